@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::commands::{books, config, doctor, events, export, mend, notices, provider, secret, send, status, verify};
+use crate::commands::{
+    books, config, doctor, events, export, mend, notices, provider, secret, send, status, verify,
+};
 use crate::{console, dev, lab, output};
 
 const EXAMPLES: &str = "\
@@ -139,7 +141,9 @@ impl Cli {
             Command::Doctor => doctor::run(options).await,
             Command::Console(console) => console.run(options).await,
             Command::Lab => lab::run(options).await,
-            Command::Openapi => output::json(&hookbook_functions::api::openapi()).map(|()| Finding::Fine),
+            Command::Openapi => {
+                output::json(&hookbook_functions::api::openapi()).map(|()| Finding::Fine)
+            }
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "hookbook", &mut script);

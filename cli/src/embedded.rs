@@ -42,9 +42,17 @@ impl Embedded {
     /// With the table in this file, or in memory.
     pub async fn start(file: Option<&Path>) -> Result<Self> {
         let (dynamo, sqs) = (Dynamo::start(file).await?, Sqs::start().await?);
-        let (receipts_queue, notices_queue) = (sqs.create_queue("receipts").await?, sqs.create_queue("notices").await?);
+        let (receipts_queue, notices_queue) = (
+            sqs.create_queue("receipts").await?,
+            sqs.create_queue("notices").await?,
+        );
         Ok(Self {
-            ports: Ports { table: dynamo.port, queues: sqs.port, receipts_queue, notices_queue },
+            ports: Ports {
+                table: dynamo.port,
+                queues: sqs.port,
+                receipts_queue,
+                notices_queue,
+            },
             sqs,
             _dynamo: dynamo,
         })
@@ -54,22 +62,32 @@ impl Embedded {
     pub fn drain_queues(&self, context: &Context) -> Result<[Task; 2]> {
         // There is no local EventBridge: this port refuses its calls, and such notices wait.
         let bus = Bus::new(&sdk_for_loopback(self.ports.queues));
-        let (courier, context) = (Arc::new(Courier::new(context.clone(), bus, ATTEMPT_TIMEOUT)?), context.clone());
-        let workers = self.sqs.poll(&self.ports.receipts_queue, WORKERS, move |event| {
-            let context = context.clone();
-            async move { worker::work(&context, event, context.now() + WORKER_TIMEOUT).await }
-        });
-        let couriers = self.sqs.poll(&self.ports.notices_queue, COURIERS, move |event| {
-            let courier = courier.clone();
-            async move { courier.deliver(event).await }
-        });
+        let (courier, context) = (
+            Arc::new(Courier::new(context.clone(), bus, ATTEMPT_TIMEOUT)?),
+            context.clone(),
+        );
+        let workers = self
+            .sqs
+            .poll(&self.ports.receipts_queue, WORKERS, move |event| {
+                let context = context.clone();
+                async move { worker::work(&context, event, context.now() + WORKER_TIMEOUT).await }
+            });
+        let couriers = self
+            .sqs
+            .poll(&self.ports.notices_queue, COURIERS, move |event| {
+                let courier = courier.clone();
+                async move { courier.deliver(event).await }
+            });
         Ok([workers, couriers])
     }
 }
 
 impl Ports {
     pub fn context(&self, settings: SettingsCache, journal: Journal) -> Context {
-        let (receipts, notices) = (Some(self.receipts_queue.clone()), Some(self.notices_queue.clone()));
+        let (receipts, notices) = (
+            Some(self.receipts_queue.clone()),
+            Some(self.notices_queue.clone()),
+        );
         Context {
             table: Table::new(&sdk_for_loopback(self.table), Dynamo::TABLE),
             queues: Queues::new(&sdk_for_loopback(self.queues), receipts, notices),

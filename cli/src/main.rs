@@ -13,7 +13,9 @@ async fn main() -> ExitCode {
         Ok(Finding::Problem) => ExitCode::from(1),
         // The reader, such as `head`, has all that it wanted.
         Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
         {
             ExitCode::SUCCESS
         }

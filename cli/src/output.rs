@@ -29,7 +29,15 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
 
 /// A sender's text must not move the cursor or forge a line.
 pub(crate) fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 /// Or `when_empty`, if there are no rows.
@@ -39,22 +47,32 @@ pub(crate) fn table<const N: usize>(
     when_empty: &str,
 ) -> String {
     let mut table = borderless(rows);
-    if table.is_empty() { when_empty.into() } else { tidy(table.set_header(header.map(str::to_uppercase))) }
+    if table.is_empty() {
+        when_empty.into()
+    } else {
+        tidy(table.set_header(header.map(str::to_uppercase)))
+    }
 }
 
 /// Names and values, one pair to a line.
 pub(crate) fn fields<'a>(pairs: impl IntoIterator<Item = (&'a str, String)>) -> String {
-    tidy(&mut borderless(pairs.into_iter().map(|(name, value)| [name.into(), value])))
+    tidy(&mut borderless(
+        pairs.into_iter().map(|(name, value)| [name.into(), value]),
+    ))
 }
 
 fn borderless<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Table {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table
+        .load_preset(presets::NOTHING)
+        .add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
     table
 }
 
 fn tidy(table: &mut Table) -> String {
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
 }
 
@@ -64,7 +82,12 @@ pub(crate) fn or_dash(value: Option<impl Display>) -> String {
 
 /// Unix seconds, in UTC.
 pub(crate) fn time(seconds: impl Into<Option<i64>>) -> String {
-    or_dash(seconds.into().and_then(|seconds| Timestamp::from_second(seconds).ok()).map(|at| at.strftime("%F %T")))
+    or_dash(
+        seconds
+            .into()
+            .and_then(|seconds| Timestamp::from_second(seconds).ok())
+            .map(|at| at.strftime("%F %T")),
+    )
 }
 
 /// For times that are kept to the minute.
@@ -76,8 +99,10 @@ pub(crate) fn minute(seconds: Option<i64>) -> String {
 
 /// Counts what has been done: neither a table scan nor a provider's list says how much is left.
 pub(crate) fn progress() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {msg}: {human_pos} in {elapsed} ({per_sec})");
-    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    let style =
+        ProgressStyle::with_template("{spinner} {msg}: {human_pos} in {elapsed} ({per_sec})");
+    let bar = ProgressBar::no_length()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
     bar.enable_steady_tick(Duration::from_millis(120));
     bar.with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -30,11 +30,19 @@ struct ErrorFields {
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, kind: &'static str, message: impl ToString) -> Self {
-        Self { status, kind, message: message.to_string(), detail: String::new() }
+        Self {
+            status,
+            kind,
+            message: message.to_string(),
+            detail: String::new(),
+        }
     }
 
     pub(crate) fn because(self, detail: impl ToString) -> Self {
-        Self { detail: detail.to_string(), ..self }
+        Self {
+            detail: detail.to_string(),
+            ..self
+        }
     }
 
     pub(crate) fn not_found(message: impl ToString) -> Self {
@@ -42,11 +50,20 @@ impl Problem {
     }
 
     pub(crate) fn wrong_method(allowed: &str) -> Self {
-        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("Use {allowed}."))
+        Self::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "method_not_allowed",
+            format!("Use {allowed}."),
+        )
     }
 
     pub(crate) fn unavailable(cause: impl ToString) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "Try again later.").because(cause)
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "Try again later.",
+        )
+        .because(cause)
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -59,15 +76,24 @@ impl Problem {
 
     /// `allowed` is the method that the route takes.
     pub(crate) fn response(&self, allowed: &'static str) -> Response<String> {
-        let mut response =
-            json(self.status, &ErrorBody { error: ErrorFields { r#type: self.kind, message: self.message.clone() } });
+        let mut response = json(
+            self.status,
+            &ErrorBody {
+                error: ErrorFields {
+                    r#type: self.kind,
+                    message: self.message.clone(),
+                },
+            },
+        );
         let header = match self.kind {
             "unavailable" => Some((RETRY_AFTER, "30")),
             "method_not_allowed" => Some((ALLOW, allowed)),
             "unauthorized" => Some((WWW_AUTHENTICATE, "Bearer")),
             _ => None,
         };
-        response.headers_mut().extend(header.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+            .headers_mut()
+            .extend(header.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
 }
@@ -79,13 +105,18 @@ impl From<hookbook_aws::AwsError> for Problem {
 }
 
 pub(crate) fn json(status: StatusCode, body: &impl Serialize) -> Response<String> {
-    let mut response = Response::new(serde_json::to_string(body).expect("plain data with string keys"));
+    let mut response =
+        Response::new(serde_json::to_string(body).expect("plain data with string keys"));
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
 /// The path as it was sent. lambda_http's own URI has been through a parser that resolves `..`.
 pub(crate) fn path_of<B>(request: &Request<B>) -> &str {
-    Some(request.raw_http_path()).filter(|path| !path.is_empty()).unwrap_or(request.uri().path())
+    Some(request.raw_http_path())
+        .filter(|path| !path.is_empty())
+        .unwrap_or(request.uri().path())
 }

@@ -10,21 +10,32 @@ pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = AwsError>>(
     context: &Context,
     message: &SqsMessage,
 ) -> Option<K> {
-    let key =
-        serde_json::from_str(message.body.as_deref().unwrap_or_default()).ok().and_then(|key| K::try_from(&key).ok());
+    let key = serde_json::from_str(message.body.as_deref().unwrap_or_default())
+        .ok()
+        .and_then(|key| K::try_from(&key).ok());
     if key.is_none() {
-        context.report(Report::trouble("reading a message", "it does not name an item for this queue"));
+        context.report(Report::trouble(
+            "reading a message",
+            "it does not name an item for this queue",
+        ));
     }
     key
 }
 
 pub(crate) fn receive_count(message: &SqsMessage) -> u32 {
-    message.attributes.get("ApproximateReceiveCount").and_then(|count| count.parse().ok()).unwrap_or(1)
+    message
+        .attributes
+        .get("ApproximateReceiveCount")
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(1)
 }
 
 /// Only these come back; the rest of the batch is deleted.
 pub(crate) fn failing<'a>(messages: impl IntoIterator<Item = &'a SqsMessage>) -> SqsBatchResponse {
     let mut response = SqsBatchResponse::default();
-    messages.into_iter().filter_map(|message| message.message_id.as_ref()).for_each(|id| response.add_failure(id));
+    messages
+        .into_iter()
+        .filter_map(|message| message.message_id.as_ref())
+        .for_each(|id| response.add_failure(id));
     response
 }

@@ -37,7 +37,9 @@ impl Context {
             ),
             settings: Arc::new(SettingsCache::new(store, folders, SettingsCache::MAX_AGE)),
             clock: Arc::new(Timestamp::now),
-            journal: Arc::new(move |report| println!("{}", report.log_line(&stack, Timestamp::now()))),
+            journal: Arc::new(move |report| {
+                println!("{}", report.log_line(&stack, Timestamp::now()))
+            }),
         })
     }
 
@@ -52,8 +54,13 @@ impl Context {
     /// Tells a queue of a waiting item. A failure is only counted: the sweeper will find the item.
     pub async fn nudge(&self, key: &ItemKey, delay: Duration, patience: Duration) {
         let sent = tokio::time::timeout(patience, self.queues.nudge(key, delay)).await;
-        if let Err(error) = sent.unwrap_or_else(|_| Err(AwsError::Call("SQS did not answer in time".into()))) {
-            self.report(Report::NotEnqueued { key: key.to_string(), error: error.to_string() });
+        if let Err(error) =
+            sent.unwrap_or_else(|_| Err(AwsError::Call("SQS did not answer in time".into())))
+        {
+            self.report(Report::NotEnqueued {
+                key: key.to_string(),
+                error: error.to_string(),
+            });
         }
     }
 }

@@ -91,11 +91,20 @@ pub enum NoticeOutcome {
 
 impl Report {
     pub(crate) fn trouble(during: &'static str, error: impl ToString) -> Self {
-        Self::Trouble { during, error: error.to_string() }
+        Self::Trouble {
+            during,
+            error: error.to_string(),
+        }
     }
 
     pub(crate) fn outcome(receipt: &Receipt, had_effect: bool, waited_ms: i64) -> Self {
-        let Receipt { key, state, attempts, reason, .. } = receipt;
+        let Receipt {
+            key,
+            state,
+            attempts,
+            reason,
+            ..
+        } = receipt;
         let (endpoint, id) = (key.endpoint.clone(), key.id.clone());
         Self::Outcome {
             endpoint,
@@ -112,29 +121,71 @@ impl Report {
         use Metric::*;
         let count = |names: &Vec<String>| names.len().try_into().unwrap_or(i64::MAX);
         match self {
-            Self::Delivery { duplicate: false, reply_ms, .. } => vec![(Accepted, 1), (ReplyTime, *reply_ms)],
+            Self::Delivery {
+                duplicate: false,
+                reply_ms,
+                ..
+            } => vec![(Accepted, 1), (ReplyTime, *reply_ms)],
             Self::Delivery { reply_ms, .. } => vec![(Duplicates, 1), (ReplyTime, *reply_ms)],
             Self::Refused { status: 401, .. } => vec![(SignatureFailures, 1)],
-            Self::Refused { status: 503, reply_ms, .. } => vec![(Refusals, 1), (ReplyTime, *reply_ms)],
+            Self::Refused {
+                status: 503,
+                reply_ms,
+                ..
+            } => vec![(Refusals, 1), (ReplyTime, *reply_ms)],
             Self::Refused { .. } => vec![(Refusals, 1)],
             Self::NotEnqueued { .. } => vec![(EnqueueFailures, 1)],
-            Self::Outcome { state: State::Processed, waited_ms, .. } => vec![(TimeToApply, *waited_ms)],
-            Self::Outcome { state: State::Failed, .. } => vec![(FailedReceipts, 1)],
-            Self::Notice { outcome: NoticeOutcome::Delivered, .. } => vec![(NoticesDelivered, 1)],
-            Self::Notice { outcome: NoticeOutcome::Failed, .. } => vec![(FailedNotices, 1)],
-            Self::Sweep { rescued, oldest_waiting_seconds } => {
-                vec![(Rescued, *rescued), (OldestWaiting, *oldest_waiting_seconds)]
+            Self::Outcome {
+                state: State::Processed,
+                waited_ms,
+                ..
+            } => vec![(TimeToApply, *waited_ms)],
+            Self::Outcome {
+                state: State::Failed,
+                ..
+            } => vec![(FailedReceipts, 1)],
+            Self::Notice {
+                outcome: NoticeOutcome::Delivered,
+                ..
+            } => vec![(NoticesDelivered, 1)],
+            Self::Notice {
+                outcome: NoticeOutcome::Failed,
+                ..
+            } => vec![(FailedNotices, 1)],
+            Self::Sweep {
+                rescued,
+                oldest_waiting_seconds,
+            } => {
+                vec![
+                    (Rescued, *rescued),
+                    (OldestWaiting, *oldest_waiting_seconds),
+                ]
             }
-            Self::Watch { silent_endpoints, unfinished_reconciliations } => {
+            Self::Watch {
+                silent_endpoints,
+                unfinished_reconciliations,
+            } => {
                 vec![
                     (SilentEndpoints, count(silent_endpoints)),
                     (UnfinishedReconciliations, count(unfinished_reconciliations)),
                 ]
             }
-            Self::Reconciled { missing, surplus, drift, .. } => {
-                vec![(MissingEvents, *missing), (SurplusEvents, *surplus), (RevenueDrift, *drift)]
+            Self::Reconciled {
+                missing,
+                surplus,
+                drift,
+                ..
+            } => {
+                vec![
+                    (MissingEvents, *missing),
+                    (SurplusEvents, *surplus),
+                    (RevenueDrift, *drift),
+                ]
             }
-            Self::Handshake { .. } | Self::Outcome { .. } | Self::Notice { .. } | Self::Trouble { .. } => Vec::new(),
+            Self::Handshake { .. }
+            | Self::Outcome { .. }
+            | Self::Notice { .. }
+            | Self::Trouble { .. } => Vec::new(),
         }
     }
 

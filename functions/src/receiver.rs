@@ -27,32 +27,50 @@ pub struct Afterwards {
     nudges: Vec<ItemKey>,
 }
 
-pub async fn receive<B: AsRef<[u8]>>(context: &Context, request: &Request<B>) -> (Response<String>, Afterwards) {
+pub async fn receive<B: AsRef<[u8]>>(
+    context: &Context,
+    request: &Request<B>,
+) -> (Response<String>, Afterwards) {
     let began = Instant::now();
     let settings = context.settings().await;
-    let endpoint = settings.as_ref().ok().and_then(|settings| settings.config.endpoint_at(path_of(request)));
+    let endpoint = settings
+        .as_ref()
+        .ok()
+        .and_then(|settings| settings.config.endpoint_at(path_of(request)));
     let admitted = match (&settings, endpoint) {
         (Ok(settings), Some(endpoint)) => admit(context, settings, endpoint, request).await,
-        (Ok(_), None) => {
-            Err(Problem::not_found("No endpoint has this path.").because(format!("path {:.100}", path_of(request))))
-        }
+        (Ok(_), None) => Err(Problem::not_found("No endpoint has this path.")
+            .because(format!("path {:.100}", path_of(request)))),
         (Err(error), _) => Err(Problem::unavailable(error)),
     };
-    let (endpoint, reply_ms) =
-        (endpoint.map(|endpoint| endpoint.name.clone()), began.elapsed().as_millis().try_into().unwrap_or(0));
+    let (endpoint, reply_ms) = (
+        endpoint.map(|endpoint| endpoint.name.clone()),
+        began.elapsed().as_millis().try_into().unwrap_or(0),
+    );
 
     let mut afterwards = Afterwards::default();
     let response = match admitted {
         Ok((reply, recorded)) => {
             if recorded.is_empty() {
-                afterwards.reports.extend(endpoint.map(|endpoint| Report::Handshake { endpoint }));
+                afterwards
+                    .reports
+                    .extend(endpoint.map(|endpoint| Report::Handshake { endpoint }));
             }
-            recorded.into_iter().for_each(|recorded| afterwards.follow_up(recorded, reply_ms));
+            recorded
+                .into_iter()
+                .for_each(|recorded| afterwards.follow_up(recorded, reply_ms));
             response(reply)
         }
         Err(problem) => {
-            let (status, error, detail) = (problem.status.as_u16(), problem.kind, problem.to_string());
-            afterwards.reports.push(Report::Refused { endpoint, status, error, detail, reply_ms });
+            let (status, error, detail) =
+                (problem.status.as_u16(), problem.kind, problem.to_string());
+            afterwards.reports.push(Report::Refused {
+                endpoint,
+                status,
+                error,
+                detail,
+                reply_ms,
+            });
             problem.response("POST")
         }
     };
@@ -65,25 +83,50 @@ async fn admit<B: AsRef<[u8]>>(
     endpoint: &Endpoint,
     request: &Request<B>,
 ) -> Result<(Reply, Vec<Recorded>), Problem> {
-    let (secrets, body) = (settings.secrets.get(&Slot::Signing(endpoint.name.clone())), request.body().as_ref());
+    let (secrets, body) = (
+        settings.secrets.get(&Slot::Signing(endpoint.name.clone())),
+        request.body().as_ref(),
+    );
     if request.method() != Method::POST {
         return Err(Problem::wrong_method("POST"));
     }
     if secrets.is_empty() {
-        return Err(Problem::new(StatusCode::NOT_FOUND, "not_configured", "This endpoint has no signing secret yet."));
+        return Err(Problem::new(
+            StatusCode::NOT_FOUND,
+            "not_configured",
+            "This endpoint has no signing secret yet.",
+        ));
     }
     if body.len() > MAX_BODY_BYTES {
-        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", "Body is larger than 4 MiB."));
+        return Err(Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "body_too_large",
+            "Body is larger than 4 MiB.",
+        ));
     }
 
     let (url, now) = (signed_url(endpoint, request), context.now());
-    let verified = (endpoint.scheme.verify(Delivery { url: &url, headers: request.headers(), body }, secrets, now))
-        .map_err(unauthorized)?;
-    let Contents { events, reply } =
-        verified.open().map_err(|unusable| Problem::new(StatusCode::BAD_REQUEST, unusable.code(), unusable))?;
+    let verified = (endpoint.scheme.verify(
+        Delivery {
+            url: &url,
+            headers: request.headers(),
+            body,
+        },
+        secrets,
+        now,
+    ))
+    .map_err(unauthorized)?;
+    let Contents { events, reply } = verified
+        .open()
+        .map_err(|unusable| Problem::new(StatusCode::BAD_REQUEST, unusable.code(), unusable))?;
 
-    let records = stream::iter(events).map(|event| context.table.record_delivery(&endpoint.name, event, now));
-    let recorded = tokio::time::timeout(RECORD_TIMEOUT, records.buffered(CALLS_AT_ONCE).try_collect()).await;
+    let records =
+        stream::iter(events).map(|event| context.table.record_delivery(&endpoint.name, event, now));
+    let recorded = tokio::time::timeout(
+        RECORD_TIMEOUT,
+        records.buffered(CALLS_AT_ONCE).try_collect(),
+    )
+    .await;
     Ok((reply, recorded.map_err(Problem::unavailable)??))
 }
 
@@ -106,7 +149,12 @@ pub fn signed_url<B>(endpoint: &Endpoint, request: &Request<B>) -> String {
 
 fn response(reply: Reply) -> Response<String> {
     let response = Response::builder().status(reply.status);
-    let response = reply.headers.into_iter().fold(response, |response, (name, value)| response.header(name, value));
+    let response = reply
+        .headers
+        .into_iter()
+        .fold(response, |response, (name, value)| {
+            response.header(name, value)
+        });
     response.body(reply.body).unwrap_or_default()
 }
 
@@ -118,17 +166,26 @@ impl Afterwards {
         if receipt.state == State::Received {
             self.nudges.push((&receipt.key).into());
         }
-        let failed_on_arrival =
-            (!duplicate && receipt.state == State::Failed).then(|| Report::outcome(&receipt, false, 0));
+        let failed_on_arrival = (!duplicate && receipt.state == State::Failed)
+            .then(|| Report::outcome(&receipt, false, 0));
         let Receipt { key, kind, .. } = receipt;
-        self.reports.push(Report::Delivery { endpoint: key.endpoint, id: key.id, kind, duplicate, reply_ms });
+        self.reports.push(Report::Delivery {
+            endpoint: key.endpoint,
+            id: key.id,
+            kind,
+            duplicate,
+            reply_ms,
+        });
         self.reports.extend(failed_on_arrival);
     }
 
     pub async fn run(self, context: &Context) {
-        self.reports.into_iter().for_each(|report| context.report(report));
-        let nudges = stream::iter(&self.nudges)
-            .for_each_concurrent(CALLS_AT_ONCE, |key| context.nudge(key, Duration::ZERO, NUDGE_TIMEOUT));
+        self.reports
+            .into_iter()
+            .for_each(|report| context.report(report));
+        let nudges = stream::iter(&self.nudges).for_each_concurrent(CALLS_AT_ONCE, |key| {
+            context.nudge(key, Duration::ZERO, NUDGE_TIMEOUT)
+        });
         // What is cut off here, the sweeper takes up.
         let _ = tokio::time::timeout(ALL_NUDGES_TIMEOUT, nudges).await;
         context.renew_settings_early().await;

@@ -32,10 +32,17 @@ pub async fn tick(context: &Context, budget: Duration) -> Result<(), lambda_runt
 }
 
 /// Nudges the receipts and the notices that are due by these times.
-pub async fn sweep(context: &Context, receipts_due: Timestamp, notices_due: Timestamp) -> Result<(), AwsError> {
+pub async fn sweep(
+    context: &Context,
+    receipts_due: Timestamp,
+    notices_due: Timestamp,
+) -> Result<(), AwsError> {
     let (table, now) = (&context.table, context.now());
     let first = |list, until| {
-        table.list(&[list], Timestamp::UNIX_EPOCH..=until, Order::OldestFirst).take(SWEEP_CAP).try_collect::<Vec<_>>()
+        table
+            .list(&[list], Timestamp::UNIX_EPOCH..=until, Order::OldestFirst)
+            .take(SWEEP_CAP)
+            .try_collect::<Vec<_>>()
     };
     let (control, receipts, notices) = futures::try_join!(
         table.control(),
@@ -43,14 +50,25 @@ pub async fn sweep(context: &Context, receipts_due: Timestamp, notices_due: Time
         first(List::NoticesWaiting, notices_due)
     )?;
 
-    let is_paused =
-        |listed: &Listed| ReceiptKey::try_from(&listed.key).is_ok_and(|key| control.is_paused(&key.endpoint, now));
-    let overdue: Vec<_> = receipts.iter().filter(|listed| listed.place <= receipts_due && !is_paused(listed)).collect();
+    let is_paused = |listed: &Listed| {
+        ReceiptKey::try_from(&listed.key).is_ok_and(|key| control.is_paused(&key.endpoint, now))
+    };
+    let overdue: Vec<_> = receipts
+        .iter()
+        .filter(|listed| listed.place <= receipts_due && !is_paused(listed))
+        .collect();
     let rescued = claim_all(context, &overdue).await?;
     claim_all(context, &Vec::from_iter(&notices)).await?;
 
-    let oldest = receipts.iter().map(|listed| listed.received).min().unwrap_or(now);
-    context.report(Report::Sweep { rescued, oldest_waiting_seconds: now.duration_since(oldest).as_secs().max(0) });
+    let oldest = receipts
+        .iter()
+        .map(|listed| listed.received)
+        .min()
+        .unwrap_or(now);
+    context.report(Report::Sweep {
+        rescued,
+        oldest_waiting_seconds: now.duration_since(oldest).as_secs().max(0),
+    });
     Ok(())
 }
 
@@ -69,17 +87,27 @@ async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, AwsErr
 /// The due time moves on first, and further the longer the item has waited, so that an outage breeds no storm.
 async fn claim(context: &Context, listed: &Listed) -> Result<bool, AwsError> {
     let now = context.now();
-    let wait = (now.duration_since(listed.received) / 4).clamp(Receipt::GRACE, LONGEST_POSTPONEMENT);
+    let wait =
+        (now.duration_since(listed.received) / 4).clamp(Receipt::GRACE, LONGEST_POSTPONEMENT);
     let claimed = context.table.postpone(listed, now + wait).await?;
     if claimed {
-        context.nudge(&listed.key, Duration::ZERO, Duration::from_secs(1)).await;
+        context
+            .nudge(&listed.key, Duration::ZERO, Duration::from_secs(1))
+            .await;
     }
     Ok(claimed)
 }
 
 /// Whatever has not finished by the deadline goes on in the next run.
-pub async fn chores(context: &Context, deadline: tokio::time::Instant) -> Result<(), lambda_runtime::Error> {
-    let (keeper, control, now) = (Bookkeeper::open(context).await?, context.table.control().await?, context.now());
+pub async fn chores(
+    context: &Context,
+    deadline: tokio::time::Instant,
+) -> Result<(), lambda_runtime::Error> {
+    let (keeper, control, now) = (
+        Bookkeeper::open(context).await?,
+        context.table.control().await?,
+        context.now(),
+    );
     let endpoints = &keeper.settings.config.endpoints;
 
     let (mut silent_endpoints, mut unfinished_reconciliations) = (Vec::new(), Vec::new());
@@ -87,12 +115,21 @@ pub async fn chores(context: &Context, deadline: tokio::time::Instant) -> Result
         silent_endpoints.extend(is_silent(endpoint, &control, now).then(|| name.clone()));
         let run = context.table.job::<Run>(Job::Reconcile, name).await?;
         let can_run = keeper.provider(name, &endpoint.rules).is_ok();
-        unfinished_reconciliations
-            .extend(run.filter(|run| can_run && run.report.started + UNFINISHED_AFTER < now).map(|_| name.clone()));
+        unfinished_reconciliations.extend(
+            run.filter(|run| can_run && run.report.started + UNFINISHED_AFTER < now)
+                .map(|_| name.clone()),
+        );
     }
-    context.report(Report::Watch { silent_endpoints, unfinished_reconciliations });
+    context.report(Report::Watch {
+        silent_endpoints,
+        unfinished_reconciliations,
+    });
 
-    let work = join_all(endpoints.values().map(|endpoint| endpoint_chores(&keeper, endpoint, &control)));
+    let work = join_all(
+        endpoints
+            .values()
+            .map(|endpoint| endpoint_chores(&keeper, endpoint, &control)),
+    );
     let _cut_off = tokio::time::timeout_at(deadline, work).await;
     Ok(())
 }
@@ -101,43 +138,71 @@ pub async fn chores(context: &Context, deadline: tokio::time::Instant) -> Result
 pub fn is_silent(endpoint: &Endpoint, control: &Control, now: Timestamp) -> bool {
     let last = control.last_delivery(&endpoint.name);
     // Deliveries are noted once a minute.
-    endpoint
-        .expect_every
-        .is_some_and(|every| last.is_none_or(|last| now.duration_since(last) - SignedDuration::from_mins(1) > every))
+    endpoint.expect_every.is_some_and(|every| {
+        last.is_none_or(|last| now.duration_since(last) - SignedDuration::from_mins(1) > every)
+    })
 }
 
 async fn endpoint_chores(keeper: &Bookkeeper<'_>, endpoint: &Endpoint, control: &Control) {
     let context = keeper.context;
-    let Some(pinned) = control.pinned.get(&endpoint.name) else { return };
+    let Some(pinned) = control.pinned.get(&endpoint.name) else {
+        return;
+    };
     let expiring = async {
-        let Some(retain) = endpoint.retain_bodies else { return };
-        if let Err(error) = expire_bodies(&context.table, &endpoint.name, &pinned.rules, context.now() - retain).await {
-            context.report(Report::trouble("expiring bodies", format!("{}: {error}", endpoint.name)));
+        let Some(retain) = endpoint.retain_bodies else {
+            return;
+        };
+        if let Err(error) = expire_bodies(
+            &context.table,
+            &endpoint.name,
+            &pinned.rules,
+            context.now() - retain,
+        )
+        .await
+        {
+            context.report(Report::trouble(
+                "expiring bodies",
+                format!("{}: {error}", endpoint.name),
+            ));
         }
     };
     let reconciling = async {
         if keeper.provider(&endpoint.name, &pinned.rules).is_ok()
             && let Err(error) = reconcile_daily(keeper, endpoint, pinned.since).await
         {
-            context.report(Report::trouble("reconciling", format!("{}: {error}", endpoint.name)));
+            context.report(Report::trouble(
+                "reconciling",
+                format!("{}: {error}", endpoint.name),
+            ));
         }
     };
     futures::join!(expiring, reconciling);
 }
 
 /// Events from before the endpoint's `first` receipt are the backfill's business, and not missing.
-async fn reconcile_daily(keeper: &Bookkeeper<'_>, endpoint: &Endpoint, first: Timestamp) -> Result<(), ReconcileError> {
+async fn reconcile_daily(
+    keeper: &Bookkeeper<'_>,
+    endpoint: &Endpoint,
+    first: Timestamp,
+) -> Result<(), ReconcileError> {
     let (table, now) = (&keeper.context.table, keeper.context.now());
     // A run that has been stuck for a day starts over, before the provider forgets what it has yet to list.
     let run = match table.job::<Run>(Job::Reconcile, &endpoint.name).await? {
         Some(run) if now < run.report.started + DAY => run,
         _ => {
-            let last = table.job::<Reconciliation>(Job::Report, &endpoint.name).await?;
+            let last = table
+                .job::<Reconciliation>(Job::Report, &endpoint.name)
+                .await?;
             let covered = last.map_or(first, |last| last.covered_until);
             if now < covered + DAY {
                 return Ok(());
             }
-            let run = Run::new(&endpoint.name, first.max(covered - OVERLAP), now - Run::IN_FLIGHT, now);
+            let run = Run::new(
+                &endpoint.name,
+                first.max(covered - OVERLAP),
+                now - Run::IN_FLIGHT,
+                now,
+            );
             // Stored at once, so that a run which cannot even begin is reported as unfinished.
             table.save_job(Job::Reconcile, &endpoint.name, &run).await?;
             run

@@ -45,10 +45,24 @@ impl SettingsCache {
     pub const MAX_AGE: SignedDuration = SignedDuration::from_secs(60);
     pub const ALL_FOLDERS: &[&str] = &["config", "signing", "provider", "destination", "api"];
 
-    pub fn new(store: Option<Arc<dyn Parameters>>, folders: &'static [&'static str], max_age: SignedDuration) -> Self {
-        let variables =
-            std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        Self { store, folders, variables: variables.collect(), max_age, copy: Mutex::default() }
+    pub fn new(
+        store: Option<Arc<dyn Parameters>>,
+        folders: &'static [&'static str],
+        max_age: SignedDuration,
+    ) -> Self {
+        let variables = std::env::vars_os().map(|(name, value)| {
+            (
+                name.to_string_lossy().into(),
+                value.to_string_lossy().into(),
+            )
+        });
+        Self {
+            store,
+            folders,
+            variables: variables.collect(),
+            max_age,
+            copy: Mutex::default(),
+        }
     }
 
     /// With these in place of the process's own.
@@ -59,15 +73,25 @@ impl SettingsCache {
 
     /// A fresh copy, whatever is cached.
     pub async fn load(&self) -> Result<Settings, SettingsError> {
-        let reads = self.store.iter().flat_map(|store| self.folders.iter().map(|folder| store.folder(folder)));
-        let parameters: BTreeMap<_, _> =
-            try_join_all(reads).await.map_err(SettingsError::Store)?.into_iter().flatten().collect();
+        let reads = self
+            .store
+            .iter()
+            .flat_map(|store| self.folders.iter().map(|folder| store.folder(folder)));
+        let parameters: BTreeMap<_, _> = try_join_all(reads)
+            .await
+            .map_err(SettingsError::Store)?
+            .into_iter()
+            .flatten()
+            .collect();
         let config: Config = parameters
             .get(CONFIG_PARAMETER)
             .map_or(DEFAULT_CONFIG, String::as_str)
             .parse()
             .map_err(SettingsError::Config)?;
-        Ok(Settings { secrets: Secrets::stored(&parameters).overridden(&config, &self.variables)?, config })
+        Ok(Settings {
+            secrets: Secrets::stored(&parameters).overridden(&config, &self.variables)?,
+            config,
+        })
     }
 }
 
@@ -79,7 +103,9 @@ impl Context {
     /// Renews a copy that is about to expire, at a moment when nobody waits.
     pub(crate) async fn renew_settings_early(&self) {
         // A failure is reported by the next caller that needs them.
-        let _ = self.settings_good_until(self.now() + self.settings.max_age / 15).await;
+        let _ = self
+            .settings_good_until(self.now() + self.settings.max_age / 15)
+            .await;
     }
 
     async fn settings_good_until(&self, moment: Timestamp) -> Result<Arc<Settings>, SettingsError> {

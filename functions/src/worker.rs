@@ -37,12 +37,19 @@ pub async fn work(context: &Context, event: SqsEvent, deadline: Timestamp) -> Sq
             unfinished.push(message);
             continue;
         }
-        let manner = if receive_count(message) > LAST_INNOCENT_RECEIVE { Try::AfterADeath } else { Try::Normal };
+        let manner = if receive_count(message) > LAST_INNOCENT_RECEIVE {
+            Try::AfterADeath
+        } else {
+            Try::Normal
+        };
         match keeper.apply(&key, manner).await {
             // The rebuild that holds the pause nudges whatever waits when it ends.
             Ok(_) | Err(Halt::Paused) => {}
             Err(halt) => {
-                context.report(Report::trouble("applying a receipt", format!("{} {}: {halt}", key.endpoint, key.id)));
+                context.report(Report::trouble(
+                    "applying a receipt",
+                    format!("{} {}: {halt}", key.endpoint, key.id),
+                ));
                 unfinished.push(message);
             }
         }

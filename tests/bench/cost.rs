@@ -37,7 +37,10 @@ pub(crate) struct Used {
 }
 
 /// Stands between the SDK and the table, and adds up the capacity that the table says each call consumed.
-pub(crate) async fn metered(ports: &Ports, more_config: &str) -> Result<(Context, Arc<Mutex<Used>>, Task)> {
+pub(crate) async fn metered(
+    ports: &Ports,
+    more_config: &str,
+) -> Result<(Context, Arc<Mutex<Used>>, Task)> {
     let (used, client, url) = (
         Arc::<Mutex<Used>>::default(),
         hookbook_providers::http_client()?,
@@ -49,15 +52,26 @@ pub(crate) async fn metered(ports: &Ports, more_config: &str) -> Result<(Context
             .to_str()
             .is_ok_and(|target| target.ends_with("GetItem") || target.ends_with("Query"));
         headers.remove("content-length");
-        let request =
-            client.post(url).headers(headers).body(body.replacen('{', r#"{"ReturnConsumedCapacity":"INDEXES","#, 1));
+        let request = client.post(url).headers(headers).body(body.replacen(
+            '{',
+            r#"{"ReturnConsumedCapacity":"INDEXES","#,
+            1,
+        ));
         let response = request.send().await.expect("the table is in this process");
-        let (status, answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());
-        let consumed = answer["ConsumedCapacity"].get(0).unwrap_or(&answer["ConsumedCapacity"]);
+        let (status, answer) = (
+            response.status(),
+            response.json::<Value>().await.unwrap_or_default(),
+        );
+        let consumed = answer["ConsumedCapacity"]
+            .get(0)
+            .unwrap_or(&answer["ConsumedCapacity"]);
         let mut used = meter.lock().expect("no holder panics");
         // A write whose condition fails is paid for too.
-        *(if is_read { &mut used.read_units } else { &mut used.write_units }) +=
-            consumed["CapacityUnits"].as_f64().unwrap_or(1.0);
+        *(if is_read {
+            &mut used.read_units
+        } else {
+            &mut used.write_units
+        }) += consumed["CapacityUnits"].as_f64().unwrap_or(1.0);
         used.table_calls += 1.0;
         (status, answer.to_string())
     };
@@ -67,17 +81,28 @@ pub(crate) async fn metered(ports: &Ports, more_config: &str) -> Result<(Context
         log.lock().expect("no holder panics").log_bytes +=
             report.log_line("hookbook", Timestamp::now()).len() as f64 + LINE_OVERHEAD_BYTES;
     };
-    Ok((Ports { table, ..ports.clone() }.context(settings(more_config), Arc::new(journal)), used, proxy))
+    Ok((
+        Ports {
+            table,
+            ..ports.clone()
+        }
+        .context(settings(more_config), Arc::new(journal)),
+        used,
+        proxy,
+    ))
 }
 
 pub(crate) async fn count() -> Result<()> {
     let (listener, port) = loopback().await?;
-    let _app = Task::spawn(axum::serve(listener, Router::new().fallback(async || ())).into_future());
+    let _app =
+        Task::spawn(axum::serve(listener, Router::new().fallback(async || ())).into_future());
     let destination = format!("[destinations.app]\nurl = \"http://127.0.0.1:{port}\"");
     let mut rows = Vec::new();
-    for (name, batch, config) in
-        [("batches of 10", 10, ""), ("unbatched", 1, ""), ("batches of 10, one destination", 10, &*destination)]
-    {
+    for (name, batch, config) in [
+        ("batches of 10", 10, ""),
+        ("unbatched", 1, ""),
+        ("batches of 10, one destination", 10, &*destination),
+    ] {
         let embedded = Embedded::start(None).await?;
         let (context, used, _proxy) = metered(&embedded.ports, config).await?;
         // The first month makes the subscriptions, and the second is the one that is counted.
@@ -86,7 +111,14 @@ pub(crate) async fn count() -> Result<()> {
             renew(&embedded, &context, &used, 0..CUSTOMERS, start, batch).await?;
         }
         rows.push(
-            [vec![name.into()], priced(&used.lock().expect("no holder panics"), 3.0 * CUSTOMERS as f64)].concat(),
+            [
+                vec![name.into()],
+                priced(
+                    &used.lock().expect("no holder panics"),
+                    3.0 * CUSTOMERS as f64,
+                ),
+            ]
+            .concat(),
         );
     }
     let header = [
@@ -116,17 +148,26 @@ pub(crate) async fn renew(
 ) -> Result<()> {
     let count = 3 * customers.clone().count();
     for body in customers.flat_map(|customer| renewal(customer, start)) {
-        receiver::receive(context, &signed(&body)?.request()?).await.1.run(context).await;
+        receiver::receive(context, &signed(&body)?.request()?)
+            .await
+            .1
+            .run(context)
+            .await;
     }
     let batches = async |queue: &str, count: usize| {
         let mut messages = Vec::new();
         while messages.len() < count {
             // Nothing deletes a message here, so those of earlier calls come round again.
             let received = embedded.sqs.receive(queue).await?.records.into_iter();
-            messages.extend(received.filter(|message| message.attributes["ApproximateReceiveCount"] == "1"));
+            messages.extend(
+                received.filter(|message| message.attributes["ApproximateReceiveCount"] == "1"),
+            );
         }
         let mut used = used.lock().expect("no holder panics");
-        (used.messages, used.batches) = (used.messages + count as f64, used.batches + count.div_ceil(batch) as f64);
+        (used.messages, used.batches) = (
+            used.messages + count as f64,
+            used.batches + count.div_ceil(batch) as f64,
+        );
         let event = |records: &[_]| {
             let mut event = aws_lambda_events::sqs::SqsEvent::default();
             event.records = records.to_vec();
@@ -138,8 +179,15 @@ pub(crate) async fn renew(
         worker::work(context, event, Timestamp::MAX).await;
     }
     let unmetered = embedded.ports.context(settings(""), Arc::new(|_| ())).table;
-    let notices: Vec<_> = unmetered.list(&[List::NoticesWaiting], ALL_TIME, Order::OldestFirst).try_collect().await?;
-    let courier = Courier::new(context.clone(), Bus::new(&sdk_for_loopback(0)), Duration::from_secs(10))?;
+    let notices: Vec<_> = unmetered
+        .list(&[List::NoticesWaiting], ALL_TIME, Order::OldestFirst)
+        .try_collect()
+        .await?;
+    let courier = Courier::new(
+        context.clone(),
+        Bus::new(&sdk_for_loopback(0)),
+        Duration::from_secs(10),
+    )?;
     for event in batches(&embedded.ports.notices_queue, notices.len()).await? {
         courier.deliver(event).await;
     }
@@ -148,9 +196,15 @@ pub(crate) async fn renew(
 
 /// us-east-1 prices. A price for each million units is also dollars for each million events, given units an event.
 fn priced(used: &Used, events: f64) -> Vec<String> {
-    let [writes, reads, calls, log, messages, batches] =
-        [used.write_units, used.read_units, used.table_calls, used.log_bytes, used.messages, used.batches]
-            .map(|total| total / events);
+    let [writes, reads, calls, log, messages, batches] = [
+        used.write_units,
+        used.read_units,
+        used.table_calls,
+        used.log_bytes,
+        used.messages,
+        used.batches,
+    ]
+    .map(|total| total / events);
     let log = log + ACCESS_LOG_BYTES + LINE_OVERHEAD_BYTES;
     let dollars = [
         writes * 0.625 + reads * 0.125,

@@ -10,7 +10,10 @@ use std::time::Duration;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let parts: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let parts: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|name| name == part);
     if wanted("peers") {
         peers::compare().await?;
@@ -35,5 +38,11 @@ fn median(mut samples: Vec<Duration>) -> f64 {
 /// Prints a Markdown table.
 fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
     let mut table = comfy_table::Table::new();
-    println!("\n{}", table.load_preset(comfy_table::presets::ASCII_MARKDOWN).set_header(header).add_rows(rows));
+    println!(
+        "\n{}",
+        table
+            .load_preset(comfy_table::presets::ASCII_MARKDOWN)
+            .set_header(header)
+            .add_rows(rows)
+    );
 }

@@ -33,14 +33,25 @@ impl StandIn {
         hookbook_providers::http_client()?;
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, "benchmark authority");
-        let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
-        let certificate = CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?;
-        let provider = CryptoProvider::get_default().context("no TLS provider")?.clone();
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, "benchmark authority");
+        let (authority, key) = (
+            CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?,
+            KeyPair::generate()?,
+        );
+        let certificate =
+            CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?;
+        let provider = CryptoProvider::get_default()
+            .context("no TLS provider")?
+            .clone();
         let tls = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+            .with_single_cert(
+                vec![certificate.into()],
+                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+            )?;
 
         let calls = Arc::<AtomicUsize>::default();
         let counted = calls.clone();
@@ -50,20 +61,38 @@ impl StandIn {
                 // tokio's own timer is good only to a millisecond.
                 let _ = tokio::task::spawn_blocking(move || std::thread::sleep(delay)).await;
             }
-            let answer = match headers.get("x-amz-target").and_then(|target| target.to_str().ok()?.split('.').nth(1)) {
+            let answer = match headers
+                .get("x-amz-target")
+                .and_then(|target| target.to_str().ok()?.split('.').nth(1))
+            {
                 Some("SendMessage") => json!({"MessageId": "1"}),
-                Some("GetParameter") => json!({"Parameter": {"Name": "/peer/secret", "Value": SECRET}}),
+                Some("GetParameter") => {
+                    json!({"Parameter": {"Name": "/peer/secret", "Value": SECRET}})
+                }
                 Some("GetParametersByPath") if body.contains("signing") => {
                     json!({"Parameters": [{"Name": "/bench/signing/stripe/1", "Value": SECRET}]})
                 }
                 _ => json!({}),
             };
-            ([("content-type", "application/x-amz-json-1.0")], answer.to_string())
+            (
+                [("content-type", "application/x-amz-json-1.0")],
+                answer.to_string(),
+            )
         };
         let (listener, port) = loopback().await?;
-        let server =
-            Task::spawn(axum::serve(Tls(listener, Arc::new(tls).into()), Router::new().fallback(answer)).into_future());
-        Ok(Self { url: format!("https://127.0.0.1:{port}"), authority: authority.pem(), calls, _server: server })
+        let server = Task::spawn(
+            axum::serve(
+                Tls(listener, Arc::new(tls).into()),
+                Router::new().fallback(answer),
+            )
+            .into_future(),
+        );
+        Ok(Self {
+            url: format!("https://127.0.0.1:{port}"),
+            authority: authority.pem(),
+            calls,
+            _server: server,
+        })
     }
 }
 

@@ -14,17 +14,29 @@ use serde_json::{Value, json};
 use crate::support::{App, Dev, Mood, ProviderApi, T0, paid, scaled, stripe_subscription};
 
 #[tokio::test]
-async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_of_having_been_there() {
-    for (provider, endpoint, customers) in
-        [(Provider::Stripe, "stripe", scaled(24, 8000)), (Provider::Paddle, "paddle", scaled(12, 500))]
-    {
+async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_of_having_been_there()
+ {
+    for (provider, endpoint, customers) in [
+        (Provider::Stripe, "stripe", scaled(24, 8000)),
+        (Provider::Paddle, "paddle", scaled(12, 500)),
+    ] {
         let end = Timestamp::now().as_second() - 60;
-        let world =
-            Arc::new(World::new(Plan { seed: 5, provider, customers, start: end - 70 * DAY, end, period: 30 * DAY }));
+        let world = Arc::new(World::new(Plan {
+            seed: 5,
+            provider,
+            customers,
+            start: end - 70 * DAY,
+            end,
+            period: 30 * DAY,
+        }));
         let (served, may_go_on) = (world.clone(), AtomicBool::new(false));
         let api = ProviderApi::start(move |path, query| {
             let is_payments = path.ends_with("/invoices") || path.ends_with("/transactions");
-            if is_payments && !may_go_on.swap(true, SeqCst) { (403, Value::Null) } else { served.answer(path, query) }
+            if is_payments && !may_go_on.swap(true, SeqCst) {
+                (403, Value::Null)
+            } else {
+                served.answer(path, query)
+            }
         });
         let api = api.await;
         let mut rig = api.rig("").await;
@@ -33,14 +45,23 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         let quiet = ProgressBar::hidden();
         assert!(backfill(&rig.context, endpoint, &quiet).await.is_err());
         let deliveries = async {
-            rig.deliver(endpoint, world.events[world.events.len() * 9 / 10..].iter().map(|event| &event.body)).await;
+            rig.deliver(
+                endpoint,
+                world.events[world.events.len() * 9 / 10..]
+                    .iter()
+                    .map(|event| &event.body),
+            )
+            .await;
             rig.apply_waiting().await;
         };
         let (done, ()) = tokio::join!(backfill(&rig.context, endpoint, &quiet), deliveries);
         rig.apply_waiting().await;
 
         let done = done.unwrap();
-        assert_eq!((done.resumed, done.failed, done.loaded["customer"]), (true, 0, customers.try_into().unwrap()));
+        assert_eq!(
+            (done.resumed, done.failed, done.loaded["customer"]),
+            (true, 0, customers.try_into().unwrap())
+        );
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
         let lacking = rig
             .subscriptions(&world)
@@ -48,8 +69,19 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             .into_iter()
             .filter(|(_, found)| found["entitled"] == true && found["reference"].is_null());
         let lacking: Vec<_> = lacking.map(|(id, _)| id).collect();
-        assert!(!lacking.is_empty() && done.without_reference.iter().map(|row| &row.subscription).eq(&lacking));
-        assert_eq!(rig.rebuild(Mode::Compare).await.count, 0, "the books can be rebuilt without the provider");
+        assert!(
+            !lacking.is_empty()
+                && done
+                    .without_reference
+                    .iter()
+                    .map(|row| &row.subscription)
+                    .eq(&lacking)
+        );
+        assert_eq!(
+            rig.rebuild(Mode::Compare).await.count,
+            0,
+            "the books can be rebuilt without the provider"
+        );
         println!("{endpoint}: {:?}", done.loaded);
     }
 }
@@ -59,10 +91,25 @@ async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
     let stale = |id| json!({"id": id, "created": T0, "status": "active"});
     let api = ProviderApi::start(move |path, _| (200, json!({"data": if path == "/v1/subscriptions" { vec![stale("sub_ada"), stale("sub_old")] } else { vec![] }}))).await;
     let app = App::start(|| Mood::Takes).await;
-    let rig = api.rig(&format!("{}types = [\"subscription.changed\", \"event.received\"]", app.config("app"))).await;
-    rig.play("stripe", &[stripe_subscription("evt_1", Timestamp::now().as_second() + 600, "unpaid")]).await;
+    let rig = api
+        .rig(&format!(
+            "{}types = [\"subscription.changed\", \"event.received\"]",
+            app.config("app")
+        ))
+        .await;
+    rig.play(
+        "stripe",
+        &[stripe_subscription(
+            "evt_1",
+            Timestamp::now().as_second() + 600,
+            "unpaid",
+        )],
+    )
+    .await;
     rig.deliver_notices().await;
-    backfill(&rig.context, "stripe", &ProgressBar::hidden()).await.unwrap();
+    backfill(&rig.context, "stripe", &ProgressBar::hidden())
+        .await
+        .unwrap();
     assert_eq!(
         [
             rig.json("/api/subscriptions/sub_ada").await["status"].take(),
@@ -87,20 +134,42 @@ async fn a_link_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result_or_n
         dev.write("links.csv", text);
         assert_eq!(
             dev.json("link payments links.csv").await,
-            (0, json!({"linked": {"cus_ada": "zoë", "cus_b": "007"}, "withoutSubscription": ["cus_b"]})),
+            (
+                0,
+                json!({"linked": {"cus_ada": "zoë", "cus_b": "007"}, "withoutSubscription": ["cus_b"]})
+            ),
             "{text}"
         );
     }
     let wrong = [
-        ("cus_ada,other\n", "no row has the column names `customer` and `reference`"),
-        ("customer,reference\ncus_ada,other\ncus_b,\n", "line 3 needs both"),
-        ("customer,reference\ncus_ada,1.23457E+15\n", "line 2: a spreadsheet has rounded"),
-        ("customer,reference\ncus_ada,a\ncus_ada,b\n", "an earlier line gives it \"a\""),
+        (
+            "cus_ada,other\n",
+            "no row has the column names `customer` and `reference`",
+        ),
+        (
+            "customer,reference\ncus_ada,other\ncus_b,\n",
+            "line 3 needs both",
+        ),
+        (
+            "customer,reference\ncus_ada,1.23457E+15\n",
+            "line 2: a spreadsheet has rounded",
+        ),
+        (
+            "customer,reference\ncus_ada,a\ncus_ada,b\n",
+            "an earlier line gives it \"a\"",
+        ),
     ];
     for (text, cause) in wrong {
         dev.write("links.csv", text);
         let ran = dev.run("link payments links.csv").await;
-        assert!(ran.code == 2 && ran.stderr.contains(cause), "{}", ran.stderr);
+        assert!(
+            ran.code == 2 && ran.stderr.contains(cause),
+            "{}",
+            ran.stderr
+        );
     }
-    assert_eq!(dev.get("/api/references/zo%C3%AB").await.json()["subscriptions"][0]["id"], "sub_ada");
+    assert_eq!(
+        dev.get("/api/references/zo%C3%AB").await.json()["subscriptions"][0]["id"],
+        "sub_ada"
+    );
 }

@@ -9,7 +9,9 @@ use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 
-use crate::support::{API_KEY, App, Dev, Mood, Process, SECRET, T0, eventually, free_port, paid, repository};
+use crate::support::{
+    API_KEY, App, Dev, Mood, Process, SECRET, T0, eventually, free_port, paid, repository,
+};
 
 struct Browser {
     page: Client,
@@ -19,37 +21,83 @@ struct Browser {
 impl Browser {
     async fn start() -> Self {
         let port = free_port().await;
-        let driver = Process::start(Command::new("chromedriver").arg(format!("--port={port}")).stdout(Stdio::null()));
+        let driver = Process::start(
+            Command::new("chromedriver")
+                .arg(format!("--port={port}"))
+                .stdout(Stdio::null()),
+        );
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
         // Chromium does not start as root with its sandbox on.
         let is_root = tempfile::tempfile().unwrap().metadata().unwrap().uid() == 0;
-        let flags: Vec<_> = flags.split(' ').chain(is_root.then_some("--no-sandbox")).collect();
+        let flags: Vec<_> = flags
+            .split(' ')
+            .chain(is_root.then_some("--no-sandbox"))
+            .collect();
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities([("goog:chromeOptions".into(), json!({"args": flags}))].into_iter().collect());
-        let page =
-            eventually("Chromium starts", async || builder.connect(&format!("http://127.0.0.1:{port}")).await.ok())
-                .await;
-        Self { page, _driver: driver }
+        builder.capabilities(
+            [("goog:chromeOptions".into(), json!({"args": flags}))]
+                .into_iter()
+                .collect(),
+        );
+        let page = eventually("Chromium starts", async || {
+            builder
+                .connect(&format!("http://127.0.0.1:{port}"))
+                .await
+                .ok()
+        })
+        .await;
+        Self {
+            page,
+            _driver: driver,
+        }
     }
 
     async fn sees(&self, selector: &str, wanted: &str) {
-        let text = async || self.page.find(Locator::Css(selector)).await.ok()?.text().await.ok();
-        eventually(&format!("{selector} shows {wanted:?}"), async || text().await.filter(|text| text.contains(wanted)))
-            .await;
+        let text = async || {
+            self.page
+                .find(Locator::Css(selector))
+                .await
+                .ok()?
+                .text()
+                .await
+                .ok()
+        };
+        eventually(&format!("{selector} shows {wanted:?}"), async || {
+            text().await.filter(|text| text.contains(wanted))
+        })
+        .await;
     }
 
     async fn click(&self, text: &str) {
         let path = format!("(//a | //button)[normalize-space() = '{text}']");
-        self.page.wait().for_element(Locator::XPath(&path)).await.unwrap().click().await.unwrap();
+        self.page
+            .wait()
+            .for_element(Locator::XPath(&path))
+            .await
+            .unwrap()
+            .click()
+            .await
+            .unwrap();
     }
 
     async fn type_keys(&self, keys: &str) {
-        let press = |actions: KeyActions, value| actions.then(KeyAction::Down { value }).then(KeyAction::Up { value });
-        self.page.perform_actions(keys.chars().fold(KeyActions::new("keyboard".into()), press)).await.unwrap();
+        let press = |actions: KeyActions, value| {
+            actions
+                .then(KeyAction::Down { value })
+                .then(KeyAction::Up { value })
+        };
+        self.page
+            .perform_actions(keys.chars().fold(KeyActions::new("keyboard".into()), press))
+            .await
+            .unwrap();
     }
 
     async fn count(&self, selector: &str) -> usize {
-        self.page.find_all(Locator::Css(selector)).await.unwrap().len()
+        self.page
+            .find_all(Locator::Css(selector))
+            .await
+            .unwrap()
+            .len()
     }
 }
 
@@ -57,8 +105,11 @@ impl Browser {
 #[ignore = "needs Chromium"]
 async fn the_console_can_be_driven_and_markup_stays_text() {
     const MARKUP: &str = "<img src=x onerror=alert(1)>&amp;";
-    let (app, mut dev, browser) =
-        (App::start(|| Mood::Refuses(500, &[("retry-after", "3600")])).await, Dev::idle(), Browser::start().await);
+    let (app, mut dev, browser) = (
+        App::start(|| Mood::Refuses(500, &[("retry-after", "3600")])).await,
+        Dev::idle(),
+        Browser::start().await,
+    );
     dev.start(&["--forward", &app.url]).await;
     let console = dev.printed_after("Console: ").await;
     browser.page.goto(&console).await.unwrap();
@@ -83,30 +134,59 @@ async fn the_console_can_be_driven_and_markup_stays_text() {
     browser.sees("tbody", "evt_1").await;
     assert_eq!(browser.count("tbody tr").await, 3);
 
-    browser.page.find(Locator::Css("select[name=state]")).await.unwrap().select_by_label("failed").await.unwrap();
+    browser
+        .page
+        .find(Locator::Css("select[name=state]"))
+        .await
+        .unwrap()
+        .select_by_label("failed")
+        .await
+        .unwrap();
     browser.click("Filter").await;
     browser.sees("tbody tr:only-child", MARKUP).await;
     browser.click(MARKUP).await;
     browser.sees("pre", "</pre><img src=y>").await;
-    assert_eq!((browser.count("img").await, browser.page.title().await.unwrap()), (0, format!("{MARKUP} · Hookbook")));
+    assert_eq!(
+        (
+            browser.count("img").await,
+            browser.page.title().await.unwrap()
+        ),
+        (0, format!("{MARKUP} · Hookbook"))
+    );
     browser.click("Retry").await;
-    eventually("it has failed again", async || (dev.log().matches("failed    payments").count() == 2).then_some(()))
-        .await;
+    eventually("it has failed again", async || {
+        (dev.log().matches("failed    payments").count() == 2).then_some(())
+    })
+    .await;
 
     // By keyboard alone: past the skip link, the brand and five sections to the search box.
     browser.page.goto(&console).await.unwrap();
     browser
-        .type_keys(&format!("{}cus_ada{}", char::from(Key::Tab).to_string().repeat(8), char::from(Key::Enter)))
+        .type_keys(&format!(
+            "{}cus_ada{}",
+            char::from(Key::Tab).to_string().repeat(8),
+            char::from(Key::Enter)
+        ))
         .await;
     browser.click(MARKUP).await;
-    browser.sees("tbody tr:first-child", "number 2 to arrive").await;
+    browser
+        .sees("tbody tr:first-child", "number 2 to arrive")
+        .await;
     browser.sees("tbody tr:last-child", "won").await;
-    assert_eq!((browser.count("img").await, browser.count(".crossings path").await), (0, 2));
+    assert_eq!(
+        (
+            browser.count("img").await,
+            browser.count(".crossings path").await
+        ),
+        (0, 2)
+    );
 
     browser.click("Notices").await;
     browser.sees("tbody", "answered 500").await;
     browser.click("Reconciliation").await;
-    browser.sees("main", "Nothing has been reconciled yet").await;
+    browser
+        .sees("main", "Nothing has been reconciled yet")
+        .await;
     browser.click("Lab").await;
     browser.click("Forge a payment of 100000").await;
     browser.sees(".tiles section:first-child", "100000").await;
@@ -115,9 +195,13 @@ async fn the_console_can_be_driven_and_markup_stays_text() {
 }
 
 async fn send_example(dev: &Dev, name: &str) {
-    let event: Value =
-        serde_json::from_slice(&std::fs::read(repository(&format!("examples/newsletter/events/{name}.json"))).unwrap())
-            .unwrap();
+    let event: Value = serde_json::from_slice(
+        &std::fs::read(repository(&format!(
+            "examples/newsletter/events/{name}.json"
+        )))
+        .unwrap(),
+    )
+    .unwrap();
     assert_eq!(dev.stripe(&event).await, 200);
     dev.settled("stripe", event["id"].as_str().unwrap()).await;
 }
@@ -136,7 +220,8 @@ fn app_command(program: impl AsRef<std::ffi::OsStr>, dev: &Dev) -> Command {
 #[ignore = "needs Chromium and Node"]
 async fn the_return_page_goes_from_confirming_to_subscribed_to_canceled() {
     let (port, mut dev, browser) = (free_port().await, Dev::idle(), Browser::start().await);
-    dev.start(&["--forward", &format!("http://127.0.0.1:{port}/hookbook")]).await;
+    dev.start(&["--forward", &format!("http://127.0.0.1:{port}/hookbook")])
+        .await;
     let log = dev.home.path().join("app.log");
     let _app = Process::start(
         app_command("node", &dev)
@@ -145,11 +230,21 @@ async fn the_return_page_goes_from_confirming_to_subscribed_to_canceled() {
             .stdout(std::fs::File::create(&log).unwrap()),
     );
     let app_says = async |text: &str| {
-        eventually(text, async || std::fs::read_to_string(&log).unwrap().contains(text).then_some(())).await
+        eventually(text, async || {
+            std::fs::read_to_string(&log)
+                .unwrap()
+                .contains(text)
+                .then_some(())
+        })
+        .await
     };
     app_says("The newsletter is at").await;
 
-    browser.page.goto(&format!("http://127.0.0.1:{port}/")).await.unwrap();
+    browser
+        .page
+        .goto(&format!("http://127.0.0.1:{port}/"))
+        .await
+        .unwrap();
     browser.click("Subscribe for $9 a month").await;
     for (event, heading) in [
         ("checkout", "Confirming your payment"),
@@ -171,11 +266,16 @@ async fn the_docs_snippets_verify_a_notice_and_ask_who_is_entitled() {
     send_example(&dev, "checkout").await;
     send_example(&dev, "active").await;
     let notice = eventually("a notice comes", async || {
-        app.attempts().into_iter().find(|attempt| attempt.body.contains("subscription.changed"))
+        app.attempts()
+            .into_iter()
+            .find(|attempt| attempt.body.contains("subscription.changed"))
     })
     .await;
-    let headers: serde_json::Map<_, _> =
-        notice.headers.iter().map(|(name, value)| (name.to_string(), value.to_str().unwrap().into())).collect();
+    let headers: serde_json::Map<_, _> = notice
+        .headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_str().unwrap().into()))
+        .collect();
 
     let node = "import * as h from './snippets/hookbook.js'; const { BODY, HEADERS } = process.env;
         console.log(JSON.stringify([h.verifyNotice(Buffer.from(BODY), JSON.parse(HEADERS)).data.id, await h.isEntitled('user_1'), await h.isEntitled('a/b')]))";
@@ -183,7 +283,11 @@ async fn the_docs_snippets_verify_a_notice_and_ask_who_is_entitled() {
 print(json.dumps([h.verify_notice(e['BODY'].encode(), json.loads(e['HEADERS']))['data']['id'], h.is_entitled('user_1'), h.is_entitled('a/b')]))";
     let programs = [
         ("js", "node".into(), ["--input-type=module", "-e", node]),
-        ("py", repository("target/tools/checks/bin/python"), ["-B", "-c", python]),
+        (
+            "py",
+            repository("target/tools/checks/bin/python"),
+            ["-B", "-c", python],
+        ),
     ];
     for (extension, program, arguments) in programs {
         let run = |body: &str| {
@@ -199,7 +303,11 @@ print(json.dumps([h.verify_notice(e['BODY'].encode(), json.loads(e['HEADERS']))[
             Some(json!(["sub_example", true, false])),
             "{extension}"
         );
-        assert!(!run(&notice.body.replace("active", "paused")).status.success());
+        assert!(
+            !run(&notice.body.replace("active", "paused"))
+                .status
+                .success()
+        );
         let read = |path: &str| std::fs::read_to_string(repository(path)).unwrap();
         assert!(
             read("docs/app.md").contains(&read(&format!("examples/snippets/hookbook.{extension}"))),

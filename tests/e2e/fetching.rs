@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::support::{ProviderApi, Rig, T0, stripe, stripe_subscription};
 
 fn invoice() -> Value {
-    let first_page = json!({"has_more": true, "data": [{"id": "il_1", "type": "invoiceitem", "amount": 100}]});
+    let first_page =
+        json!({"has_more": true, "data": [{"id": "il_1", "type": "invoiceitem", "amount": 100}]});
     json!({"id": "in_1", "created": T0, "status": "paid", "subscription": "sub_ada", "amount_paid": 900, "currency": "usd", "lines": first_page})
 }
 
@@ -22,9 +23,10 @@ async fn provider() -> ProviderApi {
     ProviderApi::start(|path, query| match path {
         "/v1/invoices/in_1" => (200, invoice()),
         "/v1/invoices/in_1/lines" if query.len() == 1 => (200, invoice()["lines"].take()),
-        "/v1/invoices/in_1/lines" => {
-            (200, json!({"data": [{"type": "subscription", "amount": 800, "period": {"end": T0 + 99}}]}))
-        }
+        "/v1/invoices/in_1/lines" => (
+            200,
+            json!({"data": [{"type": "subscription", "amount": 800, "period": {"end": T0 + 99}}]}),
+        ),
         "/v1/subscriptions/sub_ada" => (200, json!({"id": "sub_ada", "status": "active"})),
         _ => (404, json!({"error": {"code": "resource_missing"}})),
     })
@@ -33,15 +35,24 @@ async fn provider() -> ProviderApi {
 
 #[tokio::test]
 async fn a_thin_event_and_a_truncated_invoice_are_completed_and_stored_for_a_rebuild() {
-    for event in [thin("in_1"), stripe("evt_cut", "invoice.paid", T0, invoice())] {
+    for event in [
+        thin("in_1"),
+        stripe("evt_cut", "invoice.paid", T0, invoice()),
+    ] {
         let api = provider().await;
         let rig = api.rig("").await;
         rig.play("stripe", &[event]).await;
         assert_eq!(
-            (rig.net().await, rig.json("/api/subscriptions/sub_ada").await["paidThrough"].take()),
+            (
+                rig.net().await,
+                rig.json("/api/subscriptions/sub_ada").await["paidThrough"].take()
+            ),
             ((900, 1), json!(T0 + 99))
         );
-        assert_eq!((rig.rebuild(Mode::Compare).await.count, api.paths().len()), (0, 3));
+        assert_eq!(
+            (rig.rebuild(Mode::Compare).await.count, api.paths().len()),
+            (0, 3)
+        );
     }
 }
 
@@ -57,22 +68,32 @@ async fn only_the_configured_api_is_called_whatever_an_event_names() {
 
 #[tokio::test]
 async fn an_ambiguous_subscription_is_settled_by_a_fetch_but_not_one_that_is_too_soon() {
-    for (created, state, ambiguous) in
-        [(T0, State::Processed, false), (Timestamp::now().as_second() + 600, State::Received, true)]
-    {
+    for (created, state, ambiguous) in [
+        (T0, State::Processed, false),
+        (Timestamp::now().as_second() + 600, State::Received, true),
+    ] {
         let api = provider().await;
         let rig = api.rig("").await;
         rig.play(
             "stripe",
-            &[stripe_subscription("evt_a", created, "active"), stripe_subscription("evt_b", created, "past_due")],
+            &[
+                stripe_subscription("evt_a", created, "active"),
+                stripe_subscription("evt_b", created, "past_due"),
+            ],
         )
         .await;
         let subscription = rig.json("/api/subscriptions/sub_ada").await;
         assert_eq!(
-            (rig.receipt("stripe", "evt_b").await.state, &subscription["ambiguous"]),
+            (
+                rig.receipt("stripe", "evt_b").await.state,
+                &subscription["ambiguous"]
+            ),
             (state, &json!(ambiguous))
         );
-        assert_eq!(subscription["status"], if ambiguous { "past_due" } else { "active" });
+        assert_eq!(
+            subscription["status"],
+            if ambiguous { "past_due" } else { "active" }
+        );
         for _ in 0..MAX_ATTEMPTS {
             rig.apply_waiting().await;
         }
@@ -87,10 +108,23 @@ async fn an_ambiguous_subscription_is_settled_by_a_fetch_but_not_one_that_is_too
 #[tokio::test]
 async fn without_a_key_such_receipts_say_what_is_needed() {
     let rig = Rig::new("").await;
-    rig.play("stripe", &[thin("in_1"), stripe("evt_cut", "invoice.paid", T0, invoice())]).await;
+    rig.play(
+        "stripe",
+        &[
+            thin("in_1"),
+            stripe("evt_cut", "invoice.paid", T0, invoice()),
+        ],
+    )
+    .await;
     for (id, state) in [("evt_thin", State::Failed), ("evt_cut", State::Processed)] {
         let receipt = rig.receipt("stripe", id).await;
-        assert!(receipt.state == state && receipt.reason.unwrap().contains("hookbook secret add provider stripe"));
+        assert!(
+            receipt.state == state
+                && receipt
+                    .reason
+                    .unwrap()
+                    .contains("hookbook secret add provider stripe")
+        );
     }
     assert_eq!(rig.net().await, (900, 1));
 }

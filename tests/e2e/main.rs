@@ -1,5 +1,8 @@
 //! Hookbook from end to end. Tests marked `ignore` need more than Rust, and `.ci/run` provides it.
-#![expect(clippy::unwrap_used, reason = "a helper that cannot do its part should fail the test")]
+#![expect(
+    clippy::unwrap_used,
+    reason = "a helper that cannot do its part should fail the test"
+)]
 
 mod api;
 mod backfill;

@@ -10,16 +10,30 @@ use hookbook_aws::{Job, Notice, Receipt};
 use hookbook_functions::pipeline::{Reconciliation, Run};
 use serde_json::{Value, json};
 
-use crate::support::{App, Dev, Mood, Rig, T0, canceled, eventually, paid, repository, stripe_subscription};
+use crate::support::{
+    App, Dev, Mood, Rig, T0, canceled, eventually, paid, repository, stripe_subscription,
+};
 
 /// Without what differs from run to run.
 fn steady(mut value: Value) -> Value {
-    const VARYING: [&str; 5] = ["version", "receivedAt", "lastDelivery", "lastMatched", "timestamp"];
+    const VARYING: [&str; 5] = [
+        "version",
+        "receivedAt",
+        "lastDelivery",
+        "lastMatched",
+        "timestamp",
+    ];
     match &mut value {
         Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| {
-            *field = if VARYING.contains(&&**name) && !field.is_null() { "…".into() } else { steady(field.take()) }
+            *field = if VARYING.contains(&&**name) && !field.is_null() {
+                "…".into()
+            } else {
+                steady(field.take())
+            }
         }),
-        Value::Array(list) => list.iter_mut().for_each(|element| *element = steady(element.take())),
+        Value::Array(list) => list
+            .iter_mut()
+            .for_each(|element| *element = steady(element.take())),
         Value::String(text) if text.starts_with("msg_") => *text = "msg_…".into(),
         _ => {}
     }
@@ -46,12 +60,16 @@ async fn command_line_json_and_notices() {
     for (count, event) in [(3, paid(1, "sub_ada", T0)), (5, canceled(2, T0 + 60))] {
         dev.pay(&event).await;
         eventually("the app has heard", async || {
-            (app.attempts().len() == count && dev.json("notices list").await.1 == json!([])).then_some(())
+            (app.attempts().len() == count && dev.json("notices list").await.1 == json!([]))
+                .then_some(())
         })
         .await;
     }
-    let mut notices: Vec<_> =
-        app.attempts().iter().map(|attempt| steady(serde_json::from_str(&attempt.body).unwrap())).collect();
+    let mut notices: Vec<_> = app
+        .attempts()
+        .iter()
+        .map(|attempt| steady(serde_json::from_str(&attempt.body).unwrap()))
+        .collect();
     notices.sort_by_key(|notice| (notice["type"].to_string(), notice.to_string()));
     insta::assert_json_snapshot!("notices", notices);
 
@@ -68,10 +86,21 @@ async fn command_line_json_and_notices() {
         "config check",
     ];
     let mut outputs = BTreeMap::new();
-    for command in commands.into_iter().chain(["events void payments evt_1 --reason test", "erase --customer cus_ada"])
-    {
+    for command in commands.into_iter().chain([
+        "events void payments evt_1 --reason test",
+        "erase --customer cus_ada",
+    ]) {
         if command.contains("void") {
-            outputs.insert("export ledger", json!(dev.run("export ledger").await.stdout.lines().collect::<Vec<_>>()));
+            outputs.insert(
+                "export ledger",
+                json!(
+                    dev.run("export ledger")
+                        .await
+                        .stdout
+                        .lines()
+                        .collect::<Vec<_>>()
+                ),
+            );
         }
         outputs.insert(command, steady(dev.json(command).await.1));
     }
@@ -83,45 +112,107 @@ async fn command_line_json_and_notices() {
 async fn a_table_of_format_version_1_opens_whole() {
     let rig = Rig::new("").await;
     let mut kinds = BTreeSet::new();
-    for line in std::fs::read_to_string(repository("tests/table-v1.jsonl")).unwrap().lines() {
+    for line in std::fs::read_to_string(repository("tests/table-v1.jsonl"))
+        .unwrap()
+        .lines()
+    {
         let item: HashMap<String, AttributeValue> =
-            serde_json::from_str::<HashMap<String, serde_dynamo::Item>>(line).unwrap().remove("Item").unwrap().into();
+            serde_json::from_str::<HashMap<String, serde_dynamo::Item>>(line)
+                .unwrap()
+                .remove("Item")
+                .unwrap()
+                .into();
         kinds.insert(item["pk"].as_s().unwrap()[..1].to_owned());
-        rig.dynamodb().put_item().table_name(&rig.table_name).set_item(Some(item)).send().await.unwrap();
+        rig.dynamodb()
+            .put_item()
+            .table_name(&rig.table_name)
+            .set_item(Some(item))
+            .send()
+            .await
+            .unwrap();
     }
     assert_eq!(kinds.into_iter().collect::<String>(), "BCEFKNPRT");
 
     let books: BTreeMap<String, Value> =
-        serde_json::from_slice(&std::fs::read(repository("tests/table-v1.books.json")).unwrap()).unwrap();
+        serde_json::from_slice(&std::fs::read(repository("tests/table-v1.books.json")).unwrap())
+            .unwrap();
     for (path, answer) in books {
         let now = rig.json(&path).await;
-        assert!(answer.as_object().unwrap().iter().all(|(name, value)| now[name] == *value), "{path} is {now}");
+        assert!(
+            answer
+                .as_object()
+                .unwrap()
+                .iter()
+                .all(|(name, value)| now[name] == *value),
+            "{path} is {now}"
+        );
     }
     let table = &rig.context.table;
-    for receipt in table.scan::<Receipt>().try_collect::<Vec<_>>().await.unwrap() {
-        assert_eq!(table.body(&receipt).await.unwrap().is_some_and(|body| body.starts_with(b"{")), receipt.has_body());
+    for receipt in table
+        .scan::<Receipt>()
+        .try_collect::<Vec<_>>()
+        .await
+        .unwrap()
+    {
+        assert_eq!(
+            table
+                .body(&receipt)
+                .await
+                .unwrap()
+                .is_some_and(|body| body.starts_with(b"{")),
+            receipt.has_body()
+        );
     }
-    assert!(table.scan::<Notice>().try_collect::<Vec<_>>().await.unwrap().iter().any(|notice| notice.due.is_none()));
     assert!(
-        table.job::<Reconciliation>(Job::Report, "stripe").await.unwrap().is_some()
-            && table.job::<Run>(Job::Reconcile, "stripe").await.unwrap().is_some()
+        table
+            .scan::<Notice>()
+            .try_collect::<Vec<_>>()
+            .await
+            .unwrap()
+            .iter()
+            .any(|notice| notice.due.is_none())
     );
     assert!(
         table
-            .is_erased("payments", &hookbook_books::Key::new(hookbook_books::Kind::Customer, "cus_ada"))
+            .job::<Reconciliation>(Job::Report, "stripe")
+            .await
+            .unwrap()
+            .is_some()
+            && table
+                .job::<Run>(Job::Reconcile, "stripe")
+                .await
+                .unwrap()
+                .is_some()
+    );
+    assert!(
+        table
+            .is_erased(
+                "payments",
+                &hookbook_books::Key::new(hookbook_books::Kind::Customer, "cus_ada")
+            )
             .await
             .unwrap()
     );
-    assert_eq!(json!(rig.rebuild(Mode::Compare).await.differences), json!([]));
+    assert_eq!(
+        json!(rig.rebuild(Mode::Compare).await.differences),
+        json!([])
+    );
 }
 
 #[tokio::test]
 async fn an_item_of_a_later_format_is_refused_and_not_misread() {
     let rig = Rig::new("").await;
-    rig.play("stripe", &[stripe_subscription("evt_1", T0, "active")]).await;
+    rig.play("stripe", &[stripe_subscription("evt_1", T0, "active")])
+        .await;
     for mut item in rig.items().await {
         item.insert("v".into(), AttributeValue::N("2".into()));
-        rig.dynamodb().put_item().table_name(&rig.table_name).set_item(Some(item)).send().await.unwrap();
+        rig.dynamodb()
+            .put_item()
+            .table_name(&rig.table_name)
+            .set_item(Some(item))
+            .send()
+            .await
+            .unwrap();
     }
     assert_eq!(rig.get("/api/subscriptions/sub_ada").await.status, 503);
 }
@@ -135,20 +226,49 @@ async fn write_table_export() {
     use hookbook_functions::pipeline::Bookkeeper;
     use hookbook_model::{Plan, Provider, World};
 
-    let path = |suffix| repository(&format!("tests/table-v{}.{suffix}", hookbook_aws::FORMAT_VERSION));
-    let mut export = std::fs::File::create_new(path("jsonl")).expect("a released export is never written again");
-    let has = |world: &World, kind: &str| world.events.iter().any(|event| event.body["type"] == kind);
-    let mut worlds =
-        (1..).map(|seed| World::new(Plan { end: T0 + 50 * 86_400, ..Plan::new(seed, Provider::Stripe, 2) }));
+    let path = |suffix| {
+        repository(&format!(
+            "tests/table-v{}.{suffix}",
+            hookbook_aws::FORMAT_VERSION
+        ))
+    };
+    let mut export =
+        std::fs::File::create_new(path("jsonl")).expect("a released export is never written again");
+    let has =
+        |world: &World, kind: &str| world.events.iter().any(|event| event.body["type"] == kind);
+    let mut worlds = (1..).map(|seed| {
+        World::new(Plan {
+            end: T0 + 50 * 86_400,
+            ..Plan::new(seed, Provider::Stripe, 2)
+        })
+    });
     let world = worlds
         .find(|world| {
-            ["refund.failed", "charge.dispute.funds_reinstated", "invoice.paid"].iter().all(|kind| has(world, kind))
+            [
+                "refund.failed",
+                "charge.dispute.funds_reinstated",
+                "invoice.paid",
+            ]
+            .iter()
+            .all(|kind| has(world, kind))
         })
         .unwrap();
     let rig = Rig::new("[destinations.app]\nurl = \"http://127.0.0.1:9/\"\nendpoints = [\"inbound\"]\ntypes = [\"event.received\", \"ledger.changed\"]").await;
-    let (context, table, quiet, now) =
-        (&rig.context, &rig.context.table, indicatif::ProgressBar::hidden(), rig.context.now());
-    rig.play("stripe", &world.events.iter().map(|event| event.body.clone()).collect::<Vec<_>>()).await;
+    let (context, table, quiet, now) = (
+        &rig.context,
+        &rig.context.table,
+        indicatif::ProgressBar::hidden(),
+        rig.context.now(),
+    );
+    rig.play(
+        "stripe",
+        &world
+            .events
+            .iter()
+            .map(|event| event.body.clone())
+            .collect::<Vec<_>>(),
+    )
+    .await;
     let noise: String = (0..45_000).map(|_| fastrand::alphanumeric()).collect();
     rig.play(
         "payments",
@@ -161,16 +281,39 @@ async fn write_table_export() {
     .await;
     rig.play(
         "inbound",
-        &[json!({"id": "reused"}), json!({"id": "reused", "n": 2}), canceled(2, T0), paid(3, "sub_in", T0)],
+        &[
+            json!({"id": "reused"}),
+            json!({"id": "reused", "n": 2}),
+            canceled(2, T0),
+            paid(3, "sub_in", T0),
+        ],
     )
     .await;
-    void(context, &hookbook_aws::ReceiptKey::new("inbound", "evt_2"), "operator", "an example", Duration::ZERO, &quiet)
-        .await
-        .unwrap();
-    erase(context, Some("payments"), &["cus_ada".into()], Duration::ZERO, &quiet).await.unwrap();
+    void(
+        context,
+        &hookbook_aws::ReceiptKey::new("inbound", "evt_2"),
+        "operator",
+        "an example",
+        Duration::ZERO,
+        &quiet,
+    )
+    .await
+    .unwrap();
+    erase(
+        context,
+        Some("payments"),
+        &["cus_ada".into()],
+        Duration::ZERO,
+        &quiet,
+    )
+    .await
+    .unwrap();
     let keeper = Bookkeeper::open(context).await.unwrap();
     keeper
-        .take(Receipt::linked("stripe", "cus_00000", now), br#"{"customer":"cus_00000","reference":"linked"}"#)
+        .take(
+            Receipt::linked("stripe", "cus_00000", now),
+            br#"{"customer":"cus_00000","reference":"linked"}"#,
+        )
         .await
         .unwrap();
     keeper
@@ -181,17 +324,33 @@ async fn write_table_export() {
         .await
         .unwrap();
     let failed: Notice = table.scan().try_next().await.unwrap().unwrap();
-    table.update_notice(&Notice { due: None, ..failed }).await.unwrap();
+    table
+        .update_notice(&Notice {
+            due: None,
+            ..failed
+        })
+        .await
+        .unwrap();
     let run = Run::new("stripe", now, now, now);
     futures::try_join!(
         table.save_job(Job::Reconcile, "stripe", &run),
         table.save_job(Job::Report, "stripe", &run.report)
     )
     .unwrap();
-    futures::try_join!(table.save_job(Job::Retention, "stripe", &now), table.save_listed("stripe", now, &[1, 2], now))
-        .unwrap();
+    futures::try_join!(
+        table.save_job(Job::Retention, "stripe", &now),
+        table.save_listed("stripe", now, &[1, 2], now)
+    )
+    .unwrap();
     table
-        .pause("payments", &hookbook_aws::Pause { holder: 1, until: jiff::Timestamp::constant(T0, 0) }, now)
+        .pause(
+            "payments",
+            &hookbook_aws::Pause {
+                holder: 1,
+                until: jiff::Timestamp::constant(T0, 0),
+            },
+            now,
+        )
         .await
         .unwrap();
     rig.deliver("payments", [&json!({"id": "waiting"})]).await;

@@ -12,41 +12,84 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Dev, Process, ProviderApi, Rig, client, eventually, repository, scaled, stripe, stripe_subscription,
+    Dev, Process, ProviderApi, Rig, client, eventually, repository, scaled, stripe,
+    stripe_subscription,
 };
 
 /// Twenty days that ended an hour ago.
 fn recent(provider: Provider, customers: usize) -> Arc<World> {
     let end = Timestamp::now().as_second() - 3600;
-    Arc::new(World::new(Plan { seed: 11, provider, customers, start: end - 20 * DAY, end, period: 4 * DAY }))
+    Arc::new(World::new(Plan {
+        seed: 11,
+        provider,
+        customers,
+        start: end - 20 * DAY,
+        end,
+        period: 4 * DAY,
+    }))
 }
 
-async fn reconcile(rig: &Rig, endpoint: &str, dry_run: bool) -> Result<Reconciliation, ReconcileError> {
-    let (keeper, now) = (Bookkeeper::open(&rig.context).await.unwrap(), rig.context.now());
-    let run = Run::new(endpoint, now - SignedDuration::from_hours(25 * 24), now - Run::IN_FLIGHT, now);
-    let mut reconciler = Reconciler::new(&keeper, &keeper.settings.config.endpoints[endpoint], run, dry_run).await?;
+async fn reconcile(
+    rig: &Rig,
+    endpoint: &str,
+    dry_run: bool,
+) -> Result<Reconciliation, ReconcileError> {
+    let (keeper, now) = (
+        Bookkeeper::open(&rig.context).await.unwrap(),
+        rig.context.now(),
+    );
+    let run = Run::new(
+        endpoint,
+        now - SignedDuration::from_hours(25 * 24),
+        now - Run::IN_FLIGHT,
+        now,
+    );
+    let mut reconciler = Reconciler::new(
+        &keeper,
+        &keeper.settings.config.endpoints[endpoint],
+        run,
+        dry_run,
+    )
+    .await?;
     while reconciler.step().await? {}
     reconciler.finish().await
 }
 
 fn list(items: &[Value]) -> (u16, Value) {
-    (200, json!({"object": "list", "data": items, "has_more": false}))
+    (
+        200,
+        json!({"object": "list", "data": items, "has_more": false}),
+    )
 }
 
 #[tokio::test]
-async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_second_finds_nothing_new() {
+async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_second_finds_nothing_new()
+ {
     for (provider, endpoint) in [(Provider::Stripe, "stripe"), (Provider::Paddle, "paddle")] {
         let world = recent(provider, scaled(10, 420));
         let api = ProviderApi::flaky(&world).await;
         let mut rig = api.rig("event_types = [\"*\"]").await;
         let all_types = |text: &mut String| text.push_str("event_types = [\"*\"]");
-        rig.parameters.values.lock().unwrap().get_mut(hookbook_functions::CONFIG_PARAMETER).map(all_types);
+        rig.parameters
+            .values
+            .lock()
+            .unwrap()
+            .get_mut(hookbook_functions::CONFIG_PARAMETER)
+            .map(all_types);
         rig.context.journal = Arc::new(|_| ());
 
-        let (dropped, kept): (Vec<_>, Vec<_>) = world.events.iter().enumerate().partition(|(index, _)| index % 10 == 3);
+        let (dropped, kept): (Vec<_>, Vec<_>) = world
+            .events
+            .iter()
+            .enumerate()
+            .partition(|(index, _)| index % 10 == 3);
         let at = Timestamp::from_second(world.events[5].created).unwrap();
         let planted = json!({"id": "evt_planted", "event_id": "evt_planted", "type": "ping", "created": at.as_second(), "occurred_at": at});
-        rig.deliver(endpoint, kept.iter().map(|(_, event)| &event.body).chain([&planted])).await;
+        rig.deliver(
+            endpoint,
+            kept.iter().map(|(_, event)| &event.body).chain([&planted]),
+        )
+        .await;
         rig.apply_waiting().await;
 
         let dry = reconcile(&rig, endpoint, true).await.unwrap();
@@ -54,7 +97,9 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         let mut first = reconcile(&rig, endpoint, false).await.unwrap();
         let mut wanted: Vec<_> = dropped.iter().map(|(_, event)| event.id.clone()).collect();
         assert_eq!(dry.missing, first.missing);
-        [&mut first.missing, &mut wanted].into_iter().for_each(|ids| ids.sort());
+        [&mut first.missing, &mut wanted]
+            .into_iter()
+            .for_each(|ids| ids.sort());
         assert_eq!(
             (&first.missing, &first.surplus[..], first.drift_count),
             (&wanted, &["evt_planted".to_owned()][..], 0)
@@ -62,19 +107,37 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
 
         // The provider's own retries come after all, and change nothing.
-        rig.deliver(endpoint, dropped.iter().map(|(_, event)| &event.body)).await;
+        rig.deliver(endpoint, dropped.iter().map(|(_, event)| &event.body))
+            .await;
         let second = reconcile(&rig, endpoint, false).await.unwrap();
-        assert_eq!((second.missing_count, second.surplus_count, second.drift_count), (0, 1, 0));
+        assert_eq!(
+            (
+                second.missing_count,
+                second.surplus_count,
+                second.drift_count
+            ),
+            (0, 1, 0)
+        );
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
-        println!("{endpoint}: {} of {} events dropped", dropped.len(), world.events.len());
+        println!(
+            "{endpoint}: {} of {} events dropped",
+            dropped.len(),
+            world.events.len()
+        );
     }
 }
 
 #[tokio::test]
-async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amounts_are_compared_by_id() {
+async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amounts_are_compared_by_id()
+ {
     let now = Timestamp::now().as_second();
     let invoice = move |id, amount| json!({"id": id, "created": now - 7200, "status": "paid", "amount_paid": amount, "currency": "usd"});
-    let delivered = stripe("evt_delivered", "invoice.paid", now - 7200, invoice("in_1", 900));
+    let delivered = stripe(
+        "evt_delivered",
+        "invoice.paid",
+        now - 7200,
+        invoice("in_1", 900),
+    );
     let events = [
         stripe_subscription("evt_new", now - 5, "active"),
         stripe("evt_unsent", "invoice.paid", now - 7200, json!({})),
@@ -82,9 +145,21 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
     ];
     let hook = |url, status, types| json!({"url": url, "status": status, "enabled_events": types});
     let hooks = [
-        hook("https://ours.example/webhooks/stripe", "enabled", json!(["customer.subscription.updated"])),
-        hook("https://ours.example/webhooks/stripe", "disabled", json!(["*"])),
-        hook("https://old.example/webhooks/stripe", "enabled", json!(["*"])),
+        hook(
+            "https://ours.example/webhooks/stripe",
+            "enabled",
+            json!(["customer.subscription.updated"]),
+        ),
+        hook(
+            "https://ours.example/webhooks/stripe",
+            "disabled",
+            json!(["*"]),
+        ),
+        hook(
+            "https://old.example/webhooks/stripe",
+            "enabled",
+            json!(["*"]),
+        ),
     ];
     let api = ProviderApi::start(move |path, _| match path {
         "/v1/webhook_endpoints" => list(&hooks),
@@ -94,7 +169,8 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
     });
     let api = api.await;
     let rig = api.rig("").await;
-    let of_connected_account = json!({"id": "evt_connect", "account": "acct_1", "created": now - 7200});
+    let of_connected_account =
+        json!({"id": "evt_connect", "account": "acct_1", "created": now - 7200});
     rig.play("stripe", &[delivered, of_connected_account]).await;
 
     let report = json!(reconcile(&rig, "stripe", false).await.unwrap());
@@ -103,22 +179,39 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
         [&json!([]), &json!(["evt_new"]), &json!([])]
     );
     let drift = |id, provider, books| json!({"kind": "payment", "id": id, "currency": "usd", "provider": provider, "books": books});
-    assert_eq!(report["drift"], json!([drift("in_1", 950, Some(900)), drift("in_2", 100, None)]));
+    assert_eq!(
+        report["drift"],
+        json!([drift("in_1", 950, Some(900)), drift("in_2", 100, None)])
+    );
 }
 
 #[tokio::test]
 async fn a_key_of_the_other_mode_than_the_deliveries_is_refused() {
     let api = ProviderApi::start(|_, _| list(&[])).await;
     let rig = api.rig("").await;
-    rig.play("stripe", &[json!({"id": "evt_1", "livemode": false})]).await;
-    assert!(reconcile(&rig, "stripe", false).await.unwrap_err().to_string().contains("the other mode"));
+    rig.play("stripe", &[json!({"id": "evt_1", "livemode": false})])
+        .await;
+    assert!(
+        reconcile(&rig, "stripe", false)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("the other mode")
+    );
     assert_eq!(api.paths(), [""; 0]);
 }
 
 #[tokio::test]
 async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no_surplus() {
-    let (is_broken, pages) = (Arc::new(AtomicBool::new(true)), Arc::new(AtomicUsize::new(0)));
-    let (start, broken, counted) = (Timestamp::now().as_second() + 60, is_broken.clone(), pages.clone());
+    let (is_broken, pages) = (
+        Arc::new(AtomicBool::new(true)),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let (start, broken, counted) = (
+        Timestamp::now().as_second() + 60,
+        is_broken.clone(),
+        pages.clone(),
+    );
     let event = move |n: i64| stripe_subscription(&format!("evt_{n}"), start + n, "active");
     let api = ProviderApi::start(move |path, query| {
         let after = query.iter().find(|(name, _)| name == "starting_after");
@@ -136,33 +229,75 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
     let tick_after = async |hours: i64| {
         rig.advance(hours * 3600);
         let before = rig.reports().len();
-        scheduler::tick(&rig.context, Duration::from_secs(60)).await.unwrap();
+        scheduler::tick(&rig.context, Duration::from_secs(60))
+            .await
+            .unwrap();
         let summary = |report: &Report| match report {
-            Report::Reconciled { missing, surplus, .. } => Some(format!("{missing} missing, {surplus} surplus")),
-            Report::Watch { unfinished_reconciliations, .. } => {
-                unfinished_reconciliations.first().map(|name| format!("{name} unfinished"))
-            }
+            Report::Reconciled {
+                missing, surplus, ..
+            } => Some(format!("{missing} missing, {surplus} surplus")),
+            Report::Watch {
+                unfinished_reconciliations,
+                ..
+            } => unfinished_reconciliations
+                .first()
+                .map(|name| format!("{name} unfinished")),
             _ => None,
         };
-        rig.reports()[before..].iter().filter_map(summary).collect::<Vec<_>>().join("; ")
+        rig.reports()[before..]
+            .iter()
+            .filter_map(summary)
+            .collect::<Vec<_>>()
+            .join("; ")
     };
-    assert_eq!([tick_after(1).await, tick_after(24).await, tick_after(4).await], ["", "", "stripe unfinished"]);
+    assert_eq!(
+        [
+            tick_after(1).await,
+            tick_after(24).await,
+            tick_after(4).await
+        ],
+        ["", "", "stripe unfinished"]
+    );
     is_broken.store(false, SeqCst);
-    assert_eq!([tick_after(0).await, tick_after(1).await], ["stripe unfinished; 2 missing, 0 surplus", ""]);
+    assert_eq!(
+        [tick_after(0).await, tick_after(1).await],
+        ["stripe unfinished; 2 missing, 0 surplus", ""]
+    );
     assert_eq!(pages.load(SeqCst), 1);
-    assert!(rig.context.table.job::<Run>(Job::Reconcile, "stripe").await.unwrap().is_none());
+    assert!(
+        rig.context
+            .table
+            .job::<Run>(Job::Reconcile, "stripe")
+            .await
+            .unwrap()
+            .is_none()
+    );
 }
 
 #[tokio::test]
 async fn a_short_run_by_hand_leaves_the_time_before_it_to_the_daily_run() {
     let api = ProviderApi::start(|_, _| list(&[])).await;
     let rig = api.rig("").await;
-    rig.play("stripe", &[stripe_subscription("evt_1", 0, "active")]).await;
+    rig.play("stripe", &[stripe_subscription("evt_1", 0, "active")])
+        .await;
     rig.advance(10 * 3600);
-    let (keeper, now) = (Bookkeeper::open(&rig.context).await.unwrap(), rig.context.now());
+    let (keeper, now) = (
+        Bookkeeper::open(&rig.context).await.unwrap(),
+        rig.context.now(),
+    );
     let run = Run::new("stripe", now - SignedDuration::from_hours(1), now, now);
-    let reconciler = Reconciler::new(&keeper, &keeper.settings.config.endpoints["stripe"], run, false).await.unwrap();
-    assert_eq!(reconciler.finish().await.unwrap().covered_until, rig.receipt("stripe", "evt_1").await.received);
+    let reconciler = Reconciler::new(
+        &keeper,
+        &keeper.settings.config.endpoints["stripe"],
+        run,
+        false,
+    )
+    .await
+    .unwrap();
+    assert_eq!(
+        reconciler.finish().await.unwrap().covered_until,
+        rig.receipt("stripe", "evt_1").await.received
+    );
 }
 
 #[tokio::test]
@@ -172,7 +307,10 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
     let (url, mut dev) = (format!("http://127.0.0.1:{port}"), Dev::idle());
     let _stripe = Process::start(
         std::process::Command::new(repository("target/tools/localstripe/bin/python"))
-            .args([repository("tests/e2e/support/localstripe_server.py"), port.to_string().into()])
+            .args([
+                repository("tests/e2e/support/localstripe_server.py"),
+                port.to_string().into(),
+            ])
             .current_dir(&dev.home),
     );
     let post = async |path: &str, form: &str| {
@@ -180,19 +318,37 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
             .post(format!("{url}{path}"))
             .bearer_auth("sk_test_12345")
             .header("content-type", "application/x-www-form-urlencoded");
-        let reply = crate::support::Reply::of(request.body(form.to_owned())).await.ok()?;
+        let reply = crate::support::Reply::of(request.body(form.to_owned()))
+            .await
+            .ok()?;
         assert_eq!(reply.status, 200, "{path}: {}", reply.body);
         Some(reply.json()["id"].as_str().unwrap_or_default().to_owned())
     };
-    eventually("localstripe runs", async || post("/v1/products", "id=news&name=News").await).await;
-    post("/v1/plans", "id=monthly&product=news&amount=900&currency=usd&interval=month").await;
+    eventually("localstripe runs", async || {
+        post("/v1/products", "id=news&name=News").await
+    })
+    .await;
+    post(
+        "/v1/plans",
+        "id=monthly&product=news&amount=900&currency=usd&interval=month",
+    )
+    .await;
     let subscribe = async || {
-        let token =
-            post("/v1/tokens", "card[number]=4242424242424242&card[exp_month]=12&card[exp_year]=2040&card[cvc]=123")
-                .await
-                .unwrap();
-        let customer = post("/v1/customers", &format!("source={token}")).await.unwrap();
-        post("/v1/subscriptions", &format!("customer={customer}&items[0][plan]=monthly")).await.unwrap()
+        let token = post(
+            "/v1/tokens",
+            "card[number]=4242424242424242&card[exp_month]=12&card[exp_year]=2040&card[cvc]=123",
+        )
+        .await
+        .unwrap();
+        let customer = post("/v1/customers", &format!("source={token}"))
+            .await
+            .unwrap();
+        post(
+            "/v1/subscriptions",
+            &format!("customer={customer}&items[0][plan]=monthly"),
+        )
+        .await
+        .unwrap()
     };
 
     // The first subscription is made while no webhook is registered, so its events never arrive.
@@ -200,9 +356,14 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
     tokio::time::sleep(Duration::from_secs(2)).await;
     dev.write(
         "hookbook.toml",
-        format!("[endpoints.stripe]\nscheme = \"stripe\"\napi_url = \"{url}\"\nevent_types = [\"*\"]"),
+        format!(
+            "[endpoints.stripe]\nscheme = \"stripe\"\napi_url = \"{url}\"\nevent_types = [\"*\"]"
+        ),
     );
-    dev.variables.push(("HOOKBOOK_PROVIDER_KEY_STRIPE".into(), "sk_test_12345".into()));
+    dev.variables.push((
+        "HOOKBOOK_PROVIDER_KEY_STRIPE".into(),
+        "sk_test_12345".into(),
+    ));
     dev.start(&[]).await;
     post(
         "/_config/webhooks/hookbook",
@@ -214,7 +375,9 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
     )
     .await;
     let heard = subscribe().await;
-    let status = async |id: &str| dev.get(&format!("/api/subscriptions/{id}")).await.json()["status"].clone();
+    let status = async |id: &str| {
+        dev.get(&format!("/api/subscriptions/{id}")).await.json()["status"].clone()
+    };
     eventually("its deliveries are applied", async || {
         (status(&heard).await == "active" && dev.books().await.1 == (900, 1)).then_some(())
     })
@@ -222,7 +385,14 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
     assert_eq!(status(&unheard).await, Value::Null);
 
     let (code, report) = dev.json("reconcile stripe --in-flight 0s").await;
-    assert_eq!((code, &report["surplus"], &report["drift"]), (1, &json!([]), &json!([])), "{report}");
-    assert_eq!((status(&unheard).await, dev.books().await.1), (json!("active"), (1800, 2)));
+    assert_eq!(
+        (code, &report["surplus"], &report["drift"]),
+        (1, &json!([]), &json!([])),
+        "{report}"
+    );
+    assert_eq!(
+        (status(&unheard).await, dev.books().await.1),
+        (json!("active"), (1800, 2))
+    );
     assert_eq!(dev.json("reconcile stripe --in-flight 0s").await.0, 0);
 }

@@ -8,12 +8,26 @@ use serde_json::{Value, json};
 use crate::support::{Dev, MONTH, Reply, T0, canceled, client, paid, repository, sign};
 
 fn aged(scheme: &str, path: &str, id: &str, body: &Value, seconds: i64) -> Signed {
-    sign(scheme, path, id, body.to_string().as_bytes(), Timestamp::now() - SignedDuration::from_secs(seconds))
+    sign(
+        scheme,
+        path,
+        id,
+        body.to_string().as_bytes(),
+        Timestamp::now() - SignedDuration::from_secs(seconds),
+    )
 }
 
 fn guessed(scheme: &str, path: &str, body: &str) -> Signed {
     let scheme = hookbook_verify::Scheme::named(scheme).unwrap();
-    scheme.sign(&[Secret::new("a guess").unwrap()], path, "ev_forged", body.as_bytes(), Timestamp::now()).unwrap()
+    scheme
+        .sign(
+            &[Secret::new("a guess").unwrap()],
+            path,
+            "ev_forged",
+            body.as_bytes(),
+            Timestamp::now(),
+        )
+        .unwrap()
 }
 
 #[tokio::test]
@@ -24,7 +38,10 @@ async fn delivered_three_times() {
     }
     dev.settled("payments", "evt_1").await;
     assert_eq!(dev.books().await, ("active".into(), (900, 1)));
-    assert_eq!(dev.get("/api/subscriptions/sub_ada").await.json()["paidThrough"], T0 + MONTH);
+    assert_eq!(
+        dev.get("/api/subscriptions/sub_ada").await.json()["paidThrough"],
+        T0 + MONTH
+    );
 }
 
 #[tokio::test]
@@ -52,13 +69,38 @@ async fn one_invoice_in_two_events() {
 
 #[tokio::test]
 async fn forged_tampered_old_and_future_are_refused() {
-    let (dev, event, path) = (Dev::running().await, paid(9, "sub_ada", T0), "/webhooks/payments");
+    let (dev, event, path) = (
+        Dev::running().await,
+        paid(9, "sub_ada", T0),
+        "/webhooks/payments",
+    );
     let requests = [
-        (guessed("timestamped", path, &event.to_string()), "bad_signature"),
-        (Signed { body: event.to_string().replace("900", "100000").into(), ..Dev::payment(&event) }, "bad_signature"),
-        (Signed { headers: Default::default(), ..Dev::payment(&event) }, "missing_signature"),
-        (aged("timestamped", path, "", &event, 600), "stale_timestamp"),
-        (aged("timestamped", path, "", &event, -600), "stale_timestamp"),
+        (
+            guessed("timestamped", path, &event.to_string()),
+            "bad_signature",
+        ),
+        (
+            Signed {
+                body: event.to_string().replace("900", "100000").into(),
+                ..Dev::payment(&event)
+            },
+            "bad_signature",
+        ),
+        (
+            Signed {
+                headers: Default::default(),
+                ..Dev::payment(&event)
+            },
+            "missing_signature",
+        ),
+        (
+            aged("timestamped", path, "", &event, 600),
+            "stale_timestamp",
+        ),
+        (
+            aged("timestamped", path, "", &event, -600),
+            "stale_timestamp",
+        ),
         (guessed("timestamped", path, "{not json"), "bad_signature"),
     ];
     for (request, error) in requests {
@@ -66,7 +108,12 @@ async fn forged_tampered_old_and_future_are_refused() {
     }
     assert_eq!(dev.get("/api/events/payments/evt_9").await.status, 404);
     assert_eq!(dev.books().await, ("unknown".into(), (0, 0)));
-    assert_eq!(dev.post(aged("timestamped", path, "", &event, 240)).await.status, 202);
+    assert_eq!(
+        dev.post(aged("timestamped", path, "", &event, 240))
+            .await
+            .status,
+        202
+    );
 }
 
 #[tokio::test]
@@ -77,7 +124,10 @@ async fn pretty_printed_body() {
     assert_eq!(dev.post(Dev::payment(&body)).await.status, 202);
     dev.settled("payments", "evt_1").await;
     assert_eq!(dev.books().await, ("active".into(), (900, 1)));
-    assert_eq!(dev.run("events show payments evt_1 --raw").await.stdout, body);
+    assert_eq!(
+        dev.run("events show payments evt_1 --raw").await.stdout,
+        body
+    );
 }
 
 #[tokio::test]
@@ -85,15 +135,27 @@ async fn unhandled_type_and_unreadable_event() {
     let (dev, mut unreadable) = (Dev::running().await, paid(2, "sub_ada", T0));
     unreadable["data"]["amount"].take();
     let mut receipts = Vec::new();
-    for event in [json!({"id": "evt_1", "type": "coupon.created"}), unreadable, paid(3, "sub_ada", T0)] {
+    for event in [
+        json!({"id": "evt_1", "type": "coupon.created"}),
+        unreadable,
+        paid(3, "sub_ada", T0),
+    ] {
         dev.pay(&event).await;
         receipts.push(dev.settled("payments", event["id"].as_str().unwrap()).await);
     }
     assert_eq!(
-        receipts.iter().map(|receipt| &receipt["state"]).collect::<Vec<_>>(),
+        receipts
+            .iter()
+            .map(|receipt| &receipt["state"])
+            .collect::<Vec<_>>(),
         ["processed", "failed", "processed"]
     );
-    assert!(receipts[1]["reason"].as_str().unwrap().starts_with("`data.amount` is missing"));
+    assert!(
+        receipts[1]["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("`data.amount` is missing")
+    );
     assert_eq!(dev.books().await.1, (900, 1));
 }
 
@@ -101,7 +163,11 @@ async fn unhandled_type_and_unreadable_event() {
 async fn refund_arrives_before_its_payment() {
     let dev = Dev::running().await;
     let refund = |id| json!({"id": id, "type": "invoice.refunded", "created": T0 + 60, "data": {"refund": "re_1", "invoice": "in_1", "amount": 400}});
-    for event in [refund("evt_r"), refund("evt_r_again"), paid(1, "sub_ada", T0)] {
+    for event in [
+        refund("evt_r"),
+        refund("evt_r_again"),
+        paid(1, "sub_ada", T0),
+    ] {
         dev.pay(&event).await;
         dev.settled("payments", event["id"].as_str().unwrap()).await;
     }
@@ -111,7 +177,9 @@ async fn refund_arrives_before_its_payment() {
 #[tokio::test]
 async fn twenty_events_five_times_at_once() {
     let dev = Dev::running().await;
-    let replies = join_all((0..100).map(async |n| dev.pay(&paid(n % 20, "sub_ada", T0 + n % 20)).await)).await;
+    let replies =
+        join_all((0..100).map(async |n| dev.pay(&paid(n % 20, "sub_ada", T0 + n % 20)).await))
+            .await;
     assert_eq!(replies, [202; 100]);
     join_all((0..20).map(async |n| dev.settled("payments", &format!("evt_{n}")).await)).await;
     assert_eq!(dev.books().await, ("active".into(), (18_000, 20)));
@@ -130,15 +198,40 @@ async fn killed_right_after_answering() {
 
 #[tokio::test]
 async fn inbound_records_by_header_id() {
-    let (dev, path, mut body) = (Dev::running().await, "/hooks/inbound", paid(1, "sub_ada", T0));
+    let (dev, path, mut body) = (
+        Dev::running().await,
+        "/hooks/inbound",
+        paid(1, "sub_ada", T0),
+    );
     body.as_object_mut().unwrap().remove("id");
     for _ in 0..2 {
         let reply = dev.post(aged("inbound", path, "ev_8fd21c", &body, 0)).await;
         assert_eq!((reply.status, &*reply.body), (202, ""));
     }
-    assert_eq!(dev.post(aged("inbound", path, "ev_old", &body, 600)).await.status, 401);
-    assert_eq!(dev.post(guessed("inbound", path, &body.to_string())).await.status, 401);
-    assert_eq!(dev.post(aged("inbound", path, "ev_ping", &json!({"hello": "world"}), 0)).await.status, 202);
+    assert_eq!(
+        dev.post(aged("inbound", path, "ev_old", &body, 600))
+            .await
+            .status,
+        401
+    );
+    assert_eq!(
+        dev.post(guessed("inbound", path, &body.to_string()))
+            .await
+            .status,
+        401
+    );
+    assert_eq!(
+        dev.post(aged(
+            "inbound",
+            path,
+            "ev_ping",
+            &json!({"hello": "world"}),
+            0
+        ))
+        .await
+        .status,
+        202
+    );
     for id in ["ev_8fd21c", "ev_ping"] {
         assert_eq!(dev.settled("inbound", id).await["state"], "processed");
     }
@@ -148,13 +241,23 @@ async fn inbound_records_by_header_id() {
 #[tokio::test]
 async fn unparseable_body() {
     let dev = Dev::running().await;
-    for request in
-        [Dev::payment(r#"{"id":"evt_1","#), sign("inbound", "/hooks/inbound", "ev_1", b"not json", Timestamp::now())]
-    {
+    for request in [
+        Dev::payment(r#"{"id":"evt_1","#),
+        sign(
+            "inbound",
+            "/hooks/inbound",
+            "ev_1",
+            b"not json",
+            Timestamp::now(),
+        ),
+    ] {
         let reply = dev.post(request).await;
         assert_eq!(
             (reply.status, reply.json()),
-            (400, json!({"error": {"type": "invalid_body", "message": "Body is not valid JSON."}}))
+            (
+                400,
+                json!({"error": {"type": "invalid_body", "message": "Body is not valid JSON."}})
+            )
         );
     }
 }
@@ -162,16 +265,39 @@ async fn unparseable_body() {
 #[tokio::test]
 async fn reading_needs_a_key() {
     let dev = Dev::running().await;
-    for path in
-        ["subscriptions/a", "customers/a", "references/a", "checkouts/a", "revenue", "events/payments/a", "other"]
-    {
+    for path in [
+        "subscriptions/a",
+        "customers/a",
+        "references/a",
+        "checkouts/a",
+        "revenue",
+        "events/payments/a",
+        "other",
+    ] {
         for authorization in ["", "Bearer ", "Bearer a-guess"] {
-            let request = client().get(format!("{}/api/{path}", dev.url)).header("authorization", authorization);
-            assert_eq!(Reply::of(request).await.unwrap().error(), (401, "unauthorized".into()));
+            let request = client()
+                .get(format!("{}/api/{path}", dev.url))
+                .header("authorization", authorization);
+            assert_eq!(
+                Reply::of(request).await.unwrap().error(),
+                (401, "unauthorized".into())
+            );
         }
     }
-    assert_eq!(Reply::of(client().get(format!("{}/healthz", dev.url))).await.unwrap().status, 200);
-    assert_eq!(Reply::of(client().delete(format!("{}/api/revenue", dev.url))).await.unwrap().status, 405);
+    assert_eq!(
+        Reply::of(client().get(format!("{}/healthz", dev.url)))
+            .await
+            .unwrap()
+            .status,
+        200
+    );
+    assert_eq!(
+        Reply::of(client().delete(format!("{}/api/revenue", dev.url)))
+            .await
+            .unwrap()
+            .status,
+        405
+    );
 }
 
 #[tokio::test]
@@ -179,19 +305,46 @@ async fn every_real_stripe_payload_is_acknowledged_and_processed() {
     let Ok(files) = std::fs::read_dir(repository("../shared/payloads/stripe")) else {
         return eprintln!("skipped: there is no ../shared/payloads");
     };
-    let files: Vec<_> = files.map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
+    let files: Vec<_> = files
+        .map(|file| std::fs::read(file.unwrap().path()).unwrap())
+        .collect();
     // An endpoint each, since some files share an event id.
     let mut dev = Dev::idle();
     dev.write(
         "hookbook.toml",
-        (0..files.len()).map(|n| format!("[endpoints.s{n}]\nscheme = \"stripe\"\n")).collect::<String>(),
+        (0..files.len())
+            .map(|n| format!("[endpoints.s{n}]\nscheme = \"stripe\"\n"))
+            .collect::<String>(),
     );
-    dev.variables.extend((0..files.len()).map(|n| (format!("HOOKBOOK_SECRET_S{n}"), crate::support::SECRET.into())));
+    dev.variables.extend((0..files.len()).map(|n| {
+        (
+            format!("HOOKBOOK_SECRET_S{n}"),
+            crate::support::SECRET.into(),
+        )
+    }));
     dev.start(&[]).await;
     for (n, body) in files.iter().enumerate() {
-        assert_eq!(dev.post(sign("stripe", &format!("/webhooks/s{n}"), "", body, Timestamp::now())).await.status, 200);
+        assert_eq!(
+            dev.post(sign(
+                "stripe",
+                &format!("/webhooks/s{n}"),
+                "",
+                body,
+                Timestamp::now()
+            ))
+            .await
+            .status,
+            200
+        );
         let event: Value = serde_json::from_slice(body).unwrap();
-        let receipt = dev.settled(&format!("s{n}"), event["id"].as_str().unwrap()).await;
-        assert_eq!((&receipt["state"], &receipt["reason"]), (&json!("processed"), &Value::Null), "{}", event["type"]);
+        let receipt = dev
+            .settled(&format!("s{n}"), event["id"].as_str().unwrap())
+            .await;
+        assert_eq!(
+            (&receipt["state"], &receipt["reason"]),
+            (&json!("processed"), &Value::Null),
+            "{}",
+            event["type"]
+        );
     }
 }

@@ -11,21 +11,42 @@ use crate::support::{Dev, Rig, T0, paid, repository};
 #[test]
 fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
     let cases = [
-        ("schem = \"stripe\"", "line 3: unknown field `schem`, expected one of `scheme`"),
+        (
+            "schem = \"stripe\"",
+            "line 3: unknown field `schem`, expected one of `scheme`",
+        ),
         (
             "format = \"Stripe\"",
             "line 3: unknown variant `Stripe`, expected one of `plain`, `stripe`, `paddle`, `none`",
         ),
-        ("entitled_statuses = [\"paid\"]", "line 3: unknown variant `paid`, expected one of `incomplete`"),
-        ("expect_every = \"daily\"", "line 3: expected a length of time"),
-        ("dedupe = \"body\"", "line 3: this scheme signs its event ids"),
-        ("path = \"/api/x\"", "line 3: /healthz and the paths under /api/"),
-        ("api_url = \"http://example.com\"", "line 3: `api_url` must use https"),
+        (
+            "entitled_statuses = [\"paid\"]",
+            "line 3: unknown variant `paid`, expected one of `incomplete`",
+        ),
+        (
+            "expect_every = \"daily\"",
+            "line 3: expected a length of time",
+        ),
+        (
+            "dedupe = \"body\"",
+            "line 3: this scheme signs its event ids",
+        ),
+        (
+            "path = \"/api/x\"",
+            "line 3: /healthz and the paths under /api/",
+        ),
+        (
+            "api_url = \"http://example.com\"",
+            "line 3: `api_url` must use https",
+        ),
         (
             "[endpoints.b]\nscheme = \"stripe \"",
             "line 4: unknown scheme \"stripe \", expected custom or one of adyen, ",
         ),
-        ("[endpoints.\"Café\"]\nscheme = \"stripe\"", "line 3: the name \"Café\" must be"),
+        (
+            "[endpoints.\"Café\"]\nscheme = \"stripe\"",
+            "line 3: the name \"Café\" must be",
+        ),
         (
             "[endpoints.b]\nscheme = \"stripe\"\npath = \"/webhooks/a\"",
             "line 3: the path /webhooks/a is taken by endpoint `a`",
@@ -34,7 +55,10 @@ fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
             "[endpoints.b]\nscheme = \"custom\"\ncustom = {header = \"X\", signed = \"{url}\"}",
             "line 4: in `custom`, `signed` must contain {body}",
         ),
-        ("[destinations.app]", "line 3: a destination needs either `url` or `event_bus`"),
+        (
+            "[destinations.app]",
+            "line 3: a destination needs either `url` or `event_bus`",
+        ),
         (
             "[destinations.app]\nevent_bus = \"x\"\nendpoints = [\"b\"]",
             "line 5: there is no endpoint \"b\"; the settings have a",
@@ -45,10 +69,18 @@ fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
         ),
     ];
     for (line, wanted) in cases {
-        let error = format!("[endpoints.a]\nscheme = \"stripe\"\n{line}").parse::<Config>().unwrap_err().to_string();
+        let error = format!("[endpoints.a]\nscheme = \"stripe\"\n{line}")
+            .parse::<Config>()
+            .unwrap_err()
+            .to_string();
         assert!(error.starts_with(wanted), "{error}");
     }
-    assert!("".parse::<Config>().unwrap_err().to_string().contains("there are no endpoints"));
+    assert!(
+        "".parse::<Config>()
+            .unwrap_err()
+            .to_string()
+            .contains("there are no endpoints")
+    );
 }
 
 #[tokio::test]
@@ -56,11 +88,18 @@ async fn files_as_people_save_them_give_the_clean_files_result() {
     let mut dev = Dev::idle();
     let clean = dev.json("config check").await;
     let sample = std::fs::read_to_string(repository("hookbook.toml")).unwrap();
-    for text in [sample, format!("\u{feff}# Zoë's\n{DEFAULT_CONFIG}").replace('\n', " \r\n")] {
+    for text in [
+        sample,
+        format!("\u{feff}# Zoë's\n{DEFAULT_CONFIG}").replace('\n', " \r\n"),
+    ] {
         dev.write("hookbook.toml", text);
         assert_eq!(dev.json("config check").await, clean);
     }
-    for time in ["\"2027-01-01T00:00:00Z\"", "2027-01-01T01:00:00+01:00", "\" 2027-01-01 00:00:00z\""] {
+    for time in [
+        "\"2027-01-01T00:00:00Z\"",
+        "2027-01-01T01:00:00+01:00",
+        "\" 2027-01-01 00:00:00z\"",
+    ] {
         assert!(
             format!("{DEFAULT_CONFIG}[destinations.app]\nevent_bus = \"x\"\nnotify_from = {time}")
                 .parse::<Config>()
@@ -75,21 +114,36 @@ async fn files_as_people_save_them_give_the_clean_files_result() {
         .replace("invoice.paid", "Invoice.Paid")
         .replace(&T0.to_string(), "\"2026-01-01 01:00:00+01:00\"");
     dev.write("event.json", format!("\u{feff} {event}\r\n"));
-    assert_eq!(dev.run("send payments event.json").await.stdout, "202 Accepted\n");
+    assert_eq!(
+        dev.run("send payments event.json").await.stdout,
+        "202 Accepted\n"
+    );
     dev.settled("payments", "evt_1").await;
-    assert_eq!(dev.get("/api/revenue").await.json()["days"][0]["day"], "2026-01-01");
+    assert_eq!(
+        dev.get("/api/revenue").await.json()["days"][0]["day"],
+        "2026-01-01"
+    );
     dev.write("event.json", b"\xff\xfe{\0}\0");
-    assert!(dev.run("send payments event.json").await.stderr.contains("cannot read event.json as UTF-8 text"));
+    assert!(
+        dev.run("send payments event.json")
+            .await
+            .stderr
+            .contains("cannot read event.json as UTF-8 text")
+    );
 }
 
 #[tokio::test]
 async fn an_empty_secret_is_refused() {
     let mut dev = Dev::idle();
-    dev.variables.push(("HOOKBOOK_SECRET_STRIPE".into(), String::new()));
+    dev.variables
+        .push(("HOOKBOOK_SECRET_STRIPE".into(), String::new()));
     let ran = dev.run("dev --listen 127.0.0.1:0").await;
     assert_eq!(
         (ran.code, ran.stderr.trim()),
-        (2, "error: HOOKBOOK_SECRET_STRIPE: the secret is empty, and anyone could sign with an empty key")
+        (
+            2,
+            "error: HOOKBOOK_SECRET_STRIPE: the secret is empty, and anyone could sign with an empty key"
+        )
     );
 }
 
@@ -107,12 +161,22 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
         rig.post(&signed.unwrap()).await.status
     };
     rig.parameters.is_down.store(true, SeqCst);
-    assert_eq!(status(crate::support::SECRET).await, 503, "with no copy at all it fails closed");
+    assert_eq!(
+        status(crate::support::SECRET).await,
+        503,
+        "with no copy at all it fails closed"
+    );
     rig.parameters.is_down.store(false, SeqCst);
     assert_eq!(status("whsec_new").await, 401);
     rig.add_secret(&Slot::Signing("stripe".into()), "whsec_new");
     rig.advance(60);
-    assert_eq!([status("whsec_new").await, status(crate::support::SECRET).await], [200, 200]);
+    assert_eq!(
+        [
+            status("whsec_new").await,
+            status(crate::support::SECRET).await
+        ],
+        [200, 200]
+    );
     rig.parameters.is_down.store(true, SeqCst);
     rig.advance(3600);
     assert_eq!(status("whsec_new").await, 200);
@@ -122,12 +186,20 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
 async fn an_endpoint_that_is_silent_for_too_long_is_reported() {
     let rig = Rig::new("expect_every = \"1d\"").await;
     let silent = async || {
-        scheduler::tick(&rig.context, std::time::Duration::from_secs(30)).await.unwrap();
-        let Some(Report::Watch { silent_endpoints, .. }) = rig.reports().pop() else { panic!("no watch was reported") };
+        scheduler::tick(&rig.context, std::time::Duration::from_secs(30))
+            .await
+            .unwrap();
+        let Some(Report::Watch {
+            silent_endpoints, ..
+        }) = rig.reports().pop()
+        else {
+            panic!("no watch was reported")
+        };
         silent_endpoints.join(" ")
     };
     assert_eq!(silent().await, "stripe");
-    rig.play("stripe", &[serde_json::json!({"id": "evt_1"})]).await;
+    rig.play("stripe", &[serde_json::json!({"id": "evt_1"})])
+        .await;
     rig.advance(23 * 3600);
     assert_eq!(silent().await, "");
     rig.advance(2 * 3600);

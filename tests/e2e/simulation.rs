@@ -26,14 +26,30 @@ fn faults(seed: u64, may_die: bool) -> impl Fn(&Call) -> Fault {
 
 /// Returns the number of deliveries.
 async fn simulate(seed: u64) -> usize {
-    let (provider, endpoint) =
-        if seed.is_multiple_of(3) { (Provider::Paddle, "paddle") } else { (Provider::Stripe, "stripe") };
-    let (world, mut random) = (World::new(Plan::new(seed, provider, scaled(7, 60))), fastrand::Rng::with_seed(seed));
+    let (provider, endpoint) = if seed.is_multiple_of(3) {
+        (Provider::Paddle, "paddle")
+    } else {
+        (Provider::Stripe, "stripe")
+    };
+    let (world, mut random) = (
+        World::new(Plan::new(seed, provider, scaled(7, 60))),
+        fastrand::Rng::with_seed(seed),
+    );
     let app = App::start(move || {
-        [Mood::Takes, Mood::Takes, Mood::Takes, Mood::Refuses(500, &[]), Mood::Dies][random.usize(..5)]
+        [
+            Mood::Takes,
+            Mood::Takes,
+            Mood::Takes,
+            Mood::Refuses(500, &[]),
+            Mood::Dies,
+        ][random.usize(..5)]
     })
     .await;
-    let rig = Rig::new(&format!("[endpoints.paddle]\nscheme = \"paddle\"\n{}", app.config("app"))).await;
+    let rig = Rig::new(&format!(
+        "[endpoints.paddle]\nscheme = \"paddle\"\n{}",
+        app.config("app")
+    ))
+    .await;
     let (sqs, ports) = (&rig.embedded.sqs, &rig.embedded.ports);
 
     let worker = |number| {
@@ -47,7 +63,10 @@ async fn simulate(seed: u64) -> usize {
             }
         })
     };
-    let courier = Arc::new(Rig::courier(&rig.faulty(faults(seed + 5, false)).0, ports.queues));
+    let courier = Arc::new(Rig::courier(
+        &rig.faulty(faults(seed + 5, false)).0,
+        ports.queues,
+    ));
     let couriers = sqs.poll(&ports.notices_queue, 4, move |event| {
         let courier = courier.clone();
         async move { courier.deliver(event).await }
@@ -56,14 +75,19 @@ async fn simulate(seed: u64) -> usize {
 
     let ((door, _), deliveries) = (rig.faulty(faults(seed, false)), world.deliveries(seed));
     let deliver = async |event: &&hookbook_model::Event| {
-        let signed = rig.signed(endpoint, &event.id, event.body.to_string().as_bytes()).await;
+        let signed = rig
+            .signed(endpoint, &event.id, event.body.to_string().as_bytes())
+            .await;
         while Rig::post_to(&door, &signed).await.status == 503 {}
     };
-    stream::iter(&deliveries).for_each_concurrent(8, deliver).await;
+    stream::iter(&deliveries)
+        .for_each_concurrent(8, deliver)
+        .await;
 
     let mut last = usize::MAX;
     eventually(&format!("nothing waits, with seed {seed}"), async || {
-        let waiting = rig.listed(List::Waiting).await.len() + rig.listed(List::NoticesWaiting).await.len();
+        let waiting =
+            rig.listed(List::Waiting).await.len() + rig.listed(List::NoticesWaiting).await.len();
         // Time moves on only when the queues have run dry.
         if std::mem::replace(&mut last, waiting) == waiting {
             rig.advance(900);
@@ -75,9 +99,15 @@ async fn simulate(seed: u64) -> usize {
     .await;
     drop(functions);
 
-    assert_eq!(rig.audit(&world, Precision::Events).await, [""; 0], "seed {seed}");
     assert_eq!(
-        rig.listed(List::Settled(State::Processed, endpoint.into())).await.len(),
+        rig.audit(&world, Precision::Events).await,
+        [""; 0],
+        "seed {seed}"
+    );
+    assert_eq!(
+        rig.listed(List::Settled(State::Processed, endpoint.into()))
+            .await
+            .len(),
         world.events.len(),
         "seed {seed}"
     );
@@ -98,7 +128,13 @@ async fn simulate(seed: u64) -> usize {
             .values()
             .filter(|money| money["currency"] == total["currency"])
             .flat_map(|money| money["entries"].as_array().unwrap());
-        assert_eq!(entries.map(|entry| entry["amount"].as_i64().unwrap()).sum::<i64>(), total["net"], "seed {seed}");
+        assert_eq!(
+            entries
+                .map(|entry| entry["amount"].as_i64().unwrap())
+                .sum::<i64>(),
+            total["net"],
+            "seed {seed}"
+        );
     }
     app.assert_ids_are_stable();
     deliveries.len()

@@ -13,14 +13,21 @@ use crate::support::{App, Call, Fault, Mood, Rig, T0, batch, paid, stripe, strip
 async fn rig_with_waiting(count: i64) -> (Rig, Vec<hookbook_aws::ItemKey>) {
     let rig = Rig::new("").await;
     for n in 0..count {
-        rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)]).await;
+        rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)])
+            .await;
     }
     let keys = rig.listed(List::Waiting).await;
     (rig, keys)
 }
 
 fn on_second_subscription(fault: Fault) -> impl Fn(&Call) -> Fault {
-    move |call| if call.body.contains("F#subscription#sub_1") { fault } else { Fault::None }
+    move |call| {
+        if call.body.contains("F#subscription#sub_1") {
+            fault
+        } else {
+            Fault::None
+        }
+    }
 }
 
 #[tokio::test]
@@ -28,11 +35,18 @@ async fn a_poison_message_or_a_panic_costs_only_its_own_message() {
     let (rig, keys) = rig_with_waiting(4).await;
     let mut event = batch(&keys, 1);
     event.records[2].body = Some("not a nudge".into());
-    assert_eq!(Rig::work(&rig.faulty(on_second_subscription(Fault::Panic)).0, event).await, ["2"]);
+    assert_eq!(
+        Rig::work(&rig.faulty(on_second_subscription(Fault::Panic)).0, event).await,
+        ["2"]
+    );
     assert_eq!(rig.net().await, (1800, 2));
     let panicked = rig.receipt("payments", "evt_1").await;
     assert_eq!(
-        (panicked.state, panicked.attempts, panicked.reason.as_deref()),
+        (
+            panicked.state,
+            panicked.attempts,
+            panicked.reason.as_deref()
+        ),
         (State::Received, 1, Some("the worker panicked"))
     );
 }
@@ -43,7 +57,11 @@ async fn trouble_with_the_store_never_fails_a_receipt() {
     let (troubled, _) = rig.faulty(on_second_subscription(Fault::FailBefore));
     for _sweep in 0..=MAX_ATTEMPTS {
         assert_eq!(Rig::work(&troubled, batch(&keys, 1)).await, ["1"]);
-        assert_eq!(Rig::work(&troubled, batch(&keys, 2)).await, [""; 0], "the second time it is left to the sweeper");
+        assert_eq!(
+            Rig::work(&troubled, batch(&keys, 2)).await,
+            [""; 0],
+            "the second time it is left to the sweeper"
+        );
     }
     let receipt = rig.receipt("payments", "evt_1").await;
     assert_eq!((receipt.state, receipt.attempts), (State::Received, 0));
@@ -59,8 +77,17 @@ async fn a_receipt_that_kills_its_worker_runs_out_of_attempts_and_takes_no_other
         tokio::select! { _ = Rig::work(&doomed, batch(&keys, receive)) => {}, () = died.notified() => {} }
     }
     let killer = rig.receipt("payments", "evt_1").await;
-    assert_eq!((killer.state, killer.attempts), (State::Failed, MAX_ATTEMPTS));
-    assert_eq!((rig.net().await, rig.receipt("payments", "evt_2").await.attempts), ((1800, 2), 1));
+    assert_eq!(
+        (killer.state, killer.attempts),
+        (State::Failed, MAX_ATTEMPTS)
+    );
+    assert_eq!(
+        (
+            rig.net().await,
+            rig.receipt("payments", "evt_2").await.attempts
+        ),
+        ((1800, 2), 1)
+    );
 }
 
 #[tokio::test]
@@ -71,11 +98,17 @@ async fn a_worker_may_die_or_lose_a_reply_at_any_call_and_the_event_counts_once(
     for fault in [Fault::HangAfter, Fault::FailAfter] {
         for step in 0.. {
             n += 1;
-            rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)]).await;
+            rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)])
+                .await;
             let calls = std::sync::Arc::new(AtomicUsize::new(0));
             let counted = calls.clone();
-            let (doomed, died) =
-                rig.faulty(move |_| if counted.fetch_add(1, SeqCst) == step { fault } else { Fault::None });
+            let (doomed, died) = rig.faulty(move |_| {
+                if counted.fetch_add(1, SeqCst) == step {
+                    fault
+                } else {
+                    Fault::None
+                }
+            });
             let event = batch(&rig.listed(List::Waiting).await, 1);
             tokio::select! { _ = Rig::work(&doomed, event) => {}, () = died.notified() => {} }
             rig.apply_waiting().await;
@@ -87,7 +120,10 @@ async fn a_worker_may_die_or_lose_a_reply_at_any_call_and_the_event_counts_once(
     }
     rig.deliver_notices().await;
     assert_eq!(
-        [app.taken("subscription.changed").len(), app.taken("ledger.changed").len()],
+        [
+            app.taken("subscription.changed").len(),
+            app.taken("ledger.changed").len()
+        ],
         [usize::try_from(n).unwrap(); 2]
     );
     assert!(n > 16 && rig.rebuild(Mode::Compare).await.count == 0);
@@ -107,17 +143,24 @@ async fn workers_that_race_for_one_subscription_and_its_customer_agree() {
                 json!({"id": "cus_ada", "metadata": {"user_id": round}}),
             ),
         ]
-        .map(|event| serde_json::from_str(&event.to_string().replace("_ada", &round.to_string())).unwrap());
+        .map(|event| {
+            serde_json::from_str(&event.to_string().replace("_ada", &round.to_string())).unwrap()
+        });
         events.rotate_left(round % 3);
         rig.deliver("stripe", &events).await;
         let keys = rig.listed(List::Waiting).await;
         futures::future::join_all(
-            keys.chunks(1).chain(keys.chunks(1)).map(|key| Rig::work(&rig.context, batch(key, 1))),
+            keys.chunks(1)
+                .chain(keys.chunks(1))
+                .map(|key| Rig::work(&rig.context, batch(key, 1))),
         )
         .await;
         let found = rig.json(&format!("/api/references/{round}")).await;
         assert_eq!(
-            (found["subscriptions"].as_array().unwrap().len(), &found["subscriptions"][0]["status"]),
+            (
+                found["subscriptions"].as_array().unwrap().len(),
+                &found["subscriptions"][0]["status"]
+            ),
             (1, &json!("active"))
         );
     }
@@ -127,5 +170,8 @@ async fn workers_that_race_for_one_subscription_and_its_customer_agree() {
 async fn near_its_deadline_a_worker_hands_the_rest_back() {
     let (rig, keys) = rig_with_waiting(2).await;
     let response = worker::work(&rig.context, batch(&keys, 1), rig.context.now()).await;
-    assert_eq!((response.batch_item_failures.len(), rig.net().await), (2, (0, 0)));
+    assert_eq!(
+        (response.batch_item_failures.len(), rig.net().await),
+        (2, (0, 0))
+    );
 }

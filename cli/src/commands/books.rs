@@ -47,14 +47,28 @@ pub(crate) struct Range {
 
 impl From<Range> for RevenueQuery {
     fn from(Range { from, to, endpoint }: Range) -> Self {
-        Self { from, to, endpoint, after: None }
+        Self {
+            from,
+            to,
+            endpoint,
+            after: None,
+        }
     }
 }
 
 impl Which {
     async fn find(self, context: &Context) -> Result<Option<Subscription>> {
         operations::endpoints(context, self.endpoint.as_deref()).await?;
-        match api::subscription(&context.table, &self.id, &Scope { endpoint: self.endpoint, after: None }).await {
+        match api::subscription(
+            &context.table,
+            &self.id,
+            &Scope {
+                endpoint: self.endpoint,
+                after: None,
+            },
+        )
+        .await
+        {
             Err(problem) if problem.is_not_found() => {
                 eprintln!("{problem}");
                 Ok(None)
@@ -66,24 +80,43 @@ impl Which {
 
 pub(crate) async fn subscription(options: &Options, which: Which) -> Result<Finding> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
-    let Some(subscription) = which.find(&deployment.context).await? else { return Ok(Finding::Problem) };
-    options.show(&subscription, || fields(describe(&subscription))).map(|()| Finding::Fine)
+    let Some(subscription) = which.find(&deployment.context).await? else {
+        return Ok(Finding::Problem);
+    };
+    options
+        .show(&subscription, || fields(describe(&subscription)))
+        .map(|()| Finding::Fine)
 }
 
 /// The fields that have a value. For the console too.
-pub(crate) fn describe(Subscription { view, endpoint, .. }: &Subscription) -> Vec<(&'static str, String)> {
+pub(crate) fn describe(
+    Subscription { view, endpoint, .. }: &Subscription,
+) -> Vec<(&'static str, String)> {
     let plan = |item: &hookbook_books::Item| {
-        format!("{} × {}", item.quantity.unwrap_or(1), or_dash(item.lookup_key.as_ref().or(item.price.as_ref())))
+        format!(
+            "{} × {}",
+            item.quantity.unwrap_or(1),
+            or_dash(item.lookup_key.as_ref().or(item.price.as_ref()))
+        )
     };
-    let plans = view.items.iter().map(plan).reduce(|all, plan| format!("{all}, {plan}"));
+    let plans = view
+        .items
+        .iter()
+        .map(plan)
+        .reduce(|all, plan| format!("{all}, {plan}"));
     let all = [
         ("id", Some(view.id.clone())),
         ("endpoint", Some(endpoint.clone())),
         ("status", Some(view.status.to_string())),
-        ("entitled", Some(if view.entitled { "yes" } else { "no" }.into())),
+        (
+            "entitled",
+            Some(if view.entitled { "yes" } else { "no" }.into()),
+        ),
         (
             "ambiguous",
-            view.ambiguous.then(|| "events of one instant disagree; a provider key lets Hookbook settle it".into()),
+            view.ambiguous.then(|| {
+                "events of one instant disagree; a provider key lets Hookbook settle it".into()
+            }),
         ),
         ("customer", view.customer.clone()),
         ("reference", view.reference.clone()),
@@ -93,16 +126,25 @@ pub(crate) fn describe(Subscription { view, endpoint, .. }: &Subscription) -> Ve
         ("trial ends", view.trial_end.map(time)),
         ("cancels at", view.cancel_at.map(time)),
     ];
-    all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    all.into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect()
 }
 
 impl Explain {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let Some(subscription) = self.which.find(&deployment.context).await? else { return Ok(Finding::Problem) };
-        let explanation = operations::explain::explain(&deployment.context, subscription, self.limit).await?;
+        let Some(subscription) = self.which.find(&deployment.context).await? else {
+            return Ok(Finding::Problem);
+        };
+        let explanation =
+            operations::explain::explain(&deployment.context, subscription, self.limit).await?;
         options.show(&explanation, || {
-            let row = |Explained { event, arrival, verdict }: &Explained| {
+            let row = |Explained {
+                           event,
+                           arrival,
+                           verdict,
+                       }: &Explained| {
                 let result = if verdict.won {
                     "won: "
                 } else if verdict.says.is_some() {
@@ -121,20 +163,38 @@ impl Explain {
                 ]
             };
             let events = table(
-                ["created (UTC)", "arrived", "event", "type", "says", "verdict"],
+                [
+                    "created (UTC)",
+                    "arrived",
+                    "event",
+                    "type",
+                    "says",
+                    "verdict",
+                ],
                 explanation.events.iter().map(row),
                 "",
             );
-            let omitted = (explanation.omitted > 0)
-                .then(|| format!("{} older events are left out; raise --limit.\n", explanation.omitted));
-            format!("{}\n\n{}{events}", fields(describe(&explanation.subscription)), omitted.unwrap_or_default())
+            let omitted = (explanation.omitted > 0).then(|| {
+                format!(
+                    "{} older events are left out; raise --limit.\n",
+                    explanation.omitted
+                )
+            });
+            format!(
+                "{}\n\n{}{events}",
+                fields(describe(&explanation.subscription)),
+                omitted.unwrap_or_default()
+            )
         })?;
         Ok(Finding::Fine)
     }
 }
 
 pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> {
-    let (deployment, mut query) = (Deployment::open(options, Needs::Settings).await?, RevenueQuery::from(range));
+    let (deployment, mut query) = (
+        Deployment::open(options, Needs::Settings).await?,
+        RevenueQuery::from(range),
+    );
     let context = &deployment.context;
     let format = decimals_of(context, query.endpoint.as_deref()).await?;
     let mut report = api::revenue(&context.table, &query).await?;
@@ -145,10 +205,20 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
         report.next = page.next;
     }
     options.show(&report, || {
-        let row = |Period { day, currency, figures, net }: &Period| {
-            let [gross, tax, refunded, disputed, net] =
-                [figures.gross, figures.tax, figures.refunded, figures.disputed, *net]
-                    .map(|amount| format_amount(format, currency, amount));
+        let row = |Period {
+                       day,
+                       currency,
+                       figures,
+                       net,
+                   }: &Period| {
+            let [gross, tax, refunded, disputed, net] = [
+                figures.gross,
+                figures.tax,
+                figures.refunded,
+                figures.disputed,
+                *net,
+            ]
+            .map(|amount| format_amount(format, currency, amount));
             [
                 day.map_or("total".into(), |day| day.to_string()),
                 currency.clone(),
@@ -160,14 +230,27 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
                 net,
             ]
         };
-        let header = ["day", "currency", "payments", "gross", "tax", "refunded", "disputed", "net"];
-        table(header, report.days.iter().chain(&report.totals).map(row), "No money has moved in this range.")
+        let header = [
+            "day", "currency", "payments", "gross", "tax", "refunded", "disputed", "net",
+        ];
+        table(
+            header,
+            report.days.iter().chain(&report.totals).map(row),
+            "No money has moved in this range.",
+        )
     })?;
     Ok(Finding::Fine)
 }
 
 /// Whose decimals to show amounts with. Only Stripe's differ from the standard's.
 pub(crate) async fn decimals_of(context: &Context, only: Option<&str>) -> Result<Format> {
-    let has_stripe = operations::endpoints(context, only).await?.values().any(|rules| rules.format == Format::Stripe);
-    Ok(if has_stripe { Format::Stripe } else { Format::Plain })
+    let has_stripe = operations::endpoints(context, only)
+        .await?
+        .values()
+        .any(|rules| rules.format == Format::Stripe);
+    Ok(if has_stripe {
+        Format::Stripe
+    } else {
+        Format::Plain
+    })
 }

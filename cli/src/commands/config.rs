@@ -80,14 +80,30 @@ async fn push(options: &Options, config: &hookbook_config::Config, text: &str) -
         text.len()
     );
     let pinned = deployment.context.table.control().await?.pinned;
-    for name in pinned.keys().filter(|name| !config.endpoints.contains_key(*name)) {
-        deployment.confirm(&format!("leave `{name}`, which has books, without an endpoint"))?;
+    for name in pinned
+        .keys()
+        .filter(|name| !config.endpoints.contains_key(*name))
+    {
+        deployment.confirm(&format!(
+            "leave `{name}`, which has books, without an endpoint"
+        ))?;
     }
-    deployment.place.put_parameter(CONFIG_PARAMETER, Some(text)).await?;
+    deployment
+        .place
+        .put_parameter(CONFIG_PARAMETER, Some(text))
+        .await?;
 
-    let changed =
-        |endpoint: &&Endpoint| pinned.get(&endpoint.name).is_some_and(|pinned| pinned.rules != endpoint.rules);
-    let to_rebuild: Vec<_> = config.endpoints.values().filter(changed).map(|endpoint| &endpoint.name).collect();
+    let changed = |endpoint: &&Endpoint| {
+        pinned
+            .get(&endpoint.name)
+            .is_some_and(|pinned| pinned.rules != endpoint.rules)
+    };
+    let to_rebuild: Vec<_> = config
+        .endpoints
+        .values()
+        .filter(changed)
+        .map(|endpoint| &endpoint.name)
+        .collect();
     let (in_force, sentence) = in_force(&deployment.place);
     options.show(&json!({"inForceAt": in_force, "needsRebuild": to_rebuild}), || {
         let rebuilds = to_rebuild
@@ -102,6 +118,10 @@ pub(super) fn in_force(place: &Place) -> (i64, String) {
     let at = Timestamp::now() + place.settings_lag() + jiff::SignedDuration::from_secs(1);
     (
         at.as_second(),
-        format!("It is in force everywhere by {} UTC, in {} s.", at.strftime("%T"), place.settings_lag().as_secs()),
+        format!(
+            "It is in force everywhere by {} UTC, in {} s.",
+            at.strftime("%T"),
+            place.settings_lag().as_secs()
+        ),
     )
 }

@@ -32,12 +32,20 @@ struct Checks(Vec<Check>);
 impl Checks {
     fn add(&mut self, check: &str, result: Result<()>, fix: &str) {
         let fault = result.err().map(|error| format!("{error:#}"));
-        self.0.push(Check { check: check.into(), ok: fault.is_none(), fix: fault.as_ref().map(|_| fix.into()), fault });
+        self.0.push(Check {
+            check: check.into(),
+            ok: fault.is_none(),
+            fix: fault.as_ref().map(|_| fix.into()),
+            fault,
+        });
     }
 }
 
 pub(crate) async fn run(options: &Options) -> Result<Finding> {
-    let (deployment, mut checks) = (Deployment::open(options, Needs::Secrets).await?, Checks::default());
+    let (deployment, mut checks) = (
+        Deployment::open(options, Needs::Secrets).await?,
+        Checks::default(),
+    );
     match deployment.settings().await {
         Ok(settings) => {
             check_secrets(&mut checks, &settings);
@@ -47,7 +55,11 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
                 check_stack(&mut checks, &deployment, stack, &settings).await;
             }
         }
-        Err(error) => checks.add("settings", Err(error), "hookbook config check, then hookbook config push"),
+        Err(error) => checks.add(
+            "settings",
+            Err(error),
+            "hookbook config check, then hookbook config push",
+        ),
     }
     let row = |c: &Check| {
         [
@@ -57,7 +69,9 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
             c.fix.clone().unwrap_or_default(),
         ]
     };
-    options.show(&checks.0, || table(["", "check", "fault", "fix"], checks.0.iter().map(row), ""))?;
+    options.show(&checks.0, || {
+        table(["", "check", "fault", "fix"], checks.0.iter().map(row), "")
+    })?;
     Ok(Finding::problem_if(checks.0.iter().any(|check| !check.ok)))
 }
 
@@ -69,59 +83,119 @@ fn require(holds: bool, fault: &str) -> Result<()> {
 fn check_secrets(checks: &mut Checks, settings: &Settings) {
     for slot in settings.config.slots() {
         let held = settings.secrets.get(&slot);
-        let (check, mut fix) = (format!("secret: {slot}"), format!("hookbook secret add {slot}"));
+        let (check, mut fix) = (
+            format!("secret: {slot}"),
+            format!("hookbook secret add {slot}"),
+        );
         match slot {
             Slot::Provider(_) if held.is_empty() => continue,
             Slot::Signing(_) => fix += ", or take the endpoint out of hookbook.toml",
             _ => {}
         }
-        let well_formed = held
-            .iter()
-            .try_for_each(|secret| secrets::check(&settings.config, &slot, secret).context(secret.fingerprint()));
-        checks.add(&check, held.first().context("there is none").and(well_formed), &fix);
+        let well_formed = held.iter().try_for_each(|secret| {
+            secrets::check(&settings.config, &slot, secret).context(secret.fingerprint())
+        });
+        checks.add(
+            &check,
+            held.first().context("there is none").and(well_formed),
+            &fix,
+        );
     }
 }
 
 async fn check_traffic(checks: &mut Checks, deployment: &Deployment, settings: &Settings) {
-    let Ok(url) = deployment.url() else { return checks.add("running", deployment.url().map(drop), "hookbook dev") };
+    let Ok(url) = deployment.url() else {
+        return checks.add("running", deployment.url().map(drop), "hookbook dev");
+    };
     let key = settings.secrets.get(&Slot::Api).first();
     let read = async {
         let client = hookbook_providers::http_client()?;
-        client.get(format!("{url}/healthz")).send().await?.error_for_status()?;
+        client
+            .get(format!("{url}/healthz"))
+            .send()
+            .await?
+            .error_for_status()?;
         if let Some(key) = key {
-            client.get(format!("{url}/api/customers/-")).bearer_auth(key.expose()).send().await?.error_for_status()?;
+            client
+                .get(format!("{url}/api/customers/-"))
+                .bearer_auth(key.expose())
+                .send()
+                .await?
+                .error_for_status()?;
         }
         Ok(())
     };
-    checks.add("read API", read.await, "if the key is new, wait a minute; else read the api function's log");
+    checks.add(
+        "read API",
+        read.await,
+        "if the key is new, wait a minute; else read the api function's log",
+    );
 
     for endpoint in settings.config.endpoints.values() {
-        let Some((id, signed)) = probe(settings, endpoint, url) else { continue };
+        let Some((id, signed)) = probe(settings, endpoint, url) else {
+            continue;
+        };
         let fix = "if a secret or setting is new, wait a minute; else see docs/runbook.md#server-errors and #backlog";
-        checks.add(&format!("door to books: {}", endpoint.name), follow(deployment, endpoint, &id, signed).await, fix);
+        checks.add(
+            &format!("door to books: {}", endpoint.name),
+            follow(deployment, endpoint, &id, signed).await,
+            fix,
+        );
     }
 }
 
 /// An event that has no effect, where the scheme's events can take this shape.
 fn probe(settings: &Settings, endpoint: &Endpoint, url: &str) -> Option<(String, Signed)> {
-    let (now, secrets) = (jiff::Timestamp::now(), settings.secrets.get(&Slot::Signing(endpoint.name.clone())));
+    let (now, secrets) = (
+        jiff::Timestamp::now(),
+        settings.secrets.get(&Slot::Signing(endpoint.name.clone())),
+    );
     let (id, kind) = (format!("doctor_{}", now.as_millisecond()), Receipt::PROBE);
-    let body = json!({"id": id, "event_id": id, "type": kind, "event_type": kind, "event": kind}).to_string();
-    let url = endpoint.public_url.clone().unwrap_or_else(|| format!("{url}{}", endpoint.path));
-    let signed = endpoint.scheme.sign(secrets.get(..1)?, &url, &id, body.as_bytes(), now).ok()?;
-    let event = endpoint.scheme.verify(signed.delivery(), secrets, now).ok()?.open().ok()?.events.pop()?;
+    let body = json!({"id": id, "event_id": id, "type": kind, "event_type": kind, "event": kind})
+        .to_string();
+    let url = endpoint
+        .public_url
+        .clone()
+        .unwrap_or_else(|| format!("{url}{}", endpoint.path));
+    let signed = endpoint
+        .scheme
+        .sign(secrets.get(..1)?, &url, &id, body.as_bytes(), now)
+        .ok()?;
+    let event = endpoint
+        .scheme
+        .verify(signed.delivery(), secrets, now)
+        .ok()?
+        .open()
+        .ok()?
+        .events
+        .pop()?;
     (event.kind.as_deref() == Some(kind)).then_some((event.id, signed))
 }
 
-async fn follow(deployment: &Deployment, endpoint: &Endpoint, id: &str, signed: Signed) -> Result<()> {
+async fn follow(
+    deployment: &Deployment,
+    endpoint: &Endpoint,
+    id: &str,
+    signed: Signed,
+) -> Result<()> {
     let answer = post(&format!("{}{}", deployment.url()?, endpoint.path), signed).await?;
     ensure!(answer.status < 300, "the door answered {answer}");
     let began = tokio::time::Instant::now();
     while began.elapsed() < PROBE_PATIENCE {
-        let receipt = deployment.context.table.receipt_summary(&ReceiptKey::new(&endpoint.name, id)).await?;
+        let receipt = deployment
+            .context
+            .table
+            .receipt_summary(&ReceiptKey::new(&endpoint.name, id))
+            .await?;
         match receipt.context("the door answered, but the receipt is not in this table")? {
-            Receipt { state: State::Processed, .. } => return Ok(()),
-            Receipt { reason: Some(reason), .. } => bail!("the worker could not apply it: {reason}"),
+            Receipt {
+                state: State::Processed,
+                ..
+            } => return Ok(()),
+            Receipt {
+                reason: Some(reason),
+                ..
+            } => bail!("the worker could not apply it: {reason}"),
             _ => tokio::time::sleep(Duration::from_millis(200)).await,
         }
     }
@@ -131,20 +205,45 @@ async fn follow(deployment: &Deployment, endpoint: &Endpoint, id: &str, signed: 
 async fn check_books(checks: &mut Checks, deployment: &Deployment) {
     match status::status(&deployment.context).await {
         Ok(status) if !status.problems.is_empty() => {
-            status
-                .problems
-                .into_iter()
-                .for_each(|problem| checks.add("books", Err(anyhow::Error::msg(problem.what)), &problem.fix));
+            status.problems.into_iter().for_each(|problem| {
+                checks.add("books", Err(anyhow::Error::msg(problem.what)), &problem.fix)
+            });
         }
-        status => checks.add("books", status.map(drop), "give yourself the policy in infra/iam/operator.json"),
+        status => checks.add(
+            "books",
+            status.map(drop),
+            "give yourself the policy in infra/iam/operator.json",
+        ),
     }
 }
 
-async fn check_stack(checks: &mut Checks, deployment: &Deployment, stack: &Stack, settings: &Settings) {
-    let recovery = async { require(deployment.context.table.has_point_in_time_recovery().await?, "it is off") };
-    checks.add("point-in-time recovery", recovery.await, "see docs/deploy.md#restore-the-table");
-    let heard =
-        async { require(stack.has_alarm_listener().await?, "nobody has a confirmed subscription to the alarm topic") };
+async fn check_stack(
+    checks: &mut Checks,
+    deployment: &Deployment,
+    stack: &Stack,
+    settings: &Settings,
+) {
+    let recovery = async {
+        require(
+            deployment
+                .context
+                .table
+                .has_point_in_time_recovery()
+                .await?,
+            "it is off",
+        )
+    };
+    checks.add(
+        "point-in-time recovery",
+        recovery.await,
+        "see docs/deploy.md#restore-the-table",
+    );
+    let heard = async {
+        require(
+            stack.has_alarm_listener().await?,
+            "nobody has a confirmed subscription to the alarm topic",
+        )
+    };
     checks.add(
         "alarms are heard",
         heard.await,
@@ -154,13 +253,20 @@ async fn check_stack(checks: &mut Checks, deployment: &Deployment, stack: &Stack
     match stack.alarms().await {
         Ok(alarms) if alarms.iter().any(|alarm| alarm.firing || alarm.muted) => {
             for alarm in alarms.iter().filter(|alarm| alarm.firing) {
-                checks.add(&alarm.name, Err(anyhow::anyhow!("it is firing")), &alarm.description);
+                checks.add(
+                    &alarm.name,
+                    Err(anyhow::anyhow!("it is firing")),
+                    &alarm.description,
+                );
             }
             for alarm in alarms.iter().filter(|alarm| alarm.muted) {
                 checks.add(
                     &alarm.name,
                     Err(anyhow::anyhow!("it is muted")),
-                    &format!("aws cloudwatch enable-alarm-actions --alarm-names {}", alarm.name),
+                    &format!(
+                        "aws cloudwatch enable-alarm-actions --alarm-names {}",
+                        alarm.name
+                    ),
                 );
             }
         }
@@ -174,7 +280,11 @@ async fn check_stack(checks: &mut Checks, deployment: &Deployment, stack: &Stack
     for destination in settings.config.destinations.values() {
         if let Address::EventBus(bus) = &destination.address {
             let fix = format!("create the bus, and deploy with the parameter EventBusName={bus}");
-            checks.add(&format!("event bus: {}", destination.name), stack.check_bus(bus).await, &fix);
+            checks.add(
+                &format!("event bus: {}", destination.name),
+                stack.check_bus(bus).await,
+                &fix,
+            );
         }
     }
 }

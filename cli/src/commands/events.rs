@@ -50,7 +50,9 @@ pub(crate) enum Events {
         raw: bool,
     },
     /// Apply a failed or void event again
-    #[command(after_help = "Examples:\n  hookbook events retry stripe evt_123\n  hookbook events retry --all")]
+    #[command(
+        after_help = "Examples:\n  hookbook events retry stripe evt_123\n  hookbook events retry --all"
+    )]
     Retry {
         /// The endpoint's name
         #[arg(required_unless_present = "all")]
@@ -66,7 +68,9 @@ pub(crate) enum Events {
         all: bool,
     },
     /// Take an event out of the books; `retry` puts it back
-    #[command(after_help = "Example:\n  hookbook events void stripe evt_123 --reason 'a test sent to production'")]
+    #[command(
+        after_help = "Example:\n  hookbook events void stripe evt_123 --reason 'a test sent to production'"
+    )]
     Void {
         #[command(flatten)]
         which: Which,
@@ -103,25 +107,78 @@ struct Shown<'a> {
 impl Events {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let reads_only = matches!(self, Self::List { .. } | Self::Show { .. });
-        let deployment = Deployment::open(options, if reads_only { Needs::Settings } else { Needs::Secrets }).await?;
+        let deployment = Deployment::open(
+            options,
+            if reads_only {
+                Needs::Settings
+            } else {
+                Needs::Secrets
+            },
+        )
+        .await?;
         let context = &deployment.context;
         match self {
-            Self::List { state, endpoint, kind, since, limit } => {
-                let mut page =
-                    events::list(context, &events::Filter { state, endpoint, kind, since, until: None }, limit).await?;
+            Self::List {
+                state,
+                endpoint,
+                kind,
+                since,
+                limit,
+            } => {
+                let mut page = events::list(
+                    context,
+                    &events::Filter {
+                        state,
+                        endpoint,
+                        kind,
+                        since,
+                        until: None,
+                    },
+                    limit,
+                )
+                .await?;
                 page.events.truncate(limit);
-                options.show(&page.events, || table(&page.events, "No events match.")).map(|()| Finding::Fine)
+                options
+                    .show(&page.events, || table(&page.events, "No events match."))
+                    .map(|()| Finding::Fine)
             }
             Self::Show { which, raw } => match which.find(&deployment).await? {
                 Some(receipt) => show(options, &deployment, &receipt, raw).await,
                 None => Ok(Finding::Problem),
             },
-            Self::Retry { endpoint: Some(endpoint), id: Some(id), variant, .. } => {
-                retry(options, context, &with_id(context, ReceiptKey { endpoint, id, variant }).await?).await
+            Self::Retry {
+                endpoint: Some(endpoint),
+                id: Some(id),
+                variant,
+                ..
+            } => {
+                retry(
+                    options,
+                    context,
+                    &with_id(
+                        context,
+                        ReceiptKey {
+                            endpoint,
+                            id,
+                            variant,
+                        },
+                    )
+                    .await?,
+                )
+                .await
             }
-            Self::Retry { endpoint, .. } => retry(options, context, &failed(context, endpoint.as_deref()).await?).await,
+            Self::Retry { endpoint, .. } => {
+                retry(
+                    options,
+                    context,
+                    &failed(context, endpoint.as_deref()).await?,
+                )
+                .await
+            }
             Self::Void { which, reason } => {
-                let Some(Receipt { key, .. }) = which.find(&deployment).await? else { return Ok(Finding::Problem) };
+                let Some(Receipt { key, .. }) = which.find(&deployment).await? else {
+                    return Ok(Finding::Problem);
+                };
                 deployment.confirm(&format!(
                     "take event {} out of the books, pausing `{}` meanwhile",
                     key.id, key.endpoint
@@ -151,7 +208,11 @@ impl Events {
 impl Which {
     async fn find(self, deployment: &Deployment) -> Result<Option<Receipt>> {
         operations::endpoints(&deployment.context, Some(&self.endpoint)).await?;
-        let key = ReceiptKey { endpoint: self.endpoint, id: self.id, variant: self.variant };
+        let key = ReceiptKey {
+            endpoint: self.endpoint,
+            id: self.id,
+            variant: self.variant,
+        };
         let receipt = deployment.context.table.receipt(&key).await?;
         if receipt.is_none() {
             eprintln!("No event {:?} has arrived at {}.", key.id, key.endpoint);
@@ -165,7 +226,11 @@ fn table(events: &[EventSummary], when_empty: &str) -> String {
         let id = format!(
             "{}{}",
             event.id,
-            event.variant.as_ref().map(|hash| format!(" --variant {hash}")).unwrap_or_default()
+            event
+                .variant
+                .as_ref()
+                .map(|hash| format!(" --variant {hash}"))
+                .unwrap_or_default()
         );
         let reason = event.reason.clone().unwrap_or_default();
         [
@@ -177,18 +242,36 @@ fn table(events: &[EventSummary], when_empty: &str) -> String {
             reason,
         ]
     };
-    output::table(["arrived (UTC)", "endpoint", "id", "type", "state", "reason"], events.iter().map(row), when_empty)
+    output::table(
+        ["arrived (UTC)", "endpoint", "id", "type", "state", "reason"],
+        events.iter().map(row),
+        when_empty,
+    )
 }
 
-async fn show(options: &Options, deployment: &Deployment, receipt: &Receipt, raw: bool) -> Result<Finding> {
+async fn show(
+    options: &Options,
+    deployment: &Deployment,
+    receipt: &Receipt,
+    raw: bool,
+) -> Result<Finding> {
     let body = deployment.context.table.body(receipt).await?;
     if raw {
-        std::io::stdout().write_all(&body.context("its body has been removed, by retention or erasure")?)?;
+        std::io::stdout()
+            .write_all(&body.context("its body has been removed, by retention or erasure")?)?;
         return Ok(Finding::Fine);
     }
-    let (summary, body) = (EventSummary::from(receipt), body.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
-    let shown =
-        Shown { summary, subscription: &receipt.subject, secret: &receipt.secret, headers: &receipt.headers, body };
+    let (summary, body) = (
+        EventSummary::from(receipt),
+        body.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+    );
+    let shown = Shown {
+        summary,
+        subscription: &receipt.subject,
+        secret: &receipt.secret,
+        headers: &receipt.headers,
+        body,
+    };
     options.show(&shown, || {
         let body = shown
             .body
@@ -210,34 +293,70 @@ pub(crate) fn describe(receipt: &Receipt) -> Vec<(&str, String)> {
         ("endpoint", receipt.key.endpoint.clone()),
         ("type", or_dash(receipt.kind.as_ref())),
         ("created", time(receipt.created.map(Timestamp::as_second))),
-        ("arrived", format!("{} ({})", time(receipt.received.as_second()), receipt.origin)),
+        (
+            "arrived",
+            format!(
+                "{} ({})",
+                time(receipt.received.as_second()),
+                receipt.origin
+            ),
+        ),
         ("state", receipt.state.to_string()),
         ("attempts", receipt.attempts.to_string()),
         ("reason", or_dash(receipt.reason.as_ref())),
         ("secret", or_dash(receipt.secret.as_ref())),
     ];
-    known.into_iter().chain(receipt.headers.iter().map(|(name, value)| (name.as_str(), value.clone()))).collect()
+    known
+        .into_iter()
+        .chain(
+            receipt
+                .headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.clone())),
+        )
+        .collect()
 }
 
 /// Of several receipts with one id, a void one is a forgery, and comes back only if it is named.
 async fn with_id(context: &Context, key: ReceiptKey) -> Result<Vec<ReceiptKey>> {
     operations::endpoints(context, Some(&key.endpoint)).await?;
-    let mut receipts = context.table.receipts_with_id(&key.endpoint, &key.id).await?;
-    ensure!(!receipts.is_empty(), "no event {:?} has arrived at {}", key.id, key.endpoint);
+    let mut receipts = context
+        .table
+        .receipts_with_id(&key.endpoint, &key.id)
+        .await?;
+    ensure!(
+        !receipts.is_empty(),
+        "no event {:?} has arrived at {}",
+        key.id,
+        key.endpoint
+    );
     match key.variant {
         Some(_) => receipts.retain(|receipt| ItemKey::from(&receipt.key) == ItemKey::from(&key)),
         None if receipts.len() > 1 => receipts.retain(|receipt| receipt.state != State::Void),
         None => {}
     }
-    ensure!(!receipts.is_empty(), "name one of its receipts with --variant; `hookbook events list` shows them");
+    ensure!(
+        !receipts.is_empty(),
+        "name one of its receipts with --variant; `hookbook events list` shows them"
+    );
     Ok(receipts.into_iter().map(|receipt| receipt.key).collect())
 }
 
 async fn failed(context: &Context, endpoint: Option<&str>) -> Result<Vec<ReceiptKey>> {
     let endpoints = operations::endpoints(context, endpoint).await?;
-    let lists: Vec<_> = endpoints.into_keys().map(|name| List::Settled(State::Failed, name)).collect();
-    let listed: Vec<_> = context.table.list(&lists, ALL_TIME, Order::OldestFirst).try_collect().await?;
-    Ok(listed.iter().map(|listed| ReceiptKey::try_from(&listed.key)).collect::<Result<_, _>>()?)
+    let lists: Vec<_> = endpoints
+        .into_keys()
+        .map(|name| List::Settled(State::Failed, name))
+        .collect();
+    let listed: Vec<_> = context
+        .table
+        .list(&lists, ALL_TIME, Order::OldestFirst)
+        .try_collect()
+        .await?;
+    Ok(listed
+        .iter()
+        .map(|listed| ReceiptKey::try_from(&listed.key))
+        .collect::<Result<_, _>>()?)
 }
 
 /// Applies them here and now, so that the outcome can be shown.
@@ -252,8 +371,18 @@ async fn retry(options: &Options, context: &Context, keys: &[ReceiptKey]) -> Res
                 Err(halt) => return Err(halt.into()),
             }
         }
-        outcomes.extend(table.receipt_summary(key).await?.as_ref().map(EventSummary::from));
+        outcomes.extend(
+            table
+                .receipt_summary(key)
+                .await?
+                .as_ref()
+                .map(EventSummary::from),
+        );
     }
-    options.show(&outcomes, || self::table(&outcomes, "No events have failed."))?;
-    Ok(Finding::problem_if(outcomes.iter().any(|event| event.state == State::Failed)))
+    options.show(&outcomes, || {
+        self::table(&outcomes, "No events have failed.")
+    })?;
+    Ok(Finding::problem_if(
+        outcomes.iter().any(|event| event.state == State::Failed),
+    ))
 }

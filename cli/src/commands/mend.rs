@@ -33,14 +33,26 @@ impl Rebuild {
         if self.apply {
             deployment.confirm("overwrite whatever differs in the books")?;
         }
-        let mode = if self.apply { Mode::Mend } else { Mode::Compare };
-        let found =
-            rebuild(&deployment.context, self.endpoint.as_deref(), mode, deployment.drain_time(), &progress()).await?;
+        let mode = if self.apply {
+            Mode::Mend
+        } else {
+            Mode::Compare
+        };
+        let found = rebuild(
+            &deployment.context,
+            self.endpoint.as_deref(),
+            mode,
+            deployment.drain_time(),
+            &progress(),
+        )
+        .await?;
         options.show(&found, || {
             let agree = format!("The books agree with their {} receipts.", found.receipts);
             let next = match (found.count, mode) {
                 (0, _) => String::new(),
-                (count, Mode::Compare) => format!("\nDifferences: {count}. `hookbook rebuild --apply` mends them."),
+                (count, Mode::Compare) => {
+                    format!("\nDifferences: {count}. `hookbook rebuild --apply` mends them.")
+                }
                 (count, Mode::Mend) => format!("\nDifferences mended: {count}."),
             };
             differences(&found, &agree) + &next
@@ -50,10 +62,25 @@ impl Rebuild {
 }
 
 pub(super) fn differences(found: &Differences, when_none: &str) -> String {
-    let row = |Difference { endpoint, kind, id, stored, rebuilt }: &Difference| {
-        [endpoint.clone(), kind.clone(), id.clone(), change(stored, rebuilt)]
+    let row = |Difference {
+                   endpoint,
+                   kind,
+                   id,
+                   stored,
+                   rebuilt,
+               }: &Difference| {
+        [
+            endpoint.clone(),
+            kind.clone(),
+            id.clone(),
+            change(stored, rebuilt),
+        ]
     };
-    table(["endpoint", "kind", "id", "stored → rebuilt"], found.differences.iter().map(row), when_none)
+    table(
+        ["endpoint", "kind", "id", "stored → rebuilt"],
+        found.differences.iter().map(row),
+        when_none,
+    )
 }
 
 /// The fields that differ, in brief.
@@ -61,12 +88,16 @@ fn change(stored: &Value, rebuilt: &Value) -> String {
     let brief = |value: &Value| match value {
         Value::Null => "nothing".into(),
         Value::Object(_) => "present".into(),
-        _ if value.to_string().chars().count() > BRIEF_CHARS => format!("{:.BRIEF_CHARS$}…", value.to_string()),
+        _ if value.to_string().chars().count() > BRIEF_CHARS => {
+            format!("{:.BRIEF_CHARS$}…", value.to_string())
+        }
         _ => value.to_string(),
     };
     match (stored, rebuilt.as_object()) {
         (Value::Object(_), Some(fields)) => {
-            let differing = fields.iter().filter(|(name, value)| stored[name] != **value);
+            let differing = fields
+                .iter()
+                .filter(|(name, value)| stored[name] != **value);
             differing
                 .map(|(name, value)| format!("{name}: {}", change(&stored[name], value)))
                 .collect::<Vec<_>>()
@@ -92,17 +123,26 @@ impl Erase {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         deployment.confirm(&format!("erase {} for good", self.customers.join(", ")))?;
-        let erased =
-            erase(&deployment.context, self.endpoint.as_deref(), &self.customers, deployment.drain_time(), &progress())
-                .await?;
+        let erased = erase(
+            &deployment.context,
+            self.endpoint.as_deref(),
+            &self.customers,
+            deployment.drain_time(),
+            &progress(),
+        )
+        .await?;
         let counts = [
             ("bodies removed", erased.receipts),
             ("records scrubbed", erased.records),
             ("notices withdrawn", erased.notices),
         ];
-        options.show(&erased, || fields(counts.map(|(name, count)| (name, count.to_string()))))?;
+        options.show(&erased, || {
+            fields(counts.map(|(name, count)| (name, count.to_string())))
+        })?;
         if erased.receipts == 0 {
-            eprintln!("No receipt names this customer. Check the id: any that arrives from now on will be erased.");
+            eprintln!(
+                "No receipt names this customer. Check the id: any that arrives from now on will be erased."
+            );
         }
         Ok(Finding::Fine)
     }

@@ -33,15 +33,26 @@ fn moment(text: &str) -> Result<Timestamp> {
 
 /// With a time of day it is refused: jiff would drop the time, and with it the zone.
 fn day(text: &str) -> Result<Date> {
-    text.parse().ok().filter(|_| text.len() == 10).context("expected a day such as 2026-01-31")
+    text.parse()
+        .ok()
+        .filter(|_| text.len() == 10)
+        .context("expected a day such as 2026-01-31")
 }
 
 fn duration(text: &str) -> Result<SignedDuration> {
-    let duration = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    duration.ok().map(SignedDuration::abs).context("expected a length of time such as 0s, 15m or 24h")
+    let duration = text
+        .parse::<Span>()
+        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    duration
+        .ok()
+        .map(SignedDuration::abs)
+        .context("expected a length of time such as 0s, 15m or 24h")
 }
 
 fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {
     let (name, value) = text.split_once(':').context("expected 'Name: value'")?;
-    Ok((name.trim().parse()?, HeaderValue::from_bytes(value.trim().as_bytes())?))
+    Ok((
+        name.trim().parse()?,
+        HeaderValue::from_bytes(value.trim().as_bytes())?,
+    ))
 }

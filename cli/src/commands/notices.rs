@@ -21,7 +21,9 @@ pub(crate) enum Notices {
         limit: usize,
     },
     /// Send failed and waiting notices now, and give them three more days
-    #[command(after_help = "Examples:\n  hookbook notices retry --all\n  hookbook notices retry app msg_3fa1c2d4")]
+    #[command(
+        after_help = "Examples:\n  hookbook notices retry --all\n  hookbook notices retry app msg_3fa1c2d4"
+    )]
     Retry {
         /// Only for this destination
         #[arg(required_unless_present = "all")]
@@ -49,8 +51,10 @@ impl Notices {
                 let listed = notices::list(context, destination.as_deref(), None, limit).await?;
                 let listed: Vec<_> = listed.iter().map(NoticeSummary::from).collect();
                 let row = |n: &NoticeSummary| {
-                    let (state, reason) =
-                        (format!("{} after {} attempts", n.state, n.attempts), n.reason.clone().unwrap_or_default());
+                    let (state, reason) = (
+                        format!("{} after {} attempts", n.state, n.attempts),
+                        n.reason.clone().unwrap_or_default(),
+                    );
                     [
                         time(n.created),
                         n.destination.clone(),
@@ -61,22 +65,49 @@ impl Notices {
                         reason,
                     ]
                 };
-                let header = ["created (UTC)", "destination", "id", "type", "about", "state", "reason"];
-                options.show(&listed, || table(header, listed.iter().map(row), "The app has taken every notice."))?;
+                let header = [
+                    "created (UTC)",
+                    "destination",
+                    "id",
+                    "type",
+                    "about",
+                    "state",
+                    "reason",
+                ];
+                options.show(&listed, || {
+                    table(
+                        header,
+                        listed.iter().map(row),
+                        "The app has taken every notice.",
+                    )
+                })?;
             }
-            Self::Retry { destination, id, .. } => {
-                let listed = notices::list(context, destination.as_deref(), id.as_deref(), usize::MAX).await?;
+            Self::Retry {
+                destination, id, ..
+            } => {
+                let listed =
+                    notices::list(context, destination.as_deref(), id.as_deref(), usize::MAX)
+                        .await?;
                 let count = listed.len();
-                ensure!(count > 0 || id.is_none(), "no such notice waits or has failed");
+                ensure!(
+                    count > 0 || id.is_none(),
+                    "no such notice waits or has failed"
+                );
                 for notice in listed {
                     notices::retry(context, notice).await?;
                 }
-                options.show(&json!({"retried": count}), || format!("Notices on their way again: {count}."))?;
+                options.show(&json!({"retried": count}), || {
+                    format!("Notices on their way again: {count}.")
+                })?;
             }
             Self::Replay { destination } => {
-                deployment.confirm(&format!("send `{destination}` a notice of everything in the books"))?;
+                deployment.confirm(&format!(
+                    "send `{destination}` a notice of everything in the books"
+                ))?;
                 let count = notices::replay(context, &destination, &progress()).await?;
-                options.show(&json!({"replayed": count}), || format!("Notices on their way: {count}."))?;
+                options.show(&json!({"replayed": count}), || {
+                    format!("Notices on their way: {count}.")
+                })?;
             }
         }
         Ok(Finding::Fine)

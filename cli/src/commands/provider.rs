@@ -33,13 +33,30 @@ pub(crate) struct Reconcile {
 impl Reconcile {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
-        let (keeper, now) = (Bookkeeper::open(&deployment.context).await?, deployment.context.now());
-        let run = Run::new(&self.endpoint, self.since, now.checked_sub(self.in_flight)?, now);
-        let mut reconciler =
-            Reconciler::new(&keeper, keeper.settings.config.endpoint(&self.endpoint)?, run, self.dry_run).await?;
+        let (keeper, now) = (
+            Bookkeeper::open(&deployment.context).await?,
+            deployment.context.now(),
+        );
+        let run = Run::new(
+            &self.endpoint,
+            self.since,
+            now.checked_sub(self.in_flight)?,
+            now,
+        );
+        let mut reconciler = Reconciler::new(
+            &keeper,
+            keeper.settings.config.endpoint(&self.endpoint)?,
+            run,
+            self.dry_run,
+        )
+        .await?;
         let bar = progress().with_message("listing the provider's events");
         let stopped = |missing| format!("it stopped early, having found {missing} missing events");
-        while reconciler.step().await.with_context(|| stopped(reconciler.run.report.missing_count))? {
+        while reconciler
+            .step()
+            .await
+            .with_context(|| stopped(reconciler.run.report.missing_count))?
+        {
             bar.set_position(reconciler.run.report.listed.unsigned_abs());
         }
         drop(bar);
@@ -62,22 +79,32 @@ impl Reconcile {
 
 /// For the console too.
 pub(crate) fn findings(report: &Reconciliation, dry_run: bool) -> Vec<[String; 3]> {
-    let recorded = if dry_run { "not recorded, since this is a dry run" } else { "now recorded" };
+    let recorded = if dry_run {
+        "not recorded, since this is a dry run"
+    } else {
+        "now recorded"
+    };
     let surplus = "delivered, but unknown to the provider; if it is forged, void it";
     let lists = [
         ("missing", &report.missing, recorded),
         ("in flight", &report.in_flight, recorded),
         ("surplus", &report.surplus, surplus),
     ];
-    let events = lists
-        .into_iter()
-        .flat_map(|(finding, ids, detail)| ids.iter().map(move |id| [finding.into(), id.clone(), detail.into()]));
+    let events = lists.into_iter().flat_map(|(finding, ids, detail)| {
+        ids.iter()
+            .map(move |id| [finding.into(), id.clone(), detail.into()])
+    });
     let money = report.drift.iter().map(|drift| {
-        let books = drift.books.map_or("nothing".into(), |amount| amount.to_string());
+        let books = drift
+            .books
+            .map_or("nothing".into(), |amount| amount.to_string());
         [
             "differs".into(),
             drift.id.clone(),
-            format!("{} in {}: the provider has {}, the books {books}", drift.kind, drift.currency, drift.provider),
+            format!(
+                "{} in {}: the provider has {}, the books {books}",
+                drift.kind, drift.currency, drift.provider
+            ),
         ]
     });
     events.chain(money).collect()
@@ -85,9 +112,11 @@ pub(crate) fn findings(report: &Reconciliation, dry_run: bool) -> Vec<[String; 3
 
 /// Load the customers, subscriptions and money that existed before Hookbook
 #[derive(Args)]
-#[command(after_help = "It sends no notices. If it is interrupted, run it again: it goes on from where it was.
+#[command(
+    after_help = "It sends no notices. If it is interrupted, run it again: it goes on from where it was.
 
-Example:\n  hookbook backfill stripe")]
+Example:\n  hookbook backfill stripe"
+)]
 pub(crate) struct Backfill {
     /// The endpoint's name
     endpoint: String,
@@ -103,10 +132,12 @@ impl Backfill {
                 .iter()
                 .map(|(kind, count)| (kind.as_str(), count.to_string()))
                 .chain([("failed", done.failed.to_string())]);
-            let rows = done
-                .without_reference
-                .iter()
-                .map(|lacking| [or_dash(lacking.customer.as_ref()), lacking.subscription.clone()]);
+            let rows = done.without_reference.iter().map(|lacking| {
+                [
+                    or_dash(lacking.customer.as_ref()),
+                    lacking.subscription.clone(),
+                ]
+            });
             let advice = if done.without_reference.is_empty() {
                 ""
             } else {
@@ -115,7 +146,11 @@ impl Backfill {
             format!(
                 "{}\n\n{advice}{}",
                 fields(loaded),
-                table(["customer", "subscription"], rows, "Every entitled subscription has a reference.")
+                table(
+                    ["customer", "subscription"],
+                    rows,
+                    "Every entitled subscription has a reference."
+                )
             )
         })?;
         Ok(Finding::problem_if(done.failed > 0))
@@ -134,20 +169,32 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let links = link::parse(&read_text(&self.file)?).with_context(|| self.file.display().to_string())?;
-        ensure!(!links.is_empty(), "{} has no rows below its header", self.file.display());
+        let links = link::parse(&read_text(&self.file)?)
+            .with_context(|| self.file.display().to_string())?;
+        ensure!(
+            !links.is_empty(),
+            "{} has no rows below its header",
+            self.file.display()
+        );
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let strangers = link::link(&deployment.context, &self.endpoint, &links).await?;
-        options.show(&json!({"linked": links, "withoutSubscription": strangers}), || {
-            let warning = strangers.first().map(|first| {
+        options.show(
+            &json!({"linked": links, "withoutSubscription": strangers}),
+            || {
+                let warning = strangers.first().map(|first| {
+                    format!(
+                        " Of those, {} have no subscription at {} yet, such as {first:?}.",
+                        strangers.len(),
+                        self.endpoint
+                    )
+                });
                 format!(
-                    " Of those, {} have no subscription at {} yet, such as {first:?}.",
-                    strangers.len(),
-                    self.endpoint
+                    "Customers linked: {}.{}",
+                    links.len(),
+                    warning.unwrap_or_default()
                 )
-            });
-            format!("Customers linked: {}.{}", links.len(), warning.unwrap_or_default())
-        })?;
+            },
+        )?;
         Ok(Finding::Fine)
     }
 }

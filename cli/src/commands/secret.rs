@@ -20,14 +20,16 @@ use crate::output::{minute, or_dash, table};
 #[derive(Subcommand)]
 pub(crate) enum Secrets {
     /// Add a secret beside any that are there, from a prompt or standard input
-    #[command(after_help = "To rotate: add the new one, wait until it is in force, change it at the other end,
+    #[command(
+        after_help = "To rotate: add the new one, wait until it is in force, change it at the other end,
 and remove the old one once `secret list` shows that it no longer matches.
 
 Examples:
   hookbook secret add signing stripe
   hookbook secret add provider stripe < key.txt
   hookbook secret add destination app
-  hookbook secret add api")]
+  hookbook secret add api"
+    )]
     Add {
         #[command(flatten)]
         which: Which,
@@ -88,13 +90,21 @@ struct SecretSummary {
 impl Secrets {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         match self {
-            Self::Add { which, generate, read, wait } => {
+            Self::Add {
+                which,
+                generate,
+                read,
+                wait,
+            } => {
                 let slot = which.slot()?;
-                let generate = generate || !read && matches!(slot, Slot::Api | Slot::Destination(_));
+                let generate =
+                    generate || !read && matches!(slot, Slot::Api | Slot::Destination(_));
                 add(options, &slot, generate, wait).await
             }
             Self::List => list(options).await,
-            Self::Remove { fingerprint, from } => remove(options, &fingerprint, from.as_deref()).await,
+            Self::Remove { fingerprint, from } => {
+                remove(options, &fingerprint, from.as_deref()).await
+            }
         }
         .map(|()| Finding::Fine)
     }
@@ -107,8 +117,12 @@ impl Which {
             (Kind::Provider, Some(name)) => Slot::Provider(name),
             (Kind::Destination, Some(name)) => Slot::Destination(name),
             (Kind::Api, None) => Slot::Api,
-            (Kind::Api, Some(_)) => bail!("API keys have no name, and a secret is never taken from the arguments"),
-            (_, None) => bail!("name the endpoint or destination, as in `hookbook secret add signing stripe`"),
+            (Kind::Api, Some(_)) => {
+                bail!("API keys have no name, and a secret is never taken from the arguments")
+            }
+            (_, None) => bail!(
+                "name the endpoint or destination, as in `hookbook secret add signing stripe`"
+            ),
         })
     }
 }
@@ -116,23 +130,33 @@ impl Which {
 async fn add(options: &Options, slot: &Slot, generate: bool, wait: bool) -> Result<()> {
     let place = Place::of(options).await?;
     let config = place.settings(Needs::Settings).load().await?.config;
-    let secret = if generate { secrets::generate(&config, slot)? } else { read_secret(slot)? };
+    let secret = if generate {
+        secrets::generate(&config, slot)?
+    } else {
+        read_secret(slot)?
+    };
     secrets::check(&config, slot, &secret)?;
-    place.put_parameter(&slot.parameter(&secret), Some(secret.expose())).await?;
+    place
+        .put_parameter(&slot.parameter(&secret), Some(secret.expose()))
+        .await?;
 
     let (at, sentence) = in_force(&place);
     eprintln!("Added {slot} {}. {sentence}", secret.fingerprint());
     if std::env::var_os(slot.variable()).is_some() {
-        eprintln!("{} is set here, and wherever it is set it overrides what is stored.", slot.variable());
+        eprintln!(
+            "{} is set here, and wherever it is set it overrides what is stored.",
+            slot.variable()
+        );
     }
     if let Place::Local(folder) = &place {
         folder.warn_of_missing_variables()?;
     }
     let shown = generate.then(|| secret.expose());
     if options.json || generate {
-        options.show(&json!({"fingerprint": secret.fingerprint(), "secret": shown, "inForceAt": at}), || {
-            secret.expose().into()
-        })?;
+        options.show(
+            &json!({"fingerprint": secret.fingerprint(), "secret": shown, "inForceAt": at}),
+            || secret.expose().into(),
+        )?;
     }
     if wait {
         tokio::time::sleep(place.settings_lag().unsigned_abs()).await;
@@ -143,7 +167,9 @@ async fn add(options: &Options, slot: &Slot, generate: bool, wait: bool) -> Resu
 
 fn read_secret(slot: &Slot) -> Result<Secret> {
     let text = match stdin().is_terminal() {
-        true => dialoguer::Password::new().with_prompt(format!("Secret for {slot}")).interact()?,
+        true => dialoguer::Password::new()
+            .with_prompt(format!("Secret for {slot}"))
+            .interact()?,
         false => std::io::read_to_string(stdin()).context("standard input is not UTF-8 text")?,
     };
     Ok(Secret::new(text.trim_start_matches('\u{feff}').trim())?)
@@ -151,7 +177,10 @@ fn read_secret(slot: &Slot) -> Result<Secret> {
 
 async fn list(options: &Options) -> Result<()> {
     let deployment = Deployment::open(options, Needs::Secrets).await?;
-    let (settings, matched) = (deployment.settings().await?, deployment.context.table.control().await?.matched);
+    let (settings, matched) = (
+        deployment.settings().await?,
+        deployment.context.table.control().await?.matched,
+    );
     let describe = |(slot, secret): (&Slot, &Secret)| {
         let ((kind, name), fingerprint) = (slot.kind_and_name(), secret.fingerprint());
         let last = name
@@ -169,7 +198,11 @@ async fn list(options: &Options) -> Result<()> {
     let listed: Vec<_> = settings.secrets.iter().map(describe).collect();
     options.show(&listed, || {
         let row = |s: &SecretSummary| {
-            let last = if s.kind == "signing" { minute(s.last_matched) } else { "-".into() };
+            let last = if s.kind == "signing" {
+                minute(s.last_matched)
+            } else {
+                "-".into()
+            };
             [
                 s.kind.into(),
                 or_dash(s.name.as_ref()),
@@ -189,7 +222,9 @@ async fn list(options: &Options) -> Result<()> {
 async fn remove(options: &Options, fingerprint: &str, from: Option<&str>) -> Result<()> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let place = &deployment.place;
-    let without_variables: SettingsCache = place.settings(Needs::Secrets).with_variables(Default::default());
+    let without_variables: SettingsCache = place
+        .settings(Needs::Secrets)
+        .with_variables(Default::default());
     let stored: Stored = without_variables.load().await?.secrets;
     let is_meant = |(slot, secret): &(&Slot, &Secret)| {
         secret.fingerprint() == fingerprint && (from.is_none() || slot.kind_and_name().1 == from)
@@ -199,11 +234,16 @@ async fn remove(options: &Options, fingerprint: &str, from: Option<&str>) -> Res
         [] => bail!("no stored secret has that fingerprint; see `hookbook secret list`"),
         _ => bail!("several endpoints or destinations have this secret; name one with --from"),
     };
-    let last = if stored.get(slot).len() == 1 { ", which is its last" } else { "" };
+    let last = if stored.get(slot).len() == 1 {
+        ", which is its last"
+    } else {
+        ""
+    };
     deployment.confirm(&format!("remove secret {fingerprint} from {slot}{last}"))?;
     place.put_parameter(&slot.parameter(secret), None).await?;
     let (at, sentence) = in_force(place);
-    options.show(&json!({"fingerprint": fingerprint, "inForceAt": at}), || {
-        format!("Removed {slot} {fingerprint}. {sentence}")
-    })
+    options.show(
+        &json!({"fingerprint": fingerprint, "inForceAt": at}),
+        || format!("Removed {slot} {fingerprint}. {sentence}"),
+    )
 }

@@ -30,7 +30,12 @@ pub(crate) struct Send {
     #[arg(long, default_value_t = 1, value_name = "N")]
     times: u32,
     /// Sign it as of this many seconds ago
-    #[arg(long, default_value_t = 0, value_name = "SECONDS", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        default_value_t = 0,
+        value_name = "SECONDS",
+        allow_negative_numbers = true
+    )]
     age: i32,
     /// Sign it with a wrong secret
     #[arg(long)]
@@ -54,9 +59,15 @@ pub(super) struct Answer {
 
 impl Send {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let (body, deployment) = (read_text(&self.file)?, Deployment::open(options, Needs::Secrets).await?);
+        let (body, deployment) = (
+            read_text(&self.file)?,
+            Deployment::open(options, Needs::Secrets).await?,
+        );
         let settings = deployment.settings().await?;
-        let (endpoint, slot) = (settings.config.endpoint(&self.endpoint)?, Slot::Signing(self.endpoint.clone()));
+        let (endpoint, slot) = (
+            settings.config.endpoint(&self.endpoint)?,
+            Slot::Signing(self.endpoint.clone()),
+        );
         let url = format!("{}{}", deployment.url()?, endpoint.path);
         let secret = match self.forge {
             true => secrets::generate(&settings.config, &slot)?,
@@ -65,7 +76,12 @@ impl Send {
                 .get(&slot)
                 .first()
                 .cloned()
-                .with_context(|| format!("no signing secret is stored, and {} is not set", slot.variable()))?,
+                .with_context(|| {
+                    format!(
+                        "no signing secret is stored, and {} is not set",
+                        slot.variable()
+                    )
+                })?,
         };
         deployment.confirm(&format!(
             "deliver {} to `{}` as if the provider had",
@@ -73,14 +89,26 @@ impl Send {
             self.endpoint
         ))?;
 
-        let id_in_body = || serde_json::from_str::<Value>(&body).ok()?["id"].as_str().map(Into::into);
-        let id = self
-            .id
-            .or_else(id_in_body)
-            .unwrap_or_else(|| self.file.file_stem().unwrap_or_default().to_string_lossy().into());
+        let id_in_body = || {
+            serde_json::from_str::<Value>(&body).ok()?["id"]
+                .as_str()
+                .map(Into::into)
+        };
+        let id = self.id.or_else(id_in_body).unwrap_or_else(|| {
+            self.file
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        });
         let at = deployment.context.now() - SignedDuration::from_secs(self.age.into());
-        let mut signed =
-            endpoint.scheme.sign(&[secret], endpoint.public_url.as_ref().unwrap_or(&url), &id, body.as_bytes(), at)?;
+        let mut signed = endpoint.scheme.sign(
+            &[secret],
+            endpoint.public_url.as_ref().unwrap_or(&url),
+            &id,
+            body.as_bytes(),
+            at,
+        )?;
         signed.headers.extend(self.headers);
         if self.tamper {
             tamper(&mut signed.body)?;
@@ -90,24 +118,40 @@ impl Send {
         for _ in 0..self.times {
             answers.push(post(&url, signed.clone()).await?);
         }
-        options.show(&answers, || answers.iter().map(Answer::to_string).collect::<Vec<_>>().join("\n"))?;
-        Ok(Finding::problem_if(answers.iter().any(|answer| answer.status >= 300)))
+        options.show(&answers, || {
+            answers
+                .iter()
+                .map(Answer::to_string)
+                .collect::<Vec<_>>()
+                .join("\n")
+        })?;
+        Ok(Finding::problem_if(
+            answers.iter().any(|answer| answer.status >= 300),
+        ))
     }
 }
 
 /// Posts to `url`, whichever URL the request was signed for.
 pub(super) async fn post(url: &str, signed: Signed) -> Result<Answer> {
     let query = signed.url.find('?').map_or("", |at| &signed.url[at..]);
-    let request =
-        hookbook_providers::http_client()?.post(format!("{url}{query}")).headers(signed.headers).body(signed.body);
+    let request = hookbook_providers::http_client()?
+        .post(format!("{url}{query}"))
+        .headers(signed.headers)
+        .body(signed.body);
     let response = request.send().await?;
-    Ok(Answer { status: response.status().as_u16(), body: response.text().await? })
+    Ok(Answer {
+        status: response.status().as_u16(),
+        body: response.text().await?,
+    })
 }
 
 /// Changes a digit: the amount's if there is one, since Adyen signs only some fields.
 fn tamper(body: &mut Vec<u8>) -> Result<()> {
     ensure!(!body.is_empty(), "an empty file cannot be tampered with");
-    let amount = body.windows(6).position(|window| window == b"amount").unwrap_or(0);
+    let amount = body
+        .windows(6)
+        .position(|window| window == b"amount")
+        .unwrap_or(0);
     match body[amount..].iter_mut().find(|byte| byte.is_ascii_digit()) {
         Some(digit) => *digit = if *digit == b'1' { b'2' } else { b'1' },
         None => body.push(b' '),
@@ -117,7 +161,19 @@ fn tamper(body: &mut Vec<u8>) -> Result<()> {
 
 impl std::fmt::Display for Answer {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let reason = http::StatusCode::from_u16(self.status).ok().and_then(|status| status.canonical_reason());
-        write!(f, "{}", format!("{} {} {}", self.status, reason.unwrap_or_default(), printable(&self.body)).trim_end())
+        let reason = http::StatusCode::from_u16(self.status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        write!(
+            f,
+            "{}",
+            format!(
+                "{} {} {}",
+                self.status,
+                reason.unwrap_or_default(),
+                printable(&self.body)
+            )
+            .trim_end()
+        )
     }
 }

@@ -12,8 +12,15 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
     let status = status(&deployment.context).await?;
     options.show(&status, || {
         let row = |endpoint: &EndpointStatus| {
-            let waiting =
-                format!("{}{}", endpoint.waiting, if endpoint.paused { " (paused for a rebuild)" } else { "" });
+            let waiting = format!(
+                "{}{}",
+                endpoint.waiting,
+                if endpoint.paused {
+                    " (paused for a rebuild)"
+                } else {
+                    ""
+                }
+            );
             [
                 endpoint.name.clone(),
                 or_dash(endpoint.path.as_ref()),
@@ -23,11 +30,20 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
             ]
         };
         let endpoints = table(
-            ["endpoint", "path", "last delivery (UTC)", "waiting", "failed"],
+            [
+                "endpoint",
+                "path",
+                "last delivery (UTC)",
+                "waiting",
+                "failed",
+            ],
             status.endpoints.iter().map(row),
             "No endpoints.",
         );
-        let problems = status.problems.iter().map(|problem| [problem.what.clone(), problem.fix.clone()]);
+        let problems = status
+            .problems
+            .iter()
+            .map(|problem| [problem.what.clone(), problem.fix.clone()]);
         let problems = table(["problem", "next"], problems, "No problems.");
         format!(
             "{endpoints}\n\nNotices: {} waiting, {} failed.\n\n{problems}",

@@ -51,25 +51,66 @@ struct Verdict {
 
 impl Verify {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let body = std::fs::read(&self.body).with_context(|| format!("cannot read {}", self.body.display()))?;
-        let settings = Place::of(options).await?.settings(Needs::Secrets).load().await?;
-        let (endpoint, slot) = (settings.config.endpoint(&self.endpoint)?, Slot::Signing(self.endpoint.clone()));
+        let body = std::fs::read(&self.body)
+            .with_context(|| format!("cannot read {}", self.body.display()))?;
+        let settings = Place::of(options)
+            .await?
+            .settings(Needs::Secrets)
+            .load()
+            .await?;
+        let (endpoint, slot) = (
+            settings.config.endpoint(&self.endpoint)?,
+            Slot::Signing(self.endpoint.clone()),
+        );
         let url = self
             .url
             .or(endpoint.public_url.clone())
             .unwrap_or_else(|| format!("http://127.0.0.1:8787{}", endpoint.path));
-        let (headers, now) = (HeaderMap::from_iter(self.headers), self.now.unwrap_or_else(Timestamp::now));
-        let (delivery, secrets) = (Delivery { url: &url, headers: &headers, body: &body }, settings.secrets.get(&slot));
+        let (headers, now) = (
+            HeaderMap::from_iter(self.headers),
+            self.now.unwrap_or_else(Timestamp::now),
+        );
+        let (delivery, secrets) = (
+            Delivery {
+                url: &url,
+                headers: &headers,
+                body: &body,
+            },
+            settings.secrets.get(&slot),
+        );
 
-        let refused = |reason, hints| Verdict { reason: Some(reason), hints, ..Verdict::default() };
+        let refused = |reason, hints| Verdict {
+            reason: Some(reason),
+            hints,
+            ..Verdict::default()
+        };
         let verdict = if secrets.is_empty() {
-            refused("not_configured", vec![format!("Run `hookbook secret add {slot}`, or set {}.", slot.variable())])
+            refused(
+                "not_configured",
+                vec![format!(
+                    "Run `hookbook secret add {slot}`, or set {}.",
+                    slot.variable()
+                )],
+            )
         } else if body.len() > MAX_BODY_BYTES {
-            refused("body_too_large", vec!["The body is larger than 4 MiB.".into()])
+            refused(
+                "body_too_large",
+                vec!["The body is larger than 4 MiB.".into()],
+            )
         } else {
-            match endpoint.scheme.verify(delivery, secrets, now).map(|verified| verified.open()) {
-                Err(refusal) => refused(refusal.code(), secrets::hints(&settings, endpoint, delivery, now)),
-                Ok(Err(unusable)) => refused(unusable.code(), vec![format!("The signature holds. {unusable}")]),
+            match endpoint
+                .scheme
+                .verify(delivery, secrets, now)
+                .map(|verified| verified.open())
+            {
+                Err(refusal) => refused(
+                    refusal.code(),
+                    secrets::hints(&settings, endpoint, delivery, now),
+                ),
+                Ok(Err(unusable)) => refused(
+                    unusable.code(),
+                    vec![format!("The signature holds. {unusable}")],
+                ),
                 Ok(Ok(contents)) => Verdict {
                     accepted: true,
                     event_ids: contents
@@ -88,7 +129,12 @@ impl Verify {
                 || format!("accepted {}", verdict.recorded_as.join(" ")),
                 |reason| format!("refused: {reason}"),
             );
-            [head].iter().chain(&verdict.hints).map(|line| printable(line)).collect::<Vec<_>>().join("\n  ")
+            [head]
+                .iter()
+                .chain(&verdict.hints)
+                .map(|line| printable(line))
+                .collect::<Vec<_>>()
+                .join("\n  ")
         })?;
         Ok(Finding::problem_if(!verdict.accepted))
     }

@@ -32,10 +32,17 @@ pub(super) struct Filters {
 pub(super) async fn list(State(site): Shared, Query(filters): Query<Filters>) -> Page {
     let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
     let (state, until) = (filters.state.parse().ok(), filters.until.parse().ok());
-    let filter =
-        events::Filter { state, endpoint: given(&filters.endpoint), kind: given(&filters.r#type), since: None, until };
-    let (page, endpoints) =
-        (events::list(&site.context, &filter, PAGE).await?, operations::endpoints(&site.context, None).await?);
+    let filter = events::Filter {
+        state,
+        endpoint: given(&filters.endpoint),
+        kind: given(&filters.r#type),
+        since: None,
+        until,
+    };
+    let (page, endpoints) = (
+        events::list(&site.context, &filter, PAGE).await?,
+        operations::endpoints(&site.context, None).await?,
+    );
     let select = |label: &str, name: &str, chosen: &str, options: Vec<&str>| {
         html! { label { (label) select name=(name) { option value="" { "any" } @for option in options { option selected[option == chosen] { (option) } } } } }
     };
@@ -72,7 +79,11 @@ pub(super) fn events_table(events: &[EventSummary], when_empty: Markup) -> Marku
             td { (badge(event.state)) }
         }
     };
-    table(&["Arrived", "Event", "Type", "Endpoint", "Created", "State"], events.iter().map(row), when_empty)
+    table(
+        &["Arrived", "Event", "Type", "Endpoint", "Created", "State"],
+        events.iter().map(row),
+        when_empty,
+    )
 }
 
 pub(super) async fn one(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page {
@@ -99,7 +110,12 @@ pub(super) async fn one(State(site): Shared, Query(key): Query<ReceiptKey>) -> P
 }
 
 pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page<Response> {
-    let body = site.context.table.body(&find(&site, &key).await?).await?.context("the body has been removed")?;
+    let body = site
+        .context
+        .table
+        .body(&find(&site, &key).await?)
+        .await?
+        .context("the body has been removed")?;
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response())
 }
 
@@ -112,9 +128,17 @@ pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> P
 }
 
 async fn find(site: &Site, key: &ReceiptKey) -> anyhow::Result<Receipt> {
-    site.context.table.receipt(key).await?.context("no such event has arrived")
+    site.context
+        .table
+        .receipt(key)
+        .await?
+        .context("no such event has arrived")
 }
 
 fn query(key: &ReceiptKey) -> [(&str, &str); 3] {
-    [("endpoint", &key.endpoint), ("id", &key.id), ("variant", key.variant.as_deref().unwrap_or_default())]
+    [
+        ("endpoint", &key.endpoint),
+        ("id", &key.id),
+        ("variant", key.variant.as_deref().unwrap_or_default()),
+    ]
 }

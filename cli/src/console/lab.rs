@@ -17,9 +17,22 @@ pub(super) struct Game {
 }
 
 pub(super) async fn page(State(site): Shared, Query(game): Query<Game>) -> Page {
-    let moves: Vec<_> = game.moves.chars().filter_map(Move::of_letter).take(MAX_MOVES).collect();
+    let moves: Vec<_> = game
+        .moves
+        .chars()
+        .filter_map(Move::of_letter)
+        .take(MAX_MOVES)
+        .collect();
     let experiment = experiment(&moves).await?;
-    let link = |moves: &[Move]| href("lab", &[("moves", &moves.iter().map(|step| step.letter()).collect::<String>())]);
+    let link = |moves: &[Move]| {
+        href(
+            "lab",
+            &[(
+                "moves",
+                &moves.iter().map(|step| step.letter()).collect::<String>(),
+            )],
+        )
+    };
     let content = html! {
         p .note { "Three receivers get the same deliveries, and each is audited against what the provider really did. Nothing here touches your books." }
         section .panel .moves {

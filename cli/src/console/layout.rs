@@ -27,8 +27,12 @@ impl<E: Into<anyhow::Error>> From<E> for Trouble {
 
 impl IntoResponse for Trouble {
     fn into_response(self) -> Response {
-        let page =
-            frame("", "", "This page could not be shown", html! { p .panel .empty { (format!("{:#}", self.0)) } });
+        let page = frame(
+            "",
+            "",
+            "This page could not be shown",
+            html! { p .panel .empty { (format!("{:#}", self.0)) } },
+        );
         (StatusCode::INTERNAL_SERVER_ERROR, page).into_response()
     }
 }
@@ -70,13 +74,22 @@ fn frame(deployment: &str, section: &str, title: &str, content: Markup) -> Marku
 
 /// A page of the console with a query. Empty values are left out.
 pub(super) fn href(page: &str, query: &[(&str, &str)]) -> String {
-    let pairs: Vec<_> = query.iter().filter(|(_, value)| !value.is_empty()).collect();
-    format!("{page}?{}", serde_urlencoded::to_string(pairs).unwrap_or_default())
+    let pairs: Vec<_> = query
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .collect();
+    format!(
+        "{page}?{}",
+        serde_urlencoded::to_string(pairs).unwrap_or_default()
+    )
 }
 
 pub(super) fn event_link(event: &EventSummary) -> Markup {
-    let query =
-        [("endpoint", &*event.endpoint), ("id", &event.id), ("variant", event.variant.as_deref().unwrap_or_default())];
+    let query = [
+        ("endpoint", &*event.endpoint),
+        ("id", &event.id),
+        ("variant", event.variant.as_deref().unwrap_or_default()),
+    ];
     html! { a .id href=(href("event", &query)) { (event.id) } }
 }
 
@@ -96,7 +109,11 @@ pub(super) fn badge(word: impl ToString) -> Markup {
 }
 
 /// Rows under these headings, or `when_empty` in their place.
-pub(super) fn table(headings: &[&str], rows: impl IntoIterator<Item = Markup>, when_empty: Markup) -> Markup {
+pub(super) fn table(
+    headings: &[&str],
+    rows: impl IntoIterator<Item = Markup>,
+    when_empty: Markup,
+) -> Markup {
     let rows: Vec<_> = rows.into_iter().collect();
     html! {
         @if rows.is_empty() {

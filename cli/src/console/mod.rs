@@ -26,7 +26,8 @@ use hookbook_functions::Context;
 use hookbook_local::Task;
 use hookbook_verify::Secret;
 use http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, REFERRER_POLICY,
+    X_CONTENT_TYPE_OPTIONS,
 };
 use http::{Method, StatusCode};
 use tokio::net::TcpListener;
@@ -36,8 +37,7 @@ use crate::deployment::{Deployment, Needs};
 use crate::operations::secrets::entropy;
 use crate::output;
 
-const POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// Serve the web console on this machine
 #[derive(Args)]
@@ -51,7 +51,12 @@ pub(crate) struct Console {
 impl Console {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let (url, _server) = serve(deployment.context.clone(), deployment.place.to_string(), self.port).await?;
+        let (url, _server) = serve(
+            deployment.context.clone(),
+            deployment.place.to_string(),
+            self.port,
+        )
+        .await?;
         output::line(format!("Console: {url}"))?;
         tokio::signal::ctrl_c().await?;
         Ok(Finding::Fine)
@@ -74,7 +79,11 @@ pub(crate) async fn serve(context: Context, name: String, port: u16) -> Result<(
         .with_context(|| format!("cannot listen on port {port}"))?;
     let token = hex::encode(&entropy()?[..16]);
     let url = format!("http://{}/{token}/", listener.local_addr()?);
-    let site = Arc::new(Site { context, name, token: Secret::new(&token)? });
+    let site = Arc::new(Site {
+        context,
+        name,
+        token: Secret::new(&token)?,
+    });
     // All pages lie at one depth, so their links are relative and need not know the token.
     let routes = Router::new()
         .route("/{token}/", get(overview::page))
@@ -88,25 +97,44 @@ pub(crate) async fn serve(context: Context, name: String, port: u16) -> Result<(
         .route("/{token}/retry-notices", post(notices::retry))
         .route("/{token}/reconciliation", get(reconciliation::page))
         .route("/{token}/lab", get(lab::page))
-        .route("/{token}/style.css", get(([(CONTENT_TYPE, "text/css")], include_str!("style.css"))))
+        .route(
+            "/{token}/style.css",
+            get(([(CONTENT_TYPE, "text/css")], include_str!("style.css"))),
+        )
         .layer(from_fn_with_state(site.clone(), guard))
         .with_state(site);
-    Ok((url, Task::spawn(axum::serve(listener, routes).into_future())))
+    Ok((
+        url,
+        Task::spawn(axum::serve(listener, routes).into_future()),
+    ))
 }
 
 async fn guard(State(site): Shared, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let has_token = site.token.matches(request.uri().path().split('/').nth(1).unwrap_or_default().as_bytes());
+    let has_token = site.token.matches(
+        request
+            .uri()
+            .path()
+            .split('/')
+            .nth(1)
+            .unwrap_or_default()
+            .as_bytes(),
+    );
     // Another site's name can be made to resolve to this machine.
-    let is_local =
-        matches!(header(HOST.as_str()).and_then(|host| host.split(':').next()), Some("127.0.0.1" | "localhost"));
-    let is_ours = request.method() == Method::GET || header("sec-fetch-site").is_none_or(|site| site == "same-origin");
+    let is_local = matches!(
+        header(HOST.as_str()).and_then(|host| host.split(':').next()),
+        Some("127.0.0.1" | "localhost")
+    );
+    let is_ours = request.method() == Method::GET
+        || header("sec-fetch-site").is_none_or(|site| site == "same-origin");
     let response = match has_token && is_local && is_ours {
         true => next.run(request).await,
-        false => {
-            (StatusCode::FORBIDDEN, "Open the link that `hookbook console` or `hookbook dev` printed.").into_response()
-        }
+        false => (
+            StatusCode::FORBIDDEN,
+            "Open the link that `hookbook console` or `hookbook dev` printed.",
+        )
+            .into_response(),
     };
     let headers = [
         (CONTENT_SECURITY_POLICY, POLICY),

@@ -31,13 +31,28 @@ pub(super) async fn list(State(site): Shared) -> Page {
             }
         }
     };
-    let when_empty = match site.context.settings().await?.config.destinations.is_empty() {
+    let when_empty = match site
+        .context
+        .settings()
+        .await?
+        .config
+        .destinations
+        .is_empty()
+    {
         true => {
             html! { "There is no destination yet. Add one to " code { "hookbook.toml" } ", or run " code { "hookbook dev --forward URL" } "." }
         }
         false => html! { "The app has taken every notice." },
     };
-    let headings = ["Created", "Destination", "Notice", "State", "Attempts", "Last answer", ""];
+    let headings = [
+        "Created",
+        "Destination",
+        "Notice",
+        "State",
+        "Attempts",
+        "Last answer",
+        "",
+    ];
     let content = html! {
         (table(&headings, listed.iter().map(NoticeSummary::from).map(row), when_empty))
         @if listed.len() == PAGE { p .note { "These are the first " (PAGE) ". " code { "hookbook notices retry --all" } " sends them all." } }

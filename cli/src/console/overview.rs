@@ -21,12 +21,16 @@ pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> P
     let context = &site.context;
     let (status, format) = (status(context).await?, decimals_of(context, None).await?);
     let query = RevenueQuery::default();
-    let (revenue, totals) =
-        (api::revenue(&context.table, &query).await?, context.table.totals(query.days()?, None).await?);
-    let chosen = revenue
-        .totals
-        .iter()
-        .max_by_key(|total| (choice.currency.as_ref() == Some(&total.currency), total.figures.payments));
+    let (revenue, totals) = (
+        api::revenue(&context.table, &query).await?,
+        context.table.totals(query.days()?, None).await?,
+    );
+    let chosen = revenue.totals.iter().max_by_key(|total| {
+        (
+            choice.currency.as_ref() == Some(&total.currency),
+            total.figures.payments,
+        )
+    });
 
     let content = html! {
         @if status.problems.is_empty() {

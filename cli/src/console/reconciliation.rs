@@ -10,8 +10,12 @@ use crate::operations::status::status;
 use crate::output::time;
 
 pub(super) async fn page(State(site): Shared) -> Page {
-    let reports: Vec<_> =
-        status(&site.context).await?.endpoints.into_iter().filter_map(|endpoint| endpoint.reconciliation).collect();
+    let reports: Vec<_> = status(&site.context)
+        .await?
+        .endpoints
+        .into_iter()
+        .filter_map(|endpoint| endpoint.reconciliation)
+        .collect();
     let row = |[finding, id, detail]: [String; 3]| {
         html! { td { (badge(finding)) } td { a .id href=(href("search", &[("id", &id)])) { (id) } } td .note { (detail) } }
     };

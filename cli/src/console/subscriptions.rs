@@ -24,11 +24,24 @@ pub(super) struct Sought {
 pub(super) async fn search(State(site): Shared, Query(sought): Query<Sought>) -> Page {
     let (table, id, scope) = (&site.context.table, sought.id.trim(), &Scope::default());
     let mut events = Vec::new();
-    for endpoint in crate::operations::endpoints(&site.context, None).await?.keys() {
-        events.extend(table.receipts_with_id(endpoint, id).await?.iter().map(EventSummary::from));
+    for endpoint in crate::operations::endpoints(&site.context, None)
+        .await?
+        .keys()
+    {
+        events.extend(
+            table
+                .receipts_with_id(endpoint, id)
+                .await?
+                .iter()
+                .map(EventSummary::from),
+        );
     }
-    let mut subscriptions: Vec<_> =
-        table.folios(&Key::new(Kind::Subscription, id)).await?.iter().filter_map(Subscription::of).collect();
+    let mut subscriptions: Vec<_> = table
+        .folios(&Key::new(Kind::Subscription, id))
+        .await?
+        .iter()
+        .filter_map(Subscription::of)
+        .collect();
     subscriptions.extend(api::customer(table, id, scope).await?.subscriptions);
     subscriptions.extend(api::reference(table, id, scope).await?.subscriptions);
 
@@ -41,7 +54,13 @@ pub(super) async fn search(State(site): Shared, Query(sought): Query<Sought>) ->
             td { (badge(view.status)) }
         }
     };
-    let headings = ["Subscription", "Endpoint", "Customer", "Reference", "Status"];
+    let headings = [
+        "Subscription",
+        "Endpoint",
+        "Customer",
+        "Reference",
+        "Status",
+    ];
     let content = html! {
         h2 { "Subscriptions" }
         (self::table(&headings, subscriptions.iter().map(row), html! { "No subscription, customer or user has exactly this id." }))
@@ -51,10 +70,28 @@ pub(super) async fn search(State(site): Shared, Query(sought): Query<Sought>) ->
     site.page("", &format!("Search for {id}"), content)
 }
 
-pub(super) async fn timeline(State(site): Shared, Query(Sought { id, endpoint }): Query<Sought>) -> Page {
-    let subscription = api::subscription(&site.context.table, &id, &Scope { endpoint, after: None }).await?;
+pub(super) async fn timeline(
+    State(site): Shared,
+    Query(Sought { id, endpoint }): Query<Sought>,
+) -> Page {
+    let subscription = api::subscription(
+        &site.context.table,
+        &id,
+        &Scope {
+            endpoint,
+            after: None,
+        },
+    )
+    .await?;
     let explanation = explain(&site.context, subscription, MAX_EVENTS).await?;
-    let row = |(index, Explained { event, arrival, verdict }): (usize, &Explained)| {
+    let row = |(
+        index,
+        Explained {
+            event,
+            arrival,
+            verdict,
+        },
+    ): (usize, &Explained)| {
         html! {
             td { (explanation.omitted + index + 1) }
             td .time { (time(event.created)) }

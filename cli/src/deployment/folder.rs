@@ -49,10 +49,19 @@ impl Folder {
     pub(crate) const SETTINGS_LAG: SignedDuration = SignedDuration::from_secs(1);
 
     pub(crate) fn new(options: &Options, forward: Option<Url>) -> Self {
-        let file = options.config.clone().unwrap_or_else(|| "hookbook.toml".into());
-        let source =
-            Source { file: std::path::absolute(&file).unwrap_or(file), named: options.config.is_some(), forward };
-        Self { path: options.data.clone().unwrap_or_else(|| ".hookbook".into()), source }
+        let file = options
+            .config
+            .clone()
+            .unwrap_or_else(|| "hookbook.toml".into());
+        let source = Source {
+            file: std::path::absolute(&file).unwrap_or(file),
+            named: options.config.is_some(),
+            forward,
+        };
+        Self {
+            path: options.data.clone().unwrap_or_else(|| ".hookbook".into()),
+            source,
+        }
     }
 
     /// With the settings that `dev` last ran with, unless others are named.
@@ -82,9 +91,20 @@ impl Folder {
     }
 
     /// For the holder of the lock.
-    pub(crate) async fn serve(&self, url: Option<String>, variables: Vec<String>) -> Result<(Instance, Embedded)> {
-        let embedded = Embedded::start(Some(&self.path.join(TABLE))).await.context("cannot open the local table")?;
-        let instance = Instance { ports: embedded.ports.clone(), url, source: self.source.clone(), variables };
+    pub(crate) async fn serve(
+        &self,
+        url: Option<String>,
+        variables: Vec<String>,
+    ) -> Result<(Instance, Embedded)> {
+        let embedded = Embedded::start(Some(&self.path.join(TABLE)))
+            .await
+            .context("cannot open the local table")?;
+        let instance = Instance {
+            ports: embedded.ports.clone(),
+            url,
+            source: self.source.clone(),
+            variables,
+        };
         self.write(INSTANCE, &instance)?;
         Ok((instance, embedded))
     }
@@ -96,10 +116,15 @@ impl Folder {
             "there is no local instance in {path}; run `hookbook dev`, or pass --data or --stack"
         );
         match self.lock()? {
-            Some(lock) => {
-                self.serve(None, Vec::new()).await.map(|(instance, embedded)| (instance, Some((embedded, lock))))
-            }
-            None => Ok((self.read(INSTANCE)?.context("the local instance is still starting")?, None)),
+            Some(lock) => self
+                .serve(None, Vec::new())
+                .await
+                .map(|(instance, embedded)| (instance, Some((embedded, lock)))),
+            None => Ok((
+                self.read(INSTANCE)?
+                    .context("the local instance is still starting")?,
+                None,
+            )),
         }
     }
 
@@ -108,19 +133,35 @@ impl Folder {
         if let Some(Instance { variables, .. }) = self.read(INSTANCE)?
             && self.lock()?.is_none()
         {
-            for name in variables.iter().filter(|name| std::env::var_os(name).is_none()) {
-                eprintln!("`dev` runs with {name}, which overrides what is stored and is not set here.");
+            for name in variables
+                .iter()
+                .filter(|name| std::env::var_os(name).is_none())
+            {
+                eprintln!(
+                    "`dev` runs with {name}, which overrides what is stored and is not set here."
+                );
             }
         }
         Ok(())
     }
 
     pub(crate) fn config_text(&self) -> Result<String> {
-        let Source { file, named, forward } = &self.source;
-        let mut text = if *named || file.exists() { read_text(file)? } else { DEFAULT_CONFIG.into() };
+        let Source {
+            file,
+            named,
+            forward,
+        } = &self.source;
+        let mut text = if *named || file.exists() {
+            read_text(file)?
+        } else {
+            DEFAULT_CONFIG.into()
+        };
         if let Some(url) = forward {
             let types = r#"["subscription.changed", "ledger.changed", "event.received"]"#;
-            text += &format!("\n[destinations.forward]\nurl = {}\ntypes = {types}\n", serde_json::json!(url));
+            text += &format!(
+                "\n[destinations.forward]\nurl = {}\ntypes = {types}\n",
+                serde_json::json!(url)
+            );
         }
         Ok(text)
     }
@@ -142,22 +183,25 @@ impl Folder {
 
     fn create(&self) -> Result<()> {
         // It holds secrets and events, and usually lies inside a repository.
-        let created =
-            fs::create_dir_all(&self.path).and_then(|()| match File::create_new(self.path.join(".gitignore")) {
+        let created = fs::create_dir_all(&self.path).and_then(|()| {
+            match File::create_new(self.path.join(".gitignore")) {
                 Ok(mut file) => std::io::Write::write_all(
                     &mut file,
                     b"/.gitignore\n/lock\n/instance.json\n/secrets.json\n/table.db*\n",
                 ),
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
                 Err(error) => Err(error),
-            });
+            }
+        });
         created.with_context(|| format!("cannot create the data folder {}", self.path.display()))
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let file = self.path.join(name);
-        let parse =
-            || serde_json::from_str(&read_text(&file)?).with_context(|| format!("{} is damaged", file.display()));
+        let parse = || {
+            serde_json::from_str(&read_text(&file)?)
+                .with_context(|| format!("{} is damaged", file.display()))
+        };
         file.exists().then(parse).transpose()
     }
 
@@ -174,7 +218,9 @@ impl Folder {
 impl Parameters for Folder {
     async fn folder(&self, folder: &str) -> hookbook_aws::Result<BTreeMap<String, String>> {
         let parameters = match folder {
-            "config" => self.config_text().map(|text| [(CONFIG_PARAMETER.into(), text)].into()),
+            "config" => self
+                .config_text()
+                .map(|text| [(CONFIG_PARAMETER.into(), text)].into()),
             _ => self.secrets(),
         };
         parameters.map_err(|error| AwsError::Other(format!("{error:#}")))
@@ -183,6 +229,7 @@ impl Parameters for Folder {
 
 /// A text file, without the byte-order mark that Windows programs put first.
 pub(crate) fn read_text(file: &Path) -> Result<String> {
-    let text = fs::read_to_string(file).with_context(|| format!("cannot read {} as UTF-8 text", file.display()))?;
+    let text = fs::read_to_string(file)
+        .with_context(|| format!("cannot read {} as UTF-8 text", file.display()))?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }

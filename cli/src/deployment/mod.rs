@@ -43,8 +43,11 @@ pub(crate) enum Place {
 impl Place {
     /// Finds the place and says which it is.
     pub(crate) async fn of(options: &Options) -> Result<Self> {
-        let from_env =
-            || std::env::var("HOOKBOOK_STACK").ok().filter(|name| !name.is_empty() && options.data.is_none());
+        let from_env = || {
+            std::env::var("HOOKBOOK_STACK")
+                .ok()
+                .filter(|name| !name.is_empty() && options.data.is_none())
+        };
         let place = match options.stack.clone().or_else(from_env) {
             Some(name) => Self::Stack(Box::new(Stack::find(name, options).await?)),
             None => Self::Local(Arc::new(Folder::as_last_run(options))),
@@ -100,16 +103,30 @@ impl Deployment {
             }
         });
         let (context, url, own) = match &place {
-            Place::Stack(stack) => (stack.context(place.settings(needs), journal)?, Some(stack.output("Url")?), None),
+            Place::Stack(stack) => (
+                stack.context(place.settings(needs), journal)?,
+                Some(stack.output("Url")?),
+                None,
+            ),
             Place::Local(folder) => {
                 if let Needs::Secrets = needs {
                     folder.warn_of_missing_variables()?;
                 }
                 let (instance, own) = folder.join_or_serve().await?;
-                (instance.ports.context(place.settings(needs), journal), instance.url, own)
+                (
+                    instance.ports.context(place.settings(needs), journal),
+                    instance.url,
+                    own,
+                )
             }
         };
-        Ok(Self { context, place, url, may_skip_asking: options.yes, _own: own })
+        Ok(Self {
+            context,
+            place,
+            url,
+            may_skip_asking: options.yes,
+            _own: own,
+        })
     }
 
     pub(crate) async fn settings(&self) -> Result<Arc<Settings>> {
@@ -117,12 +134,18 @@ impl Deployment {
     }
 
     pub(crate) fn url(&self) -> Result<&str> {
-        self.url.as_deref().context("the local instance is not running; start it with `hookbook dev`")
+        self.url
+            .as_deref()
+            .context("the local instance is not running; start it with `hookbook dev`")
     }
 
     /// How long to wait for workers that have not yet seen a pause or an erasure.
     pub(crate) fn drain_time(&self) -> std::time::Duration {
-        if self.url.is_some() { hookbook_functions::pipeline::DRAIN_TIME } else { std::time::Duration::ZERO }
+        if self.url.is_some() {
+            hookbook_functions::pipeline::DRAIN_TIME
+        } else {
+            std::time::Duration::ZERO
+        }
     }
 
     /// On a stack, asks before doing `what`.
@@ -131,9 +154,15 @@ impl Deployment {
             return Ok(());
         }
         let question = format!("This will {} on {}.", printable(what), self.place);
-        ensure!(std::io::stdin().is_terminal(), "{question} Pass --yes to go ahead.");
         ensure!(
-            dialoguer::Confirm::new().with_prompt(format!("{question} Go ahead?")).default(false).interact()?,
+            std::io::stdin().is_terminal(),
+            "{question} Pass --yes to go ahead."
+        );
+        ensure!(
+            dialoguer::Confirm::new()
+                .with_prompt(format!("{question} Go ahead?"))
+                .default(false)
+                .interact()?,
             "nothing was done"
         );
         Ok(())
@@ -142,9 +171,9 @@ impl Deployment {
     pub(crate) async fn operator(&self) -> Result<String> {
         match &self.place {
             Place::Stack(stack) => stack.caller().await,
-            Place::Local(_) => {
-                Ok(std::env::var("USER").or(std::env::var("USERNAME")).unwrap_or_else(|_| "a local user".into()))
-            }
+            Place::Local(_) => Ok(std::env::var("USER")
+                .or(std::env::var("USERNAME"))
+                .unwrap_or_else(|_| "a local user".into())),
         }
     }
 }

@@ -49,11 +49,21 @@ pub(crate) struct Dev {
 
 impl Dev {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        anyhow::ensure!(options.stack.is_none(), "`dev` runs locally; leave out --stack");
+        anyhow::ensure!(
+            options.stack.is_none(),
+            "`dev` runs locally; leave out --stack"
+        );
         let folder = Arc::new(Folder::new(options, self.forward));
-        let settings = SettingsCache::new(Some(folder.clone()), SettingsCache::ALL_FOLDERS, Folder::SETTINGS_LAG);
+        let settings = SettingsCache::new(
+            Some(folder.clone()),
+            SettingsCache::ALL_FOLDERS,
+            Folder::SETTINGS_LAG,
+        );
         let config = settings.load().await?.config;
-        let variables = config.slots().map(|slot| slot.variable()).filter(|name| std::env::var_os(name).is_some());
+        let variables = config
+            .slots()
+            .map(|slot| slot.variable())
+            .filter(|name| std::env::var_os(name).is_some());
         let in_use = || {
             format!(
                 "the data folder {} is in use by another hookbook; stop that, or pass --data",
@@ -68,15 +78,20 @@ impl Dev {
 
         generate_missing_secrets(&folder, &settings).await?;
         let (instance, embedded) = folder.serve(Some(url.clone()), variables.collect()).await?;
-        let context = instance.ports.context(settings, Arc::new(terminal::narrate));
-        let (console_url, _console) = console::serve(context.clone(), "local instance".into(), 0).await?;
+        let context = instance
+            .ports
+            .context(settings, Arc::new(terminal::narrate));
+        let (console_url, _console) =
+            console::serve(context.clone(), "local instance".into(), 0).await?;
         // The queues were in memory, so everything that waits is overdue.
         scheduler::sweep(&context, Timestamp::MAX, Timestamp::MAX).await?;
         terminal::welcome(&url, &console_url, &folder, &*context.settings().await?);
 
         let _functions = embedded.drain_queues(&context)?;
-        let _schedules =
-            [Task::spawn(keep_sweeping(context.clone(), folder)), Task::spawn(keep_doing_chores(context.clone()))];
+        let _schedules = [
+            Task::spawn(keep_sweeping(context.clone(), folder)),
+            Task::spawn(keep_doing_chores(context.clone())),
+        ];
         let demo = async {
             if self.demo {
                 demo::play(&context, &url, &console_url).await?;
@@ -100,10 +115,17 @@ async fn answer(context: Context, request: Request<Bytes>) -> Response<String> {
         && let Ok(settings) = context.settings().await
     {
         tokio::task::spawn_blocking(move || {
-            let Some(endpoint) = settings.config.endpoint_at(request.uri().path()) else { return };
-            let delivery =
-                Delivery { url: &signed_url(endpoint, &request), headers: request.headers(), body: request.body() };
-            secrets::hints(&settings, endpoint, delivery, context.now()).iter().for_each(|hint| terminal::hint(hint));
+            let Some(endpoint) = settings.config.endpoint_at(request.uri().path()) else {
+                return;
+            };
+            let delivery = Delivery {
+                url: &signed_url(endpoint, &request),
+                headers: request.headers(),
+                body: request.body(),
+            };
+            secrets::hints(&settings, endpoint, delivery, context.now())
+                .iter()
+                .for_each(|hint| terminal::hint(hint));
         });
     }
     response

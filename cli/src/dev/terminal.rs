@@ -13,9 +13,19 @@ use crate::output::{self, or_dash, printable};
 
 pub(super) fn welcome(url: &str, console: &str, folder: &Folder, settings: &Settings) {
     let endpoints = settings.config.endpoints.values();
-    let rows = endpoints
-        .map(|e| [e.name.clone(), format!("{url}{}", e.path), e.scheme.name().into(), e.rules.format.to_string()]);
-    let endpoints = output::table(["endpoint", "url", "scheme", "format"], rows, "The settings have no endpoints.");
+    let rows = endpoints.map(|e| {
+        [
+            e.name.clone(),
+            format!("{url}{}", e.path),
+            e.scheme.name().into(),
+            e.rules.format.to_string(),
+        ]
+    });
+    let endpoints = output::table(
+        ["endpoint", "url", "scheme", "format"],
+        rows,
+        "The settings have no endpoints.",
+    );
     let data = if folder.path.as_os_str() == ".hookbook" {
         String::new()
     } else {
@@ -40,46 +50,110 @@ For Stripe's own events, give Hookbook the secret of `stripe listen`:
 ",
         secrets_file.display()
     ));
-    for (slot, secret) in settings.secrets.iter().filter(|(slot, _)| **slot != Slot::Api) {
+    for (slot, secret) in settings
+        .secrets
+        .iter()
+        .filter(|(slot, _)| **slot != Slot::Api)
+    {
         if let Err(fault) = secrets::check(&settings.config, slot, secret) {
             line("warning", &format!("{slot}: {fault}"));
         }
     }
-    for destination in settings.config.destinations.values().filter(|to| matches!(to.address, Address::EventBus(_))) {
+    for destination in settings
+        .config
+        .destinations
+        .values()
+        .filter(|to| matches!(to.address, Address::EventBus(_)))
+    {
         line(
             "warning",
-            &format!("destination {}: there is no local EventBridge, so its notices will wait", destination.name),
+            &format!(
+                "destination {}: there is no local EventBridge, so its notices will wait",
+                destination.name
+            ),
         );
     }
 }
 
 pub(super) fn narrate(report: &Report) {
     match report {
-        Report::Delivery { endpoint, id, kind, duplicate, .. } => {
+        Report::Delivery {
+            endpoint,
+            id,
+            kind,
+            duplicate,
+            ..
+        } => {
             line(
                 if *duplicate { "duplicate" } else { "recorded" },
                 &format!("{endpoint} {id} {}", kind.as_deref().unwrap_or_default()),
             );
         }
         Report::Handshake { endpoint } => line("answered", &format!("{endpoint} handshake")),
-        Report::Refused { endpoint, status, error, detail, .. } => {
-            line("refused", &format!("{} {status} {error}: {detail}", or_dash(endpoint.as_ref())));
+        Report::Refused {
+            endpoint,
+            status,
+            error,
+            detail,
+            ..
+        } => {
+            line(
+                "refused",
+                &format!("{} {status} {error}: {detail}", or_dash(endpoint.as_ref())),
+            );
         }
-        Report::Outcome { endpoint, id, state, reason, had_effect, .. } => {
-            let idle = (*state == State::Processed && !had_effect).then_some("no effect on the books");
-            let note = reason.as_deref().or(idle).map(|note| format!(": {note}")).unwrap_or_default();
-            let word = if *state == State::Received { "retrying".into() } else { state.to_string() };
+        Report::Outcome {
+            endpoint,
+            id,
+            state,
+            reason,
+            had_effect,
+            ..
+        } => {
+            let idle =
+                (*state == State::Processed && !had_effect).then_some("no effect on the books");
+            let note = reason
+                .as_deref()
+                .or(idle)
+                .map(|note| format!(": {note}"))
+                .unwrap_or_default();
+            let word = if *state == State::Received {
+                "retrying".into()
+            } else {
+                state.to_string()
+            };
             line(&word, &format!("{endpoint} {id}{note}"));
         }
-        Report::Notice { destination, id, outcome, status, .. } => {
-            let answer = status.map_or("`hookbook notices list` says why".into(), |status| status.to_string());
-            line("notice", &format!("{destination} {id} {outcome} ({answer})"));
+        Report::Notice {
+            destination,
+            id,
+            outcome,
+            status,
+            ..
+        } => {
+            let answer = status.map_or("`hookbook notices list` says why".into(), |status| {
+                status.to_string()
+            });
+            line(
+                "notice",
+                &format!("{destination} {id} {outcome} ({answer})"),
+            );
         }
-        Report::Sweep { rescued: rescued @ 1.., .. } => line("swept", &format!("{rescued} waiting events")),
-        Report::Reconciled { endpoint, missing, surplus, drift } => {
+        Report::Sweep {
+            rescued: rescued @ 1..,
+            ..
+        } => line("swept", &format!("{rescued} waiting events")),
+        Report::Reconciled {
+            endpoint,
+            missing,
+            surplus,
+            drift,
+        } => {
             line(
                 "checked",
-                &format!("{endpoint} against the provider: {missing} missing, {surplus} surplus, {drift} differ"),
+                &format!(
+                    "{endpoint} against the provider: {missing} missing, {surplus} surplus, {drift} differ"
+                ),
             );
         }
         Report::Trouble { during, error } => trouble(during, error),
@@ -96,7 +170,11 @@ pub(super) fn trouble(during: &str, error: &str) {
 }
 
 fn line(word: &str, text: &str) {
-    say(&format!("{} {word:<9} {}", Timestamp::now().strftime("%T"), printable(text.trim_end())));
+    say(&format!(
+        "{} {word:<9} {}",
+        Timestamp::now().strftime("%T"),
+        printable(text.trim_end())
+    ));
 }
 
 /// The instance goes on if nobody reads its output any more.

@@ -13,7 +13,10 @@ use crate::cli::{Finding, Options};
 use crate::output::table;
 
 pub(crate) const SCENARIOS: [(&str, &[Move]); 5] = [
-    ("delivered three times", &[Move::Pay, Move::Redeliver, Move::Redeliver]),
+    (
+        "delivered three times",
+        &[Move::Pay, Move::Redeliver, Move::Redeliver],
+    ),
     ("cancellation first", &[Move::CancelOvertaking]),
     ("forged payment", &[Move::Forge]),
     ("pretty-printed body", &[Move::PayPretty]),
@@ -47,13 +50,24 @@ pub(crate) struct Audit {
 pub(crate) async fn experiment(moves: &[Move]) -> Result<Experiment> {
     let mut provider = Provider::new()?;
     moves.iter().try_for_each(|&step| provider.play(step))?;
-    let audit = |receiver, (replies, belief)| Audit { receiver, replies, right: belief == provider.truth, belief };
+    let audit = |receiver, (replies, belief)| Audit {
+        receiver,
+        replies,
+        right: belief == provider.truth,
+        belief,
+    };
     let receivers = [
         audit("trusts the body", receivers::trusting(&provider)),
-        audit("verifies re-serialised JSON", receivers::reserialising(&provider)),
+        audit(
+            "verifies re-serialised JSON",
+            receivers::reserialising(&provider),
+        ),
         audit("Hookbook", receivers::hookbook(&provider).await?),
     ];
-    Ok(Experiment { truth: provider.truth, receivers })
+    Ok(Experiment {
+        truth: provider.truth,
+        receivers,
+    })
 }
 
 pub(crate) async fn run(options: &Options) -> Result<Finding> {
@@ -66,9 +80,20 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
     let (mut results, mut rows) = (Vec::new(), Vec::new());
     for (scenario, moves) in SCENARIOS {
         let experiment = experiment(moves).await?;
-        rows.push([scenario.into(), "(the truth)".into(), String::new(), experiment.truth.to_string(), String::new()]);
+        rows.push([
+            scenario.into(),
+            "(the truth)".into(),
+            String::new(),
+            experiment.truth.to_string(),
+            String::new(),
+        ]);
         rows.extend(experiment.receivers.iter().map(|audit| {
-            let replies = audit.replies.iter().map(u16::to_string).collect::<Vec<_>>().join(" ");
+            let replies = audit
+                .replies
+                .iter()
+                .map(u16::to_string)
+                .collect::<Vec<_>>()
+                .join(" ");
             [
                 String::new(),
                 audit.receiver.into(),
@@ -77,14 +102,32 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
                 if audit.right { "right" } else { "WRONG" }.into(),
             ]
         }));
-        results.push(Named { scenario, experiment });
+        results.push(Named {
+            scenario,
+            experiment,
+        });
     }
-    options.show(&results, || table(["scenario", "receiver", "replies", "books", "audit"], rows, ""))?;
-    Ok(Finding::problem_if(results.iter().any(|result| !result.experiment.receivers[2].right)))
+    options.show(&results, || {
+        table(
+            ["scenario", "receiver", "replies", "books", "audit"],
+            rows,
+            "",
+        )
+    })?;
+    Ok(Finding::problem_if(
+        results
+            .iter()
+            .any(|result| !result.experiment.receivers[2].right),
+    ))
 }
 
 impl std::fmt::Display for Belief {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}, revenue {}", self.status.as_deref().unwrap_or("no subscription"), self.revenue)
+        write!(
+            f,
+            "{}, revenue {}",
+            self.status.as_deref().unwrap_or("no subscription"),
+            self.revenue
+        )
     }
 }

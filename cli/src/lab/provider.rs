@@ -24,8 +24,13 @@ pub(crate) enum Move {
 }
 
 impl Move {
-    pub(crate) const PROVIDER: [Self; 5] =
-        [Self::Pay, Self::PayPretty, Self::Redeliver, Self::Cancel, Self::CancelOvertaking];
+    pub(crate) const PROVIDER: [Self; 5] = [
+        Self::Pay,
+        Self::PayPretty,
+        Self::Redeliver,
+        Self::Cancel,
+        Self::CancelOvertaking,
+    ];
     pub(crate) const FORGER: [Self; 2] = [Self::Forge, Self::Replay];
 
     pub(crate) fn letter(self) -> char {
@@ -33,7 +38,10 @@ impl Move {
     }
 
     pub(crate) fn of_letter(letter: char) -> Option<Self> {
-        Self::PROVIDER.into_iter().chain(Self::FORGER).find(|step| step.letter() == letter)
+        Self::PROVIDER
+            .into_iter()
+            .chain(Self::FORGER)
+            .find(|step| step.letter() == letter)
     }
 
     pub(crate) fn label(self) -> &'static str {
@@ -62,7 +70,14 @@ impl Provider {
     pub(super) fn new() -> Result<Self> {
         let scheme = Scheme::named("timestamped").context("the lab's scheme is gone")?;
         let secret = scheme.secret_from(&entropy()?);
-        Ok(Self { scheme, secret, requests: Vec::new(), truth: Belief::default(), events: 0, last_body: None })
+        Ok(Self {
+            scheme,
+            secret,
+            requests: Vec::new(),
+            truth: Belief::default(),
+            events: 0,
+            last_body: None,
+        })
     }
 
     pub(super) fn play(&mut self, step: Move) -> Result<()> {
@@ -71,13 +86,20 @@ impl Provider {
             Move::PayPretty => vec![format!("{:#}", self.pay())],
             Move::Redeliver => Vec::from_iter(self.last_body.clone()),
             Move::Cancel => vec![self.cancel().to_string()],
-            Move::CancelOvertaking => [self.pay(), self.cancel()].iter().rev().map(Value::to_string).collect(),
+            Move::CancelOvertaking => [self.pay(), self.cancel()]
+                .iter()
+                .rev()
+                .map(Value::to_string)
+                .collect(),
             Move::Forge => {
                 let (guess, forgery) = (Secret::new("a guess")?, self.payment(100_000));
                 return self.send(guess, &forgery.to_string(), 0);
             }
             Move::Replay => {
-                return self.last_body.clone().map_or(Ok(()), |body| self.send(self.secret.clone(), &body, 600));
+                return self
+                    .last_body
+                    .clone()
+                    .map_or(Ok(()), |body| self.send(self.secret.clone(), &body, 600));
             }
         };
         for body in bodies {
@@ -88,13 +110,19 @@ impl Provider {
     }
 
     fn pay(&mut self) -> Value {
-        self.truth = Belief { status: Some("active".into()), revenue: self.truth.revenue + 900 };
+        self.truth = Belief {
+            status: Some("active".into()),
+            revenue: self.truth.revenue + 900,
+        };
         self.payment(900)
     }
 
     fn cancel(&mut self) -> Value {
         self.truth.status = Some("canceled".into());
-        self.event("customer.subscription.deleted", json!({"subscription": SUBSCRIPTION}))
+        self.event(
+            "customer.subscription.deleted",
+            json!({"subscription": SUBSCRIPTION}),
+        )
     }
 
     fn payment(&mut self, amount: i64) -> Value {
@@ -111,7 +139,13 @@ impl Provider {
 
     fn send(&mut self, secret: Secret, body: &str, age: i64) -> Result<()> {
         let at = Timestamp::now() - SignedDuration::from_secs(age);
-        self.requests.push(self.scheme.sign(&[secret], "/webhooks/payments", "", body.as_bytes(), at)?);
+        self.requests.push(self.scheme.sign(
+            &[secret],
+            "/webhooks/payments",
+            "",
+            body.as_bytes(),
+            at,
+        )?);
         Ok(())
     }
 }

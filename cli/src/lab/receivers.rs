@@ -20,7 +20,14 @@ type Outcome = (Vec<u16>, Belief);
 impl Belief {
     /// Whatever arrives last is the state, and every payment is added.
     fn take_at_its_word(&mut self, event: &Value) {
-        self.status = Some(if event["type"] == "invoice.paid" { "active" } else { "canceled" }.into());
+        self.status = Some(
+            if event["type"] == "invoice.paid" {
+                "active"
+            } else {
+                "canceled"
+            }
+            .into(),
+        );
         self.revenue += event["data"]["amount"].as_i64().unwrap_or(0);
     }
 }
@@ -31,7 +38,10 @@ fn parsed(request: &Signed) -> Value {
 
 pub(super) fn trusting(provider: &Provider) -> Outcome {
     let mut belief = Belief::default();
-    provider.requests.iter().for_each(|request| belief.take_at_its_word(&parsed(request)));
+    provider
+        .requests
+        .iter()
+        .for_each(|request| belief.take_at_its_word(&parsed(request)));
     (vec![200; provider.requests.len()], belief)
 }
 
@@ -41,8 +51,19 @@ pub(super) fn reserialising(provider: &Provider) -> Outcome {
     let answer = |request: &Signed| {
         let event = parsed(request);
         let body = event.to_string();
-        let delivery = Delivery { body: body.as_bytes(), ..request.delivery() };
-        if provider.scheme.verify(delivery, std::slice::from_ref(&provider.secret), Timestamp::now()).is_err() {
+        let delivery = Delivery {
+            body: body.as_bytes(),
+            ..request.delivery()
+        };
+        if provider
+            .scheme
+            .verify(
+                delivery,
+                std::slice::from_ref(&provider.secret),
+                Timestamp::now(),
+            )
+            .is_err()
+        {
             return 401;
         }
         if seen.insert(event["id"].to_string()) {
@@ -56,7 +77,11 @@ pub(super) fn reserialising(provider: &Provider) -> Outcome {
 /// The real door, queue, worker and read API, on a table in memory.
 pub(super) async fn hookbook(provider: &Provider) -> Result<Outcome> {
     let embedded = Embedded::start(None).await?;
-    let variables = [("HOOKBOOK_SECRET_PAYMENTS".into(), provider.secret.expose().into())].into();
+    let variables = [(
+        "HOOKBOOK_SECRET_PAYMENTS".into(),
+        provider.secret.expose().into(),
+    )]
+    .into();
     let settings = SettingsCache::new(None, &[], SettingsCache::MAX_AGE).with_variables(variables);
     let context = embedded.ports.context(settings, Arc::new(|_| ()));
 
@@ -65,17 +90,29 @@ pub(super) async fn hookbook(provider: &Provider) -> Result<Outcome> {
         let (response, afterwards) = receiver::receive(&context, &signed.request()?).await;
         afterwards.run(&context).await;
         replies.push(response.status().as_u16());
-        while !crate::operations::events::waiting(&context).await?.is_empty() {
+        while !crate::operations::events::waiting(&context)
+            .await?
+            .is_empty()
+        {
             let batch = embedded.sqs.receive(&embedded.ports.receipts_queue).await?;
             anyhow::ensure!(!batch.records.is_empty(), "the lab's queue lost a message");
-            worker::work(&context, batch, context.now() + SignedDuration::from_mins(1)).await;
+            worker::work(
+                &context,
+                batch,
+                context.now() + SignedDuration::from_mins(1),
+            )
+            .await;
         }
     }
     let status = api::subscription(&context.table, SUBSCRIPTION, &Scope::default())
         .await
         .ok()
         .map(|found| found.view.status.to_string());
-    let revenue =
-        api::revenue(&context.table, &RevenueQuery::default()).await?.totals.iter().map(|total| total.net).sum();
+    let revenue = api::revenue(&context.table, &RevenueQuery::default())
+        .await?
+        .totals
+        .iter()
+        .map(|total| total.net)
+        .sum();
     Ok((replies, Belief { status, revenue }))
 }

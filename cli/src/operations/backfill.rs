@@ -55,10 +55,17 @@ pub struct Unreferenced {
     pub customer: Option<String>,
 }
 
-pub async fn backfill(context: &Context, endpoint: &str, progress: &ProgressBar) -> Result<Backfilled> {
+pub async fn backfill(
+    context: &Context,
+    endpoint: &str,
+    progress: &ProgressBar,
+) -> Result<Backfilled> {
     let (table, keeper) = (&context.table, &Bookkeeper::open(context).await?);
     keeper.settings.config.endpoint(endpoint)?;
-    let rules = keeper.rules(endpoint).await?.context("the endpoint has no rules")?;
+    let rules = keeper
+        .rules(endpoint)
+        .await?
+        .context("the endpoint has no rules")?;
     let provider = keeper.provider_to_list(endpoint, &rules).await?;
     let stored: Option<Bookmark> = table.job(Job::Backfill, endpoint).await?;
     let (resumed, mut place) = (stored.is_some(), stored.unwrap_or_default());
@@ -68,25 +75,44 @@ pub async fn backfill(context: &Context, endpoint: &str, progress: &ProgressBar)
         ObjectKind::InvoicePayment => rules.revenue == Basis::Invoices,
         _ => true,
     };
-    for kind in ORDER.into_iter().filter(|kind| provider.has(*kind) && counts(kind)) {
+    for kind in ORDER
+        .into_iter()
+        .filter(|kind| provider.has(*kind) && counts(kind))
+    {
         progress.set_message(format!("loading each {kind}"));
         while !place.finished.contains(&kind) {
-            let page =
-                match provider.list(Collection::Objects(kind), Timestamp::UNIX_EPOCH, place.after.as_deref()).await {
-                    // Older API versions have none, and only links depend on them.
-                    Err(ProviderError::Refused(_)) if kind == ObjectKind::InvoicePayment => {
-                        Page { items: Vec::new(), next: None }
-                    }
-                    page => page.context("the backfill has stopped; run it again to go on from here")?,
-                };
+            let page = match provider
+                .list(
+                    Collection::Objects(kind),
+                    Timestamp::UNIX_EPOCH,
+                    place.after.as_deref(),
+                )
+                .await
+            {
+                // Older API versions have none, and only links depend on them.
+                Err(ProviderError::Refused(_)) if kind == ObjectKind::InvoicePayment => Page {
+                    items: Vec::new(),
+                    next: None,
+                },
+                page => {
+                    page.context("the backfill has stopped; run it again to go on from here")?
+                }
+            };
             let takes: Vec<_> = page
                 .items
                 .iter()
                 .map(|object| keeper.take_object(endpoint, Origin::Backfilled, kind, object))
                 .collect();
-            let receipts: Vec<_> =
-                stream::iter(takes).buffer_unordered(AT_ONCE).inspect(|_| progress.inc(1)).try_collect().await?;
-            place.failed += receipts.iter().flatten().filter(|receipt| receipt.state == State::Failed).count() as u64;
+            let receipts: Vec<_> = stream::iter(takes)
+                .buffer_unordered(AT_ONCE)
+                .inspect(|_| progress.inc(1))
+                .try_collect()
+                .await?;
+            place.failed += receipts
+                .iter()
+                .flatten()
+                .filter(|receipt| receipt.state == State::Failed)
+                .count() as u64;
             *place.loaded.entry(kind.to_string()).or_default() += receipts.len() as u64;
             place.finished.extend(page.next.is_none().then_some(kind));
             place.after = page.next;
@@ -101,10 +127,18 @@ pub async fn backfill(context: &Context, endpoint: &str, progress: &ProgressBar)
             .map(|subscription| subscription.view);
         Ok(view
             .filter(|view| view.entitled && view.reference.is_none())
-            .map(|view| Unreferenced { subscription: view.id, customer: view.customer }))
+            .map(|view| Unreferenced {
+                subscription: view.id,
+                customer: view.customer,
+            }))
     };
     let mut without_reference: Vec<_> = table.scan().try_filter_map(lacking).try_collect().await?;
     without_reference.sort_by(|a, b| a.subscription.cmp(&b.subscription));
     table.end_job(Job::Backfill, endpoint).await?;
-    Ok(Backfilled { resumed, loaded: place.loaded, failed: place.failed, without_reference })
+    Ok(Backfilled {
+        resumed,
+        loaded: place.loaded,
+        failed: place.failed,
+        without_reference,
+    })
 }

@@ -42,22 +42,39 @@ pub async fn erase(
     progress: &ProgressBar,
 ) -> Result<Erased> {
     let endpoints = super::endpoints(context, only).await?;
-    let mut erasure = Erasure { context, endpoints, customers, progress, marked: BTreeSet::new() };
+    let mut erasure = Erasure {
+        context,
+        endpoints,
+        customers,
+        progress,
+        marked: BTreeSet::new(),
+    };
     erasure.mark().await?;
     // From here on, workers erase what arrives. Those that were under way need a moment to end.
     tokio::time::sleep(drain).await;
     let (receipts, folios) = erasure.remove_bodies().await?;
     let scrubbing_began = context.now();
     let folios = erasure.scrub(folios).await?;
-    let notices = erasure.withdraw_notices(&receipts, &folios, scrubbing_began).await?;
-    Ok(Erased { receipts: receipts.len(), notices, records: folios.len() })
+    let notices = erasure
+        .withdraw_notices(&receipts, &folios, scrubbing_began)
+        .await?;
+    Ok(Erased {
+        receipts: receipts.len(),
+        notices,
+        records: folios.len(),
+    })
 }
 
 impl Erasure<'_> {
     async fn mark(&mut self) -> Result<()> {
-        self.progress.set_message("finding what belongs to the customer");
+        self.progress
+            .set_message("finding what belongs to the customer");
         for endpoint in self.endpoints.keys() {
-            self.marked.extend(self.customers.iter().map(|id| Target::new(endpoint, Key::new(Kind::Customer, id))));
+            self.marked.extend(
+                self.customers
+                    .iter()
+                    .map(|id| Target::new(endpoint, Key::new(Kind::Customer, id))),
+            );
         }
         // Each pass follows one more link: from the customer to an invoice, from that to its payment intent.
         let mut known = 0;
@@ -65,19 +82,33 @@ impl Erasure<'_> {
             known = self.marked.len();
             let mut receipts = self.context.table.scan::<Receipt>();
             while let Some(receipt) = receipts.try_next().await? {
-                if let Some(reading) = self.read(&receipt).await?.filter(|reading| self.owns(&receipt, reading)) {
-                    self.marked.extend(reading.objects().map(|key| Target::new(&receipt.key.endpoint, key.clone())));
+                if let Some(reading) = self
+                    .read(&receipt)
+                    .await?
+                    .filter(|reading| self.owns(&receipt, reading))
+                {
+                    self.marked.extend(
+                        reading
+                            .objects()
+                            .map(|key| Target::new(&receipt.key.endpoint, key.clone())),
+                    );
                 }
             }
         }
         for Target { endpoint, key } in &self.marked {
-            self.context.table.mark_erased(endpoint, key, self.context.now()).await?;
+            self.context
+                .table
+                .mark_erased(endpoint, key, self.context.now())
+                .await?;
         }
         Ok(())
     }
 
     fn owns(&self, receipt: &Receipt, reading: &Reading) -> bool {
-        reading.owners().any(|key| self.marked.contains(&Target::new(&receipt.key.endpoint, key.clone())))
+        reading.owners().any(|key| {
+            self.marked
+                .contains(&Target::new(&receipt.key.endpoint, key.clone()))
+        })
     }
 
     /// Returns the receipts, and the folios that hold personal data from them.
@@ -86,12 +117,20 @@ impl Erasure<'_> {
         let (table, mut erased, mut folios) = (&self.context.table, Vec::new(), BTreeSet::new());
         let mut receipts = table.scan::<Receipt>();
         while let Some(receipt) = receipts.try_next().await? {
-            let (key, reading) = (receipt.key.clone(), self.read(&receipt).await?.map(Reading::scrubbed));
-            let Some(rules) = self.endpoints.get(&key.endpoint) else { continue };
+            let (key, reading) = (
+                receipt.key.clone(),
+                self.read(&receipt).await?.map(Reading::scrubbed),
+            );
+            let Some(rules) = self.endpoints.get(&key.endpoint) else {
+                continue;
+            };
             if !self.is_theirs(&receipt, reading.as_ref()).await? {
                 continue;
             }
-            let keys = reading.iter().flat_map(|reading| reading.facts(rules)).map(|fact| fact.key());
+            let keys = reading
+                .iter()
+                .flat_map(|reading| reading.facts(rules))
+                .map(|fact| fact.key());
             folios.extend(
                 keys.filter(|key| matches!(key.kind, Kind::Subscription | Kind::Customer))
                     .map(|k| Target::new(&key.endpoint, k)),
@@ -116,11 +155,19 @@ impl Erasure<'_> {
         }
         if matches!(receipt.body, Some(Body::Removed { .. })) {
             // An earlier run may have been cut off before the chunks.
-            return Ok(self.context.table.delete_removed_body(receipt).await.map(|()| false)?);
+            return Ok(self
+                .context
+                .table
+                .delete_removed_body(receipt)
+                .await
+                .map(|()| false)?);
         }
         let bytes = self.context.table.body(receipt).await?.unwrap_or_default();
         let json = hookbook_verify::payload(&bytes, receipt.is_form)?;
-        Ok(self.customers.iter().any(|id| json.get().contains(&serde_json::json!(id).to_string())))
+        Ok(self
+            .customers
+            .iter()
+            .any(|id| json.get().contains(&serde_json::json!(id).to_string())))
     }
 
     /// Returns these and their heirs: a subscription that is newer than the scan may have inherited a reference.
@@ -128,9 +175,16 @@ impl Erasure<'_> {
         let (keeper, mut scrubbed) = (Bookkeeper::open(self.context).await?, BTreeSet::new());
         // Customers sort last, and so come before their subscriptions.
         while let Some(target) = folios.pop_last() {
-            keeper.amend(&target, Audience::WithoutHistory, Folio::scrubbed).await?;
+            keeper
+                .amend(&target, Audience::WithoutHistory, Folio::scrubbed)
+                .await?;
             if let Some(heirs) = target.key.heirs() {
-                folios.extend(self.context.table.follow(&heirs, Some(&target.endpoint)).await?);
+                folios.extend(
+                    self.context
+                        .table
+                        .follow(&heirs, Some(&target.endpoint))
+                        .await?,
+                );
             }
             scrubbed.insert(target);
         }
@@ -169,7 +223,9 @@ impl Erasure<'_> {
 
     async fn read(&self, receipt: &Receipt) -> Result<Option<Reading>> {
         self.progress.inc(1);
-        let Some(rules) = self.endpoints.get(&receipt.key.endpoint) else { return Ok(None) };
+        let Some(rules) = self.endpoints.get(&receipt.key.endpoint) else {
+            return Ok(None);
+        };
         match reading_of(&self.context.table, receipt, rules).await {
             Err(Halt::Permanent(_)) => Ok(None),
             reading => Ok(Some(reading?)),
@@ -178,7 +234,12 @@ impl Erasure<'_> {
 }
 
 fn subscription_in(notice: &Notice) -> Option<Target> {
-    let Payload::Data(data) = &notice.payload else { return None };
-    let target = Target::new(data["endpoint"].as_str()?, Key::new(Kind::Subscription, data["id"].as_str()?));
+    let Payload::Data(data) = &notice.payload else {
+        return None;
+    };
+    let target = Target::new(
+        data["endpoint"].as_str()?,
+        Key::new(Kind::Subscription, data["id"].as_str()?),
+    );
     (notice.kind == NoticeType::SubscriptionChanged.to_string()).then_some(target)
 }

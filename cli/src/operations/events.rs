@@ -38,20 +38,34 @@ pub(crate) struct Page {
 pub(crate) async fn list(context: &Context, filter: &Filter, limit: usize) -> Result<Page> {
     let table = &context.table;
     let endpoints = super::endpoints(context, filter.endpoint.as_deref()).await?;
-    let arrivals = filter.since.unwrap_or(Timestamp::UNIX_EPOCH)..=filter.until.unwrap_or(Timestamp::MAX);
+    let arrivals =
+        filter.since.unwrap_or(Timestamp::UNIX_EPOCH)..=filter.until.unwrap_or(Timestamp::MAX);
     let wants_state = |state: &State| filter.state.is_none_or(|wanted| wanted == *state);
     let wants_kind = |listed: &Listed| filter.kind.is_none() || listed.kind == filter.kind;
 
-    let mut found = if wants_state(&State::Received) { waiting(context).await? } else { Vec::new() };
-    let is_ours =
-        |listed: &Listed| ReceiptKey::try_from(&listed.key).is_ok_and(|key| endpoints.contains_key(&key.endpoint));
-    found.retain(|listed| wants_kind(listed) && is_ours(listed) && arrivals.contains(&listed.received));
+    let mut found = if wants_state(&State::Received) {
+        waiting(context).await?
+    } else {
+        Vec::new()
+    };
+    let is_ours = |listed: &Listed| {
+        ReceiptKey::try_from(&listed.key).is_ok_and(|key| endpoints.contains_key(&key.endpoint))
+    };
+    found.retain(|listed| {
+        wants_kind(listed) && is_ours(listed) && arrivals.contains(&listed.received)
+    });
 
     let lists = |name: &String| {
-        SETTLED.into_iter().filter(wants_state).map(|state| List::Settled(state, name.clone())).collect::<Vec<_>>()
+        SETTLED
+            .into_iter()
+            .filter(wants_state)
+            .map(|state| List::Settled(state, name.clone()))
+            .collect::<Vec<_>>()
     };
     let lists: Vec<_> = endpoints.keys().flat_map(lists).collect();
-    let mut settled = table.list(&lists, arrivals, Order::NewestFirst).try_filter(|listed| ready(wants_kind(listed)));
+    let mut settled = table
+        .list(&lists, arrivals, Order::NewestFirst)
+        .try_filter(|listed| ready(wants_kind(listed)));
     // One more than a page, and never part of a batch that arrived at one instant.
     let (mut taken, mut last) = (0, None);
     while let Some(listed) = settled.try_next().await? {
@@ -63,21 +77,41 @@ pub(crate) async fn list(context: &Context, filter: &Filter, limit: usize) -> Re
         }
     }
 
-    found.sort_by(|a, b| b.received.cmp(&a.received).then_with(|| a.key.to_string().cmp(&b.key.to_string())));
+    found.sort_by(|a, b| {
+        b.received
+            .cmp(&a.received)
+            .then_with(|| a.key.to_string().cmp(&b.key.to_string()))
+    });
     found.dedup_by(|a, b| a.key == b.key);
-    let oldest_shown = found.get(limit.saturating_sub(1)).map(|listed| listed.received).filter(|_| found.len() > limit);
+    let oldest_shown = found
+        .get(limit.saturating_sub(1))
+        .map(|listed| listed.received)
+        .filter(|_| found.len() > limit);
     found.retain(|listed| Some(listed.received) >= oldest_shown);
-    let reads = stream::iter(found)
-        .map(|listed| async move { table.receipt_summary(&ReceiptKey::try_from(&listed.key)?).await });
+    let reads = stream::iter(found).map(|listed| async move {
+        table
+            .receipt_summary(&ReceiptKey::try_from(&listed.key)?)
+            .await
+    });
     let receipts: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
     Ok(Page {
-        events: receipts.iter().flatten().filter(|receipt| wants_state(&receipt.state)).map(Into::into).collect(),
+        events: receipts
+            .iter()
+            .flatten()
+            .filter(|receipt| wants_state(&receipt.state))
+            .map(Into::into)
+            .collect(),
         next: oldest_shown.map(|oldest| oldest - SignedDuration::from_micros(1)),
     })
 }
 
 pub(crate) async fn waiting(context: &Context) -> Result<Vec<Listed>> {
-    Ok(context.table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst).take(MAX_WAITING).try_collect().await?)
+    Ok(context
+        .table
+        .list(&[List::Waiting], ALL_TIME, Order::OldestFirst)
+        .take(MAX_WAITING)
+        .try_collect()
+        .await?)
 }
 
 /// A processed receipt with a reason still lacks a fetch.
@@ -89,7 +123,10 @@ pub(crate) fn can_retry(receipt: &Receipt) -> bool {
 pub async fn requeue(context: &Context, mut receipt: Receipt) -> Result<()> {
     (receipt.state, receipt.attempts, receipt.reason, receipt.due) =
         (State::Received, 0, None, context.now() + Receipt::GRACE);
-    ensure!(context.table.update_receipt(&mut receipt, &[]).await?, "the receipt changed meanwhile; look at it again");
+    ensure!(
+        context.table.update_receipt(&mut receipt, &[]).await?,
+        "the receipt changed meanwhile; look at it again"
+    );
     Ok(())
 }
 
@@ -105,10 +142,20 @@ pub async fn void(
 ) -> Result<Differences> {
     let endpoints = super::endpoints(context, Some(&key.endpoint)).await?;
     let work = async {
-        if let Some(mut receipt) = context.table.receipt(key).await?.filter(|receipt| receipt.state != State::Void) {
-            (receipt.state, receipt.reason) =
-                (State::Void, Some(format!("voided by {who} at {:.0}: {why}", context.now())));
-            ensure!(context.table.update_receipt(&mut receipt, &[]).await?, "the receipt changed meanwhile; try again");
+        if let Some(mut receipt) = context
+            .table
+            .receipt(key)
+            .await?
+            .filter(|receipt| receipt.state != State::Void)
+        {
+            (receipt.state, receipt.reason) = (
+                State::Void,
+                Some(format!("voided by {who} at {:.0}: {why}", context.now())),
+            );
+            ensure!(
+                context.table.update_receipt(&mut receipt, &[]).await?,
+                "the receipt changed meanwhile; try again"
+            );
         }
         rebuild::under_pause(context, &endpoints, Mode::Mend, progress).await
     };

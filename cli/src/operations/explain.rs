@@ -30,11 +30,19 @@ pub(crate) struct Explained {
     pub(crate) verdict: Verdict,
 }
 
-pub(crate) async fn explain(context: &Context, subscription: Subscription, limit: usize) -> Result<Explanation> {
+pub(crate) async fn explain(
+    context: &Context,
+    subscription: Subscription,
+    limit: usize,
+) -> Result<Explanation> {
     let (table, endpoint) = (&context.table, subscription.endpoint.as_str());
     let key = &Key::new(Kind::Subscription, &subscription.view.id);
     let rules = &super::endpoints(context, Some(endpoint)).await?[endpoint];
-    let whole = &table.folio(&Target::new(endpoint, key.clone())).await?.folio.record;
+    let whole = &table
+        .folio(&Target::new(endpoint, key.clone()))
+        .await?
+        .folio
+        .record;
 
     let mut timeline = table.timeline(endpoint, &key.id).await?;
     let mut arrivals: Vec<_> = timeline.iter().map(|listed| listed.received).collect();
@@ -42,24 +50,48 @@ pub(crate) async fn explain(context: &Context, subscription: Subscription, limit
     let (arrivals, omitted) = (&arrivals, timeline.len().saturating_sub(limit));
 
     let judge = |listed: Listed| async move {
-        let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else { return Ok(None) };
+        let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else {
+            return Ok(None);
+        };
         let facts = if matches!(receipt.state, State::Void | State::Failed) {
             Vec::new()
         } else {
             reading_of(table, &receipt, rules).await?.facts(rules)
         };
-        let verdict = match (whole, facts.into_iter().find(|fact| fact.key() == *key).map(|fact| fact.record)) {
-            (Record::Subscription(whole), Some(Record::Subscription(piece))) => whole.verdict(&piece),
+        let verdict = match (
+            whole,
+            facts
+                .into_iter()
+                .find(|fact| fact.key() == *key)
+                .map(|fact| fact.record),
+        ) {
+            (Record::Subscription(whole), Some(Record::Subscription(piece))) => {
+                whole.verdict(&piece)
+            }
             _ => Verdict {
                 says: None,
                 won: false,
-                why: receipt.reason.clone().unwrap_or_else(|| "of the other mode".into()),
+                why: receipt
+                    .reason
+                    .clone()
+                    .unwrap_or_else(|| "of the other mode".into()),
             },
         };
         let arrival = 1 + arrivals.partition_point(|&at| at < listed.received);
-        anyhow::Ok(Some(Explained { event: (&receipt).into(), arrival, verdict }))
+        anyhow::Ok(Some(Explained {
+            event: (&receipt).into(),
+            arrival,
+            verdict,
+        }))
     };
-    let events: Vec<_> =
-        stream::iter(timeline.split_off(omitted)).map(judge).buffered(READS_AT_ONCE).try_collect().await?;
-    Ok(Explanation { events: events.into_iter().flatten().collect(), omitted, subscription })
+    let events: Vec<_> = stream::iter(timeline.split_off(omitted))
+        .map(judge)
+        .buffered(READS_AT_ONCE)
+        .try_collect()
+        .await?;
+    Ok(Explanation {
+        events: events.into_iter().flatten().collect(),
+        omitted,
+        subscription,
+    })
 }

@@ -44,20 +44,32 @@ pub(crate) async fn ledger(
     let rows = super::scratch::temporary_database("CREATE TABLE rows (line BLOB)")?;
     let mut folios = context.table.scan::<StoredFolio>();
     while let Some(stored) = folios.try_next().await? {
-        let Some(rules) = endpoints.get(&stored.target.endpoint) else { continue };
+        let Some(rules) = endpoints.get(&stored.target.endpoint) else {
+            continue;
+        };
         let StoredFolio { target, folio, .. } = stored.intact()?;
-        let Some(money) = folio.money(&target.key.id) else { continue };
-        for entry in money.entries.iter().filter(|entry| days.contains(&utc_day(entry.at))) {
-            rows.prepare_cached("INSERT INTO rows VALUES (?)")?.execute([csv_line(row(
-                &target.endpoint,
-                rules.format,
-                &money,
-                entry,
-            ))?])?;
+        let Some(money) = folio.money(&target.key.id) else {
+            continue;
+        };
+        for entry in money
+            .entries
+            .iter()
+            .filter(|entry| days.contains(&utc_day(entry.at)))
+        {
+            rows.prepare_cached("INSERT INTO rows VALUES (?)")?
+                .execute([csv_line(row(
+                    &target.endpoint,
+                    rules.format,
+                    &money,
+                    entry,
+                ))?])?;
         }
     }
     out.write_all(&csv_line(COLUMNS.map(Into::into))?)?;
-    for line in rows.prepare("SELECT line FROM rows ORDER BY line")?.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
+    for line in rows
+        .prepare("SELECT line FROM rows ORDER BY line")?
+        .query_map([], |row| row.get::<_, Vec<u8>>(0))?
+    {
         out.write_all(&line?)?;
     }
     Ok(out.flush()?)
@@ -86,12 +98,23 @@ fn row(endpoint: &str, format: Format, money: &MoneyView, entry: &Entry) -> [Str
 fn inert(text: &str) -> String {
     let pieces = text.split_inclusive([';', '\t', '\r', '\n']);
     pieces
-        .flat_map(|piece| [if piece.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" }, piece])
+        .flat_map(|piece| {
+            [
+                if piece.trim_start().starts_with(['=', '+', '-', '@']) {
+                    "'"
+                } else {
+                    ""
+                },
+                piece,
+            ]
+        })
         .collect()
 }
 
 fn csv_line(cells: [String; 13]) -> Result<Vec<u8>> {
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new()
+        .buffer_capacity(512)
+        .from_writer(Vec::new());
     writer.write_record(cells)?;
     Ok(writer.into_inner()?)
 }
@@ -113,23 +136,41 @@ pub(crate) async fn events(
     out: &mut impl Write,
 ) -> Result<()> {
     let (table, endpoints) = (&context.table, super::endpoints(context, only).await?);
-    let settled = endpoints.keys().flat_map(|name| SETTLED.map(|state| List::Settled(state, name.clone())));
+    let settled = endpoints
+        .keys()
+        .flat_map(|name| SETTLED.map(|state| List::Settled(state, name.clone())));
     let lists: Vec<_> = settled.chain([List::Waiting]).collect();
     let line = |listed: Listed| async move {
-        let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else { return Ok(String::new()) };
+        let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else {
+            return Ok(String::new());
+        };
         let bytes = table.body(&receipt).await?;
-        let payload = bytes.as_ref().map(|bytes| hookbook_verify::payload(bytes, receipt.is_form)).transpose()?;
-        let event =
-            ExportedEvent { summary: (&receipt).into(), headers: &receipt.headers, payload: payload.as_deref() };
+        let payload = bytes
+            .as_ref()
+            .map(|bytes| hookbook_verify::payload(bytes, receipt.is_form))
+            .transpose()?;
+        let event = ExportedEvent {
+            summary: (&receipt).into(),
+            headers: &receipt.headers,
+            payload: payload.as_deref(),
+        };
         // In JSON a raw line end can only be spacing.
         anyhow::Ok(serde_json::to_string(&event)?.replace(['\n', '\r'], "") + "\n")
     };
     let is_wanted = |listed: &Listed| {
         days.contains(&utc_day(listed.created.unwrap_or(listed.received)))
-            && ReceiptKey::try_from(&listed.key).is_ok_and(|key| endpoints.contains_key(&key.endpoint))
+            && ReceiptKey::try_from(&listed.key)
+                .is_ok_and(|key| endpoints.contains_key(&key.endpoint))
     };
-    let listed = table.list(&lists, ALL_TIME, Order::OldestFirst).err_into::<anyhow::Error>();
-    let lines = listed.try_filter(|listed| ready(is_wanted(listed))).map_ok(line).try_buffered(READS_AT_ONCE);
-    lines.try_for_each(|line| ready(out.write_all(line.as_bytes()).map_err(Into::into))).await?;
+    let listed = table
+        .list(&lists, ALL_TIME, Order::OldestFirst)
+        .err_into::<anyhow::Error>();
+    let lines = listed
+        .try_filter(|listed| ready(is_wanted(listed)))
+        .map_ok(line)
+        .try_buffered(READS_AT_ONCE);
+    lines
+        .try_for_each(|line| ready(out.write_all(line.as_bytes()).map_err(Into::into)))
+        .await?;
     Ok(out.flush()?)
 }

@@ -23,7 +23,11 @@ pub(crate) fn parse(text: &str) -> Result<BTreeMap<String, String>> {
             .delimiter(separator)
             .from_reader(text.as_bytes())
             .into_records();
-        if let Some(header) = rows.by_ref().map_while(Result::ok).find_map(|row| Header::of(&row)) {
+        if let Some(header) = rows
+            .by_ref()
+            .map_while(Result::ok)
+            .find_map(|row| Header::of(&row))
+        {
             return rows.try_fold(BTreeMap::new(), |links, row| header.add(links, &row?));
         }
     }
@@ -40,29 +44,56 @@ impl Header {
     fn of(row: &StringRecord) -> Option<Self> {
         let column = |name: &str| {
             row.iter().position(|cell| {
-                unquoted(cell).to_lowercase().trim_end_matches("id").trim_end_matches([' ', '_']) == name
+                unquoted(cell)
+                    .to_lowercase()
+                    .trim_end_matches("id")
+                    .trim_end_matches([' ', '_'])
+                    == name
             })
         };
-        Some(Self { customer: column("customer")?, reference: column("reference")?, width: row.len() })
+        Some(Self {
+            customer: column("customer")?,
+            reference: column("reference")?,
+            width: row.len(),
+        })
     }
 
-    fn add(&self, mut links: BTreeMap<String, String>, row: &StringRecord) -> Result<BTreeMap<String, String>> {
+    fn add(
+        &self,
+        mut links: BTreeMap<String, String>,
+        row: &StringRecord,
+    ) -> Result<BTreeMap<String, String>> {
         let line = row.position().map_or(0, csv::Position::line);
         if row.iter().all(str::is_empty) || Self::of(row).is_some() {
             return Ok(links);
         }
-        let [customer, reference] =
-            [self.customer, self.reference].map(|column| unquoted(row.get(column).unwrap_or_default()));
-        ensure!(row.iter().skip(self.width).all(str::is_empty), "line {line} has more cells than the header");
-        ensure!(!customer.is_empty() && !reference.is_empty(), "line {line} needs both a customer and a reference");
-        ensure!(!customer.contains(char::is_whitespace), "line {line}: {customer:?} is not a customer id");
-        let is_rounded = reference.to_uppercase().contains("E+") && reference.replace(',', ".").parse::<f64>().is_ok();
+        let [customer, reference] = [self.customer, self.reference]
+            .map(|column| unquoted(row.get(column).unwrap_or_default()));
+        ensure!(
+            row.iter().skip(self.width).all(str::is_empty),
+            "line {line} has more cells than the header"
+        );
+        ensure!(
+            !customer.is_empty() && !reference.is_empty(),
+            "line {line} needs both a customer and a reference"
+        );
+        ensure!(
+            !customer.contains(char::is_whitespace),
+            "line {line}: {customer:?} is not a customer id"
+        );
+        let is_rounded = reference.to_uppercase().contains("E+")
+            && reference.replace(',', ".").parse::<f64>().is_ok();
         ensure!(
             !is_rounded,
             "line {line}: a spreadsheet has rounded the reference to {reference}; format the column as text"
         );
-        if let Some(other) = links.insert(customer.into(), reference.into()).filter(|other| other != reference) {
-            bail!("line {line} gives {customer:?} the reference {reference:?}, but an earlier line gives it {other:?}");
+        if let Some(other) = links
+            .insert(customer.into(), reference.into())
+            .filter(|other| other != reference)
+        {
+            bail!(
+                "line {line} gives {customer:?} the reference {reference:?}, but an earlier line gives it {other:?}"
+            );
         }
         Ok(links)
     }
@@ -70,12 +101,19 @@ impl Header {
 
 /// Quotes that follow a space are not CSV's, and so are still there.
 fn unquoted(cell: &str) -> &str {
-    cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell).trim()
+    cell.strip_prefix('"')
+        .and_then(|cell| cell.strip_suffix('"'))
+        .unwrap_or(cell)
+        .trim()
 }
 
 /// Each link is a receipt, so a rebuild keeps it. None is stored unless all can be.
 /// Returns the customers that have no subscription here, since many of those mean a wrong endpoint or column.
-pub(crate) async fn link(context: &Context, endpoint: &str, links: &BTreeMap<String, String>) -> Result<Vec<String>> {
+pub(crate) async fn link(
+    context: &Context,
+    endpoint: &str,
+    links: &BTreeMap<String, String>,
+) -> Result<Vec<String>> {
     let keeper = Bookkeeper::open(context).await?;
     keeper.settings.config.endpoint(endpoint)?;
     let rules = keeper
@@ -86,15 +124,43 @@ pub(crate) async fn link(context: &Context, endpoint: &str, links: &BTreeMap<Str
     let mut receipts = Vec::new();
     for (customer, reference) in links {
         let json = json!({"customer": customer, "reference": reference}).to_string();
-        hookbook_books::read(&rules, &Document { id: "", json: &json, nature: Nature::Link(context.now()) })
-            .with_context(|| format!("{customer:.40}"))?;
+        hookbook_books::read(
+            &rules,
+            &Document {
+                id: "",
+                json: &json,
+                nature: Nature::Link(context.now()),
+            },
+        )
+        .with_context(|| format!("{customer:.40}"))?;
         receipts.push((customer, json));
     }
     let keeper = &keeper;
     let takes = stream::iter(receipts).map(|(customer, json)| async move {
-        keeper.take(Receipt::linked(endpoint, customer, context.now()), json.as_bytes()).await?;
-        let pointer = Pointer { kind: PointerKind::Customer, value: customer.clone() };
-        anyhow::Ok(context.table.follow(&pointer, Some(endpoint)).await?.is_empty().then_some(pointer.value))
+        keeper
+            .take(
+                Receipt::linked(endpoint, customer, context.now()),
+                json.as_bytes(),
+            )
+            .await?;
+        let pointer = Pointer {
+            kind: PointerKind::Customer,
+            value: customer.clone(),
+        };
+        anyhow::Ok(
+            context
+                .table
+                .follow(&pointer, Some(endpoint))
+                .await?
+                .is_empty()
+                .then_some(pointer.value),
+        )
     });
-    Ok(takes.buffered(8).try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+    Ok(takes
+        .buffered(8)
+        .try_collect::<Vec<_>>()
+        .await?
+        .into_iter()
+        .flatten()
+        .collect())
 }

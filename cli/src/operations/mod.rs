@@ -23,14 +23,30 @@ use hookbook_books::Rules;
 use hookbook_functions::Context;
 
 /// The endpoints that have settings or books, with the rules that the books are kept by. `only` picks one.
-pub(crate) async fn endpoints(context: &Context, only: Option<&str>) -> Result<BTreeMap<String, Rules>> {
+pub(crate) async fn endpoints(
+    context: &Context,
+    only: Option<&str>,
+) -> Result<BTreeMap<String, Rules>> {
     let (settings, control) = (context.settings().await?, context.table.control().await?);
-    let configured = settings.config.endpoints.iter().map(|(name, endpoint)| (name.clone(), endpoint.rules.clone()));
-    let mut all: BTreeMap<_, _> =
-        configured.chain(control.pinned.into_iter().map(|(name, pinned)| (name, pinned.rules))).collect();
+    let configured = settings
+        .config
+        .endpoints
+        .iter()
+        .map(|(name, endpoint)| (name.clone(), endpoint.rules.clone()));
+    let mut all: BTreeMap<_, _> = configured
+        .chain(
+            control
+                .pinned
+                .into_iter()
+                .map(|(name, pinned)| (name, pinned.rules)),
+        )
+        .collect();
     if let Some(only) = only {
         if !all.contains_key(only) {
-            bail!("there is no endpoint {only:?}; there are {}", all.into_keys().collect::<Vec<_>>().join(", "));
+            bail!(
+                "there is no endpoint {only:?}; there are {}",
+                all.into_keys().collect::<Vec<_>>().join(", ")
+            );
         }
         all.retain(|name, _| name == only);
     }
@@ -39,5 +55,7 @@ pub(crate) async fn endpoints(context: &Context, only: Option<&str>) -> Result<B
 
 /// More patient than a function's, since an operator can be far from AWS.
 pub(crate) async fn nudge(context: &Context, key: impl Into<ItemKey>) {
-    context.nudge(&key.into(), Duration::ZERO, Duration::from_secs(5)).await;
+    context
+        .nudge(&key.into(), Duration::ZERO, Duration::from_secs(5))
+        .await;
 }

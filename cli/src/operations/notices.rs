@@ -3,7 +3,9 @@
 use anyhow::Result;
 use futures::future::ready;
 use futures::{StreamExt, TryStreamExt};
-use hookbook_aws::{ALL_TIME, AwsError, List, Notice, NoticeKey, Order, Payload, Receipt, StoredFolio};
+use hookbook_aws::{
+    ALL_TIME, AwsError, List, Notice, NoticeKey, Order, Payload, Receipt, StoredFolio,
+};
 use hookbook_config::Destination;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{Audience, notices_of_change};
@@ -39,7 +41,11 @@ impl From<&Notice> for NoticeSummary {
                 Payload::Receipt(key) => key.id.clone(),
             },
             created: notice.created.as_second(),
-            state: if notice.due.is_some() { "waiting" } else { "failed" },
+            state: if notice.due.is_some() {
+                "waiting"
+            } else {
+                "failed"
+            },
             attempts: notice.attempts,
             last_status: notice.status,
             reason: notice.reason.clone(),
@@ -55,14 +61,17 @@ pub(crate) async fn list(
     limit: usize,
 ) -> Result<Vec<Notice>> {
     let table = &context.table;
-    let wanted =
-        |key: &NoticeKey| destination.is_none_or(|name| name == key.destination) && id.is_none_or(|id| id == key.id);
+    let wanted = |key: &NoticeKey| {
+        destination.is_none_or(|name| name == key.destination) && id.is_none_or(|id| id == key.id)
+    };
     let all = |list| table.list(&[list], ALL_TIME, Order::OldestFirst);
     let keys = all(List::NoticesFailed)
         .chain(all(List::NoticesWaiting))
         .and_then(|listed| ready(NoticeKey::try_from(&listed.key)));
-    let reads =
-        keys.try_filter(|key| ready(wanted(key))).take(limit).map_ok(|key| async move { table.notice(&key).await });
+    let reads = keys
+        .try_filter(|key| ready(wanted(key)))
+        .take(limit)
+        .map_ok(|key| async move { table.notice(&key).await });
     let notices: Vec<_> = reads.try_buffered(READS_AT_ONCE).try_collect().await?;
     // Only when there are none, since notices outlive their destination's settings.
     if let Some(name) = destination.filter(|_| notices.is_empty()) {
@@ -73,7 +82,12 @@ pub(crate) async fn list(
 
 /// Sends it now, and gives it three more days.
 pub(crate) async fn retry(context: &Context, notice: Notice) -> Result<()> {
-    let notice = Notice { since: context.now(), due: Some(context.now() + Receipt::GRACE), attempts: 0, ..notice };
+    let notice = Notice {
+        since: context.now(),
+        due: Some(context.now() + Receipt::GRACE),
+        attempts: 0,
+        ..notice
+    };
     if context.table.update_notice(&notice).await? {
         super::nudge(context, &notice.key).await;
     }
@@ -81,7 +95,11 @@ pub(crate) async fn retry(context: &Context, notice: Notice) -> Result<()> {
 }
 
 /// Tells one destination the present state of every subscription and money object that it wants. Returns how many.
-pub(crate) async fn replay(context: &Context, destination: &str, progress: &ProgressBar) -> Result<u64> {
+pub(crate) async fn replay(
+    context: &Context,
+    destination: &str,
+    progress: &ProgressBar,
+) -> Result<u64> {
     progress.set_message("replaying");
     let settings = context.settings().await?;
     let destination = settings.config.destination(destination)?;
@@ -89,7 +107,11 @@ pub(crate) async fn replay(context: &Context, destination: &str, progress: &Prog
         progress.inc(tell(context, destination, &stored).await?.is_some().into());
         Ok(())
     };
-    context.table.scan().try_for_each_concurrent(READS_AT_ONCE, send).await?;
+    context
+        .table
+        .scan()
+        .try_for_each_concurrent(READS_AT_ONCE, send)
+        .await?;
     Ok(progress.position())
 }
 
@@ -99,9 +121,17 @@ pub(super) async fn tell(
     to: &Destination,
     stored: &StoredFolio,
 ) -> Result<Option<NoticeKey>, AwsError> {
-    let mut notices =
-        notices_of_change([to], stored, &stored.folio, stored.version, Audience::WithoutHistory, context.now());
-    let Some(notice) = notices.pop() else { return Ok(None) };
+    let mut notices = notices_of_change(
+        [to],
+        stored,
+        &stored.folio,
+        stored.version,
+        Audience::WithoutHistory,
+        context.now(),
+    );
+    let Some(notice) = notices.pop() else {
+        return Ok(None);
+    };
     context.table.add_notice(&notice).await?;
     super::nudge(context, &notice.key).await;
     Ok(Some(notice.key))

@@ -24,7 +24,10 @@ pub(super) async fn holding<'a, T>(
     let holder = fastrand::u64(..);
     let take_all = async || {
         for endpoint in endpoints.clone() {
-            let pause = Pause { holder, until: context.now() + SignedDuration::try_from(LEASE)? };
+            let pause = Pause {
+                holder,
+                until: context.now() + SignedDuration::try_from(LEASE)?,
+            };
             if !context.table.pause(endpoint, &pause, context.now()).await? {
                 return Ok(false);
             }
@@ -35,13 +38,19 @@ pub(super) async fn holding<'a, T>(
     progress.set_message("pausing the workers");
     let began = Instant::now();
     while !take_all().await? {
-        ensure!(began.elapsed() < LEASE + RENEW_EVERY, "another rebuild is running");
+        ensure!(
+            began.elapsed() < LEASE + RENEW_EVERY,
+            "another rebuild is running"
+        );
         sleep(Duration::from_secs(1)).await;
     }
     let keep = async {
         loop {
             sleep(RENEW_EVERY).await;
-            if !timeout(LEASE - RENEW_EVERY * 2, take_all()).await.unwrap_or(Ok(false))? {
+            if !timeout(LEASE - RENEW_EVERY * 2, take_all())
+                .await
+                .unwrap_or(Ok(false))?
+            {
                 bail!("the pause could not be renewed, so the work was stopped; run it again");
             }
         }

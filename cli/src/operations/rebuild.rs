@@ -51,12 +51,26 @@ pub async fn rebuild(
     drain: Duration,
     progress: &ProgressBar,
 ) -> Result<Differences> {
-    let (mut endpoints, settings) = (super::endpoints(context, only).await?, context.settings().await?);
+    let (mut endpoints, settings) = (
+        super::endpoints(context, only).await?,
+        context.settings().await?,
+    );
     for (name, rules) in &mut endpoints {
-        *rules = settings.config.endpoints.get(name).map_or(&*rules, |endpoint| &endpoint.rules).clone();
+        *rules = settings
+            .config
+            .endpoints
+            .get(name)
+            .map_or(&*rules, |endpoint| &endpoint.rules)
+            .clone();
     }
-    super::pause::holding(context, endpoints.keys(), drain, progress, under_pause(context, &endpoints, mode, progress))
-        .await
+    super::pause::holding(
+        context,
+        endpoints.keys(),
+        drain,
+        progress,
+        under_pause(context, &endpoints, mode, progress),
+    )
+    .await
 }
 
 pub(super) async fn under_pause(
@@ -116,9 +130,11 @@ impl Rebuild<'_> {
         let mut receipts = table.scan::<Receipt>();
         while let Some(mut receipt) = receipts.try_next().await? {
             // One that waits for a fetch has its own facts in the books already.
-            let counts =
-                receipt.state == State::Processed || receipt.state == State::Received && receipt.reason.is_some();
-            let Some(rules) = self.endpoints.get(&receipt.key.endpoint).filter(|_| counts) else { continue };
+            let counts = receipt.state == State::Processed
+                || receipt.state == State::Received && receipt.reason.is_some();
+            let Some(rules) = self.endpoints.get(&receipt.key.endpoint).filter(|_| counts) else {
+                continue;
+            };
             self.found.receipts += 1;
             self.progress.inc(1);
             match reading_of(table, &receipt, rules).await {
@@ -128,7 +144,13 @@ impl Rebuild<'_> {
                     .try_for_each(|fact| self.scratch.learn(&receipt.key.endpoint, fact))?,
                 Err(Halt::Permanent(why)) => {
                     let ReceiptKey { endpoint, id, .. } = receipt.key.clone();
-                    if self.note(&endpoint, "receipt", &id, json!(receipt.state), json!(format!("failed: {why}"))) {
+                    if self.note(
+                        &endpoint,
+                        "receipt",
+                        &id,
+                        json!(receipt.state),
+                        json!(format!("failed: {why}")),
+                    ) {
                         (receipt.state, receipt.reason) = (State::Failed, Some(why));
                         table.update_receipt(&mut receipt, &[]).await?;
                     }
@@ -142,10 +164,27 @@ impl Rebuild<'_> {
     async fn compare_rules(&mut self) -> Result<()> {
         let table = &self.keeper.context.table;
         for (endpoint, pinned) in table.control().await?.pinned {
-            if let Some(rules) = self.endpoints.get(&endpoint).filter(|rules| **rules != pinned.rules)
-                && self.note(&endpoint, "settings", "rules", json!(pinned.rules), json!(rules))
+            if let Some(rules) = self
+                .endpoints
+                .get(&endpoint)
+                .filter(|rules| **rules != pinned.rules)
+                && self.note(
+                    &endpoint,
+                    "settings",
+                    "rules",
+                    json!(pinned.rules),
+                    json!(rules),
+                )
             {
-                table.repin(&endpoint, &Pinned { rules: rules.clone(), ..pinned }).await?;
+                table
+                    .repin(
+                        &endpoint,
+                        &Pinned {
+                            rules: rules.clone(),
+                            ..pinned
+                        },
+                    )
+                    .await?;
             }
         }
         Ok(())
@@ -160,7 +199,8 @@ impl Rebuild<'_> {
                 self.compare_folio(stored).await?;
             }
         }
-        while let Some(targets) = Some(self.scratch.unmet()?).filter(|targets| !targets.is_empty()) {
+        while let Some(targets) = Some(self.scratch.unmet()?).filter(|targets| !targets.is_empty())
+        {
             for target in targets {
                 self.compare_folio(table.folio(&target).await?).await?;
             }
@@ -170,19 +210,41 @@ impl Rebuild<'_> {
 
     async fn compare_folio(&mut self, stored: StoredFolio) -> Result<()> {
         self.progress.inc(1);
-        let (Target { endpoint, key }, rebuilt) = (&stored.target, self.scratch.meet(&stored.target)?);
-        self.totals.entry(endpoint.clone()).or_default().extend(rebuilt.postings());
+        let (Target { endpoint, key }, rebuilt) =
+            (&stored.target, self.scratch.meet(&stored.target)?);
+        self.totals
+            .entry(endpoint.clone())
+            .or_default()
+            .extend(rebuilt.postings());
         if rebuilt == stored.folio && !stored.damaged {
             return Ok(());
         }
         // What the app sees, unless the difference lies beneath that.
         let visible = rebuilt.view(&key.id) != stored.folio.view(&key.id);
-        let shown = |folio: &Folio| if visible { json!(folio.view(&key.id)) } else { json!(folio) };
-        let was = if stored.damaged { json!("unreadable") } else { shown(&stored.folio) };
-        if self.note(endpoint, &key.kind.to_string(), &key.id, was, shown(&rebuilt)) {
+        let shown = |folio: &Folio| {
+            if visible {
+                json!(folio.view(&key.id))
+            } else {
+                json!(folio)
+            }
+        };
+        let was = if stored.damaged {
+            json!("unreadable")
+        } else {
+            shown(&stored.folio)
+        };
+        if self.note(
+            endpoint,
+            &key.kind.to_string(),
+            &key.id,
+            was,
+            shown(&rebuilt),
+        ) {
             let audience = Audience::AsOf(self.keeper.context.now());
             ensure!(
-                self.keeper.replace(&stored, &rebuilt, None, audience).await?,
+                self.keeper
+                    .replace(&stored, &rebuilt, None, audience)
+                    .await?,
                 "{} changed during the rebuild; run it again",
                 key.id
             );
@@ -195,11 +257,15 @@ impl Rebuild<'_> {
         let mut stored = self.keeper.context.table.scan::<(Pointer, Target)>();
         while let Some((pointer, target)) = stored.try_next().await? {
             self.progress.inc(1);
-            if self.endpoints.contains_key(&target.endpoint) && !self.scratch.tick_off(&pointer, &target)? {
+            if self.endpoints.contains_key(&target.endpoint)
+                && !self.scratch.tick_off(&pointer, &target)?
+            {
                 self.set_pointer(&pointer, &target, false).await?;
             }
         }
-        while let Some(missing) = Some(self.scratch.expected_pointers()?).filter(|missing| !missing.is_empty()) {
+        while let Some(missing) =
+            Some(self.scratch.expected_pointers()?).filter(|missing| !missing.is_empty())
+        {
             for (pointer, target) in missing {
                 self.scratch.tick_off(&pointer, &target)?;
                 self.set_pointer(&pointer, &target, true).await?;
@@ -208,7 +274,12 @@ impl Rebuild<'_> {
         Ok(())
     }
 
-    async fn set_pointer(&mut self, pointer: &Pointer, target: &Target, present: bool) -> Result<()> {
+    async fn set_pointer(
+        &mut self,
+        pointer: &Pointer,
+        target: &Target,
+        present: bool,
+    ) -> Result<()> {
         let leads_to = |present: bool| json!(present.then_some(&target.key.id));
         if self.note(
             &target.endpoint,
@@ -217,7 +288,11 @@ impl Rebuild<'_> {
             leads_to(!present),
             leads_to(present),
         ) {
-            self.keeper.context.table.set_pointer(pointer, target, present).await?;
+            self.keeper
+                .context
+                .table
+                .set_pointer(pointer, target, present)
+                .await?;
         }
         Ok(())
     }
@@ -225,11 +300,19 @@ impl Rebuild<'_> {
     async fn compare_totals(&mut self) -> Result<()> {
         let table = &self.keeper.context.table;
         for endpoint in self.endpoints.keys() {
-            let stored = table.totals(RevenueQuery::default().days()?, Some(endpoint)).await?;
+            let stored = table
+                .totals(RevenueQuery::default().days()?, Some(endpoint))
+                .await?;
             let correction = self.totals.remove(endpoint).unwrap_or_default() - stored.clone();
             for (day, currency, change) in correction.days() {
                 let was = stored.on(day, currency);
-                self.note(endpoint, "total", &format!("{day} {currency}"), json!(was), json!(was + change));
+                self.note(
+                    endpoint,
+                    "total",
+                    &format!("{day} {currency}"),
+                    json!(was),
+                    json!(was + change),
+                );
             }
             if self.mode == Mode::Mend {
                 table.correct_totals(endpoint, &correction).await?;
@@ -239,7 +322,14 @@ impl Rebuild<'_> {
     }
 
     /// Returns whether to mend it.
-    fn note(&mut self, endpoint: &str, kind: &str, id: &str, stored: Value, rebuilt: Value) -> bool {
+    fn note(
+        &mut self,
+        endpoint: &str,
+        kind: &str,
+        id: &str,
+        stored: Value,
+        rebuilt: Value,
+    ) -> bool {
         self.found.count += 1;
         if self.found.differences.len() < MAX_LISTED {
             self.found.differences.push(Difference {

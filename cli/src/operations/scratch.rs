@@ -30,26 +30,49 @@ impl Scratch {
     pub(super) fn learn(&self, endpoint: &str, fact: Fact) -> Result<()> {
         let key = fact.key();
         let record = serde_json::to_string(&self.record(endpoint, &key)?.merge(fact.record))?;
-        let mut replace = self.0.prepare_cached("REPLACE INTO records VALUES (?, ?, ?, ?, 0)")?;
-        Ok(replace.execute(params![endpoint, key.kind.to_string(), key.id, record]).map(drop)?)
+        let mut replace = self
+            .0
+            .prepare_cached("REPLACE INTO records VALUES (?, ?, ?, ?, 0)")?;
+        Ok(replace
+            .execute(params![endpoint, key.kind.to_string(), key.id, record])
+            .map(drop)?)
     }
 
     fn record(&self, endpoint: &str, key: &Key) -> Result<Record> {
-        let mut select = self.0.prepare_cached("SELECT record FROM records WHERE (endpoint, kind, id) = (?, ?, ?)")?;
-        let json: Option<String> =
-            select.query_row(params![endpoint, key.kind.to_string(), key.id], |row| row.get(0)).optional()?;
-        Ok(json.map_or_else(|| Ok(Record::empty(key.kind)), |json| serde_json::from_str(&json))?)
+        let mut select = self
+            .0
+            .prepare_cached("SELECT record FROM records WHERE (endpoint, kind, id) = (?, ?, ?)")?;
+        let json: Option<String> = select
+            .query_row(params![endpoint, key.kind.to_string(), key.id], |row| {
+                row.get(0)
+            })
+            .optional()?;
+        Ok(json.map_or_else(
+            || Ok(Record::empty(key.kind)),
+            |json| serde_json::from_str(&json),
+        )?)
     }
 
     /// The folio as it should be. From now on it counts as met, and its pointers as expected.
     pub(super) fn meet(&self, Target { endpoint, key }: &Target) -> Result<Folio> {
-        let (folio, kind) = (Folio::assemble(key, |key| self.record(endpoint, key))?, key.kind.to_string());
+        let (folio, kind) = (
+            Folio::assemble(key, |key| self.record(endpoint, key))?,
+            key.kind.to_string(),
+        );
         self.0
             .prepare_cached("UPDATE records SET met = 1 WHERE (endpoint, kind, id) = (?, ?, ?)")?
             .execute(params![endpoint, kind, key.id])?;
         for pointer in folio.pointers() {
-            let mut replace = self.0.prepare_cached("REPLACE INTO pointers VALUES (?, ?, ?, ?, ?)")?;
-            replace.execute(params![endpoint, kind, key.id, pointer.kind.to_string(), pointer.value])?;
+            let mut replace = self
+                .0
+                .prepare_cached("REPLACE INTO pointers VALUES (?, ?, ?, ?, ?)")?;
+            replace.execute(params![
+                endpoint,
+                kind,
+                key.id,
+                pointer.kind.to_string(),
+                pointer.value
+            ])?;
         }
         Ok(folio)
     }
@@ -63,21 +86,47 @@ impl Scratch {
     }
 
     /// Whether this pointer was expected. It is not any more.
-    pub(super) fn tick_off(&self, pointer: &Pointer, Target { endpoint, key }: &Target) -> Result<bool> {
-        let mut delete =
-            self.0.prepare_cached("DELETE FROM pointers WHERE (endpoint, kind, id, by, value) = (?, ?, ?, ?, ?)")?;
-        Ok(delete.execute(params![endpoint, key.kind.to_string(), key.id, pointer.kind.to_string(), pointer.value])?
-            > 0)
+    pub(super) fn tick_off(
+        &self,
+        pointer: &Pointer,
+        Target { endpoint, key }: &Target,
+    ) -> Result<bool> {
+        let mut delete = self.0.prepare_cached(
+            "DELETE FROM pointers WHERE (endpoint, kind, id, by, value) = (?, ?, ?, ?, ?)",
+        )?;
+        Ok(delete.execute(params![
+            endpoint,
+            key.kind.to_string(),
+            key.id,
+            pointer.kind.to_string(),
+            pointer.value
+        ])? > 0)
     }
 
     /// Some of the pointers that are still expected.
     pub(super) fn expected_pointers(&self) -> Result<Vec<(Pointer, Target)>> {
-        let pair =
-            |row: &Row| Ok((Pointer { kind: row.get::<_, String>(3)?.parse()?, value: row.get(4)? }, target(row)?));
-        self.0.prepare_cached("SELECT * FROM pointers LIMIT ?")?.query_and_then([PAGE], pair)?.collect()
+        let pair = |row: &Row| {
+            Ok((
+                Pointer {
+                    kind: row.get::<_, String>(3)?.parse()?,
+                    value: row.get(4)?,
+                },
+                target(row)?,
+            ))
+        };
+        self.0
+            .prepare_cached("SELECT * FROM pointers LIMIT ?")?
+            .query_and_then([PAGE], pair)?
+            .collect()
     }
 }
 
 fn target(row: &Row) -> Result<Target> {
-    Ok(Target { endpoint: row.get(0)?, key: Key { kind: row.get::<_, String>(1)?.parse()?, id: row.get(2)? } })
+    Ok(Target {
+        endpoint: row.get(0)?,
+        key: Key {
+            kind: row.get::<_, String>(1)?.parse()?,
+            id: row.get(2)?,
+        },
+    })
 }

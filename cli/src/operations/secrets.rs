@@ -10,16 +10,18 @@ const MIN_API_KEY_BYTES: usize = 24;
 
 pub(crate) fn entropy() -> Result<[u8; 32]> {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow!("the system gave no random bytes: {error}"))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| anyhow!("the system gave no random bytes: {error}"))?;
     Ok(bytes)
 }
 
 pub(crate) fn generate(config: &Config, slot: &Slot) -> Result<Secret> {
     Ok(match slot {
         Slot::Signing(name) => config.endpoint(name)?.scheme.secret_from(&entropy()?),
-        Slot::Destination(name) => {
-            config.destination(name).map(|_| Scheme::standard_webhooks())?.secret_from(&entropy()?)
-        }
+        Slot::Destination(name) => config
+            .destination(name)
+            .map(|_| Scheme::standard_webhooks())?
+            .secret_from(&entropy()?),
         Slot::Api => Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?,
         Slot::Provider(_) => bail!("only the provider can make its API key"),
     })
@@ -30,28 +32,52 @@ pub(crate) fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<()>
     ensure!(!text.trim().contains(['\n', '\r']), "a secret is one line");
     match slot {
         Slot::Signing(name) => config.endpoint(name)?.scheme.check_secret(secret)?,
-        Slot::Destination(name) => {
-            config.destination(name).map(|_| Scheme::standard_webhooks())?.check_secret(secret)?
-        }
+        Slot::Destination(name) => config
+            .destination(name)
+            .map(|_| Scheme::standard_webhooks())?
+            .check_secret(secret)?,
         Slot::Api => {
-            ensure!(text.len() >= MIN_API_KEY_BYTES, "an API key needs at least {MIN_API_KEY_BYTES} characters")
+            ensure!(
+                text.len() >= MIN_API_KEY_BYTES,
+                "an API key needs at least {MIN_API_KEY_BYTES} characters"
+            )
         }
         Slot::Provider(name) => {
             config.endpoint(name)?;
-            let is_other_kind = ["whsec_", "pk_", "pdl_ntfset_"].iter().any(|prefix| text.starts_with(prefix));
+            let is_other_kind = ["whsec_", "pk_", "pdl_ntfset_"]
+                .iter()
+                .any(|prefix| text.starts_with(prefix));
             ensure!(
                 !is_other_kind,
                 "that is not a secret API key; expected Stripe's `rk_…` or `sk_…`, or Paddle's `pdl_…_apikey_…`"
             );
-            ensure!(text.bytes().all(|byte| byte.is_ascii_graphic()), "an API key has no spaces or accents");
+            ensure!(
+                text.bytes().all(|byte| byte.is_ascii_graphic()),
+                "an API key has no spaces or accents"
+            );
         }
     }
     Ok(())
 }
 
-pub(crate) fn hints(settings: &Settings, endpoint: &Endpoint, delivery: Delivery, now: Timestamp) -> Vec<String> {
+pub(crate) fn hints(
+    settings: &Settings,
+    endpoint: &Endpoint,
+    delivery: Delivery,
+    now: Timestamp,
+) -> Vec<String> {
     let secrets = |name: &String| settings.secrets.get(&Slot::Signing(name.clone()));
-    let others = settings.config.endpoints.keys().filter(|name| **name != endpoint.name);
+    let others = settings
+        .config
+        .endpoints
+        .keys()
+        .filter(|name| **name != endpoint.name);
     let others: Vec<_> = others.map(|name| (name.as_str(), secrets(name))).collect();
-    diagnose(&endpoint.scheme, delivery, secrets(&endpoint.name), &others, now)
+    diagnose(
+        &endpoint.scheme,
+        delivery,
+        secrets(&endpoint.name),
+        &others,
+        now,
+    )
 }

@@ -51,17 +51,32 @@ pub(crate) struct Problem {
 pub(crate) async fn status(context: &Context) -> Result<Status> {
     let (table, now, settings) = (&context.table, context.now(), context.settings().await?);
     let count = async |list| {
-        let listed = table.list(&[list], ALL_TIME, Order::OldestFirst).take(MAX_COUNTED);
-        listed.try_collect::<Vec<_>>().await.map(|listed| listed.len())
+        let listed = table
+            .list(&[list], ALL_TIME, Order::OldestFirst)
+            .take(MAX_COUNTED);
+        listed
+            .try_collect::<Vec<_>>()
+            .await
+            .map(|listed| listed.len())
     };
-    let (control, waiting) = (table.control().await?, super::events::waiting(context).await?);
+    let (control, waiting) = (
+        table.control().await?,
+        super::events::waiting(context).await?,
+    );
     let mut problems = Vec::new();
-    let mut problem_if =
-        |found: bool, what: String, fix: &str| problems.extend(found.then(|| Problem { what, fix: fix.into() }));
+    let mut problem_if = |found: bool, what: String, fix: &str| {
+        problems.extend(found.then(|| Problem {
+            what,
+            fix: fix.into(),
+        }))
+    };
 
     let mut endpoints = Vec::new();
     for (name, rules) in super::endpoints(context, None).await? {
-        let (configured, paused) = (settings.config.endpoints.get(&name), control.is_paused(&name, now));
+        let (configured, paused) = (
+            settings.config.endpoints.get(&name),
+            control.is_paused(&name, now),
+        );
         let reconciliation: Option<Reconciliation> = table.job(Job::Report, &name).await?;
         let failed = count(List::Settled(State::Failed, name.clone())).await?;
         problem_if(
@@ -86,7 +101,9 @@ pub(crate) async fn status(context: &Context) -> Result<Status> {
             format!("{name} has been silent for longer than `expect_every`"),
             &format!("hookbook reconcile {name}"),
         );
-        let disagrees = reconciliation.as_ref().is_some_and(|last| last.surplus_count + last.drift_count > 0);
+        let disagrees = reconciliation
+            .as_ref()
+            .is_some_and(|last| last.surplus_count + last.drift_count > 0);
         problem_if(
             disagrees,
             format!("{name} and its provider disagreed at the last reconciliation"),
@@ -98,7 +115,9 @@ pub(crate) async fn status(context: &Context) -> Result<Status> {
             last_delivery: control.last_delivery(&name).map(Timestamp::as_second),
             waiting: waiting
                 .iter()
-                .filter(|listed| ReceiptKey::try_from(&listed.key).is_ok_and(|key| key.endpoint == name))
+                .filter(|listed| {
+                    ReceiptKey::try_from(&listed.key).is_ok_and(|key| key.endpoint == name)
+                })
                 .count(),
             failed,
             paused,
@@ -107,14 +126,25 @@ pub(crate) async fn status(context: &Context) -> Result<Status> {
         });
     }
 
-    let oldest = waiting.iter().map(|listed| now.duration_since(listed.received).as_secs()).max().unwrap_or(0);
-    let (notices_waiting, notices_failed) = (count(List::NoticesWaiting).await?, count(List::NoticesFailed).await?);
+    let oldest = waiting
+        .iter()
+        .map(|listed| now.duration_since(listed.received).as_secs())
+        .max()
+        .unwrap_or(0);
+    let (notices_waiting, notices_failed) = (
+        count(List::NoticesWaiting).await?,
+        count(List::NoticesFailed).await?,
+    );
     problem_if(
         oldest > OVERDUE_SECONDS,
         format!("an event has waited for {} minutes", oldest / 60),
         "hookbook events list --state received",
     );
-    problem_if(notices_failed > 0, format!("notices have failed: {notices_failed}"), "hookbook notices list");
+    problem_if(
+        notices_failed > 0,
+        format!("notices have failed: {notices_failed}"),
+        "hookbook notices list",
+    );
     let failed = endpoints.iter().map(|endpoint| endpoint.failed).sum();
     Ok(Status {
         waiting: waiting.len(),

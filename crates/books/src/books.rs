@@ -10,7 +10,9 @@ pub struct Books(BTreeMap<Key, Record>);
 
 impl Extend<Fact> for Books {
     fn extend<I: IntoIterator<Item = Fact>>(&mut self, facts: I) {
-        let records = facts.into_iter().map(|fact| BTreeMap::from([(fact.key(), fact.record)]));
+        let records = facts
+            .into_iter()
+            .map(|fact| BTreeMap::from([(fact.key(), fact.record)]));
         self.0 = records.fold(std::mem::take(&mut self.0), Merge::merge);
     }
 }
@@ -25,14 +27,21 @@ impl FromIterator<Fact> for Books {
 
 impl Books {
     pub fn folio(&self, key: &Key) -> Folio {
-        let record =
-            |key: &Key| Ok::<_, Infallible>(self.0.get(key).cloned().unwrap_or_else(|| Record::empty(key.kind)));
+        let record = |key: &Key| {
+            Ok::<_, Infallible>(
+                self.0
+                    .get(key)
+                    .cloned()
+                    .unwrap_or_else(|| Record::empty(key.kind)),
+            )
+        };
         let Ok(folio) = Folio::assemble(key, record);
         folio
     }
 
     pub fn subscription(&self, id: &str) -> Option<SubscriptionView> {
-        self.folio(&Key::new(Kind::Subscription, id)).subscription(id)
+        self.folio(&Key::new(Kind::Subscription, id))
+            .subscription(id)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
@@ -40,6 +49,8 @@ impl Books {
     }
 
     pub fn totals(&self) -> Totals {
-        self.keys().fold(Totals::default(), |sum, key| sum + self.folio(key).postings())
+        self.keys().fold(Totals::default(), |sum, key| {
+            sum + self.folio(key).postings()
+        })
     }
 }

@@ -24,22 +24,33 @@ pub(crate) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(crate) fn root(value: &'a Value) -> Self {
-        Self { value, path: String::new() }
+        Self {
+            value,
+            path: String::new(),
+        }
     }
 
     /// Follows a dotted path.
     pub(crate) fn at(&self, path: &str) -> Self {
-        path.split('.').fold(self.clone(), |field, key| field.key(key))
+        path.split('.')
+            .fold(self.clone(), |field, key| field.key(key))
     }
 
     pub(crate) fn key(&self, key: &str) -> Self {
         let dot = if self.path.is_empty() { "" } else { "." };
-        Self { value: &self.value[key], path: format!("{}{dot}{key}", self.path) }
+        Self {
+            value: &self.value[key],
+            path: format!("{}{dot}{key}", self.path),
+        }
     }
 
     /// This field, or where another version of the API keeps it.
     pub(crate) fn or(self, other: Self) -> Self {
-        if self.is_absent() && !other.is_absent() { other } else { self }
+        if self.is_absent() && !other.is_absent() {
+            other
+        } else {
+            self
+        }
     }
 
     pub(crate) fn is_absent(&self) -> bool {
@@ -56,18 +67,28 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn optional<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
-        if self.is_absent() { Ok(None) } else { read(self).map(Some) }
+        if self.is_absent() {
+            Ok(None)
+        } else {
+            read(self).map(Some)
+        }
     }
 
     pub(crate) fn expected(&self, shape: &str) -> Unreadable {
-        let fault = if self.is_absent() { "is missing" } else { "is invalid" };
+        let fault = if self.is_absent() {
+            "is missing"
+        } else {
+            "is invalid"
+        };
         Unreadable(format!("`{}` {fault}: expected {shape}", self.path))
     }
 
     /// A word from a closed list that is not on it.
     pub(crate) fn unknown(&self, what: &str) -> Unreadable {
         match self.value.as_str() {
-            Some(word) if word.len() <= 40 => Unreadable(format!("`{}` is {word:?}, not a known {what}", self.path)),
+            Some(word) if word.len() <= 40 => {
+                Unreadable(format!("`{}` is {word:?}, not a known {what}", self.path))
+            }
             _ => self.expected(&format!("a known {what}")),
         }
     }
@@ -79,14 +100,18 @@ impl<'a> Field<'a> {
             value => value.as_array().ok_or_else(|| self.expected("a list"))?,
         };
         let path = self.path.clone();
-        Ok(elements.iter().enumerate().map(move |(index, value)| Self { value, path: format!("{path}[{index}]") }))
+        Ok(elements.iter().enumerate().map(move |(index, value)| Self {
+            value,
+            path: format!("{path}[{index}]"),
+        }))
     }
 
     /// An id, or the id of an object that was expanded in its place.
     pub(crate) fn id(&self) -> Result<String> {
         let id = self.value.get("id").unwrap_or(self.value).as_str();
         let id = id.filter(|id| (1..=MAX_ID_BYTES).contains(&id.len()));
-        id.map(Into::into).ok_or_else(|| self.expected(&format!("a string of 1 to {MAX_ID_BYTES} bytes")))
+        id.map(Into::into)
+            .ok_or_else(|| self.expected(&format!("a string of 1 to {MAX_ID_BYTES} bytes")))
     }
 
     pub(crate) fn optional_id(&self) -> Result<Option<String>> {
@@ -95,12 +120,18 @@ impl<'a> Field<'a> {
 
     /// The app's own user id. Metadata is free-form, so whatever cannot be an id is none.
     pub(crate) fn reference(&self) -> Option<String> {
-        let text = self.value.as_str().map(Into::into).or_else(|| self.value.as_number().map(ToString::to_string));
+        let text = self
+            .value
+            .as_str()
+            .map(Into::into)
+            .or_else(|| self.value.as_number().map(ToString::to_string));
         text.filter(|text: &String| (1..=MAX_REFERENCE_BYTES).contains(&text.len()))
     }
 
     pub(crate) fn integer(&self) -> Result<i64> {
-        self.value.as_i64().ok_or_else(|| self.expected("a whole number"))
+        self.value
+            .as_i64()
+            .ok_or_else(|| self.expected("a whole number"))
     }
 
     pub(crate) fn amount(&self) -> Result<i64> {
@@ -109,18 +140,25 @@ impl<'a> Field<'a> {
 
     /// Paddle writes amounts as strings.
     pub(crate) fn amount_in_text(&self) -> Result<i64> {
-        self.within_limits(self.word().parse().ok(), "a string that holds a whole number")
+        self.within_limits(
+            self.word().parse().ok(),
+            "a string that holds a whole number",
+        )
     }
 
     fn within_limits(&self, amount: Option<i64>, form: &str) -> Result<i64> {
         let amount = amount.filter(|amount| (0..=MAX_AMOUNT).contains(amount));
-        amount.ok_or_else(|| self.expected(&format!("{form} of minor units, from 0 to {MAX_AMOUNT}")))
+        amount
+            .ok_or_else(|| self.expected(&format!("{form} of minor units, from 0 to {MAX_AMOUNT}")))
     }
 
     pub(crate) fn currency(&self) -> Result<String> {
         let code = self.word();
-        let is_code = (3..=5).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic());
-        is_code.then(|| code.to_ascii_lowercase()).ok_or_else(|| self.expected("a currency code such as \"usd\""))
+        let is_code =
+            (3..=5).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+        is_code
+            .then(|| code.to_ascii_lowercase())
+            .ok_or_else(|| self.expected("a currency code such as \"usd\""))
     }
 
     pub(crate) fn time(&self) -> Result<Timestamp> {
@@ -129,7 +167,9 @@ impl<'a> Field<'a> {
             None => self.word().parse().ok(),
         };
         let time = time.filter(|time| *time >= Timestamp::UNIX_EPOCH);
-        time.ok_or_else(|| self.expected("Unix seconds or an RFC 3339 time with an offset, from 1970 to 9999"))
+        time.ok_or_else(|| {
+            self.expected("Unix seconds or an RFC 3339 time with an offset, from 1970 to 9999")
+        })
     }
 
     pub(crate) fn optional_time(&self) -> Result<Option<Timestamp>> {

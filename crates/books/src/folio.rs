@@ -46,13 +46,19 @@ impl Key {
             Kind::Intent => PointerKind::Intent,
             _ => return None,
         };
-        Some(Pointer { kind, value: self.id.clone() })
+        Some(Pointer {
+            kind,
+            value: self.id.clone(),
+        })
     }
 }
 
 impl From<Record> for Folio {
     fn from(record: Record) -> Self {
-        Self { record, inherited: None }
+        Self {
+            record,
+            inherited: None,
+        }
     }
 }
 
@@ -64,7 +70,9 @@ impl Folio {
     /// As it should be, given where to find each record.
     pub fn assemble<E>(key: &Key, record: impl Fn(&Key) -> Result<Record, E>) -> Result<Self, E> {
         let folio = Self::from(record(key)?);
-        let Some(parent) = folio.parent() else { return Ok(folio) };
+        let Some(parent) = folio.parent() else {
+            return Ok(folio);
+        };
         Ok(folio.inherit(&parent, record(&parent)?))
     }
 
@@ -73,7 +81,10 @@ impl Folio {
     pub fn learn(self, fact: Record) -> Self {
         let parent = self.parent();
         let learned = Self::from(self.record.merge(fact));
-        Self { inherited: self.inherited.filter(|_| learned.parent() == parent), ..learned }
+        Self {
+            inherited: self.inherited.filter(|_| learned.parent() == parent),
+            ..learned
+        }
     }
 
     /// With the record of `from` merged in, if that is its parent.
@@ -82,14 +93,23 @@ impl Folio {
         if self.parent().as_ref() != Some(from) || record.is_empty() {
             return self;
         }
-        Self { inherited: self.inherited.merge(Some(record)), ..self }
+        Self {
+            inherited: self.inherited.merge(Some(record)),
+            ..self
+        }
     }
 
     /// Without personal data. All that a customer passes on is personal; what an intent passes on is an id.
     #[must_use]
     pub fn scrubbed(self) -> Self {
-        let inherited = self.inherited.map(Record::scrubbed).filter(|record| !record.is_empty());
-        Self { record: self.record.scrubbed(), inherited }
+        let inherited = self
+            .inherited
+            .map(Record::scrubbed)
+            .filter(|record| !record.is_empty());
+        Self {
+            record: self.record.scrubbed(),
+            inherited,
+        }
     }
 
     pub fn parent(&self) -> Option<Key> {
@@ -104,13 +124,22 @@ impl Folio {
 
     pub fn pointers(&self) -> BTreeSet<Pointer> {
         let reference = self.subscription("").and_then(|view| view.reference);
-        let by_reference = reference.map(|value| Pointer { kind: PointerKind::Reference, value });
-        self.parent().and_then(|parent| parent.heirs()).into_iter().chain(by_reference).collect()
+        let by_reference = reference.map(|value| Pointer {
+            kind: PointerKind::Reference,
+            value,
+        });
+        self.parent()
+            .and_then(|parent| parent.heirs())
+            .into_iter()
+            .chain(by_reference)
+            .collect()
     }
 
     pub fn subscription(&self, id: &str) -> Option<SubscriptionView> {
         match (&self.record, &self.inherited) {
-            (Record::Subscription(subscription), Some(Record::Customer(customer))) => subscription.view(id, customer),
+            (Record::Subscription(subscription), Some(Record::Customer(customer))) => {
+                subscription.view(id, customer)
+            }
             (Record::Subscription(subscription), _) => subscription.view(id, &Default::default()),
             _ => None,
         }
@@ -130,7 +159,9 @@ impl Folio {
     }
 
     pub fn view(&self, id: &str) -> Option<View> {
-        self.subscription(id).map(View::Subscription).or_else(|| self.money(id).map(View::Money))
+        self.subscription(id)
+            .map(View::Subscription)
+            .or_else(|| self.money(id).map(View::Money))
     }
 
     /// What this folio adds to each day.

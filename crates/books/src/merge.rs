@@ -89,7 +89,11 @@ pub(crate) struct Latest<T>(pub(crate) Stamp, pub(crate) T);
 impl<T: Ord> Merge for Latest<T> {
     fn merge(self, other: Self) -> Self {
         let (Self(a, ours), Self(b, theirs)) = (&self, &other);
-        if (a.at, !a.fetched, &a.event, ours) >= (b.at, !b.fetched, &b.event, theirs) { self } else { other }
+        if (a.at, !a.fetched, &a.event, ours) >= (b.at, !b.fetched, &b.event, theirs) {
+            self
+        } else {
+            other
+        }
     }
 }
 
@@ -100,6 +104,10 @@ pub(crate) struct Earliest<T>(pub(crate) Stamp, pub(crate) T);
 impl<T: Ord> Merge for Earliest<T> {
     fn merge(self, other: Self) -> Self {
         let (Self(a, ours), Self(b, theirs)) = (&self, &other);
-        if (a.at, a.fetched, &a.event, ours) <= (b.at, b.fetched, &b.event, theirs) { self } else { other }
+        if (a.at, a.fetched, &a.event, ours) <= (b.at, b.fetched, &b.event, theirs) {
+            self
+        } else {
+            other
+        }
     }
 }

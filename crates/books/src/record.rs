@@ -16,7 +16,10 @@ pub struct Fact {
 
 impl Fact {
     pub fn key(&self) -> Key {
-        Key { kind: Kind::from(&self.record), id: self.id.clone() }
+        Key {
+            kind: Kind::from(&self.record),
+            id: self.id.clone(),
+        }
     }
 }
 
@@ -29,14 +32,27 @@ pub struct Key {
 
 impl Key {
     pub fn new(kind: Kind, id: &str) -> Self {
-        Self { kind, id: id.into() }
+        Self {
+            kind,
+            id: id.into(),
+        }
     }
 }
 
 /// All that a set of events says about one object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
 #[serde(rename_all = "lowercase")]
-#[strum_discriminants(name(Kind), derive(PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString))]
+#[strum_discriminants(
+    name(Kind),
+    derive(
+        PartialOrd,
+        Ord,
+        Serialize,
+        Deserialize,
+        strum::Display,
+        strum::EnumString
+    )
+)]
 #[strum_discriminants(serde(rename_all = "lowercase"), strum(serialize_all = "lowercase"))]
 pub enum Record {
     Subscription(Subscription),
@@ -123,7 +139,9 @@ impl Checkout {
 }
 
 /// A checkout only moves down this list.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum CheckoutState {
     #[default]

@@ -78,12 +78,17 @@ impl FromStr for Config {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        let file =
-            toml::from_str(text).map_err(|error| Fault(error.span().unwrap_or_default(), error.message().into()));
-        file.and_then(File::check).map_err(|Fault(span, message)| ConfigError {
-            line: 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count(),
-            message,
-        })
+        let file = toml::from_str(text)
+            .map_err(|error| Fault(error.span().unwrap_or_default(), error.message().into()));
+        file.and_then(File::check)
+            .map_err(|Fault(span, message)| ConfigError {
+                line: 1 + text
+                    .bytes()
+                    .take(span.start)
+                    .filter(|&byte| byte == b'\n')
+                    .count(),
+                message,
+            })
     }
 }
 
@@ -91,15 +96,27 @@ impl File {
     fn check(self) -> Result<Config, Fault> {
         // A file that was saved empty would otherwise close every door.
         if self.endpoints.is_empty() {
-            return Err(Fault(0..0, "there are no endpoints; add a table such as [endpoints.stripe]".into()));
+            return Err(Fault(
+                0..0,
+                "there are no endpoints; add a table such as [endpoints.stripe]".into(),
+            ));
         }
         check_names(self.endpoints.keys())?;
         check_names(self.destinations.keys())?;
-        let mut config = Config { endpoints: BTreeMap::new(), destinations: BTreeMap::new() };
+        let mut config = Config {
+            endpoints: BTreeMap::new(),
+            destinations: BTreeMap::new(),
+        };
         for (name, table) in self.endpoints {
             let endpoint = table.check(name.get_ref())?;
             if let Some(other) = config.endpoint_at(&endpoint.path) {
-                return Err(fault(&name, format!("the path {} is taken by endpoint `{}`", other.path, other.name)));
+                return Err(fault(
+                    &name,
+                    format!(
+                        "the path {} is taken by endpoint `{}`",
+                        other.path, other.name
+                    ),
+                ));
             }
             config.endpoints.insert(name.into_inner(), endpoint);
         }
@@ -124,7 +141,10 @@ fn check_names<'a>(names: impl Iterator<Item = &'a Spanned<String>>) -> Result<(
             ));
         }
         if !variables.insert(Slot::Signing(text.clone()).variable()) {
-            return Err(fault(name, format!("the name {text:?} differs from another only in `-` and `_`")));
+            return Err(fault(
+                name,
+                format!("the name {text:?} differs from another only in `-` and `_`"),
+            ));
         }
     }
     Ok(())
@@ -136,8 +156,13 @@ impl EndpointTable {
         if let Some(seconds) = self.tolerance_seconds {
             scheme = scheme.with_tolerance(seconds);
         }
-        if let Some(dedupe) = self.dedupe.filter(|dedupe| *dedupe.get_ref() == Dedupe::Body) {
-            scheme = scheme.deduplicating_by_body().map_err(|why| fault(&dedupe, why))?;
+        if let Some(dedupe) = self
+            .dedupe
+            .filter(|dedupe| *dedupe.get_ref() == Dedupe::Body)
+        {
+            scheme = scheme
+                .deduplicating_by_body()
+                .map_err(|why| fault(&dedupe, why))?;
         }
         let default = Rules::new(match scheme.name() {
             "stripe" => Format::Stripe,
@@ -153,14 +178,18 @@ impl EndpointTable {
         };
         Ok(Endpoint {
             name: name.into(),
-            path: self.path.map_or_else(|| Ok(format!("/webhooks/{name}")), path)?,
+            path: self
+                .path
+                .map_or_else(|| Ok(format!("/webhooks/{name}")), path)?,
             scheme,
             rules,
             public_url: self.public_url.map(public_url).transpose()?,
             api_url: self.api_url.map(private_url).transpose()?,
             event_types: self.event_types,
             expect_every: self.expect_every.map(duration).transpose()?,
-            retain_bodies: self.retain_bodies_days.map(|days| SignedDuration::from_hours(24 * i64::from(days.get()))),
+            retain_bodies: self
+                .retain_bodies_days
+                .map(|days| SignedDuration::from_hours(24 * i64::from(days.get()))),
         })
     }
 }
@@ -168,20 +197,36 @@ impl EndpointTable {
 impl DestinationTable {
     fn check(self, name: &Spanned<String>, config: &Config) -> Result<Destination, Fault> {
         let address = match (self.url, self.event_bus) {
-            (Some(url), None) if matches!(url.get_ref().scheme(), "http" | "https") => Address::Url(url.into_inner()),
-            (Some(url), None) => return Err(fault(&url, "`url` must start with https:// or http://")),
+            (Some(url), None) if matches!(url.get_ref().scheme(), "http" | "https") => {
+                Address::Url(url.into_inner())
+            }
+            (Some(url), None) => {
+                return Err(fault(&url, "`url` must start with https:// or http://"));
+            }
             (None, Some(bus)) => Address::EventBus(bus),
-            _ => return Err(fault(name, "a destination needs either `url` or `event_bus`")),
+            _ => {
+                return Err(fault(
+                    name,
+                    "a destination needs either `url` or `event_bus`",
+                ));
+            }
         };
         let known = |name: Spanned<String>| {
             let endpoint = config.endpoint(name.get_ref());
-            endpoint.map(|endpoint| endpoint.name.clone()).map_err(|unknown: Unknown| fault(&name, unknown))
+            endpoint
+                .map(|endpoint| endpoint.name.clone())
+                .map_err(|unknown: Unknown| fault(&name, unknown))
         };
         Ok(Destination {
             name: name.get_ref().clone(),
             address,
-            types: self.types.unwrap_or([NoticeType::SubscriptionChanged, NoticeType::LedgerChanged].into()),
-            endpoints: self.endpoints.map(|names| names.into_iter().map(known).collect()).transpose()?,
+            types: self
+                .types
+                .unwrap_or([NoticeType::SubscriptionChanged, NoticeType::LedgerChanged].into()),
+            endpoints: self
+                .endpoints
+                .map(|names| names.into_iter().map(known).collect())
+                .transpose()?,
             notify_from: self.notify_from.map(instant).transpose()?,
         })
     }
@@ -189,12 +234,23 @@ impl DestinationTable {
 
 fn scheme(name: &Spanned<String>, custom: Option<Recipe>) -> Result<Scheme, Fault> {
     match (name.get_ref().as_str(), custom) {
-        ("custom", Some(recipe)) => Scheme::custom(recipe).map_err(|why| fault(name, format!("in `custom`, {why}"))),
-        ("custom", None) => Err(fault(name, "scheme \"custom\" needs a table [endpoints.NAME.custom]")),
+        ("custom", Some(recipe)) => {
+            Scheme::custom(recipe).map_err(|why| fault(name, format!("in `custom`, {why}")))
+        }
+        ("custom", None) => Err(fault(
+            name,
+            "scheme \"custom\" needs a table [endpoints.NAME.custom]",
+        )),
         (_, Some(_)) => Err(fault(name, "a `custom` table needs scheme = \"custom\"")),
         (other, None) => Scheme::named(other).ok_or_else(|| {
             let names: Vec<_> = Scheme::all().map(|scheme| scheme.name()).collect();
-            fault(name, format!("unknown scheme {other:?}, expected custom or one of {}", names.join(", ")))
+            fault(
+                name,
+                format!(
+                    "unknown scheme {other:?}, expected custom or one of {}",
+                    names.join(", ")
+                ),
+            )
         }),
     }
 }
@@ -203,9 +259,15 @@ fn path(path: Spanned<String>) -> Result<String, Fault> {
     let text = path.get_ref();
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte);
     if !text.starts_with('/') || !text.bytes().all(plain) {
-        Err(fault(&path, "`path` must start with `/` and hold only ASCII letters, digits and `/-_.~`"))
+        Err(fault(
+            &path,
+            "`path` must start with `/` and hold only ASCII letters, digits and `/-_.~`",
+        ))
     } else if text == "/healthz" || text.starts_with("/api/") {
-        Err(fault(&path, "/healthz and the paths under /api/ belong to the read API"))
+        Err(fault(
+            &path,
+            "/healthz and the paths under /api/ belong to the read API",
+        ))
     } else {
         Ok(path.into_inner())
     }
@@ -217,7 +279,10 @@ fn public_url(url: Spanned<String>) -> Result<String, Fault> {
     if text.starts_with("http") && !text.contains(char::is_whitespace) && Url::parse(text).is_ok() {
         Ok(url.into_inner())
     } else {
-        Err(fault(&url, "`public_url` must be a whole URL with no spaces, such as \"https://example.com/webhooks/x\""))
+        Err(fault(
+            &url,
+            "`public_url` must be a whole URL with no spaces, such as \"https://example.com/webhooks/x\"",
+        ))
     }
 }
 
@@ -232,7 +297,10 @@ fn private_url(url: Spanned<Url>) -> Result<Url, Fault> {
     match url.get_ref().scheme() {
         "https" => Ok(url.into_inner()),
         "http" if on_loopback => Ok(url.into_inner()),
-        _ => Err(fault(&url, "`api_url` must use https, unless it is on this machine")),
+        _ => Err(fault(
+            &url,
+            "`api_url` must use https, unless it is on this machine",
+        )),
     }
 }
 
@@ -240,12 +308,26 @@ fn duration(text: Spanned<String>) -> Result<SignedDuration, Fault> {
     let span = text.get_ref().trim().to_lowercase().parse::<Span>();
     let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     let duration = duration.ok().filter(SignedDuration::is_positive);
-    duration.ok_or_else(|| fault(&text, "expected a length of time such as \"90m\", \"24h\" or \"7d\""))
+    duration.ok_or_else(|| {
+        fault(
+            &text,
+            "expected a length of time such as \"90m\", \"24h\" or \"7d\"",
+        )
+    })
 }
 
 /// TOML has times of its own, and people also quote them.
 fn instant(value: Spanned<toml::Value>) -> Result<Timestamp, Fault> {
-    let text = value.get_ref().as_str().map(Into::into).or(value.get_ref().as_datetime().map(ToString::to_string));
+    let text = value
+        .get_ref()
+        .as_str()
+        .map(Into::into)
+        .or(value.get_ref().as_datetime().map(ToString::to_string));
     let time = text.and_then(|text: String| text.trim().parse().ok());
-    time.ok_or_else(|| fault(&value, "expected a time with an offset, such as \"2027-01-01T00:00:00Z\""))
+    time.ok_or_else(|| {
+        fault(
+            &value,
+            "expected a time with an offset, such as \"2027-01-01T00:00:00Z\"",
+        )
+    })
 }

@@ -53,7 +53,9 @@ pub enum Address {
     EventBus(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 pub enum NoticeType {
     #[serde(rename = "subscription.changed")]
     #[strum(serialize = "subscription.changed")]
@@ -68,15 +70,21 @@ pub enum NoticeType {
 
 impl Config {
     pub fn endpoint_at(&self, path: &str) -> Option<&Endpoint> {
-        self.endpoints.values().find(|endpoint| endpoint.path == path)
+        self.endpoints
+            .values()
+            .find(|endpoint| endpoint.path == path)
     }
 
     pub fn endpoint(&self, name: &str) -> Result<&Endpoint, Unknown> {
-        self.endpoints.get(name).ok_or_else(|| Unknown::among("endpoint", name, self.endpoints.keys()))
+        self.endpoints
+            .get(name)
+            .ok_or_else(|| Unknown::among("endpoint", name, self.endpoints.keys()))
     }
 
     pub fn destination(&self, name: &str) -> Result<&Destination, Unknown> {
-        self.destinations.get(name).ok_or_else(|| Unknown::among("destination", name, self.destinations.keys()))
+        self.destinations
+            .get(name)
+            .ok_or_else(|| Unknown::among("destination", name, self.destinations.keys()))
     }
 }
 
@@ -84,7 +92,10 @@ impl Destination {
     /// Whether it is told of something that happened `at` this time on this endpoint.
     pub fn wants(&self, kind: NoticeType, endpoint: &str, at: Timestamp) -> bool {
         self.types.contains(&kind)
-            && self.endpoints.as_ref().is_none_or(|endpoints| endpoints.contains(endpoint))
+            && self
+                .endpoints
+                .as_ref()
+                .is_none_or(|endpoints| endpoints.contains(endpoint))
             && self.notify_from.is_none_or(|from| at >= from)
     }
 }
@@ -100,6 +111,14 @@ pub struct Unknown {
 impl Unknown {
     fn among<'a>(what: &'static str, name: &str, known: impl Iterator<Item = &'a String>) -> Self {
         let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
-        Self { what, name: name.into(), known: if known.is_empty() { "none".into() } else { known } }
+        Self {
+            what,
+            name: name.into(),
+            known: if known.is_empty() {
+                "none".into()
+            } else {
+                known
+            },
+        }
     }
 }

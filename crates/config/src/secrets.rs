@@ -43,7 +43,11 @@ impl Slot {
 
     /// One parameter for each secret, so that two people adding at once lose nothing.
     pub fn parameter(&self, secret: &Secret) -> String {
-        format!("{}/{}", self.to_string().replace(' ', "/"), secret.fingerprint())
+        format!(
+            "{}/{}",
+            self.to_string().replace(' ', "/"),
+            secret.fingerprint()
+        )
     }
 
     fn of_parameter(name: &str) -> Option<Self> {
@@ -70,7 +74,10 @@ impl fmt::Display for Slot {
 impl Config {
     /// Every slot that these settings can use.
     pub fn slots(&self) -> impl Iterator<Item = Slot> {
-        let signed = self.destinations.values().filter(|destination| matches!(destination.address, Address::Url(_)));
+        let signed = self
+            .destinations
+            .values()
+            .filter(|destination| matches!(destination.address, Address::Url(_)));
         (self.endpoints.keys().cloned().map(Slot::Signing))
             .chain(self.endpoints.keys().cloned().map(Slot::Provider))
             .chain(signed.map(|destination| Slot::Destination(destination.name.clone())))
@@ -100,11 +107,18 @@ impl Secrets {
         secrets
     }
 
-    pub fn overridden(mut self, config: &Config, variables: &BTreeMap<String, String>) -> Result<Self, VariableError> {
+    pub fn overridden(
+        mut self,
+        config: &Config,
+        variables: &BTreeMap<String, String>,
+    ) -> Result<Self, VariableError> {
         for slot in config.slots() {
             let name = slot.variable();
             if let Some(list) = variables.get(&name) {
-                self.0.insert(slot, Secret::list(list).map_err(|fault| VariableError { name, fault })?);
+                self.0.insert(
+                    slot,
+                    Secret::list(list).map_err(|fault| VariableError { name, fault })?,
+                );
             }
         }
         Ok(self)
@@ -115,6 +129,8 @@ impl Secrets {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Slot, &Secret)> {
-        self.0.iter().flat_map(|(slot, secrets)| secrets.iter().map(move |secret| (slot, secret)))
+        self.0
+            .iter()
+            .flat_map(|(slot, secrets)| secrets.iter().map(move |secret| (slot, secret)))
     }
 }

@@ -34,7 +34,13 @@ impl Api {
             ],
             Provider::Paddle => &["customers", "subscriptions", "transactions", "adjustments"],
         };
-        Self { provider, collections: names.iter().map(|&name| (name, Collection::default())).collect() }
+        Self {
+            provider,
+            collections: names
+                .iter()
+                .map(|&name| (name, Collection::default()))
+                .collect(),
+        }
     }
 
     /// Keeps the object's latest state.
@@ -49,17 +55,25 @@ impl Api {
     }
 
     pub(crate) fn finish(&mut self, events: &[Event]) {
-        self.collections.entry("events").or_default().rows =
-            events.iter().map(|event| (event.created, event.id.clone(), event.body.clone())).collect();
+        self.collections.entry("events").or_default().rows = events
+            .iter()
+            .map(|event| (event.created, event.id.clone(), event.body.clone()))
+            .collect();
         for Collection { rows, positions } in self.collections.values_mut() {
             rows.sort_by_key(|(created, ..)| -created);
-            *positions = rows.iter().enumerate().map(|(position, (_, id, _))| (id.clone(), position)).collect();
+            *positions = rows
+                .iter()
+                .enumerate()
+                .map(|(position, (_, id, _))| (id.clone(), position))
+                .collect();
         }
     }
 
     pub(crate) fn answer(&self, path: &str, query: &[(String, String)]) -> (u16, Value) {
         let stripe = self.provider == Provider::Stripe;
-        let path = path.strip_prefix(if stripe { "/v1/" } else { "/" }).unwrap_or_default();
+        let path = path
+            .strip_prefix(if stripe { "/v1/" } else { "/" })
+            .unwrap_or_default();
         if let Some(collection) = self.collections.get(path) {
             return self.list(collection, path, query);
         }
@@ -74,31 +88,72 @@ impl Api {
         }
     }
 
-    fn list(&self, collection: &Collection, name: &str, query: &[(String, String)]) -> (u16, Value) {
+    fn list(
+        &self,
+        collection: &Collection,
+        name: &str,
+        query: &[(String, String)],
+    ) -> (u16, Value) {
         let stripe = self.provider == Provider::Stripe;
-        let parameter = |name| query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str());
-        let (limit, after) = if stripe { ("limit", "starting_after") } else { ("per_page", "after") };
-        let limit = parameter(limit).and_then(|text| text.parse().ok()).unwrap_or(10);
-        let start = parameter(after).map_or(Some(0), |id| collection.positions.get(id).map(|position| position + 1));
-        let well_formed = if stripe { limit <= 100 } else { parameter("order_by") == Some("id[DESC]") };
-        let Some(start) = start.filter(|_| well_formed) else { return error(400, "invalid_request") };
+        let parameter = |name| {
+            query
+                .iter()
+                .find(|(key, _)| key == name)
+                .map(|(_, value)| value.as_str())
+        };
+        let (limit, after) = if stripe {
+            ("limit", "starting_after")
+        } else {
+            ("per_page", "after")
+        };
+        let limit = parameter(limit)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(10);
+        let start = parameter(after).map_or(Some(0), |id| {
+            collection.positions.get(id).map(|position| position + 1)
+        });
+        let well_formed = if stripe {
+            limit <= 100
+        } else {
+            parameter("order_by") == Some("id[DESC]")
+        };
+        let Some(start) = start.filter(|_| well_formed) else {
+            return error(400, "invalid_request");
+        };
 
-        let since = parameter("created[gte]").filter(|_| stripe).and_then(|text| text.parse().ok()).unwrap_or(0);
+        let since = parameter("created[gte]")
+            .filter(|_| stripe)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0);
         let shown = |object: &&Value| match parameter("status") {
             Some("all") => true,
             Some(wanted) => wanted.split(',').any(|status| object["status"] == status),
             None => !(stripe && name == "subscriptions" && object["status"] == "canceled"),
         };
-        let rows = collection.rows[start..].iter().take_while(|(created, ..)| *created >= since);
+        let rows = collection.rows[start..]
+            .iter()
+            .take_while(|(created, ..)| *created >= since);
         let mut objects = rows.map(|(.., object)| object).filter(shown);
-        let (data, has_more): (Vec<_>, _) = (objects.by_ref().take(limit).collect(), objects.next().is_some());
+        let (data, has_more): (Vec<_>, _) = (
+            objects.by_ref().take(limit).collect(),
+            objects.next().is_some(),
+        );
         match stripe {
-            true => (200, json!({"object": "list", "data": data, "has_more": has_more})),
-            false => (200, json!({"data": data, "meta": {"pagination": {"has_more": has_more}}})),
+            true => (
+                200,
+                json!({"object": "list", "data": data, "has_more": has_more}),
+            ),
+            false => (
+                200,
+                json!({"data": data, "meta": {"pagination": {"has_more": has_more}}}),
+            ),
         }
     }
 }
 
 fn error(status: u16, code: &str) -> (u16, Value) {
-    (status, json!({"error": {"type": "invalid_request_error", "code": code}}))
+    (
+        status,
+        json!({"error": {"type": "invalid_request_error", "code": code}}),
+    )
 }

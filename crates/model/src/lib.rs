@@ -35,7 +35,14 @@ impl Plan {
     /// Half a year of monthly billing, from the start of 2026.
     pub fn new(seed: u64, provider: Provider, customers: usize) -> Self {
         let start = 1_767_225_600;
-        Self { seed, provider, customers, start, end: start + 180 * DAY, period: 30 * DAY }
+        Self {
+            seed,
+            provider,
+            customers,
+            start,
+            end: start + 180 * DAY,
+            period: 30 * DAY,
+        }
     }
 }
 
@@ -56,7 +63,11 @@ pub struct World {
 
 impl World {
     pub fn new(plan: Plan) -> Self {
-        let mut world = Self { events: Vec::new(), truth: Truth::default(), api: api::Api::new(plan.provider) };
+        let mut world = Self {
+            events: Vec::new(),
+            truth: Truth::default(),
+            api: api::Api::new(plan.provider),
+        };
         let mut random = fastrand::Rng::with_seed(plan.seed);
         for number in 0..plan.customers {
             life::live(&mut world, &plan, number, random.fork());
@@ -74,8 +85,18 @@ impl World {
     /// The events as a bad network brings them: shuffled, and about one in four more than once.
     pub fn deliveries(&self, seed: u64) -> Vec<&Event> {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut copies = || if random.u8(..4) == 0 { random.usize(2..=3) } else { 1 };
-        let mut deliveries: Vec<_> = self.events.iter().flat_map(|event| vec![event; copies()]).collect();
+        let mut copies = || {
+            if random.u8(..4) == 0 {
+                random.usize(2..=3)
+            } else {
+                1
+            }
+        };
+        let mut deliveries: Vec<_> = self
+            .events
+            .iter()
+            .flat_map(|event| vec![event; copies()])
+            .collect();
         random.shuffle(&mut deliveries);
         deliveries
     }

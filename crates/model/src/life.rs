@@ -91,12 +91,27 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
     let customer = Customer {
         serial: format!("{number:05}"),
         currency: ["usd", "usd", "usd", "eur", "jpy"][random.usize(..5)],
-        shape: [stripe::Shape::Of2020, stripe::Shape::Of2023, stripe::Shape::Basil][random.usize(..3)],
+        shape: [
+            stripe::Shape::Of2020,
+            stripe::Shape::Of2023,
+            stripe::Shape::Basil,
+        ][random.usize(..3)],
     };
     let now = random.i64(plan.start..plan.end - plan.period / 2);
-    let mut life = Life { world, plan, random, customer, now, microsecond: 0 };
+    let mut life = Life {
+        world,
+        plan,
+        random,
+        customer,
+        now,
+        microsecond: 0,
+    };
     // A story ends early when the plan's time is up.
-    let _ = if life.chance(12) { life.buy_once() } else { life.subscribe() };
+    let _ = if life.chance(12) {
+        life.buy_once()
+    } else {
+        life.subscribe()
+    };
 }
 
 impl Life<'_> {
@@ -109,9 +124,15 @@ impl Life<'_> {
     fn subscribe(&mut self) -> Option<()> {
         // The app's user id rides in one of three places, or in none.
         let user = format!("user_{}", self.customer.serial);
-        let place = self.random.u8(..if self.plan.provider == Provider::Stripe { 4 } else { 3 });
+        let place = self.random.u8(..if self.plan.provider == Provider::Stripe {
+            4
+        } else {
+            3
+        });
         let reference = |wanted| Some(user.as_str()).filter(|_| place == wanted);
-        self.tell(&Happening::Joined { reference: reference(1) });
+        self.tell(&Happening::Joined {
+            reference: reference(1),
+        });
 
         let (trial, stripe) = (self.chance(25), self.plan.provider == Provider::Stripe);
         let mut subscription = Subscription {
@@ -130,10 +151,23 @@ impl Life<'_> {
             cancel_at: None,
             reference: reference(2).map(Into::into),
         };
-        let truth = TrueSubscription::new(&self.customer, &subscription, (place > 0).then(|| user.clone()));
-        self.world.truth.subscriptions.insert(subscription.id.clone(), truth);
-        self.tell(&Happening::Changed { before: None, after: &subscription });
-        self.tell(&Happening::CheckedOut { subscription: &subscription.id, reference: reference(3) });
+        let truth = TrueSubscription::new(
+            &self.customer,
+            &subscription,
+            (place > 0).then(|| user.clone()),
+        );
+        self.world
+            .truth
+            .subscriptions
+            .insert(subscription.id.clone(), truth);
+        self.tell(&Happening::Changed {
+            before: None,
+            after: &subscription,
+        });
+        self.tell(&Happening::CheckedOut {
+            subscription: &subscription.id,
+            reference: reference(3),
+        });
         if subscription.status == "incomplete" && self.chance(8) {
             self.wait(self.plan.period / 30)?;
             self.change(&mut subscription, |s| s.status = "incomplete_expired");
@@ -156,7 +190,9 @@ impl Life<'_> {
             0..15 => {
                 let old_end = subscription.period_end;
                 let new_end = self.now + self.plan.period;
-                self.change(subscription, |s| (s.price, s.period_end, s.status) = ("pro", new_end, "active"));
+                self.change(subscription, |s| {
+                    (s.price, s.period_end, s.status) = ("pro", new_end, "active")
+                });
                 for _ in 0..self.random.u8(..3) {
                     self.change(subscription, |s| s.quantity += 1);
                 }
@@ -214,11 +250,19 @@ impl Life<'_> {
             self.pause()?;
             let withdrawn = self.now;
             self.post(DISPUTED, payment.amount);
-            self.tell(&Happening::Disputed { payment: &payment, withdrawn, reinstated: None });
+            self.tell(&Happening::Disputed {
+                payment: &payment,
+                withdrawn,
+                reinstated: None,
+            });
             if self.chance(50) {
                 self.pause()?;
                 self.post(DISPUTED, -payment.amount);
-                self.tell(&Happening::Disputed { payment: &payment, withdrawn, reinstated: Some(self.now) });
+                self.tell(&Happening::Disputed {
+                    payment: &payment,
+                    withdrawn,
+                    reinstated: Some(self.now),
+                });
             }
             return Some(());
         }
@@ -252,11 +296,24 @@ impl Life<'_> {
         };
         let paid_through = &mut self.truth(subscription).paid_through;
         *paid_through = (*paid_through).max(Some(subscription.period_end));
-        self.pay(unit * subscription.quantity, Some((subscription.id.clone(), subscription.period_end)), credit_until)
+        self.pay(
+            unit * subscription.quantity,
+            Some((subscription.id.clone(), subscription.period_end)),
+            credit_until,
+        )
     }
 
-    fn pay(&mut self, price: i64, covers: Option<(String, i64)>, credit_until: Option<i64>) -> Payment {
-        let tax = if self.customer.currency == "eur" { price / 5 } else { 0 };
+    fn pay(
+        &mut self,
+        price: i64,
+        covers: Option<(String, i64)>,
+        credit_until: Option<i64>,
+    ) -> Payment {
+        let tax = if self.customer.currency == "eur" {
+            price / 5
+        } else {
+            0
+        };
         let payment = Payment {
             serial: self.serial(),
             at: self.now,
@@ -278,12 +335,19 @@ impl Life<'_> {
         edit(subscription);
         let truth = self.truth(subscription);
         (truth.state, truth.undecidable) = (subscription.clone(), false);
-        self.tell(&Happening::Changed { before: Some(&before), after: subscription });
+        self.tell(&Happening::Changed {
+            before: Some(&before),
+            after: subscription,
+        });
     }
 
     fn tell(&mut self, happening: &Happening) {
         let stripe = self.plan.provider == Provider::Stripe;
-        let render = if stripe { stripe::render } else { paddle::render };
+        let render = if stripe {
+            stripe::render
+        } else {
+            paddle::render
+        };
         for said in render(&self.customer, self.now, happening) {
             self.world.api.keep(&said, self.now);
             if !said.kind.is_empty() {
@@ -294,17 +358,27 @@ impl Life<'_> {
                 } else {
                     paddle::event(&id, self.now, self.microsecond, said)
                 };
-                self.world.events.push(Event { id, created: self.now, body });
+                self.world.events.push(Event {
+                    id,
+                    created: self.now,
+                    body,
+                });
             }
         }
     }
 
     fn truth(&mut self, subscription: &Subscription) -> &mut TrueSubscription {
-        self.world.truth.subscriptions.get_mut(&subscription.id).expect("entered when it was created")
+        self.world
+            .truth
+            .subscriptions
+            .get_mut(&subscription.id)
+            .expect("entered when it was created")
     }
 
     fn post(&mut self, column: usize, amount: i64) {
-        self.world.truth.post(self.now, self.customer.currency, column, amount);
+        self.world
+            .truth
+            .post(self.now, self.customer.currency, column, amount);
     }
 
     /// Short enough that a whole story of refunds fits into one period.

@@ -6,21 +6,31 @@ use serde_json::{Value, json};
 use crate::life::{Customer, Happening, Payment, Said};
 
 fn time(second: i64) -> String {
-    Timestamp::from_second(second).unwrap_or_default().to_string()
+    Timestamp::from_second(second)
+        .unwrap_or_default()
+        .to_string()
 }
 
 pub(crate) fn event(id: &str, second: i64, microsecond: i32, said: Said) -> Value {
-    let at = Timestamp::new(second, microsecond * 1000).unwrap_or_default().to_string();
+    let at = Timestamp::new(second, microsecond * 1000)
+        .unwrap_or_default()
+        .to_string();
     json!({"event_id": id, "event_type": said.kind, "occurred_at": at, "data": said.object})
 }
 
 fn say(kind: &'static str, collection: &'static str, object: Value) -> Said {
-    Said { kind, collection, object, previous: None }
+    Said {
+        kind,
+        collection,
+        object,
+        previous: None,
+    }
 }
 
 pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Vec<Said> {
     let customer_id = format!("cus_{}", customer.serial);
-    let custom_data = |reference: Option<&str>| reference.map(|reference| json!({"user_id": reference}));
+    let custom_data =
+        |reference: Option<&str>| reference.map(|reference| json!({"user_id": reference}));
     let adjust = |kind, id: String, action, status, payment: &Payment, amount: i64, at| {
         let adjustment = json!({
             "id": id, "action": action, "status": status, "created_at": time(at), "customer_id": customer_id,
@@ -48,7 +58,10 @@ pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Ve
                 (_, "canceled") => &["subscription.updated", "subscription.canceled"],
                 _ => &["subscription.updated"],
             };
-            kinds.iter().map(|kind| say(kind, "subscriptions", object.clone())).collect()
+            kinds
+                .iter()
+                .map(|kind| say(kind, "subscriptions", object.clone()))
+                .collect()
         }
         Happening::Paid(payment) => {
             let mut transaction = json!({
@@ -61,23 +74,45 @@ pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Ve
             let paid = say("transaction.paid", "transactions", transaction.clone());
             transaction["status"] = "completed".into();
             if let Some((subscription, end)) = &payment.covers {
-                (transaction["subscription_id"], transaction["billing_period"]) =
-                    (json!(subscription), json!({"ends_at": time(*end)}));
+                (
+                    transaction["subscription_id"],
+                    transaction["billing_period"],
+                ) = (json!(subscription), json!({"ends_at": time(*end)}));
             }
-            vec![paid, say("transaction.completed", "transactions", transaction)]
+            vec![
+                paid,
+                say("transaction.completed", "transactions", transaction),
+            ]
         }
         Happening::Refunded(payment) => {
-            let Some(refund) = payment.refunds.last() else { return Vec::new() };
+            let Some(refund) = payment.refunds.last() else {
+                return Vec::new();
+            };
             let steps: &[_] = match refund.failed {
-                false => &[("adjustment.created", "pending_approval"), ("adjustment.updated", "approved")],
+                false => &[
+                    ("adjustment.created", "pending_approval"),
+                    ("adjustment.updated", "approved"),
+                ],
                 true => &[("adjustment.updated", "reversed")],
             };
             let step = |&(kind, status)| {
-                adjust(kind, format!("adj_{}", refund.serial), "refund", status, payment, refund.amount, refund.at)
+                adjust(
+                    kind,
+                    format!("adj_{}", refund.serial),
+                    "refund",
+                    status,
+                    payment,
+                    refund.amount,
+                    refund.at,
+                )
             };
             steps.iter().map(step).collect()
         }
-        Happening::Disputed { payment, withdrawn, reinstated } => {
+        Happening::Disputed {
+            payment,
+            withdrawn,
+            reinstated,
+        } => {
             let chargeback = |kind, status| {
                 adjust(
                     kind,
@@ -89,10 +124,19 @@ pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Ve
                     withdrawn,
                 )
             };
-            let Some(at) = reinstated else { return vec![chargeback("adjustment.created", "approved")] };
+            let Some(at) = reinstated else {
+                return vec![chargeback("adjustment.created", "approved")];
+            };
             let id = format!("adj_back{}", payment.serial);
-            let reverse =
-                adjust("adjustment.created", id, "chargeback_reverse", "approved", payment, payment.amount, at);
+            let reverse = adjust(
+                "adjustment.created",
+                id,
+                "chargeback_reverse",
+                "approved",
+                payment,
+                payment.amount,
+                at,
+            );
             vec![chargeback("adjustment.updated", "reversed"), reverse]
         }
     }

@@ -24,7 +24,12 @@ pub(crate) fn event(id: &str, created: i64, said: Said) -> Value {
 
 /// An empty `kind` sends no event, and only updates what the API lists.
 fn say(kind: &'static str, collection: &'static str, object: &Value) -> Said {
-    Said { kind, collection, object: object.clone(), previous: None }
+    Said {
+        kind,
+        collection,
+        object: object.clone(),
+        previous: None,
+    }
 }
 
 pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Vec<Said> {
@@ -35,29 +40,54 @@ pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Ve
             let object = json!({"id": customer_id, "object": "customer", "created": now, "email": email, "metadata": metadata(reference)});
             vec![say("customer.created", "customers", &object)]
         }
-        Happening::CheckedOut { subscription, reference } => {
+        Happening::CheckedOut {
+            subscription,
+            reference,
+        } => {
             let session = json!({
                 "id": format!("cs_{}", customer.serial), "object": "checkout.session", "created": now, "mode": "subscription",
                 "status": "complete", "payment_status": "paid", "customer": customer_id, "subscription": subscription,
                 "client_reference_id": reference,
             });
-            vec![say("checkout.session.completed", "checkout/sessions", &session)]
+            vec![say(
+                "checkout.session.completed",
+                "checkout/sessions",
+                &session,
+            )]
         }
         Happening::Changed { before, after } => {
-            let (object, before) = (subscription(customer, after), before.map(|before| subscription(customer, before)));
+            let (object, before) = (
+                subscription(customer, after),
+                before.map(|before| subscription(customer, before)),
+            );
             let (kind, previous) = match before {
                 None => ("customer.subscription.created", None),
                 Some(_) if after.status == "canceled" => ("customer.subscription.deleted", None),
-                Some(before) => ("customer.subscription.updated", Some(changed(&before, &object))),
+                Some(before) => (
+                    "customer.subscription.updated",
+                    Some(changed(&before, &object)),
+                ),
             };
-            vec![Said { previous, ..say(kind, "subscriptions", &object) }]
+            vec![Said {
+                previous,
+                ..say(kind, "subscriptions", &object)
+            }]
         }
         Happening::Paid(payment) => paid(customer, payment),
         Happening::Refunded(payment) => refunded(customer, payment),
-        Happening::Disputed { payment, withdrawn, reinstated } => {
-            let moves = [(Some(withdrawn), -payment.amount), (reinstated, payment.amount)];
-            let moves: Vec<_> =
-                moves.iter().filter_map(|(at, amount)| Some(json!({"created": (*at)?, "amount": amount}))).collect();
+        Happening::Disputed {
+            payment,
+            withdrawn,
+            reinstated,
+        } => {
+            let moves = [
+                (Some(withdrawn), -payment.amount),
+                (reinstated, payment.amount),
+            ];
+            let moves: Vec<_> = moves
+                .iter()
+                .filter_map(|(at, amount)| Some(json!({"created": (*at)?, "amount": amount})))
+                .collect();
             let dispute = json!({
                 "id": format!("dp_{}", payment.serial), "object": "dispute", "created": withdrawn, "amount": payment.amount,
                 "currency": customer.currency, "charge": format!("ch_{}", payment.serial),
@@ -78,48 +108,69 @@ fn metadata(reference: Option<&str>) -> Value {
 }
 
 fn subscription(customer: &Customer, state: &Subscription) -> Value {
-    let price =
-        json!({"id": format!("price_{}", state.price), "lookup_key": state.price, "product": "prod_newsletter"});
+    let price = json!({"id": format!("price_{}", state.price), "lookup_key": state.price, "product": "prod_newsletter"});
     let mut object = json!({
         "id": state.id, "object": "subscription", "created": state.created, "customer": format!("cus_{}", customer.serial),
         "status": state.status, "cancel_at": state.cancel_at, "cancel_at_period_end": state.cancel_at.is_some(),
         "metadata": metadata(state.reference.as_deref()),
         "items": {"object": "list", "has_more": false, "data": [{"price": price, "quantity": state.quantity}]},
     });
-    let holder = if customer.shape == Shape::Basil { &mut object["items"]["data"][0] } else { &mut object };
+    let holder = if customer.shape == Shape::Basil {
+        &mut object["items"]["data"][0]
+    } else {
+        &mut object
+    };
     holder["current_period_end"] = state.period_end.into();
     object
 }
 
 /// The old values of what differs: objects key by key, lists whole.
 fn changed(before: &Value, after: &Value) -> Value {
-    let Value::Object(fields) = before else { return before.clone() };
+    let Value::Object(fields) = before else {
+        return before.clone();
+    };
     let differing = fields.iter().filter(|(key, old)| after[key] != **old);
-    differing.map(|(key, old)| (key.clone(), changed(old, &after[key]))).collect::<Map<_, _>>().into()
+    differing
+        .map(|(key, old)| (key.clone(), changed(old, &after[key])))
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 fn paid(customer: &Customer, payment: &Payment) -> Vec<Said> {
     let (serial, basil) = (&payment.serial, customer.shape == Shape::Basil);
     let (customer_id, intent) = (format!("cus_{}", customer.serial), format!("pi_{serial}"));
-    let mut said =
-        Vec::from_iter((payment.amount > 0).then(|| say("charge.succeeded", "charges", &charge(customer, payment))));
+    let mut said = Vec::from_iter(
+        (payment.amount > 0)
+            .then(|| say("charge.succeeded", "charges", &charge(customer, payment))),
+    );
     let Some((subscription, end)) = &payment.covers else {
         let session = json!({
             "id": format!("cs_{serial}"), "object": "checkout.session", "created": payment.at, "mode": "payment",
             "status": "complete", "payment_status": "paid", "customer": customer_id, "payment_intent": intent,
             "amount_total": payment.amount, "currency": customer.currency, "total_details": {"amount_tax": payment.tax},
         });
-        said.push(say("checkout.session.completed", "checkout/sessions", &session));
+        said.push(say(
+            "checkout.session.completed",
+            "checkout/sessions",
+            &session,
+        ));
         return said;
     };
 
     let line = |amount: i64, end: i64| match basil {
-        true => json!({"amount": amount, "period": {"end": end}, "parent": {"type": "subscription_item_details"}}),
+        true => {
+            json!({"amount": amount, "period": {"end": end}, "parent": {"type": "subscription_item_details"}})
+        }
         false => json!({"amount": amount, "period": {"end": end}, "type": "subscription"}),
     };
     // A credit's period can end later than what was paid for, and must not count.
-    let credit = payment.credit_until.map(|until| line(-100, until.max(end + 1)));
-    let lines: Vec<_> = credit.into_iter().chain([line(payment.amount, *end)]).collect();
+    let credit = payment
+        .credit_until
+        .map(|until| line(-100, until.max(end + 1)));
+    let lines: Vec<_> = credit
+        .into_iter()
+        .chain([line(payment.amount, *end)])
+        .collect();
     let mut invoice = json!({
         "id": format!("in_{serial}"), "object": "invoice", "created": payment.at, "status": "paid", "customer": customer_id,
         "amount_paid": payment.amount, "currency": customer.currency, "status_transitions": {"paid_at": payment.at},
@@ -134,15 +185,25 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Said> {
         });
         said.push(say("invoice_payment.paid", "invoice_payments", &link));
     } else {
-        (invoice["subscription"], invoice["tax"], invoice["payment_intent"]) =
-            (json!(subscription), json!(payment.tax), json!(intent));
+        (
+            invoice["subscription"],
+            invoice["tax"],
+            invoice["payment_intent"],
+        ) = (json!(subscription), json!(payment.tax), json!(intent));
     }
-    said.extend(["invoice.paid", "invoice.payment_succeeded"].map(|kind| say(kind, "invoices", &invoice)));
+    said.extend(
+        ["invoice.paid", "invoice.payment_succeeded"].map(|kind| say(kind, "invoices", &invoice)),
+    );
     said
 }
 
 fn charge(customer: &Customer, payment: &Payment) -> Value {
-    let total: i64 = payment.refunds.iter().filter(|refund| !refund.failed).map(|refund| refund.amount).sum();
+    let total: i64 = payment
+        .refunds
+        .iter()
+        .filter(|refund| !refund.failed)
+        .map(|refund| refund.amount)
+        .sum();
     let mut charge = json!({
         "id": format!("ch_{}", payment.serial), "object": "charge", "created": payment.at, "status": "succeeded",
         "captured": true, "amount": payment.amount, "amount_captured": payment.amount, "amount_refunded": total,
@@ -150,8 +211,7 @@ fn charge(customer: &Customer, payment: &Payment) -> Value {
         "payment_intent": format!("pi_{}", payment.serial),
     });
     if customer.shape == Shape::Of2020 {
-        charge["refunds"] =
-            json!({"data": payment.refunds.iter().map(|one| refund(customer, payment, one)).collect::<Vec<_>>()});
+        charge["refunds"] = json!({"data": payment.refunds.iter().map(|one| refund(customer, payment, one)).collect::<Vec<_>>()});
     }
     charge
 }
@@ -165,7 +225,9 @@ fn refund(customer: &Customer, payment: &Payment, refund: &Refund) -> Value {
 }
 
 fn refunded(customer: &Customer, payment: &Payment) -> Vec<Said> {
-    let Some(last) = payment.refunds.last() else { return Vec::new() };
+    let Some(last) = payment.refunds.last() else {
+        return Vec::new();
+    };
     let (of_refund, of_charge) = match (last.failed, customer.shape) {
         (false, Shape::Basil) => ("refund.created", "charge.refunded"),
         (false, _) => ("", "charge.refunded"),

@@ -33,7 +33,11 @@ pub(crate) struct TrueSubscription {
 }
 
 impl TrueSubscription {
-    pub(crate) fn new(customer: &Customer, state: &Subscription, reference: Option<String>) -> Self {
+    pub(crate) fn new(
+        customer: &Customer,
+        state: &Subscription,
+        reference: Option<String>,
+    ) -> Self {
         Self {
             customer: format!("cus_{}", customer.serial),
             reference,
@@ -55,7 +59,10 @@ pub enum Precision {
 
 impl Truth {
     pub(crate) fn post(&mut self, at: i64, currency: &str, column: usize, amount: i64) {
-        let day = Timestamp::from_second(at).unwrap_or_default().strftime("%F").to_string();
+        let day = Timestamp::from_second(at)
+            .unwrap_or_default()
+            .strftime("%F")
+            .to_string();
         self.days.entry((day, currency.into())).or_default()[column] += amount;
     }
 
@@ -64,16 +71,29 @@ impl Truth {
     }
 
     /// Every difference between the truth and these answers of the read API.
-    pub fn audit(&self, subscriptions: &BTreeMap<String, Value>, revenue: &Value, precision: Precision) -> Vec<String> {
+    pub fn audit(
+        &self,
+        subscriptions: &BTreeMap<String, Value>,
+        revenue: &Value,
+        precision: Precision,
+    ) -> Vec<String> {
         let mut faults = Vec::new();
         for (id, truth) in &self.subscriptions {
             let (answer, state) = (subscriptions.get(id).unwrap_or(&Value::Null), &truth.state);
-            let undecided = truth.undecidable && (precision == Precision::Events || answer["ambiguous"] == true);
-            let status = if state.status == "incomplete_expired" { "canceled" } else { state.status };
+            let undecided = truth.undecidable
+                && (precision == Precision::Events || answer["ambiguous"] == true);
+            let status = if state.status == "incomplete_expired" {
+                "canceled"
+            } else {
+                state.status
+            };
             let expected = [
                 ("/status", json!(status)),
                 ("/providerStatus", json!(state.status)),
-                ("/entitled", json!(["trialing", "active", "past_due"].contains(&status))),
+                (
+                    "/entitled",
+                    json!(["trialing", "active", "past_due"].contains(&status)),
+                ),
                 ("/customer", json!(truth.customer)),
                 ("/reference", json!(truth.reference)),
                 ("/paidThrough", json!(truth.paid_through)),
@@ -81,19 +101,34 @@ impl Truth {
                 ("/items/0/price", json!(format!("price_{}", state.price))),
                 ("/items/0/quantity", json!(state.quantity)),
                 ("/ambiguous", json!(undecided)),
-                ("/cancelAt", if undecided { answer["cancelAt"].clone() } else { json!(state.cancel_at) }),
+                (
+                    "/cancelAt",
+                    if undecided {
+                        answer["cancelAt"].clone()
+                    } else {
+                        json!(state.cancel_at)
+                    },
+                ),
             ];
             for (field, expected) in expected {
                 let found = answer.pointer(field).unwrap_or(&Value::Null);
-                faults
-                    .extend((*found != expected).then(|| format!("{id}{field} is {found}, but should be {expected}")));
+                faults.extend(
+                    (*found != expected)
+                        .then(|| format!("{id}{field} is {found}, but should be {expected}")),
+                );
             }
         }
 
-        let totals = self.days.iter().map(|((_, currency), figures)| ((String::new(), currency.clone()), *figures));
+        let totals = self
+            .days
+            .iter()
+            .map(|((_, currency), figures)| ((String::new(), currency.clone()), *figures));
         faults.extend(differences(&summed(totals), &sheet(&revenue["totals"])));
         if precision == Precision::Events {
-            faults.extend(differences(&summed(self.days.clone()), &sheet(&revenue["days"])));
+            faults.extend(differences(
+                &summed(self.days.clone()),
+                &sheet(&revenue["days"]),
+            ));
         }
         faults
     }
@@ -102,7 +137,10 @@ impl Truth {
 fn sheet(rows: &Value) -> Sheet {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let row = |row: &Value| {
-        ((text(&row["day"]), text(&row["currency"])), COLUMNS.map(|column| row[column].as_i64().unwrap_or(i64::MIN)))
+        (
+            (text(&row["day"]), text(&row["currency"])),
+            COLUMNS.map(|column| row[column].as_i64().unwrap_or(i64::MIN)),
+        )
     };
     summed(rows.as_array().into_iter().flatten().map(row))
 }
@@ -110,7 +148,12 @@ fn sheet(rows: &Value) -> Sheet {
 fn summed(rows: impl IntoIterator<Item = ((String, String), [i64; 5])>) -> Sheet {
     let mut sheet = Sheet::new();
     for (key, figures) in rows {
-        sheet.entry(key).or_default().iter_mut().zip(figures).for_each(|(sum, figure)| *sum += figure);
+        sheet
+            .entry(key)
+            .or_default()
+            .iter_mut()
+            .zip(figures)
+            .for_each(|(sum, figure)| *sum += figure);
     }
     sheet.retain(|_, figures| *figures != [0; 5]);
     sheet
@@ -118,8 +161,16 @@ fn summed(rows: impl IntoIterator<Item = ((String, String), [i64; 5])>) -> Sheet
 
 fn differences(truth: &Sheet, books: &Sheet) -> Vec<String> {
     let keys: std::collections::BTreeSet<_> = truth.keys().chain(books.keys()).collect();
-    let differing = keys.into_iter().filter(|key| truth.get(key) != books.get(key));
+    let differing = keys
+        .into_iter()
+        .filter(|key| truth.get(key) != books.get(key));
     differing
-        .map(|key| format!("{COLUMNS:?} of {key:?} is {:?}, but should be {:?}", books.get(key), truth.get(key)))
+        .map(|key| {
+            format!(
+                "{COLUMNS:?} of {key:?} is {:?}, but should be {:?}",
+                books.get(key),
+                truth.get(key)
+            )
+        })
         .collect()
 }

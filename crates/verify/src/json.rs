@@ -8,7 +8,9 @@ use serde_json::value::RawValue;
 /// The exact text of the value at a JSON pointer made of object keys.
 pub(crate) fn at<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
     pointer.split('/').skip(1).try_fold(root, |value, key| {
-        serde_json::from_str::<HashMap<Cow<str>, &RawValue>>(value.get()).ok()?.remove(key)
+        serde_json::from_str::<HashMap<Cow<str>, &RawValue>>(value.get())
+            .ok()?
+            .remove(key)
     })
 }
 
@@ -16,7 +18,9 @@ pub(crate) fn at<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> 
 pub(crate) fn text(root: &RawValue, pointer: &str) -> Option<String> {
     let raw = at(root, pointer)?.get();
     match raw.as_bytes().first()? {
-        b'"' => serde_json::from_str(raw).ok().filter(|text: &String| !text.trim().is_empty()),
+        b'"' => serde_json::from_str(raw)
+            .ok()
+            .filter(|text: &String| !text.trim().is_empty()),
         b'{' | b'[' | b'n' => None,
         _ => Some(raw.into()),
     }
@@ -56,7 +60,9 @@ pub(crate) fn respaced(json: &[u8], comma: &str, colon: &str, indent: Option<usi
         }
     };
     let (mut depth, mut just_opened) = (0_usize, false);
-    for (byte, outside) in structure(json).filter(|(byte, outside)| !(*outside && byte.is_ascii_whitespace())) {
+    for (byte, outside) in
+        structure(json).filter(|(byte, outside)| !(*outside && byte.is_ascii_whitespace()))
+    {
         let closes = outside && matches!(byte, b'}' | b']');
         depth = depth.saturating_sub(closes.into());
         // An empty object or list stays on one line.

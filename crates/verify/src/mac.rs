@@ -83,6 +83,9 @@ impl KeyForm {
             Self::Base64 => [base64(), None],
             Self::Base64OrText => [base64(), text()],
         };
-        keys.into_iter().flatten().filter(|key| !key.is_empty()).collect()
+        keys.into_iter()
+            .flatten()
+            .filter(|key| !key.is_empty())
+            .collect()
     }
 }

@@ -23,8 +23,13 @@ pub fn payload(body: &[u8], is_form: bool) -> Result<Cow<'_, RawValue>, Unusable
         [value] => serde_json::json!(value),
         values => serde_json::json!(values),
     };
-    let object: BTreeMap<_, _> = fields.iter().map(|(name, values)| (name, one_or_many(values))).collect();
-    to_raw_value(&object).map(Cow::Owned).map_err(|_| Unusable::NotJson)
+    let object: BTreeMap<_, _> = fields
+        .iter()
+        .map(|(name, values)| (name, one_or_many(values)))
+        .collect();
+    to_raw_value(&object)
+        .map(Cow::Owned)
+        .map_err(|_| Unusable::NotJson)
 }
 
 fn parse(body: &[u8]) -> Result<&RawValue, Unusable> {

@@ -74,14 +74,17 @@ impl Default for Recipe {
 impl Recipe {
     /// Refuses knobs that contradict each other, or that would leave the body unsigned.
     pub(crate) fn check(&self) -> Result<(), &'static str> {
-        let outside_body = |source: &Option<Source>| source.as_ref().is_some_and(|source| !source.in_body());
+        let outside_body =
+            |source: &Option<Source>| source.as_ref().is_some_and(|source| !source.in_body());
         let mut pointers = self.volatile.iter().chain(&self.batch);
         if self.header.0.is_empty() && self.construction != Construction::Adyen {
             Err("`header` must name the header that holds the signature")
         } else if !self.signed.has(&Part::Body) {
             Err("`signed` must contain {body}")
         } else if self.signed.has(&Part::Timestamp) && !outside_body(&self.timestamp) {
-            Err("`signed` contains {timestamp}, so `timestamp` must be \"header:NAME\" or \"signature:PREFIX\"")
+            Err(
+                "`signed` contains {timestamp}, so `timestamp` must be \"header:NAME\" or \"signature:PREFIX\"",
+            )
         } else if self.signed.has(&Part::Id) && !outside_body(&self.id) {
             Err("`signed` contains {id}, so `id` must be \"header:NAME\"")
         } else if self.batch.is_some() && outside_body(&self.id) {
@@ -116,12 +119,17 @@ impl TryFrom<String> for HeaderNames {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.split('|').map(header_name).collect::<Result<_, _>>().map(Self)
+        text.split('|')
+            .map(header_name)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
 fn header_name(text: &str) -> Result<HeaderName, String> {
-    text.trim().parse().map_err(|_| format!("{text:?} is not a header name"))
+    text.trim()
+        .parse()
+        .map_err(|_| format!("{text:?} is not a header name"))
 }
 
 /// Where a value is found. `a | b` takes the first that is present; `a + b` joins both with a dot.
@@ -140,7 +148,9 @@ pub(crate) enum Place {
 
 impl Source {
     pub(crate) fn read(&self, at: impl Fn(&Place) -> Option<String>) -> Option<String> {
-        self.0.iter().find_map(|parts| Some(parts.iter().map(&at).collect::<Option<Vec<_>>>()?.join(".")))
+        self.0
+            .iter()
+            .find_map(|parts| Some(parts.iter().map(&at).collect::<Option<Vec<_>>>()?.join(".")))
     }
 
     pub(crate) fn places(&self) -> impl Iterator<Item = &Place> {
@@ -158,11 +168,18 @@ impl TryFrom<String> for Source {
     fn try_from(text: String) -> Result<Self, String> {
         let place = |text: &str| match text.trim().split_once(':') {
             Some(("header", name)) => header_name(name).map(Place::Header),
-            Some(("signature", prefix)) if !prefix.is_empty() => Ok(Place::Signature(prefix.into())),
+            Some(("signature", prefix)) if !prefix.is_empty() => {
+                Ok(Place::Signature(prefix.into()))
+            }
             Some(("body", pointer)) if pointer.starts_with('/') => Ok(Place::Body(pointer.into())),
-            _ => Err(format!("{text:?} must be \"header:NAME\", \"body:/POINTER\" or \"signature:PREFIX\"")),
+            _ => Err(format!(
+                "{text:?} must be \"header:NAME\", \"body:/POINTER\" or \"signature:PREFIX\""
+            )),
         };
-        text.split('|').map(|parts| parts.split('+').map(place).collect()).collect::<Result<_, _>>().map(Self)
+        text.split('|')
+            .map(|parts| parts.split('+').map(place).collect())
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -186,7 +203,13 @@ impl Template {
     }
 
     /// The signed text in pieces, so that a large body is never copied.
-    pub(crate) fn fill<'a>(&'a self, timestamp: &'a str, id: &'a str, url: &'a str, body: &'a [u8]) -> Vec<&'a [u8]> {
+    pub(crate) fn fill<'a>(
+        &'a self,
+        timestamp: &'a str,
+        id: &'a str,
+        url: &'a str,
+        body: &'a [u8],
+    ) -> Vec<&'a [u8]> {
         let bytes = |part: &'a Part| match part {
             Part::Text(text) => text.as_bytes(),
             Part::Timestamp => timestamp.as_bytes(),
@@ -210,7 +233,11 @@ impl TryFrom<String> for Template {
                 Some(("id", rest)) => (Part::Id, rest),
                 Some(("url", rest)) => (Part::Url, rest),
                 Some(("body", rest)) => (Part::Body, rest),
-                _ => return Err(format!("{text:?} may use only {{timestamp}}, {{id}}, {{url}} and {{body}}")),
+                _ => {
+                    return Err(format!(
+                        "{text:?} may use only {{timestamp}}, {{id}}, {{url}} and {{body}}"
+                    ));
+                }
             };
             parts.extend([part, Part::Text(rest.into())]);
         }

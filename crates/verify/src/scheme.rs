@@ -9,8 +9,9 @@ use subtle::{Choice, ConstantTimeEq};
 use crate::recipe::{Construction, Part, Place, Recipe};
 use crate::{Delivery, MAX_SIGNATURES, Refusal, Secret, Verified, adyen, json, twilio};
 
-static ROWS: LazyLock<BTreeMap<String, Recipe>> =
-    LazyLock::new(|| toml::from_str(include_str!("schemes.toml")).expect("schemes.toml is checked by the tests"));
+static ROWS: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
+    toml::from_str(include_str!("schemes.toml")).expect("schemes.toml is checked by the tests")
+});
 
 const SEPARATORS: [char; 3] = [',', ';', ' '];
 
@@ -22,11 +23,17 @@ pub struct Scheme {
 
 impl Scheme {
     pub fn all() -> impl Iterator<Item = Self> {
-        ROWS.iter().map(|(name, recipe)| Self { name, recipe: recipe.clone() })
+        ROWS.iter().map(|(name, recipe)| Self {
+            name,
+            recipe: recipe.clone(),
+        })
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        ROWS.get_key_value(name).map(|(name, recipe)| Self { name, recipe: recipe.clone() })
+        ROWS.get_key_value(name).map(|(name, recipe)| Self {
+            name,
+            recipe: recipe.clone(),
+        })
     }
 
     pub fn standard_webhooks() -> Self {
@@ -34,7 +41,10 @@ impl Scheme {
     }
 
     pub fn custom(recipe: Recipe) -> Result<Self, &'static str> {
-        recipe.check().map(|()| Self { name: "custom", recipe })
+        recipe.check().map(|()| Self {
+            name: "custom",
+            recipe,
+        })
     }
 
     pub fn with_tolerance(mut self, seconds: u32) -> Self {
@@ -75,20 +85,35 @@ impl Scheme {
         Ok(Verified::new(self, delivery, secret))
     }
 
-    fn match_template<'a>(&self, delivery: Delivery, secrets: &'a [Secret]) -> Result<&'a Secret, Refusal> {
+    fn match_template<'a>(
+        &self,
+        delivery: Delivery,
+        secrets: &'a [Secret],
+    ) -> Result<&'a Secret, Refusal> {
         let recipe = &self.recipe;
         let signatures = self.signatures(delivery)?;
         let timestamp = match &recipe.timestamp {
-            Some(source) if !source.in_body() => self.timestamp(|place| self.outside_body(delivery, place))?.0,
+            Some(source) if !source.in_body() => {
+                self.timestamp(|place| self.outside_body(delivery, place))?
+                    .0
+            }
             _ => String::new(),
         };
         let id = match recipe.id.as_ref().filter(|_| recipe.signed.has(&Part::Id)) {
             Some(source) => source
                 .read(|place| self.outside_body(delivery, place))
-                .ok_or(Refusal::Malformed("the id that the signature covers is absent"))?,
+                .ok_or(Refusal::Malformed(
+                    "the id that the signature covers is absent",
+                ))?,
             None => String::new(),
         };
-        self.matching(secrets, &recipe.signed.fill(&timestamp, &id, delivery.url, delivery.body), &signatures)
+        self.matching(
+            secrets,
+            &recipe
+                .signed
+                .fill(&timestamp, &id, delivery.url, delivery.body),
+            &signatures,
+        )
     }
 
     /// The first secret under which `message` has one of these signatures.
@@ -100,16 +125,34 @@ impl Scheme {
     ) -> Result<&'a Secret, Refusal> {
         let signed_with = |key: &Vec<u8>| {
             let mac = self.recipe.hash.mac(key, message);
-            signatures.iter().fold(Choice::from(0), |found, signature| found | mac.ct_eq(signature)).into()
+            signatures
+                .iter()
+                .fold(Choice::from(0), |found, signature| {
+                    found | mac.ct_eq(signature)
+                })
+                .into()
         };
-        secrets.iter().find(|secret| self.recipe.key.keys(secret.expose()).iter().any(signed_with)).ok_or(Refusal::Bad)
+        secrets
+            .iter()
+            .find(|secret| {
+                self.recipe
+                    .key
+                    .keys(secret.expose())
+                    .iter()
+                    .any(signed_with)
+            })
+            .ok_or(Refusal::Bad)
     }
 
     /// The well-formed signatures in the header. One that is not does not spoil the others.
     pub(crate) fn signatures(&self, delivery: Delivery) -> Result<Vec<Vec<u8>>, Refusal> {
         let recipe = &self.recipe;
         let Some(header) = self.signature_header(delivery) else {
-            let mut values = recipe.header.0.iter().filter_map(|name| delivery.headers.get(name));
+            let mut values = recipe
+                .header
+                .0
+                .iter()
+                .filter_map(|name| delivery.headers.get(name));
             let garbled = values.any(|value| !value.as_bytes().trim_ascii().is_empty());
             return Err(if garbled {
                 Refusal::Malformed("the signature header is not text")
@@ -117,39 +160,60 @@ impl Scheme {
                 Refusal::Missing
             });
         };
-        let bare = fields(&header, "").filter(|_| recipe.prefix_optional && !recipe.prefix.is_empty());
+        let bare =
+            fields(&header, "").filter(|_| recipe.prefix_optional && !recipe.prefix.is_empty());
         let signatures: Vec<_> = (fields(&header, &recipe.prefix).chain(bare))
             .filter_map(|text| self.decode(text))
             .take(MAX_SIGNATURES + 1)
             .collect();
         match signatures.len() {
-            0 => Err(Refusal::Malformed("no signature in the header has the right prefix, encoding and length")),
+            0 => Err(Refusal::Malformed(
+                "no signature in the header has the right prefix, encoding and length",
+            )),
             1..=MAX_SIGNATURES => Ok(signatures),
-            _ => Err(Refusal::Malformed("the header holds more than 16 signatures")),
+            _ => Err(Refusal::Malformed(
+                "the header holds more than 16 signatures",
+            )),
         }
     }
 
     pub(crate) fn decode(&self, signature: &str) -> Option<Vec<u8>> {
-        self.recipe.encoding.decode(signature).filter(|mac| mac.len() == self.recipe.hash.output_bytes())
+        self.recipe
+            .encoding
+            .decode(signature)
+            .filter(|mac| mac.len() == self.recipe.hash.output_bytes())
     }
 
     fn signature_header(&self, delivery: Delivery) -> Option<String> {
-        self.recipe.header.0.iter().find_map(|name| delivery.header(name))
+        self.recipe
+            .header
+            .0
+            .iter()
+            .find_map(|name| delivery.header(name))
     }
 
     pub(crate) fn outside_body(&self, delivery: Delivery, place: &Place) -> Option<String> {
         match place {
             Place::Header(name) => delivery.header(name),
-            Place::Signature(prefix) => fields(&self.signature_header(delivery)?, prefix).next().map(Into::into),
+            Place::Signature(prefix) => fields(&self.signature_header(delivery)?, prefix)
+                .next()
+                .map(Into::into),
             Place::Body(_) => None,
         }
     }
 
     /// The sender's clock, as it was written and in Unix seconds.
     fn timestamp(&self, at: impl Fn(&Place) -> Option<String>) -> Result<(String, i64), Refusal> {
-        let text = self.recipe.timestamp.as_ref().and_then(|source| source.read(at));
-        let seconds = text.as_ref().and_then(|text| self.recipe.timestamp_format.read(text));
-        text.zip(seconds).ok_or(Refusal::Malformed("the timestamp is absent or unreadable"))
+        let text = self
+            .recipe
+            .timestamp
+            .as_ref()
+            .and_then(|source| source.read(at));
+        let seconds = text
+            .as_ref()
+            .and_then(|text| self.recipe.timestamp_format.read(text));
+        text.zip(seconds)
+            .ok_or(Refusal::Malformed("the timestamp is absent or unreadable"))
     }
 
     /// Runs once the signature holds, so it may look inside the body.
@@ -158,10 +222,15 @@ impl Scheme {
             return Ok(());
         }
         let (_, signed_at) = self.timestamp(|place| match place {
-            Place::Body(pointer) => json::text(serde_json::from_slice(delivery.body).ok()?, pointer),
+            Place::Body(pointer) => {
+                json::text(serde_json::from_slice(delivery.body).ok()?, pointer)
+            }
             outside => self.outside_body(delivery, outside),
         })?;
-        let (seconds, tolerance) = (now.as_second().abs_diff(signed_at), self.recipe.tolerance_seconds);
+        let (seconds, tolerance) = (
+            now.as_second().abs_diff(signed_at),
+            self.recipe.tolerance_seconds,
+        );
         match (seconds > tolerance.into(), signed_at < now.as_second()) {
             (false, _) => Ok(()),
             (true, true) => Err(Refusal::Stale { seconds, tolerance }),

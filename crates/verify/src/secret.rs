@@ -15,7 +15,9 @@ pub struct Secret(SecretString);
 pub enum SecretError {
     #[error("the secret is empty, and anyone could sign with an empty key")]
     Empty,
-    #[error("the secret starts or ends with whitespace or a quote, which was probably pasted with it")]
+    #[error(
+        "the secret starts or ends with whitespace or a quote, which was probably pasted with it"
+    )]
     Padded,
     #[error("the secret has the extra prefix `{extra}`; expected {expected}")]
     ExtraPrefix { extra: String, expected: String },
@@ -25,7 +27,11 @@ pub enum SecretError {
 
 impl Secret {
     pub fn new(text: &str) -> Result<Self, SecretError> {
-        if text.trim().is_empty() { Err(SecretError::Empty) } else { Ok(Self(text.into())) }
+        if text.trim().is_empty() {
+            Err(SecretError::Empty)
+        } else {
+            Ok(Self(text.into()))
+        }
     }
 
     /// Reads a comma-separated list. The `v1,` of a signature, pasted by mistake, stays with its secret:
@@ -35,7 +41,9 @@ impl Secret {
         let mut rest = text;
         loop {
             let tag = version_tag(rest).map_or(0, str::len);
-            let Some(comma) = rest[tag..].find(',') else { break };
+            let Some(comma) = rest[tag..].find(',') else {
+                break;
+            };
             secrets.push(Self::new(&rest[..tag + comma])?);
             rest = rest[tag + comma + 1..].trim_start();
         }
@@ -54,7 +62,9 @@ impl Secret {
 
     /// Compares in constant time, whatever the lengths.
     pub fn matches(&self, candidate: &[u8]) -> bool {
-        Sha256::digest(self.expose()).ct_eq(&Sha256::digest(candidate)).into()
+        Sha256::digest(self.expose())
+            .ct_eq(&Sha256::digest(candidate))
+            .into()
     }
 }
 
@@ -70,8 +80,13 @@ pub(crate) fn unpadded(text: &str) -> &str {
 
 /// What stands before the secret proper: a signature's tag, or a label such as `Bearer ` or `SECRET=`.
 pub(crate) fn extra_prefix(text: &str) -> Option<&str> {
-    let before_whsec = text.rfind("whsec_").filter(|&at| at > 0).map(|at| &text[..at]);
-    before_whsec.or(version_tag(text)).or(["Bearer ", "sha256="].into_iter().find(|label| text.starts_with(label)))
+    let before_whsec = text
+        .rfind("whsec_")
+        .filter(|&at| at > 0)
+        .map(|at| &text[..at]);
+    before_whsec.or(version_tag(text)).or(["Bearer ", "sha256="]
+        .into_iter()
+        .find(|label| text.starts_with(label)))
 }
 
 impl Scheme {
@@ -81,14 +96,20 @@ impl Scheme {
         let expected = match recipe.key {
             KeyForm::Hex => "hexadecimal digits".into(),
             KeyForm::Base64 => "`whsec_` followed by base64".into(),
-            _ if recipe.secret_prefix.is_empty() => "the secret alone, as the provider shows it".into(),
+            _ if recipe.secret_prefix.is_empty() => {
+                "the secret alone, as the provider shows it".into()
+            }
             _ => format!("text that starts with `{}`", recipe.secret_prefix),
         };
         if unpadded(text) != text {
             Err(SecretError::Padded)
         } else if let Some(extra) = extra_prefix(text) {
             // A long one may be another secret, which an error must not show.
-            let extra = if extra.len() <= 8 { extra.into() } else { "…".into() };
+            let extra = if extra.len() <= 8 {
+                extra.into()
+            } else {
+                "…".into()
+            };
             Err(SecretError::ExtraPrefix { extra, expected })
         } else if !text.starts_with(&recipe.secret_prefix) || recipe.key.keys(text).is_empty() {
             Err(SecretError::Form { expected })
@@ -100,8 +121,12 @@ impl Scheme {
     /// A secret of this scheme's form, made from random bytes.
     pub fn secret_from(&self, entropy: &[u8; 32]) -> Secret {
         let text = match self.recipe.key {
-            KeyForm::Text | KeyForm::Hex => format!("{}{}", self.recipe.secret_prefix, hex::encode(entropy)),
-            KeyForm::Base64 | KeyForm::Base64OrText => format!("whsec_{}", Encoding::Base64.encode(entropy)),
+            KeyForm::Text | KeyForm::Hex => {
+                format!("{}{}", self.recipe.secret_prefix, hex::encode(entropy))
+            }
+            KeyForm::Base64 | KeyForm::Base64OrText => {
+                format!("whsec_{}", Encoding::Base64.encode(entropy))
+            }
         };
         Secret(text.into())
     }

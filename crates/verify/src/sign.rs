@@ -24,7 +24,11 @@ impl Signed {
     }
 
     pub fn delivery(&self) -> Delivery<'_> {
-        Delivery { url: &self.url, headers: &self.headers, body: &self.body }
+        Delivery {
+            url: &self.url,
+            headers: &self.headers,
+            body: &self.body,
+        }
     }
 }
 
@@ -49,15 +53,28 @@ impl Scheme {
         at: Timestamp,
     ) -> Result<Signed, SignError> {
         let recipe = &self.recipe;
-        let keys: Vec<_> =
-            secrets.iter().filter_map(|secret| recipe.key.keys(secret.expose()).into_iter().next()).collect();
+        let keys: Vec<_> = secrets
+            .iter()
+            .filter_map(|secret| recipe.key.keys(secret.expose()).into_iter().next())
+            .collect();
         let first_key = keys.first().ok_or(SignError::Key)?;
-        let signature = |key: &[u8], message: &[&[u8]]| recipe.encoding.encode(&recipe.hash.mac(key, message));
+        let signature =
+            |key: &[u8], message: &[&[u8]]| recipe.encoding.encode(&recipe.hash.mac(key, message));
 
         let is_form = recipe.forms && !matches!(body.trim_ascii_start().first(), Some(b'{' | b'['));
-        let content_type = if is_form { "application/x-www-form-urlencoded" } else { "application/json" };
-        let mut signed = Signed { url: url.into(), headers: HeaderMap::new(), body: body.to_vec() };
-        signed.headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let content_type = if is_form {
+            "application/x-www-form-urlencoded"
+        } else {
+            "application/json"
+        };
+        let mut signed = Signed {
+            url: url.into(),
+            headers: HeaderMap::new(),
+            body: body.to_vec(),
+        };
+        signed
+            .headers
+            .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
 
         let timestamp = recipe.timestamp_format.write(at);
         let mut fields = Vec::new();
@@ -65,7 +82,8 @@ impl Scheme {
             Some(Place::Header(name)) => signed.set(name, &timestamp)?,
             Some(Place::Signature(prefix)) => fields.push(format!("{prefix}{timestamp}")),
             Some(Place::Body(pointer)) => {
-                signed.body = with_field(body, pointer, &timestamp).ok_or(SignError::Body("a JSON object"))?;
+                signed.body = with_field(body, pointer, &timestamp)
+                    .ok_or(SignError::Body("a JSON object"))?;
             }
             None => {}
         }
@@ -86,8 +104,15 @@ impl Scheme {
                 return Ok(signed);
             }
         };
-        fields.extend(keys.iter().map(|key| format!("{}{}", recipe.prefix, signature(key, &message))));
-        let separator = if recipe.prefix.contains(recipe.separator) { ' ' } else { recipe.separator };
+        fields.extend(
+            keys.iter()
+                .map(|key| format!("{}{}", recipe.prefix, signature(key, &message))),
+        );
+        let separator = if recipe.prefix.contains(recipe.separator) {
+            ' '
+        } else {
+            recipe.separator
+        };
         if let Some(name) = recipe.header.0.last() {
             signed.set(name, &fields.join(&separator.to_string()))?;
         }
@@ -97,7 +122,8 @@ impl Scheme {
 
 impl Signed {
     fn set(&mut self, name: &HeaderName, value: &str) -> Result<(), SignError> {
-        self.headers.insert(name, HeaderValue::from_bytes(value.as_bytes())?);
+        self.headers
+            .insert(name, HeaderValue::from_bytes(value.as_bytes())?);
         Ok(())
     }
 }
@@ -109,7 +135,11 @@ fn last_place(source: &Option<Source>) -> Option<&Place> {
 fn with_field(body: &[u8], pointer: &str, text: &str) -> Option<Vec<u8>> {
     let mut root: Value = serde_json::from_slice(body).ok()?;
     let (parent, name) = pointer.rsplit_once('/')?;
-    let value = text.parse::<i64>().map_or_else(|_| text.into(), Value::from);
-    root.pointer_mut(parent)?.as_object_mut()?.insert(name.into(), value);
+    let value = text
+        .parse::<i64>()
+        .map_or_else(|_| text.into(), Value::from);
+    root.pointer_mut(parent)?
+        .as_object_mut()?
+        .insert(name.into(), value);
     serde_json::to_vec(&root).ok()
 }

@@ -8,15 +8,21 @@ use crate::{Delivery, Refusal, Scheme, Secret};
 
 const BODY_HASH: &str = "bodySHA256";
 
-pub(crate) fn verify<'a>(scheme: &Scheme, delivery: Delivery, secrets: &'a [Secret]) -> Result<&'a Secret, Refusal> {
+pub(crate) fn verify<'a>(
+    scheme: &Scheme,
+    delivery: Delivery,
+    secrets: &'a [Secret],
+) -> Result<&'a Secret, Refusal> {
     let signatures = scheme.signatures(delivery)?;
     let query = delivery.url.split_once('?').map_or("", |(_, query)| query);
-    let fields = match form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == BODY_HASH) {
+    let fields = match form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == BODY_HASH)
+    {
         Some((_, hash)) if hash == hex::encode(Sha256::digest(delivery.body)) => String::new(),
         Some(_) => return Err(Refusal::Bad),
         None => sorted_fields(delivery.body),
     };
-    let signed_for = |url: &str| scheme.matching(secrets, &[url.as_bytes(), fields.as_bytes()], &signatures);
+    let signed_for =
+        |url: &str| scheme.matching(secrets, &[url.as_bytes(), fields.as_bytes()], &signatures);
     signed_for(delivery.url).or_else(|bad| signed_for(&with_port_toggled(delivery.url).ok_or(bad)?))
 }
 
@@ -26,12 +32,21 @@ pub(crate) fn to_sign(url: &str, body: &[u8], is_form: bool) -> (String, String)
         return (url.into(), sorted_fields(body));
     }
     let joint = if url.contains('?') { '&' } else { '?' };
-    (format!("{url}{joint}{BODY_HASH}={}", hex::encode(Sha256::digest(body))), String::new())
+    (
+        format!(
+            "{url}{joint}{BODY_HASH}={}",
+            hex::encode(Sha256::digest(body))
+        ),
+        String::new(),
+    )
 }
 
 fn sorted_fields(form: &[u8]) -> String {
     let fields: BTreeSet<_> = form_urlencoded::parse(form).collect();
-    fields.into_iter().flat_map(|(name, value)| [name, value]).collect()
+    fields
+        .into_iter()
+        .flat_map(|(name, value)| [name, value])
+        .collect()
 }
 
 /// Twilio sometimes signs the default port and sometimes drops a given one.
@@ -40,6 +55,9 @@ fn with_port_toggled(url: &str) -> Option<String> {
     let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
     Some(match authority.rsplit_once(':') {
         Some((host, _)) => format!("{protocol}://{host}{path}"),
-        None => format!("{protocol}://{authority}:{}{path}", if protocol == "https" { 443 } else { 80 }),
+        None => format!(
+            "{protocol}://{authority}:{}{path}",
+            if protocol == "https" { 443 } else { 80 }
+        ),
     })
 }

@@ -79,23 +79,37 @@ impl Unusable {
 
 impl<'a> Verified<'a> {
     pub(crate) fn new(scheme: &'a Scheme, delivery: Delivery<'a>, secret: &'a Secret) -> Self {
-        Self { scheme, delivery, secret }
+        Self {
+            scheme,
+            delivery,
+            secret,
+        }
     }
 
     pub fn open(self) -> Result<Contents, Unusable> {
         let (recipe, body) = (&self.scheme.recipe, self.delivery.body);
-        let content_type = self.delivery.header(&CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
+        let content_type = self
+            .delivery
+            .header(&CONTENT_TYPE)
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         let is_form = recipe.forms && content_type.starts_with("application/x-www-form-urlencoded");
         let root = payload(body, is_form)?;
 
-        let content_type = (!recipe.reply_body.is_empty()).then(|| ("content-type", recipe.reply_type.clone()));
+        let content_type =
+            (!recipe.reply_body.is_empty()).then(|| ("content-type", recipe.reply_type.clone()));
         let mut reply = Reply {
             status: recipe.reply_status,
             headers: Vec::from_iter(content_type),
             body: recipe.reply_body.clone(),
         };
-        if recipe.handshake.is_some_and(|handshake| handshake.answer(self.delivery, &root, self.secret, &mut reply)) {
-            return Ok(Contents { events: Vec::new(), reply });
+        if recipe.handshake.is_some_and(|handshake| {
+            handshake.answer(self.delivery, &root, self.secret, &mut reply)
+        }) {
+            return Ok(Contents {
+                events: Vec::new(),
+                reply,
+            });
         }
 
         let events = match &recipe.batch {
@@ -121,11 +135,24 @@ impl<'a> Verified<'a> {
             Some(id) if id.len() > MAX_ID_BYTES => return Err(Unusable::IdTooLong),
             // A boolean may be part of a joined id, but alone it names nothing.
             Some(id) if id == "true" || id == "false" => return Err(Unusable::NoId),
-            Some(id) => (id, recipe.id.as_ref().is_some_and(|source| source.0.iter().all(|parts| parts.len() == 1))),
-            None if recipe.id.is_none() || recipe.id_optional => (format!("body_{}", hash()), false),
+            Some(id) => (
+                id,
+                recipe
+                    .id
+                    .as_ref()
+                    .is_some_and(|source| source.0.iter().all(|parts| parts.len() == 1)),
+            ),
+            None if recipe.id.is_none() || recipe.id_optional => {
+                (format!("body_{}", hash()), false)
+            }
             None => return Err(Unusable::NoId),
         };
-        let kept = |name: &String| Some((name.to_lowercase(), label(self.delivery.header(&name.parse().ok()?)?)));
+        let kept = |name: &String| {
+            Some((
+                name.to_lowercase(),
+                label(self.delivery.header(&name.parse().ok()?)?),
+            ))
+        };
         Ok(Event {
             id,
             id_was_sent,
@@ -143,15 +170,23 @@ impl<'a> Verified<'a> {
 pub(crate) fn batch<'a>(root: &'a RawValue, pointer: &str) -> Result<Vec<&'a RawValue>, Unusable> {
     let list = json::at(root, pointer).ok_or(Unusable::NoBatch)?;
     let parts: Vec<_> = serde_json::from_str(list.get()).map_err(|_| Unusable::NoBatch)?;
-    if parts.len() > MAX_BATCH { Err(Unusable::BatchTooLarge) } else { Ok(parts) }
+    if parts.len() > MAX_BATCH {
+        Err(Unusable::BatchTooLarge)
+    } else {
+        Ok(parts)
+    }
 }
 
 /// Hashes the JSON text without the values that a provider writes anew for each attempt.
 fn content_hash(root: &RawValue, volatile: &[String]) -> String {
     let text = root.get().as_bytes();
-    let span =
-        |value: &RawValue| Some(value.get().as_ptr().addr() - text.as_ptr().addr()).map(|at| (at, value.get().len()));
-    let mut skipped: Vec<_> = volatile.iter().filter_map(|pointer| span(json::at(root, pointer)?)).collect();
+    let span = |value: &RawValue| {
+        Some(value.get().as_ptr().addr() - text.as_ptr().addr()).map(|at| (at, value.get().len()))
+    };
+    let mut skipped: Vec<_> = volatile
+        .iter()
+        .filter_map(|pointer| span(json::at(root, pointer)?))
+        .collect();
     skipped.sort_unstable();
     let (mut hash, mut from) = (Sha256::new(), 0);
     for (at, length) in skipped {

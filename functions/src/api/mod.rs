@@ -38,7 +38,9 @@ pub async fn respond<B>(context: &Context, request: &Request<B>) -> Response<Str
         }
         problem.response("GET")
     });
-    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+        .headers_mut()
+        .insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }
 
@@ -60,7 +62,9 @@ async fn route<B>(context: &Context, request: &Request<B>) -> Result<Response<St
     // An id is all the rest of the path, so it may hold a slash whether or not a gateway has decoded it.
     let route = path.strip_prefix("/api/").unwrap_or_default();
     let (resource, id) = route.split_once('/').unwrap_or((route, ""));
-    let id = percent_decode_str(id).decode_utf8().map_err(|_| invalid("The id is not UTF-8."))?;
+    let id = percent_decode_str(id)
+        .decode_utf8()
+        .map_err(|_| invalid("The id is not UTF-8."))?;
     if id.len() > MAX_LOOKUP_BYTES {
         return Err(invalid("The id is longer than any that Hookbook keeps."));
     }
@@ -80,21 +84,42 @@ async fn route<B>(context: &Context, request: &Request<B>) -> Result<Response<St
 }
 
 fn authorize<B>(settings: &Settings, request: &Request<B>) -> Result<(), Problem> {
-    let header = request.headers().get(AUTHORIZATION).map_or(&[][..], HeaderValue::as_bytes);
-    let given = header.split_at_checked("Bearer ".len()).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "));
-    if given
-        .is_some_and(|(_, given)| settings.secrets.get(&Slot::Api).iter().any(|key| key.matches(given.trim_ascii())))
-    {
+    let header = request
+        .headers()
+        .get(AUTHORIZATION)
+        .map_or(&[][..], HeaderValue::as_bytes);
+    let given = header
+        .split_at_checked("Bearer ".len())
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "));
+    if given.is_some_and(|(_, given)| {
+        settings
+            .secrets
+            .get(&Slot::Api)
+            .iter()
+            .any(|key| key.matches(given.trim_ascii()))
+    }) {
         return Ok(());
     }
-    Err(Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", "Send an API key as `Authorization: Bearer <key>`."))
+    Err(Problem::new(
+        StatusCode::UNAUTHORIZED,
+        "unauthorized",
+        "Send an API key as `Authorization: Bearer <key>`.",
+    ))
 }
 
 /// An empty value is no value, so that a client can always write `?from=&to=`.
 fn query<T: DeserializeOwned, B>(request: &Request<B>) -> Result<T, Problem> {
-    let pairs = request.uri().query().unwrap_or_default().split('&').filter(|pair| !pair.ends_with('='));
-    serde_urlencoded::from_str(&pairs.collect::<Vec<_>>().join("&"))
-        .map_err(|error| invalid(format!("The query is not valid (dates are YYYY-MM-DD): {error}.")))
+    let pairs = request
+        .uri()
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .filter(|pair| !pair.ends_with('='));
+    serde_urlencoded::from_str(&pairs.collect::<Vec<_>>().join("&")).map_err(|error| {
+        invalid(format!(
+            "The query is not valid (dates are YYYY-MM-DD): {error}."
+        ))
+    })
 }
 
 fn invalid(message: impl ToString) -> Problem {

@@ -30,13 +30,18 @@ pub fn openapi() -> Value {
     let mut document = json!(Document::openapi());
     let schema = |name: &str| json!({"$ref": format!("#/components/schemas/{name}")});
     let error = |description| json!({"description": description, "content": {"application/json": {"schema": schema("ErrorBody")}}});
-    for path in document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut()) {
+    for path in document["paths"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|paths| paths.values_mut())
+    {
         path["get"]["responses"]["400"] = error("The id or the query is not valid");
         path["get"]["responses"]["401"] = error("The API key is absent or wrong");
         path["get"]["responses"]["503"] = error("The books cannot be read now");
     }
     document["paths"]["/healthz"] = json!({"get": {"summary": "Whether the API runs.", "security": [], "responses": {"200": {"description": "It does"}}}});
-    document["components"]["securitySchemes"] = json!({"apiKey": {"type": "http", "scheme": "bearer"}});
+    document["components"]["securitySchemes"] =
+        json!({"apiKey": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"apiKey": []}]);
 
     let notices = [

@@ -28,7 +28,11 @@ pub struct EventSummary {
 
 impl From<&Receipt> for EventSummary {
     fn from(receipt: &Receipt) -> Self {
-        let ReceiptKey { endpoint, id, variant } = receipt.key.clone();
+        let ReceiptKey {
+            endpoint,
+            id,
+            variant,
+        } = receipt.key.clone();
         Self {
             id,
             endpoint,
@@ -50,6 +54,11 @@ impl From<&Receipt> for EventSummary {
     (status = 404, description = "It has not arrived", body = ErrorBody),
 ))]
 pub async fn event(table: &Table, endpoint: &str, id: &str) -> Result<EventSummary, Problem> {
-    let receipt = table.receipt_summary(&ReceiptKey::new(endpoint, id)).await?;
-    receipt.as_ref().map(Into::into).ok_or_else(|| Problem::not_found("No such event has arrived."))
+    let receipt = table
+        .receipt_summary(&ReceiptKey::new(endpoint, id))
+        .await?;
+    receipt
+        .as_ref()
+        .map(Into::into)
+        .ok_or_else(|| Problem::not_found("No such event has arrived."))
 }

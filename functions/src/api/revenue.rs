@@ -72,14 +72,33 @@ pub struct Period {
     (status = 400, description = "A date is not valid", body = ErrorBody),
 ))]
 pub async fn revenue(table: &Table, query: &RevenueQuery) -> Result<Revenue, Problem> {
-    let totals = table.totals(query.days()?, query.endpoint.as_deref()).await?;
-    let period =
-        |day, currency: &str, figures: Figures| Period { day, currency: currency.into(), figures, net: figures.net() };
+    let totals = table
+        .totals(query.days()?, query.endpoint.as_deref())
+        .await?;
+    let period = |day, currency: &str, figures: Figures| Period {
+        day,
+        currency: currency.into(),
+        figures,
+        net: figures.net(),
+    };
     let later = totals.days().filter(|(day, ..)| Some(*day) > query.after);
-    let mut days: Vec<_> = later.map(|(day, currency, figures)| period(Some(day), currency, figures)).collect();
-    let next =
-        days.get(PAGE - 1).and_then(|row| row.day).filter(|&day| days.last().is_some_and(|last| last.day > Some(day)));
+    let mut days: Vec<_> = later
+        .map(|(day, currency, figures)| period(Some(day), currency, figures))
+        .collect();
+    let next = days
+        .get(PAGE - 1)
+        .and_then(|row| row.day)
+        .filter(|&day| days.last().is_some_and(|last| last.day > Some(day)));
     days.retain(|row| next.is_none() || row.day <= next);
-    let totals = totals.by_currency().into_iter().map(|(currency, figures)| period(None, currency, figures)).collect();
-    Ok(Revenue { basis: "cash", totals, days, next })
+    let totals = totals
+        .by_currency()
+        .into_iter()
+        .map(|(currency, figures)| period(None, currency, figures))
+        .collect();
+    Ok(Revenue {
+        basis: "cash",
+        totals,
+        days,
+        next,
+    })
 }

@@ -24,7 +24,11 @@ pub struct Subscription {
 impl Subscription {
     pub fn of(stored: &StoredFolio) -> Option<Self> {
         let view = stored.folio.subscription(&stored.target.key.id)?;
-        Some(Self { view, endpoint: stored.target.endpoint.clone(), version: stored.version })
+        Some(Self {
+            view,
+            endpoint: stored.target.endpoint.clone(),
+            version: stored.version,
+        })
     }
 
     fn cursor(&self) -> String {
@@ -61,7 +65,9 @@ pub struct Scope {
 
 impl Scope {
     fn includes(&self, target: &Target) -> bool {
-        self.endpoint.as_ref().is_none_or(|endpoint| *endpoint == target.endpoint)
+        self.endpoint
+            .as_ref()
+            .is_none_or(|endpoint| *endpoint == target.endpoint)
     }
 
     /// The one folio under this key that `is_known`, if there is one.
@@ -74,10 +80,20 @@ impl Scope {
         let mut found = table.folios(&key).await?;
         found.retain(|stored| self.includes(&stored.target) && is_known(stored));
         if found.len() > 1 {
-            let names = found.iter().map(|stored| &*stored.target.endpoint).collect::<Vec<_>>().join(", ");
-            let message =
-                format!("More than one endpoint has this {}: {names}. Pick one with the option `endpoint`.", key.kind);
-            return Err(Problem::new(StatusCode::CONFLICT, "ambiguous_endpoint", message));
+            let names = found
+                .iter()
+                .map(|stored| &*stored.target.endpoint)
+                .collect::<Vec<_>>()
+                .join(", ");
+            let message = format!(
+                "More than one endpoint has this {}: {names}. Pick one with the option `endpoint`.",
+                key.kind
+            );
+            return Err(Problem::new(
+                StatusCode::CONFLICT,
+                "ambiguous_endpoint",
+                message,
+            ));
         }
         Ok(found.pop())
     }
@@ -90,9 +106,15 @@ impl Scope {
     (status = 409, description = "Two endpoints have this id", body = ErrorBody),
 ))]
 pub async fn subscription(table: &Table, id: &str, scope: &Scope) -> Result<Subscription, Problem> {
-    let stored =
-        scope.find(table, Key::new(Kind::Subscription, id), |stored| Subscription::of(stored).is_some()).await?;
-    stored.as_ref().and_then(Subscription::of).ok_or_else(|| Problem::not_found("No such subscription is known."))
+    let stored = scope
+        .find(table, Key::new(Kind::Subscription, id), |stored| {
+            Subscription::of(stored).is_some()
+        })
+        .await?;
+    stored
+        .as_ref()
+        .and_then(Subscription::of)
+        .ok_or_else(|| Problem::not_found("No such subscription is known."))
 }
 
 /// A customer's subscriptions.
@@ -100,7 +122,15 @@ pub async fn subscription(table: &Table, id: &str, scope: &Scope) -> Result<Subs
     (status = 200, description = "Not entitled, and empty, for a stranger", body = Subscriptions),
 ))]
 pub async fn customer(table: &Table, id: &str, scope: &Scope) -> Result<Subscriptions, Problem> {
-    behind(table, Pointer { kind: PointerKind::Customer, value: id.into() }, scope).await
+    behind(
+        table,
+        Pointer {
+            kind: PointerKind::Customer,
+            value: id.into(),
+        },
+        scope,
+    )
+    .await
 }
 
 /// A user's subscriptions, by the app's own id for that user.
@@ -108,12 +138,25 @@ pub async fn customer(table: &Table, id: &str, scope: &Scope) -> Result<Subscrip
     (status = 200, description = "Not entitled, and empty, for a stranger", body = Subscriptions),
 ))]
 pub async fn reference(table: &Table, id: &str, scope: &Scope) -> Result<Subscriptions, Problem> {
-    behind(table, Pointer { kind: PointerKind::Reference, value: id.into() }, scope).await
+    behind(
+        table,
+        Pointer {
+            kind: PointerKind::Reference,
+            value: id.into(),
+        },
+        scope,
+    )
+    .await
 }
 
 async fn behind(table: &Table, pointer: Pointer, scope: &Scope) -> Result<Subscriptions, Problem> {
-    let targets = table.follow(&pointer, None).await?.into_iter().filter(|target| scope.includes(target));
-    let reads = stream::iter(targets).map(|target| async move { table.folio(&target).await?.intact() });
+    let targets = table
+        .follow(&pointer, None)
+        .await?
+        .into_iter()
+        .filter(|target| scope.includes(target));
+    let reads =
+        stream::iter(targets).map(|target| async move { table.folio(&target).await?.intact() });
     let stored: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
     // A subscription may have moved on between the two reads.
     let mut subscriptions: Vec<_> = stored
@@ -122,12 +165,18 @@ async fn behind(table: &Table, pointer: Pointer, scope: &Scope) -> Result<Subscr
         .filter_map(Subscription::of)
         .collect();
 
-    let entitled = subscriptions.iter().any(|subscription| subscription.view.entitled);
+    let entitled = subscriptions
+        .iter()
+        .any(|subscription| subscription.view.entitled);
     subscriptions.sort_by_cached_key(Subscription::cursor);
     subscriptions.retain(|subscription| Some(subscription.cursor()) > scope.after);
     let next = (subscriptions.len() > PAGE).then(|| subscriptions[PAGE - 1].cursor());
     subscriptions.truncate(PAGE);
-    Ok(Subscriptions { entitled, subscriptions, next })
+    Ok(Subscriptions {
+        entitled,
+        subscriptions,
+        next,
+    })
 }
 
 /// A Stripe Checkout session or a Paddle transaction, for the page that the buyer returns to.
@@ -136,9 +185,16 @@ async fn behind(table: &Table, pointer: Pointer, scope: &Scope) -> Result<Subscr
     (status = 409, description = "Two endpoints have this id", body = ErrorBody),
 ))]
 pub async fn checkout(table: &Table, id: &str, scope: &Scope) -> Result<Checkout, Problem> {
-    let mut answer = Checkout { state: CheckoutState::Pending, subscription: None, subscription_id: None };
-    if let Some(stored) =
-        scope.find(table, Key::new(Kind::Checkout, id), |stored| !stored.folio.record.is_empty()).await?
+    let mut answer = Checkout {
+        state: CheckoutState::Pending,
+        subscription: None,
+        subscription_id: None,
+    };
+    if let Some(stored) = scope
+        .find(table, Key::new(Kind::Checkout, id), |stored| {
+            !stored.folio.record.is_empty()
+        })
+        .await?
         && let Record::Checkout(checkout) = &stored.folio.record
     {
         (answer.state, answer.subscription_id) = (checkout.state, checkout.subscription());

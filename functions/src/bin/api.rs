@@ -7,6 +7,8 @@ use lambda_http::{Error, Request, service_fn};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let context = &Context::from_env(FOLDERS)?;
-    lambda_http::run(service_fn(|request: Request| async move { Ok::<_, Error>(respond(context, &request).await) }))
-        .await
+    lambda_http::run(service_fn(|request: Request| async move {
+        Ok::<_, Error>(respond(context, &request).await)
+    }))
+    .await
 }

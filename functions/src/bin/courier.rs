@@ -8,7 +8,11 @@ use lambda_runtime::{Error, LambdaEvent, service_fn};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let courier = &Courier::new(Context::from_env(FOLDERS)?, Bus::new(&sdk_from_env("EVENTBRIDGE")), ATTEMPT_TIMEOUT)?;
+    let courier = &Courier::new(
+        Context::from_env(FOLDERS)?,
+        Bus::new(&sdk_from_env("EVENTBRIDGE")),
+        ATTEMPT_TIMEOUT,
+    )?;
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         Ok::<_, Error>(courier.deliver(event.payload).await)
     }))

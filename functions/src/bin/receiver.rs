@@ -10,7 +10,8 @@ use tower::util::AndThenLayer;
 async fn main() -> Result<(), Error> {
     let context: &Context = Box::leak(Box::new(Context::from_env(FOLDERS)?));
     let pending: &Mutex<Afterwards> = Box::leak(Box::default());
-    let enqueue_first = std::env::var("HOOKBOOK_ENQUEUE_BEFORE_REPLY").is_ok_and(|value| value == "true");
+    let enqueue_first =
+        std::env::var("HOOKBOOK_ENQUEUE_BEFORE_REPLY").is_ok_and(|value| value == "true");
     // Init has the most CPU that this sandbox will get. If the load fails, the first request tries again.
     let _ = context.settings().await;
 
@@ -25,7 +26,9 @@ async fn main() -> Result<(), Error> {
     });
     // A runtime layer runs after the response has been posted, and before Lambda freezes the sandbox.
     let after_reply = AndThenLayer::new(move |()| async move {
-        std::mem::take(&mut *pending.lock().await).run(context).await;
+        std::mem::take(&mut *pending.lock().await)
+            .run(context)
+            .await;
         Ok::<_, Error>(())
     });
     lambda_http::runtime(door).layer(after_reply).run().await

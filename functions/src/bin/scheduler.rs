@@ -14,7 +14,15 @@ const MARGIN: Duration = Duration::from_secs(10);
 async fn main() -> Result<(), Error> {
     let context = &Context::from_env(FOLDERS)?;
     lambda_runtime::run(service_fn(|event: LambdaEvent<IgnoredAny>| async move {
-        tick(context, event.context.deadline().duration_since(SystemTime::now())?.saturating_sub(MARGIN)).await
+        tick(
+            context,
+            event
+                .context
+                .deadline()
+                .duration_since(SystemTime::now())?
+                .saturating_sub(MARGIN),
+        )
+        .await
     }))
     .await
 }

@@ -52,42 +52,86 @@ impl Courier {
 
     /// The notices of a batch go side by side. Only trouble with the store hands a message back to SQS.
     pub async fn deliver(&self, event: SqsEvent) -> SqsBatchResponse {
-        let trouble =
-            |error: &dyn ToString| self.context.report(Report::trouble("delivering notices", error.to_string()));
-        let Ok(settings) = self.context.settings().await.inspect_err(|error| trouble(error)) else {
+        let trouble = |error: &dyn ToString| {
+            self.context
+                .report(Report::trouble("delivering notices", error.to_string()))
+        };
+        let Ok(settings) = self
+            .context
+            .settings()
+            .await
+            .inspect_err(|error| trouble(error))
+        else {
             return failing(&event.records);
         };
         let (mut failed, mut parcels) = (Vec::new(), Vec::new());
-        for (message, packed) in
-            event.records.iter().zip(join_all(event.records.iter().map(|message| self.pack(message, &settings))).await)
-        {
+        for (message, packed) in event.records.iter().zip(
+            join_all(
+                event
+                    .records
+                    .iter()
+                    .map(|message| self.pack(message, &settings)),
+            )
+            .await,
+        ) {
             match packed.inspect_err(|error| trouble(error)) {
                 Ok(parcel) => parcels.extend(parcel),
                 Err(_) => failed.push(message),
             }
         }
 
-        let (by_bus, by_post): (Vec<_>, Vec<_>) =
-            parcels.into_iter().partition(|parcel| matches!(parcel.address, Some(Address::EventBus(_))));
-        let posts = join_all(by_post.iter().map(|parcel| self.post_and_settle(parcel, &settings)));
+        let (by_bus, by_post): (Vec<_>, Vec<_>) = parcels
+            .into_iter()
+            .partition(|parcel| matches!(parcel.address, Some(Address::EventBus(_))));
+        let posts = join_all(
+            by_post
+                .iter()
+                .map(|parcel| self.post_and_settle(parcel, &settings)),
+        );
         let (published, posted) = futures::join!(self.publish_and_settle(&by_bus), posts);
-        for (parcel, settled) in by_bus.iter().zip(published).chain(by_post.iter().zip(posted)) {
-            failed.extend(settled.inspect_err(|error| trouble(error)).err().map(|_| parcel.message));
+        for (parcel, settled) in by_bus
+            .iter()
+            .zip(published)
+            .chain(by_post.iter().zip(posted))
+        {
+            failed.extend(
+                settled
+                    .inspect_err(|error| trouble(error))
+                    .err()
+                    .map(|_| parcel.message),
+            );
         }
         failing(failed)
     }
 
     /// `None` if the notice has been delivered or has failed since the message was sent.
-    async fn pack<'a>(&self, message: &'a SqsMessage, settings: &'a Settings) -> Result<Option<Parcel<'a>>, AwsError> {
-        let key: NoticeKey = key_in(&self.context, message).ok_or(AwsError::Other("the message is poison".into()))?;
-        let Some(notice) = self.context.table.notice(&key).await?.filter(|notice| notice.due.is_some()) else {
+    async fn pack<'a>(
+        &self,
+        message: &'a SqsMessage,
+        settings: &'a Settings,
+    ) -> Result<Option<Parcel<'a>>, AwsError> {
+        let key: NoticeKey = key_in(&self.context, message)
+            .ok_or(AwsError::Other("the message is poison".into()))?;
+        let Some(notice) = self
+            .context
+            .table
+            .notice(&key)
+            .await?
+            .filter(|notice| notice.due.is_some())
+        else {
             return Ok(None);
         };
-        let address = settings.config.destinations.get(&key.destination).map(|destination| &destination.address);
+        let address = settings
+            .config
+            .destinations
+            .get(&key.destination)
+            .map(|destination| &destination.address);
         let body = match &notice.payload {
             Payload::Data(data) => envelope(&notice, data),
             Payload::Receipt(key) => {
-                let Some(receipt) = self.context.table.receipt(key).await? else { return Ok(None) };
+                let Some(receipt) = self.context.table.receipt(key).await? else {
+                    return Ok(None);
+                };
                 let room = if matches!(address, Some(Address::EventBus(_))) {
                     Bus::MAX_DETAIL_BYTES - 4096
                 } else {
@@ -96,14 +140,29 @@ impl Courier {
                 envelope(&notice, &self.event_received(receipt, room).await?)
             }
         };
-        Ok(Some(Parcel { message, notice, address, body }))
+        Ok(Some(Parcel {
+            message,
+            notice,
+            address,
+            body,
+        }))
     }
 
-    async fn event_received(&self, receipt: Receipt, room: usize) -> Result<EventReceived, AwsError> {
+    async fn event_received(
+        &self,
+        receipt: Receipt,
+        room: usize,
+    ) -> Result<EventReceived, AwsError> {
         let bytes = self.context.table.body(&receipt).await?;
-        let payload = bytes.as_ref().and_then(|bytes| hookbook_verify::payload(bytes, receipt.is_form).ok());
-        let payload = payload.filter(|json| json.get().len() <= room).map(std::borrow::Cow::into_owned);
-        let Receipt { key, kind, headers, .. } = receipt;
+        let payload = bytes
+            .as_ref()
+            .and_then(|bytes| hookbook_verify::payload(bytes, receipt.is_form).ok());
+        let payload = payload
+            .filter(|json| json.get().len() <= room)
+            .map(std::borrow::Cow::into_owned);
+        let Receipt {
+            key, kind, headers, ..
+        } = receipt;
         Ok(EventReceived {
             endpoint: key.endpoint,
             id: key.id,
@@ -123,17 +182,21 @@ impl Courier {
             }),
             Address::Url(_) => None,
         };
-        let results = self.bus.publish(&parcels.iter().filter_map(event).collect::<Vec<_>>()).await;
-        join_all(
-            parcels
-                .iter()
-                .zip(results)
-                .map(|(parcel, result)| self.settle(&parcel.notice, result.map(|()| None).map_err(Miss::because))),
-        )
+        let results = self
+            .bus
+            .publish(&parcels.iter().filter_map(event).collect::<Vec<_>>())
+            .await;
+        join_all(parcels.iter().zip(results).map(|(parcel, result)| {
+            self.settle(&parcel.notice, result.map(|()| None).map_err(Miss::because))
+        }))
         .await
     }
 
-    async fn post_and_settle(&self, parcel: &Parcel<'_>, settings: &Settings) -> Result<(), AwsError> {
+    async fn post_and_settle(
+        &self,
+        parcel: &Parcel<'_>,
+        settings: &Settings,
+    ) -> Result<(), AwsError> {
         let result = match parcel.address {
             Some(Address::Url(url)) => self.post(parcel, url, settings).await.map(Some),
             _ => Err(Miss::because("the destination is not in the settings")),
@@ -151,7 +214,11 @@ fn envelope(notice: &Notice, data: &impl Serialize) -> String {
         id: &'a str,
         data: T,
     }
-    let envelope =
-        Envelope { r#type: &notice.kind, timestamp: format!("{:.3}", notice.created), id: &notice.key.id, data };
+    let envelope = Envelope {
+        r#type: &notice.kind,
+        timestamp: format!("{:.3}", notice.created),
+        id: &notice.key.id,
+        data,
+    };
     serde_json::to_string(&envelope).expect("plain data with string keys")
 }

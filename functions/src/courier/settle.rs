@@ -22,16 +22,29 @@ pub(super) struct Miss {
 
 impl Miss {
     pub(super) fn because(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), ..Self::default() }
+        Self {
+            reason: reason.to_string(),
+            ..Self::default()
+        }
     }
 }
 
 impl Courier {
-    pub(super) async fn settle(&self, notice: &Notice, result: Result<Option<u16>, Miss>) -> Result<(), AwsError> {
+    pub(super) async fn settle(
+        &self,
+        notice: &Notice,
+        result: Result<Option<u16>, Miss>,
+    ) -> Result<(), AwsError> {
         let (context, attempts) = (&self.context, notice.attempts + 1);
         let report = |outcome, status| {
             let NoticeKey { destination, id } = notice.key.clone();
-            context.report(Report::Notice { destination, id, outcome, attempts, status });
+            context.report(Report::Notice {
+                destination,
+                id,
+                outcome,
+                attempts,
+                status,
+            });
         };
         let miss = match result {
             Ok(status) => {
@@ -45,16 +58,45 @@ impl Courier {
         };
 
         let (now, give_up) = (context.now(), notice.since + GIVE_UP_AFTER);
-        let next = (now < give_up).then(|| (now + backoff(attempts)).max(miss.not_before.unwrap_or(now)).min(give_up));
+        let next = (now < give_up).then(|| {
+            (now + backoff(attempts))
+                .max(miss.not_before.unwrap_or(now))
+                .min(give_up)
+        });
         // The sweeper comes once a minute, so a shorter wait is left to the queue, with the sweeper behind it.
-        let short_wait = next.map(|next| next.duration_since(now)).filter(|&wait| wait < Receipt::GRACE);
-        let due = next.map(|next| if short_wait.is_some() { next + Receipt::GRACE } else { next });
-        let notice = Notice { due, attempts, status: miss.status, reason: Some(miss.reason), ..notice.clone() };
+        let short_wait = next
+            .map(|next| next.duration_since(now))
+            .filter(|&wait| wait < Receipt::GRACE);
+        let due = next.map(|next| {
+            if short_wait.is_some() {
+                next + Receipt::GRACE
+            } else {
+                next
+            }
+        });
+        let notice = Notice {
+            due,
+            attempts,
+            status: miss.status,
+            reason: Some(miss.reason),
+            ..notice.clone()
+        };
         if context.table.update_notice(&notice).await? {
-            report(if next.is_some() { NoticeOutcome::Retrying } else { NoticeOutcome::Failed }, miss.status);
+            report(
+                if next.is_some() {
+                    NoticeOutcome::Retrying
+                } else {
+                    NoticeOutcome::Failed
+                },
+                miss.status,
+            );
             if let Some(wait) = short_wait {
                 context
-                    .nudge(&(&notice.key).into(), wait.unsigned_abs() + Duration::from_secs(1), Duration::from_secs(1))
+                    .nudge(
+                        &(&notice.key).into(),
+                        wait.unsigned_abs() + Duration::from_secs(1),
+                        Duration::from_secs(1),
+                    )
                     .await;
             }
         }

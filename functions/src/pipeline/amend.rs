@@ -11,14 +11,25 @@ const MAX_RACES: u64 = 12;
 
 impl Bookkeeper<'_> {
     /// Merges a fact into its folio, and passes the result on to the folios that inherit from it.
-    pub async fn learn(&self, endpoint: &str, fact: &Fact, audience: Audience) -> Result<Folio, Halt> {
+    pub async fn learn(
+        &self,
+        endpoint: &str,
+        fact: &Fact,
+        audience: Audience,
+    ) -> Result<Folio, Halt> {
         let key = fact.key();
-        let folio =
-            self.amend(&Target::new(endpoint, key.clone()), audience, |folio| folio.learn(fact.record.clone())).await?;
+        let folio = self
+            .amend(&Target::new(endpoint, key.clone()), audience, |folio| {
+                folio.learn(fact.record.clone())
+            })
+            .await?;
         // Even if the fact was no news: the try that wrote it may have died before it got this far.
         if let Some(pointer) = key.heirs() {
             for heir in self.context.table.follow(&pointer, Some(endpoint)).await? {
-                self.amend(&heir, audience, |heir| heir.inherit(&key, folio.record.clone())).await?;
+                self.amend(&heir, audience, |heir| {
+                    heir.inherit(&key, folio.record.clone())
+                })
+                .await?;
             }
         }
         Ok(folio)
@@ -36,8 +47,16 @@ impl Bookkeeper<'_> {
             let old = table.folio(target).await?.intact()?;
             let mut new = edit(old.folio.clone());
             let mut parent = None;
-            if let Some(key) = new.parent().filter(|key| Some(key) != old.folio.parent().as_ref()) {
-                let read = parent.insert(table.folio(&Target::new(&target.endpoint, key.clone())).await?.intact()?);
+            if let Some(key) = new
+                .parent()
+                .filter(|key| Some(key) != old.folio.parent().as_ref())
+            {
+                let read = parent.insert(
+                    table
+                        .folio(&Target::new(&target.endpoint, key.clone()))
+                        .await?
+                        .intact()?,
+                );
                 new = new.inherit(&key, read.folio.record.clone());
             }
             if new == old.folio || self.replace(&old, &new, parent.as_ref(), audience).await? {
@@ -63,9 +82,30 @@ impl Bookkeeper<'_> {
         } else {
             // The time keeps versions growing even after the table is restored to an earlier state.
             let version = (old.version + 1).max(now.as_millisecond());
-            (version, notices_of_change(self.settings.config.destinations.values(), old, new, version, audience, now))
+            (
+                version,
+                notices_of_change(
+                    self.settings.config.destinations.values(),
+                    old,
+                    new,
+                    version,
+                    audience,
+                    now,
+                ),
+            )
         };
-        match self.context.table.commit(Change { old, new, version, parent, notices: &notices }).await? {
+        match self
+            .context
+            .table
+            .commit(Change {
+                old,
+                new,
+                version,
+                parent,
+                notices: &notices,
+            })
+            .await?
+        {
             Commit::Done => self.send_off(&notices).await,
             Commit::Lost => return Ok(false),
             Commit::TooLarge => {

@@ -38,7 +38,11 @@ impl Bookkeeper<'_> {
     /// The errors are those that say nothing against the receipt, which goes on waiting.
     pub async fn apply(&self, key: &ReceiptKey, manner: Try) -> Result<Option<Receipt>, Halt> {
         let table = &self.context.table;
-        let Some(mut receipt) = table.receipt(key).await?.filter(|receipt| receipt.state == State::Received) else {
+        let Some(mut receipt) = table
+            .receipt(key)
+            .await?
+            .filter(|receipt| receipt.state == State::Received)
+        else {
             return Ok(None);
         };
         self.check_pause(&key.endpoint).await?;
@@ -46,20 +50,28 @@ impl Bookkeeper<'_> {
 
         let mut progress = Progress::default();
         let outcome = if manner == Try::AfterADeath && receipt.attempts >= MAX_ATTEMPTS {
-            Err(Halt::Permanent("the worker died each time that it tried this receipt".into()))
+            Err(Halt::Permanent(
+                "the worker died each time that it tried this receipt".into(),
+            ))
         } else {
             receipt.attempts += 1;
             if manner == Try::AfterADeath && !table.update_receipt(&mut receipt, &[]).await? {
                 return Ok(None);
             }
-            let attempt = AssertUnwindSafe(self.attempt(&receipt, &mut progress)).catch_unwind().await;
+            let attempt = AssertUnwindSafe(self.attempt(&receipt, &mut progress))
+                .catch_unwind()
+                .await;
             attempt.unwrap_or_else(|_| Err(Halt::Retryable("the worker panicked".into())))
         };
 
         (receipt.state, receipt.reason) = match outcome {
             Ok(()) => (State::Processed, None),
-            Err(Halt::Retryable(why)) if receipt.attempts < MAX_ATTEMPTS => (State::Received, Some(why)),
-            Err(Halt::Retryable(why) | Halt::Permanent(why)) if progress.counted => (State::Processed, Some(why)),
+            Err(Halt::Retryable(why)) if receipt.attempts < MAX_ATTEMPTS => {
+                (State::Received, Some(why))
+            }
+            Err(Halt::Retryable(why) | Halt::Permanent(why)) if progress.counted => {
+                (State::Processed, Some(why))
+            }
             Err(Halt::Retryable(why) | Halt::Permanent(why)) => (State::Failed, Some(why)),
             Err(not_its_fault) => return Err(not_its_fault),
         };
@@ -77,19 +89,32 @@ impl Bookkeeper<'_> {
         let rules = self.pinned_rules(receipt).await?;
         let reading = reading_of(table, receipt, &rules).await?;
         progress.erased = self.falls_under_erasure(endpoint, &reading).await?;
-        let reading = progress.reading.insert(if progress.erased { reading.scrubbed() } else { reading });
+        let reading = progress.reading.insert(if progress.erased {
+            reading.scrubbed()
+        } else {
+            reading
+        });
 
         let audience = match receipt.origin {
             Origin::Backfilled => Audience::Nobody,
             _ => Audience::AsOf(receipt.happened()),
         };
-        let (facts, mut need) = (reading.facts(&rules), reading.want(&rules).cloned().map(Need::Object));
+        let (facts, mut need) = (
+            reading.facts(&rules),
+            reading.want(&rules).cloned().map(Need::Object),
+        );
         for fact in &facts {
             let folio = self.learn(endpoint, fact, audience).await?;
-            if let (Record::Subscription(ours), Record::Subscription(all)) = (&fact.record, &folio.record)
-                && let Some(at) = all.ambiguous_at().filter(|_| receipt.origin.is_event() && all.is_tied_with(ours))
+            if let (Record::Subscription(ours), Record::Subscription(all)) =
+                (&fact.record, &folio.record)
+                && let Some(at) = all
+                    .ambiguous_at()
+                    .filter(|_| receipt.origin.is_event() && all.is_tied_with(ours))
             {
-                need = Some(Need::Tiebreak { subscription: fact.id.clone(), at });
+                need = Some(Need::Tiebreak {
+                    subscription: fact.id.clone(),
+                    at,
+                });
             }
         }
         progress.counted = !facts.is_empty();
@@ -99,32 +124,66 @@ impl Bookkeeper<'_> {
         }
     }
 
-    async fn falls_under_erasure(&self, endpoint: &str, reading: &Reading) -> Result<bool, AwsError> {
+    async fn falls_under_erasure(
+        &self,
+        endpoint: &str,
+        reading: &Reading,
+    ) -> Result<bool, AwsError> {
         let table = &self.context.table;
-        let erased =
-            try_join_all(reading.owners().map(|owner| table.is_erased(endpoint, owner))).await?.contains(&true);
+        let erased = try_join_all(
+            reading
+                .owners()
+                .map(|owner| table.is_erased(endpoint, owner)),
+        )
+        .await?
+        .contains(&true);
         if erased {
-            try_join_all(reading.objects().map(|object| table.mark_erased(endpoint, object, self.context.now())))
-                .await?;
+            try_join_all(
+                reading
+                    .objects()
+                    .map(|object| table.mark_erased(endpoint, object, self.context.now())),
+            )
+            .await?;
         }
         Ok(erased)
     }
 
-    async fn mark(&self, mut receipt: Receipt, progress: Progress) -> Result<Option<Receipt>, Halt> {
-        let (table, config, now) = (&self.context.table, &self.settings.config, self.context.now());
-        let Progress { reading, erased, counted } = progress;
+    async fn mark(
+        &self,
+        mut receipt: Receipt,
+        progress: Progress,
+    ) -> Result<Option<Receipt>, Halt> {
+        let (table, config, now) = (
+            &self.context.table,
+            &self.settings.config,
+            self.context.now(),
+        );
+        let Progress {
+            reading,
+            erased,
+            counted,
+        } = progress;
         receipt.subject = reading.as_ref().and_then(Reading::subject).map(Into::into);
-        receipt.due = now + FIRST_BACKOFF * (1 << receipt.attempts.saturating_sub(1).min(MAX_ATTEMPTS));
+        receipt.due =
+            now + FIRST_BACKOFF * (1 << receipt.attempts.saturating_sub(1).min(MAX_ATTEMPTS));
 
         // Retention walks each endpoint's receipts once, and may have passed this one while it had failed.
-        let retain = config.endpoints.get(&receipt.key.endpoint).and_then(|endpoint| endpoint.retain_bodies);
-        let expired = receipt.state == State::Processed && retain.is_some_and(|retain| receipt.received + retain < now);
+        let retain = config
+            .endpoints
+            .get(&receipt.key.endpoint)
+            .and_then(|endpoint| endpoint.retain_bodies);
+        let expired = receipt.state == State::Processed
+            && retain.is_some_and(|retain| receipt.received + retain < now);
         if (erased || expired) && receipt.has_body() {
             receipt.remove_body(reading.as_ref(), erased);
         }
 
         let settled = receipt.state != State::Received;
-        let notices = if settled { notices_of_event(config.destinations.values(), &receipt, now) } else { Vec::new() };
+        let notices = if settled {
+            notices_of_event(config.destinations.values(), &receipt, now)
+        } else {
+            Vec::new()
+        };
         if !table.update_receipt(&mut receipt, &notices).await? {
             return Ok(None);
         }

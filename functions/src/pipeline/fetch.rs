@@ -41,56 +41,97 @@ impl Bookkeeper<'_> {
     /// The error says what is missing.
     pub fn provider(&self, endpoint: &str, rules: &Rules) -> Result<Provider, String> {
         let slot = Slot::Provider(endpoint.into());
-        let base = self.settings.config.endpoints.get(endpoint).and_then(|endpoint| endpoint.api_url.as_ref());
+        let base = self
+            .settings
+            .config
+            .endpoints
+            .get(endpoint)
+            .and_then(|endpoint| endpoint.api_url.as_ref());
         if !Provider::exists_for(rules.format) {
             return Err(format!("format `{}` has no provider to ask", rules.format));
         }
         let key = self.settings.secrets.get(&slot).first();
-        let key = key.ok_or_else(|| format!("there is no provider key; run `hookbook secret add {slot}`"))?;
-        Provider::new(CLIENT.clone()?, rules.format, base, key.clone()).ok_or_else(|| "the provider has no URL".into())
+        let key = key
+            .ok_or_else(|| format!("there is no provider key; run `hookbook secret add {slot}`"))?;
+        Provider::new(CLIENT.clone()?, rules.format, base, key.clone())
+            .ok_or_else(|| "the provider has no URL".into())
     }
 
     /// For listing, where a key of the wrong mode would pour test money into live books.
     pub async fn provider_to_list(&self, endpoint: &str, rules: &Rules) -> Result<Provider, Halt> {
-        let (table, provider) = (&self.context.table, self.provider(endpoint, rules).map_err(Halt::Permanent)?);
+        let (table, provider) = (
+            &self.context.table,
+            self.provider(endpoint, rules).map_err(Halt::Permanent)?,
+        );
         let processed = [List::Settled(State::Processed, endpoint.into())];
-        let mut latest = table.list(&processed, ALL_TIME, Order::NewestFirst).take(MODE_SAMPLE);
+        let mut latest = table
+            .list(&processed, ALL_TIME, Order::NewestFirst)
+            .take(MODE_SAMPLE);
         let mut mode = rules.livemode;
         while let (None, Some(listed)) = (mode, latest.try_next().await?) {
             if listed.origin == Origin::Delivered
                 && let Some(receipt) = table.receipt(&(&listed.key).try_into()?).await?
             {
-                mode = reading_of(table, &receipt, rules).await.ok().and_then(|reading| reading.livemode);
+                mode = reading_of(table, &receipt, rules)
+                    .await
+                    .ok()
+                    .and_then(|reading| reading.livemode);
             }
         }
-        if mode.zip(provider.is_live()).is_some_and(|(ours, keys)| ours != keys) {
+        if mode
+            .zip(provider.is_live())
+            .is_some_and(|(ours, keys)| ours != keys)
+        {
             return Err(Halt::Permanent(
-                "the provider key is for the other mode, live or test, than this endpoint's events".into(),
+                "the provider key is for the other mode, live or test, than this endpoint's events"
+                    .into(),
             ));
         }
         Ok(provider)
     }
 
-    pub(super) async fn meet(&self, need: Need, receipt: &Receipt, rules: &Rules) -> Result<(), Halt> {
+    pub(super) async fn meet(
+        &self,
+        need: Need,
+        receipt: &Receipt,
+        rules: &Rules,
+    ) -> Result<(), Halt> {
         let endpoint = &receipt.key.endpoint;
         let (Want { kind, id }, why, later_than) = match need {
             Need::Object(want) => (want, "the event does not hold all of it", Timestamp::MIN),
-            Need::Tiebreak { subscription: id, at } => {
-                (Want { kind: ObjectKind::Subscription, id }, "it is ambiguous", at)
-            }
+            Need::Tiebreak {
+                subscription: id,
+                at,
+            } => (
+                Want {
+                    kind: ObjectKind::Subscription,
+                    id,
+                },
+                "it is ambiguous",
+                at,
+            ),
         };
         let provider = self.provider(endpoint, rules).map_err(|lack| {
-            Halt::Permanent(format!("{kind} {id} must be fetched, since {why}, but {lack}, then retry this event"))
+            Halt::Permanent(format!(
+                "{kind} {id} must be fetched, since {why}, but {lack}, then retry this event"
+            ))
         })?;
         let fetched = tokio::time::timeout(FETCH_TIMEOUT, provider.fetch(kind, &id)).await;
-        let object = fetched.map_err(|_| Halt::Retryable("the provider did not answer in time".into()))??;
+        let object = fetched
+            .map_err(|_| Halt::Retryable("the provider did not answer in time".into()))??;
         if object.seen <= later_than {
             return Err(Halt::Retryable(format!(
                 "{kind} {id} is ambiguous, and it is too soon for a fetch to settle that"
             )));
         }
-        let origin = if receipt.origin == Origin::Backfilled { Origin::Backfilled } else { Origin::Fetched };
-        self.take_object(endpoint, origin, kind, &object).await.map(drop)
+        let origin = if receipt.origin == Origin::Backfilled {
+            Origin::Backfilled
+        } else {
+            Origin::Fetched
+        };
+        self.take_object(endpoint, origin, kind, &object)
+            .await
+            .map(drop)
     }
 
     /// Records an object from the provider's API, and applies it.
@@ -101,7 +142,8 @@ impl Bookkeeper<'_> {
         kind: ObjectKind,
         object: &Fetched,
     ) -> Result<Option<Receipt>, Halt> {
-        let mut receipt = Receipt::fetched(endpoint, kind, &object.id, object.seen, self.context.now());
+        let mut receipt =
+            Receipt::fetched(endpoint, kind, &object.id, object.seen, self.context.now());
         receipt.origin = origin;
         self.take(receipt, object.json.to_string().as_bytes()).await
     }
@@ -109,7 +151,8 @@ impl Bookkeeper<'_> {
     /// Records something that did not come through the door, by the same conditional put, and applies it at once.
     /// Under a pause it is left waiting.
     pub async fn take(&self, receipt: Receipt, bytes: &[u8]) -> Result<Option<Receipt>, Halt> {
-        let (Recorded::New(receipt) | Recorded::Duplicate(receipt)) = self.context.table.record(receipt, bytes).await?;
+        let (Recorded::New(receipt) | Recorded::Duplicate(receipt)) =
+            self.context.table.record(receipt, bytes).await?;
         match self.apply_boxed(&receipt).await {
             Err(Halt::Paused | Halt::Contended) => Ok(None),
             other => other,

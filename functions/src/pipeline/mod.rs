@@ -28,7 +28,8 @@ use crate::{Context, Settings, SettingsError};
 pub const CONTROL_TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// This long after a pause is stored, no write from a worker that had not seen it can still be under way.
-pub const DRAIN_TIME: Duration = Duration::from_secs(CONTROL_TRUSTED_FOR.as_secs() + CALL_TIMEOUT.as_secs() + 1);
+pub const DRAIN_TIME: Duration =
+    Duration::from_secs(CONTROL_TRUSTED_FOR.as_secs() + CALL_TIMEOUT.as_secs() + 1);
 
 /// Why work on the books stopped.
 #[derive(Debug, thiserror::Error)]
@@ -57,12 +58,20 @@ pub struct Bookkeeper<'a> {
 
 impl<'a> Bookkeeper<'a> {
     pub async fn open(context: &'a Context) -> Result<Self, SettingsError> {
-        Ok(Self { context, settings: context.settings().await?, control: Mutex::default(), holds_pause: false })
+        Ok(Self {
+            context,
+            settings: context.settings().await?,
+            control: Mutex::default(),
+            holds_pause: false,
+        })
     }
 
     #[must_use]
     pub fn holding_the_pause(self) -> Self {
-        Self { holds_pause: true, ..self }
+        Self {
+            holds_pause: true,
+            ..self
+        }
     }
 
     async fn with_control<T>(&self, look: impl FnOnce(&mut Control) -> T) -> Result<T, AwsError> {
@@ -76,30 +85,57 @@ impl<'a> Bookkeeper<'a> {
 
     async fn check_pause(&self, endpoint: &str) -> Result<(), Halt> {
         let now = self.context.now();
-        let paused = !self.holds_pause && self.with_control(|control| control.is_paused(endpoint, now)).await?;
+        let paused = !self.holds_pause
+            && self
+                .with_control(|control| control.is_paused(endpoint, now))
+                .await?;
         if paused { Err(Halt::Paused) } else { Ok(()) }
     }
 
     /// The rules that the endpoint's books are kept by, or will be once it has any.
     pub async fn rules(&self, endpoint: &str) -> Result<Option<Rules>, AwsError> {
-        let pinned =
-            self.with_control(|control| control.pinned.get(endpoint).map(|pinned| pinned.rules.clone())).await?;
-        Ok(pinned.or_else(|| self.settings.config.endpoints.get(endpoint).map(|endpoint| endpoint.rules.clone())))
+        let pinned = self
+            .with_control(|control| {
+                control
+                    .pinned
+                    .get(endpoint)
+                    .map(|pinned| pinned.rules.clone())
+            })
+            .await?;
+        Ok(pinned.or_else(|| {
+            self.settings
+                .config
+                .endpoints
+                .get(endpoint)
+                .map(|endpoint| endpoint.rules.clone())
+        }))
     }
 
     /// An endpoint's first receipt pins its rules, so that an edit cannot leave half the books under each.
     async fn pinned_rules(&self, receipt: &Receipt) -> Result<Rules, Halt> {
         let endpoint = &receipt.key.endpoint;
         loop {
-            if let Some(pinned) = self.with_control(|control| control.pinned.get(endpoint).cloned()).await? {
+            if let Some(pinned) = self
+                .with_control(|control| control.pinned.get(endpoint).cloned())
+                .await?
+            {
                 return Ok(pinned.rules);
             }
             // The door may know of a new endpoint up to a minute before this process does.
-            let configured =
-                self.settings.config.endpoint(endpoint).map_err(|unknown| Halt::Retryable(unknown.to_string()))?;
+            let configured = self
+                .settings
+                .config
+                .endpoint(endpoint)
+                .map_err(|unknown| Halt::Retryable(unknown.to_string()))?;
             self.context
                 .table
-                .pin(endpoint, &Pinned { rules: configured.rules.clone(), since: receipt.received })
+                .pin(
+                    endpoint,
+                    &Pinned {
+                        rules: configured.rules.clone(),
+                        since: receipt.received,
+                    },
+                )
                 .await?;
             self.control.lock().await.take();
         }
@@ -107,17 +143,28 @@ impl<'a> Bookkeeper<'a> {
 
     /// Keeps, to the minute, when each secret last matched. That is at most one write a minute for an endpoint.
     async fn note_match(&self, receipt: &Receipt) -> Result<(), AwsError> {
-        let (Some(secret), endpoint) = (receipt.secret.as_ref().filter(|_| !receipt.is_probe()), &receipt.key.endpoint)
-        else {
+        let (Some(secret), endpoint) = (
+            receipt.secret.as_ref().filter(|_| !receipt.is_probe()),
+            &receipt.key.endpoint,
+        ) else {
             return Ok(());
         };
         let minute = |at: jiff::Timestamp| at.as_second() / 60;
         let is_news = self.with_control(|control| {
             let matched = control.matched.entry(endpoint.clone()).or_default();
-            let is_news = matched.get(secret).is_none_or(|&last| minute(last) < minute(receipt.received));
+            let is_news = matched
+                .get(secret)
+                .is_none_or(|&last| minute(last) < minute(receipt.received));
             matched.extend(is_news.then(|| (secret.clone(), receipt.received)));
             is_news
         });
-        if is_news.await? { self.context.table.note_match(endpoint, secret, receipt.received).await } else { Ok(()) }
+        if is_news.await? {
+            self.context
+                .table
+                .note_match(endpoint, secret, receipt.received)
+                .await
+        } else {
+            Ok(())
+        }
     }
 }

@@ -82,16 +82,44 @@ pub fn notices_of_change<'a>(
     let removed = current.is_none();
     let (kind, data) = match current.or_else(|| old.folio.view(&key.id).map(emptied)) {
         Some(View::Subscription(view)) => {
-            let subscription = Subscription { view, endpoint: endpoint.clone(), version };
-            (NoticeType::SubscriptionChanged, json!(SubscriptionChanged { subscription, previous, removed }))
+            let subscription = Subscription {
+                view,
+                endpoint: endpoint.clone(),
+                version,
+            };
+            (
+                NoticeType::SubscriptionChanged,
+                json!(SubscriptionChanged {
+                    subscription,
+                    previous,
+                    removed
+                }),
+            )
         }
-        Some(View::Money(money)) => {
-            (NoticeType::LedgerChanged, json!(Money { money, endpoint: endpoint.clone(), version }))
-        }
+        Some(View::Money(money)) => (
+            NoticeType::LedgerChanged,
+            json!(Money {
+                money,
+                endpoint: endpoint.clone(),
+                version
+            }),
+        ),
         None => return Vec::new(),
     };
-    let wanting = destinations.into_iter().filter(|destination| destination.wants(kind, endpoint, at));
-    wanting.map(|to| notice(to, kind, &json!([endpoint, key, version]), Payload::Data(data.clone()), now)).collect()
+    let wanting = destinations
+        .into_iter()
+        .filter(|destination| destination.wants(kind, endpoint, at));
+    wanting
+        .map(|to| {
+            notice(
+                to,
+                kind,
+                &json!([endpoint, key, version]),
+                Payload::Data(data.clone()),
+                now,
+            )
+        })
+        .collect()
 }
 
 pub(super) fn notices_of_event<'a>(
@@ -100,10 +128,22 @@ pub(super) fn notices_of_event<'a>(
     now: Timestamp,
 ) -> Vec<Notice> {
     let (kind, at) = (NoticeType::EventReceived, receipt.happened());
-    let wanting = destinations
-        .into_iter()
-        .filter(|to| receipt.origin.is_event() && !receipt.is_probe() && to.wants(kind, &receipt.key.endpoint, at));
-    wanting.map(|to| notice(to, kind, &json!(receipt.key), Payload::Receipt(receipt.key.clone()), now)).collect()
+    let wanting = destinations.into_iter().filter(|to| {
+        receipt.origin.is_event()
+            && !receipt.is_probe()
+            && to.wants(kind, &receipt.key.endpoint, at)
+    });
+    wanting
+        .map(|to| {
+            notice(
+                to,
+                kind,
+                &json!(receipt.key),
+                Payload::Receipt(receipt.key.clone()),
+                now,
+            )
+        })
+        .collect()
 }
 
 /// How to tell the app that something it knew of never happened.
@@ -115,15 +155,30 @@ fn emptied(view: View) -> View {
             paid_through: None,
             ..view
         }),
-        View::Money(view) => View::Money(MoneyView { entries: Vec::new(), ..view }),
+        View::Money(view) => View::Money(MoneyView {
+            entries: Vec::new(),
+            ..view
+        }),
     }
 }
 
 /// The id comes from what the notice is `about`, so that writing it twice makes one.
-fn notice(to: &Destination, kind: NoticeType, about: &Value, payload: Payload, now: Timestamp) -> Notice {
-    let id = format!("msg_{}", hex::encode(&Sha256::digest(about.to_string())[..14]));
+fn notice(
+    to: &Destination,
+    kind: NoticeType,
+    about: &Value,
+    payload: Payload,
+    now: Timestamp,
+) -> Notice {
+    let id = format!(
+        "msg_{}",
+        hex::encode(&Sha256::digest(about.to_string())[..14])
+    );
     Notice {
-        key: NoticeKey { destination: to.name.clone(), id },
+        key: NoticeKey {
+            destination: to.name.clone(),
+            id,
+        },
         kind: kind.to_string(),
         created: now,
         payload,
@@ -138,11 +193,11 @@ fn notice(to: &Destination, kind: NoticeType, about: &Value, payload: Payload, n
 impl Bookkeeper<'_> {
     /// Nudges the courier about notices that have been stored.
     pub(super) async fn send_off(&self, notices: &[Notice]) {
-        join_all(
-            notices
-                .iter()
-                .map(async |notice| self.context.nudge(&(&notice.key).into(), Duration::ZERO, NUDGE_TIMEOUT).await),
-        )
+        join_all(notices.iter().map(async |notice| {
+            self.context
+                .nudge(&(&notice.key).into(), Duration::ZERO, NUDGE_TIMEOUT)
+                .await
+        }))
         .await;
     }
 }

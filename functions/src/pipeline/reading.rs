@@ -13,21 +13,38 @@ pub async fn reading_of(table: &Table, receipt: &Receipt, rules: &Rules) -> Resu
     }
     let Some(bytes) = table.body(receipt).await? else {
         return match &receipt.body {
-            Some(Body::Removed { reading: Some(kept), .. }) => {
-                serde_json::from_str(kept).map_err(|error| unreadable(&error))
-            }
-            _ => Err(Halt::Permanent("its body was erased before it could be read".into())),
+            Some(Body::Removed {
+                reading: Some(kept),
+                ..
+            }) => serde_json::from_str(kept).map_err(|error| unreadable(&error)),
+            _ => Err(Halt::Permanent(
+                "its body was erased before it could be read".into(),
+            )),
         };
     };
     let at = receipt.happened();
     let nature = match receipt.origin {
         Origin::Delivered | Origin::Reconciled => Nature::Event,
         Origin::Linked => Nature::Link(at),
-        Origin::Fetched | Origin::Backfilled => {
-            Nature::Object(receipt.kind.as_deref().unwrap_or_default().parse().map_err(|error| unreadable(&error))?, at)
-        }
+        Origin::Fetched | Origin::Backfilled => Nature::Object(
+            receipt
+                .kind
+                .as_deref()
+                .unwrap_or_default()
+                .parse()
+                .map_err(|error| unreadable(&error))?,
+            at,
+        ),
     };
-    let json = hookbook_verify::payload(&bytes, receipt.is_form).map_err(|error| unreadable(&error))?;
-    hookbook_books::read(rules, &Document { id: &receipt.key.id, json: json.get(), nature })
-        .map_err(|error| unreadable(&error))
+    let json =
+        hookbook_verify::payload(&bytes, receipt.is_form).map_err(|error| unreadable(&error))?;
+    hookbook_books::read(
+        rules,
+        &Document {
+            id: &receipt.key.id,
+            json: json.get(),
+            nature,
+        },
+    )
+    .map_err(|error| unreadable(&error))
 }

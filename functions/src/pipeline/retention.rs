@@ -16,14 +16,21 @@ pub(crate) async fn expire_bodies(
     rules: &Rules,
     received_before: Timestamp,
 ) -> Result<(), Halt> {
-    let from = table.job(Job::Retention, endpoint).await?.unwrap_or(Timestamp::UNIX_EPOCH);
+    let from = table
+        .job(Job::Retention, endpoint)
+        .await?
+        .unwrap_or(Timestamp::UNIX_EPOCH);
     let processed = [List::Settled(State::Processed, endpoint.into())];
-    let mut pages = table.list(&processed, from..=received_before, Order::OldestFirst).chunks(AT_ONCE);
+    let mut pages = table
+        .list(&processed, from..=received_before, Order::OldestFirst)
+        .chunks(AT_ONCE);
     while let Some(page) = pages.next().await {
         let page: Vec<Listed> = futures::stream::iter(page).try_collect().await?;
         try_join_all(page.iter().map(|listed| expire(table, listed, rules))).await?;
         if let Some(last) = page.last().filter(|last| last.place > from) {
-            table.save_job(Job::Retention, endpoint, &last.place).await?;
+            table
+                .save_job(Job::Retention, endpoint, &last.place)
+                .await?;
         }
     }
     Ok(())
@@ -31,7 +38,9 @@ pub(crate) async fn expire_bodies(
 
 async fn expire(table: &Table, listed: &Listed, rules: &Rules) -> Result<(), Halt> {
     let receipt = table.receipt(&ReceiptKey::try_from(&listed.key)?).await?;
-    let Some(receipt) = receipt.filter(|receipt| receipt.state == State::Processed) else { return Ok(()) };
+    let Some(receipt) = receipt.filter(|receipt| receipt.state == State::Processed) else {
+        return Ok(());
+    };
     if !receipt.has_body() {
         return Ok(table.delete_removed_body(&receipt).await?);
     }

@@ -33,20 +33,37 @@ impl Bus {
     pub async fn publish(&self, events: &[BusEvent]) -> Vec<Result<(), String>> {
         let mut results = Vec::new();
         for events in events.chunks(Self::ENTRIES_PER_CALL) {
-            let answer = self.0.put_events().set_entries(Some(events.iter().map(entry).collect())).send().await;
+            let answer = self
+                .0
+                .put_events()
+                .set_entries(Some(events.iter().map(entry).collect()))
+                .send()
+                .await;
             let answer = answer.map_err(|error| AwsError::from(error).to_string());
-            results.extend((0..events.len()).map(|index| outcome(answer.as_ref()?.entries().get(index))));
+            results.extend(
+                (0..events.len()).map(|index| outcome(answer.as_ref()?.entries().get(index))),
+            );
         }
         results
     }
 }
 
 fn entry(event: &BusEvent) -> PutEventsRequestEntry {
-    let entry = PutEventsRequestEntry::builder().source("hookbook").event_bus_name(&event.bus);
-    entry.detail_type(&event.detail_type).detail(&event.detail).build()
+    let entry = PutEventsRequestEntry::builder()
+        .source("hookbook")
+        .event_bus_name(&event.bus);
+    entry
+        .detail_type(&event.detail_type)
+        .detail(&event.detail)
+        .build()
 }
 
 fn outcome(entry: Option<&PutEventsResultEntry>) -> Result<(), String> {
     let entry = entry.ok_or("EventBridge did not answer for this entry")?;
-    entry.error_code().map_or(Ok(()), |code| Err(format!("{code}: {}", entry.error_message().unwrap_or_default())))
+    entry.error_code().map_or(Ok(()), |code| {
+        Err(format!(
+            "{code}: {}",
+            entry.error_message().unwrap_or_default()
+        ))
+    })
 }

@@ -19,17 +19,25 @@ pub enum AwsError {
 
 impl AwsError {
     pub(crate) fn damaged(key: impl ToString, why: impl ToString) -> Self {
-        Self::Damaged { key: key.to_string(), why: why.to_string() }
+        Self::Damaged {
+            key: key.to_string(),
+            why: why.to_string(),
+        }
     }
 }
 
 /// Keeps the code and message only: the SDK's own rendering includes the response, which can hold an item.
-impl<E: Error + ProvideErrorMetadata + 'static, R: std::fmt::Debug + 'static> From<SdkError<E, R>> for AwsError {
+impl<E: Error + ProvideErrorMetadata + 'static, R: std::fmt::Debug + 'static> From<SdkError<E, R>>
+    for AwsError
+{
     fn from(error: SdkError<E, R>) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         Self::Call(match error.code() {
             Some(code) => format!("{code}: {}", error.message().unwrap_or_default()),
-            None => causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
+            None => causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": "),
         })
     }
 }

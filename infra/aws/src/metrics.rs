@@ -36,13 +36,29 @@ impl Metric {
     }
 }
 
-pub fn embed_metrics(line: &mut Map<String, Value>, stack: &str, now: Timestamp, metrics: &[(Metric, i64)]) {
+pub fn embed_metrics(
+    line: &mut Map<String, Value>,
+    stack: &str,
+    now: Timestamp,
+    metrics: &[(Metric, i64)],
+) {
     if metrics.is_empty() {
         return;
     }
-    let definitions: Vec<_> = metrics.iter().map(|(metric, _)| metric.definition()).collect();
-    let directive = json!({"Namespace": "Hookbook", "Dimensions": [["Stack"]], "Metrics": definitions});
-    line.insert("_aws".into(), json!({"Timestamp": now.as_millisecond(), "CloudWatchMetrics": [directive]}));
+    let definitions: Vec<_> = metrics
+        .iter()
+        .map(|(metric, _)| metric.definition())
+        .collect();
+    let directive =
+        json!({"Namespace": "Hookbook", "Dimensions": [["Stack"]], "Metrics": definitions});
+    line.insert(
+        "_aws".into(),
+        json!({"Timestamp": now.as_millisecond(), "CloudWatchMetrics": [directive]}),
+    );
     line.insert("Stack".into(), stack.into());
-    line.extend(metrics.iter().map(|&(metric, value)| (<&str>::from(metric).into(), value.into())));
+    line.extend(
+        metrics
+            .iter()
+            .map(|&(metric, value)| (<&str>::from(metric).into(), value.into())),
+    );
 }

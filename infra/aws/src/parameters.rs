@@ -21,18 +21,33 @@ pub struct ParameterStore {
 
 impl ParameterStore {
     pub fn new(sdk: &SdkConfig, prefix: &str) -> Self {
-        Self { client: aws_sdk_ssm::Client::new(sdk), prefix: format!("{}/", prefix.trim_end_matches('/')) }
+        Self {
+            client: aws_sdk_ssm::Client::new(sdk),
+            prefix: format!("{}/", prefix.trim_end_matches('/')),
+        }
     }
 
     /// A value over 4 KB moves to the advanced tier by itself, where 8 KB fit.
     pub async fn put(&self, name: &str, value: &str) -> Result<()> {
-        let put = self.client.put_parameter().name(format!("{}{name}", self.prefix)).value(value).overwrite(true);
-        put.r#type(ParameterType::SecureString).tier(ParameterTier::IntelligentTiering).send().await?;
+        let put = self
+            .client
+            .put_parameter()
+            .name(format!("{}{name}", self.prefix))
+            .value(value)
+            .overwrite(true);
+        put.r#type(ParameterType::SecureString)
+            .tier(ParameterTier::IntelligentTiering)
+            .send()
+            .await?;
         Ok(())
     }
 
     pub async fn delete(&self, name: &str) -> Result<()> {
-        self.client.delete_parameter().name(format!("{}{name}", self.prefix)).send().await?;
+        self.client
+            .delete_parameter()
+            .name(format!("{}{name}", self.prefix))
+            .send()
+            .await?;
         Ok(())
     }
 }
@@ -40,11 +55,26 @@ impl ParameterStore {
 #[async_trait]
 impl Parameters for ParameterStore {
     async fn folder(&self, folder: &str) -> Result<BTreeMap<String, String>> {
-        let request = self.client.get_parameters_by_path().path(format!("{}{folder}", self.prefix));
-        let pages = request.recursive(true).with_decryption(true).into_paginator().send().try_collect().await?;
+        let request = self
+            .client
+            .get_parameters_by_path()
+            .path(format!("{}{folder}", self.prefix));
+        let pages = request
+            .recursive(true)
+            .with_decryption(true)
+            .into_paginator()
+            .send()
+            .try_collect()
+            .await?;
         let parameters = pages.iter().flat_map(|page| page.parameters());
-        let named =
-            parameters.filter_map(|parameter| parameter.name()?.strip_prefix(&self.prefix).zip(parameter.value()));
-        Ok(named.map(|(name, value)| (name.into(), value.into())).collect())
+        let named = parameters.filter_map(|parameter| {
+            parameter
+                .name()?
+                .strip_prefix(&self.prefix)
+                .zip(parameter.value())
+        });
+        Ok(named
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect())
     }
 }

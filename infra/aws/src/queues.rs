@@ -14,19 +14,37 @@ pub struct Queues {
 impl Queues {
     /// Takes the URLs of the queues that this process sends to.
     pub fn new(sdk: &SdkConfig, receipts: Option<String>, notices: Option<String>) -> Self {
-        Self { client: aws_sdk_sqs::Client::new(sdk), receipts, notices }
+        Self {
+            client: aws_sdk_sqs::Client::new(sdk),
+            receipts,
+            notices,
+        }
     }
 
     /// Sends the key, as JSON, to the queue for its kind of item.
     pub async fn nudge(&self, key: &ItemKey, delay: Duration) -> Result<()> {
         // Grouping by destination turns on fair queuing, so that one with a backlog does not delay the others.
-        let destination = NoticeKey::try_from(key).ok().map(|notice| notice.destination);
-        let url = if destination.is_some() { &self.notices } else { &self.receipts };
-        let url = url.as_ref().ok_or_else(|| AwsError::Other("no queue URL is set".into()))?;
+        let destination = NoticeKey::try_from(key)
+            .ok()
+            .map(|notice| notice.destination);
+        let url = if destination.is_some() {
+            &self.notices
+        } else {
+            &self.receipts
+        };
+        let url = url
+            .as_ref()
+            .ok_or_else(|| AwsError::Other("no queue URL is set".into()))?;
         let body = serde_json::to_string(key).expect("two strings");
-        let delay = i32::try_from(delay.as_secs()).ok().filter(|&seconds| seconds > 0);
+        let delay = i32::try_from(delay.as_secs())
+            .ok()
+            .filter(|&seconds| seconds > 0);
         let message = self.client.send_message().queue_url(url).message_body(body);
-        message.set_message_group_id(destination).set_delay_seconds(delay).send().await?;
+        message
+            .set_message_group_id(destination)
+            .set_delay_seconds(delay)
+            .send()
+            .await?;
         Ok(())
     }
 }

@@ -20,28 +20,46 @@ pub const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn https_client() -> SharedHttpClient {
-    aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https()
+    aws_smithy_http_client::Builder::new()
+        .tls_provider(Provider::Rustls(CryptoMode::Ring))
+        .build_https()
 }
 
 /// For a function. `service` is as in `AWS_ENDPOINT_URL_<SERVICE>`.
 pub fn sdk_from_env(service: &str) -> SdkConfig {
     let text = |name| var(name).unwrap_or_default();
-    let (id, secret, token) = (text("AWS_ACCESS_KEY_ID"), text("AWS_SECRET_ACCESS_KEY"), var("AWS_SESSION_TOKEN").ok());
-    let mut builder = base(text("AWS_REGION"), Credentials::new(id, secret, token, None, "environment"));
-    builder.set_endpoint_url(var(format!("AWS_ENDPOINT_URL_{service}")).or(var("AWS_ENDPOINT_URL")).ok());
+    let (id, secret, token) = (
+        text("AWS_ACCESS_KEY_ID"),
+        text("AWS_SECRET_ACCESS_KEY"),
+        var("AWS_SESSION_TOKEN").ok(),
+    );
+    let mut builder = base(
+        text("AWS_REGION"),
+        Credentials::new(id, secret, token, None, "environment"),
+    );
+    builder.set_endpoint_url(
+        var(format!("AWS_ENDPOINT_URL_{service}"))
+            .or(var("AWS_ENDPOINT_URL"))
+            .ok(),
+    );
     builder.http_client(https_client()).build()
 }
 
 /// For an emulator, with dummy credentials.
 pub fn sdk_for_loopback(port: u16) -> SdkConfig {
-    base("us-east-1".into(), Credentials::new("local", "local", None, None, "dummy"))
-        .endpoint_url(format!("http://127.0.0.1:{port}"))
-        .http_client(aws_smithy_http_client::Builder::new().build_http())
-        .build()
+    base(
+        "us-east-1".into(),
+        Credentials::new("local", "local", None, None, "dummy"),
+    )
+    .endpoint_url(format!("http://127.0.0.1:{port}"))
+    .http_client(aws_smithy_http_client::Builder::new().build_http())
+    .build()
 }
 
 fn base(region: String, credentials: Credentials) -> Builder {
-    let timeouts = TimeoutConfig::builder().operation_timeout(CALL_TIMEOUT).operation_attempt_timeout(ATTEMPT_TIMEOUT);
+    let timeouts = TimeoutConfig::builder()
+        .operation_timeout(CALL_TIMEOUT)
+        .operation_attempt_timeout(ATTEMPT_TIMEOUT);
     SdkConfig::builder()
         .behavior_version(BehaviorVersion::v2026_12_14())
         .region(Region::new(region))

@@ -20,12 +20,20 @@ where
     let route = move |request: Request| async move {
         let (mut parts, body) = request.into_parts();
         let Ok(body) = to_bytes(body, MAX_REQUEST_BYTES).await else {
-            let error = json!({"error": {"type": "body_too_large", "message": "Body is too large."}});
+            let error =
+                json!({"error": {"type": "body_too_large", "message": "Body is too large."}});
             return (StatusCode::PAYLOAD_TOO_LARGE, Json(error)).into_response();
         };
-        let header = |name| parts.headers.get(name).and_then(|value| value.to_str().ok());
-        let (protocol, host) =
-            (header("x-forwarded-proto").unwrap_or("http"), header(HOST.as_str()).unwrap_or("localhost"));
+        let header = |name| {
+            parts
+                .headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+        };
+        let (protocol, host) = (
+            header("x-forwarded-proto").unwrap_or("http"),
+            header(HOST.as_str()).unwrap_or("localhost"),
+        );
         if let Ok(url) = format!("{protocol}://{host}{}", parts.uri).parse() {
             parts.uri = url;
         }
@@ -35,5 +43,9 @@ where
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
     };
-    axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), Router::new().fallback(route)).await
+    axum::serve(
+        listener.tap_io(|stream| drop(stream.set_nodelay(true))),
+        Router::new().fallback(route),
+    )
+    .await
 }

@@ -39,39 +39,66 @@ impl Function {
             set_idle.send_replace(true);
             let event = waiting.lock().await.recv().await.unwrap_or_default();
             set_idle.send_replace(false);
-            let deadline = (SystemTime::now() + TIMEOUT).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+            let deadline = (SystemTime::now() + TIMEOUT)
+                .duration_since(UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_millis();
             let headers = [
                 ("content-type", "application/json".into()),
-                ("lambda-runtime-aws-request-id", "8476a536-e9f4-11e8-9739-2dfe598c3fcd".into()),
-                ("lambda-runtime-invoked-function-arn", "arn:aws:lambda:us-east-1:000000000000:function:local".into()),
+                (
+                    "lambda-runtime-aws-request-id",
+                    "8476a536-e9f4-11e8-9739-2dfe598c3fcd".into(),
+                ),
+                (
+                    "lambda-runtime-invoked-function-arn",
+                    "arn:aws:lambda:us-east-1:000000000000:function:local".into(),
+                ),
                 ("lambda-runtime-deadline-ms", deadline.to_string()),
             ];
             (headers, event)
         };
         let finish = move |Path((_, outcome)): Path<(String, String)>, body: Bytes| async move {
-            finished.send((outcome, body)).await.map_or(StatusCode::GONE, |()| StatusCode::ACCEPTED)
+            finished
+                .send((outcome, body))
+                .await
+                .map_or(StatusCode::GONE, |()| StatusCode::ACCEPTED)
         };
         let routes = Router::new()
             .route("/2018-06-01/runtime/invocation/next", get(next))
-            .route("/2018-06-01/runtime/invocation/{id}/{outcome}", post(finish))
+            .route(
+                "/2018-06-01/runtime/invocation/{id}/{outcome}",
+                post(finish),
+            )
             .layer(DefaultBodyLimit::max(6 << 20));
         let (listener, port) = loopback().await?;
-        let server =
-            Task::spawn(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).into_future());
+        let server = Task::spawn(
+            axum::serve(
+                listener.tap_io(|stream| drop(stream.set_nodelay(true))),
+                routes,
+            )
+            .into_future(),
+        );
         let process = (command.env("AWS_LAMBDA_RUNTIME_API", format!("127.0.0.1:{port}")))
             .env("AWS_LAMBDA_FUNCTION_NAME", "local")
             .env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "256")
             .env("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST")
             .spawn()
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        Ok(Self { process, events, results, idle, _server: server })
+        Ok(Self {
+            process,
+            events,
+            results,
+            idle,
+            _server: server,
+        })
     }
 
     /// Returns as soon as the function has posted its response.
     pub async fn invoke(&mut self, event: String) -> Result<Value> {
         self.events.send(event).await?;
-        let (outcome, body) =
-            tokio::time::timeout(TIMEOUT, self.results.recv()).await?.context("the host has stopped")?;
+        let (outcome, body) = tokio::time::timeout(TIMEOUT, self.results.recv())
+            .await?
+            .context("the host has stopped")?;
         if outcome != "response" {
             bail!("the function failed: {}", String::from_utf8_lossy(&body));
         }
@@ -96,16 +123,25 @@ impl Drop for Function {
 }
 
 /// A request in the HTTP API's payload format 2.0.
-pub fn gateway_event(method: &str, target: &str, headers: &HeaderMap, body: &[u8], as_base64: bool) -> String {
+pub fn gateway_event(
+    method: &str,
+    target: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+    as_base64: bool,
+) -> String {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let host = "a1b2c3d4e5.execute-api.us-east-1.amazonaws.com";
     let lossy = |bytes| Value::from(String::from_utf8_lossy(bytes));
-    let mut all_headers: Map<_, _> =
-        headers.iter().map(|(name, value)| (name.to_string(), lossy(value.as_bytes()))).collect();
-    all_headers
-        .extend([("host", host), ("x-forwarded-proto", "https")].map(|(name, value)| (name.into(), value.into())));
-    let http =
-        json!({"method": method, "path": path, "protocol": "HTTP/1.1", "sourceIp": "192.0.2.1", "userAgent": "test"});
+    let mut all_headers: Map<_, _> = headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), lossy(value.as_bytes())))
+        .collect();
+    all_headers.extend(
+        [("host", host), ("x-forwarded-proto", "https")]
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    let http = json!({"method": method, "path": path, "protocol": "HTTP/1.1", "sourceIp": "192.0.2.1", "userAgent": "test"});
     json!({
         "version": "2.0",
         "routeKey": "$default",

@@ -49,7 +49,9 @@ impl Dialect {
     }
 
     pub(crate) fn default_base(&self, key: &Secret) -> &'static str {
-        self.sandbox.filter(|(prefix, _)| key.expose().starts_with(prefix)).map_or(self.base, |(_, base)| base)
+        self.sandbox
+            .filter(|(prefix, _)| key.expose().starts_with(prefix))
+            .map_or(self.base, |(_, base)| base)
     }
 }
 
@@ -67,17 +69,28 @@ static STRIPE: Dialect = Dialect {
     route: |kind| {
         Some(match kind {
             ObjectKind::Customer => route(&["v1", "customers"], &[LIMIT]),
-            ObjectKind::Checkout => route(&["v1", "checkout", "sessions"], &[LIMIT, ("status", "complete")]),
+            ObjectKind::Checkout => route(
+                &["v1", "checkout", "sessions"],
+                &[LIMIT, ("status", "complete")],
+            ),
             // Without `all`, canceled subscriptions are left out.
-            ObjectKind::Subscription => route(&["v1", "subscriptions"], &[LIMIT, ("status", "all")]),
+            ObjectKind::Subscription => {
+                route(&["v1", "subscriptions"], &[LIMIT, ("status", "all")])
+            }
             ObjectKind::Invoice => route(&["v1", "invoices"], &[LIMIT, ("status", "paid")]),
-            ObjectKind::InvoicePayment => route(&["v1", "invoice_payments"], &[LIMIT, ("status", "paid")]),
+            ObjectKind::InvoicePayment => {
+                route(&["v1", "invoice_payments"], &[LIMIT, ("status", "paid")])
+            }
             ObjectKind::Charge => route(&["v1", "charges"], &[LIMIT]),
             ObjectKind::Refund => route(&["v1", "refunds"], &[LIMIT]),
             ObjectKind::Dispute => route(&["v1", "disputes"], &[LIMIT]),
         })
     },
-    hooks: Hooks { route: route(&["v1", "webhook_endpoints"], &[LIMIT]), url: "url", types: "enabled_events" },
+    hooks: Hooks {
+        route: route(&["v1", "webhook_endpoints"], &[LIMIT]),
+        url: "url",
+        types: "enabled_events",
+    },
     newest_first: &[],
     after: "starting_after",
     since: Some("created[gte]"),
@@ -95,9 +108,15 @@ static PADDLE: Dialect = Dialect {
     retention_days: 90,
     events: route(&["events"], &[PER_PAGE]),
     route: |kind| match kind {
-        ObjectKind::Customer => Some(route(&["customers"], &[PER_PAGE, ("status", "active,archived")])),
+        ObjectKind::Customer => Some(route(
+            &["customers"],
+            &[PER_PAGE, ("status", "active,archived")],
+        )),
         ObjectKind::Subscription => Some(route(&["subscriptions"], &[PER_PAGE])),
-        ObjectKind::Invoice => Some(route(&["transactions"], &[("per_page", "30"), ("status", "paid,completed")])),
+        ObjectKind::Invoice => Some(route(
+            &["transactions"],
+            &[("per_page", "30"), ("status", "paid,completed")],
+        )),
         ObjectKind::Refund => Some(route(&["adjustments"], &[("per_page", "50")])),
         _ => None,
     },

@@ -33,11 +33,18 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) async fn start(mood: impl FnMut() -> Mood + Send + 'static) -> Self {
-        let (attempts, mood) = (Arc::<Mutex<Vec<Attempt>>>::default(), Arc::new(Mutex::new(mood)));
+        let (attempts, mood) = (
+            Arc::<Mutex<Vec<Attempt>>>::default(),
+            Arc::new(Mutex::new(mood)),
+        );
         let seen = attempts.clone();
         let answer = move |headers: HeaderMap, body: String| async move {
             let mood = mood.lock().unwrap()();
-            seen.lock().unwrap().push(Attempt { headers, body, taken: mood == Mood::Takes });
+            seen.lock().unwrap().push(Attempt {
+                headers,
+                body,
+                taken: mood == Mood::Takes,
+            });
             match mood {
                 Mood::Takes => StatusCode::NO_CONTENT.into_response(),
                 Mood::Refuses(status, headers) => (
@@ -51,7 +58,9 @@ impl App {
             }
         };
         let (listener, port) = loopback().await.unwrap();
-        let routes = Router::new().fallback(answer).layer(axum::extract::DefaultBodyLimit::disable());
+        let routes = Router::new()
+            .fallback(answer)
+            .layer(axum::extract::DefaultBodyLimit::disable());
         Self {
             url: format!("http://127.0.0.1:{port}/hook"),
             attempts,
@@ -75,7 +84,10 @@ impl App {
             .into_iter()
             .filter(|attempt| attempt.taken)
             .map(|attempt| serde_json::from_str::<Value>(&attempt.body).unwrap());
-        bodies.filter(|body| body["type"] == kind).map(|mut body| body["data"].take()).collect()
+        bodies
+            .filter(|body| body["type"] == kind)
+            .map(|mut body| body["data"].take())
+            .collect()
     }
 
     /// The highest version of each object, by id, as an app should keep them.
@@ -84,18 +96,30 @@ impl App {
         all.sort_by_key(|data| data["version"].as_i64());
         all.into_iter()
             .map(|data| {
-                (format!("{}{}", data["kind"].as_str().unwrap_or_default(), data["id"].as_str().unwrap()), data)
+                (
+                    format!(
+                        "{}{}",
+                        data["kind"].as_str().unwrap_or_default(),
+                        data["id"].as_str().unwrap()
+                    ),
+                    data,
+                )
             })
             .collect()
     }
 
     /// Each notice has one id, and each id one body.
     pub(crate) fn assert_ids_are_stable(&self) {
-        let pairs: std::collections::BTreeSet<_> =
-            self.attempts().into_iter().map(|attempt| (attempt.headers["webhook-id"].clone(), attempt.body)).collect();
+        let pairs: std::collections::BTreeSet<_> = self
+            .attempts()
+            .into_iter()
+            .map(|attempt| (attempt.headers["webhook-id"].clone(), attempt.body))
+            .collect();
         let ids: std::collections::BTreeSet<_> = pairs.iter().map(|(id, _)| id).collect();
-        let changes: std::collections::BTreeSet<_> =
-            pairs.iter().map(|(_, body)| serde_json::from_str::<Value>(body).unwrap()["data"].to_string()).collect();
+        let changes: std::collections::BTreeSet<_> = pairs
+            .iter()
+            .map(|(_, body)| serde_json::from_str::<Value>(body).unwrap()["data"].to_string())
+            .collect();
         assert_eq!((ids.len(), changes.len()), (pairs.len(), pairs.len()));
     }
 }

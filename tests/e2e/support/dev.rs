@@ -16,9 +16,9 @@ pub(crate) struct Process(Child);
 
 impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
-        Self(
-            command.spawn().unwrap_or_else(|error| panic!("cannot start {}: {error}", command.get_program().display())),
-        )
+        Self(command.spawn().unwrap_or_else(|error| {
+            panic!("cannot start {}: {error}", command.get_program().display())
+        }))
     }
 }
 
@@ -45,10 +45,25 @@ pub(crate) struct Ran {
 impl Dev {
     /// Not started yet. The default endpoints and the destination `forward` have [`SECRET`].
     pub(crate) fn idle() -> Self {
-        let slots = ["SECRET_PAYMENTS", "SECRET_INBOUND", "SECRET_STRIPE", "DESTINATION_SECRET_FORWARD"];
-        let variables = slots.map(|slot| (slot, SECRET)).into_iter().chain([("API_KEY", API_KEY)]);
-        let variables = variables.map(|(name, value)| (format!("HOOKBOOK_{name}"), value.into())).collect();
-        Self { process: None, home: TempDir::new().unwrap(), url: String::new(), variables }
+        let slots = [
+            "SECRET_PAYMENTS",
+            "SECRET_INBOUND",
+            "SECRET_STRIPE",
+            "DESTINATION_SECRET_FORWARD",
+        ];
+        let variables = slots
+            .map(|slot| (slot, SECRET))
+            .into_iter()
+            .chain([("API_KEY", API_KEY)]);
+        let variables = variables
+            .map(|(name, value)| (format!("HOOKBOOK_{name}"), value.into()))
+            .collect();
+        Self {
+            process: None,
+            home: TempDir::new().unwrap(),
+            url: String::new(),
+            variables,
+        }
     }
 
     pub(crate) async fn running() -> Self {
@@ -61,7 +76,9 @@ impl Dev {
         self.kill();
         let log = File::create(self.home.path().join("log")).unwrap();
         let mut command = self.command(&[&["dev", "--listen", "127.0.0.1:0"], arguments].concat());
-        self.process = Some(Process::start(command.stdout(log.try_clone().unwrap()).stderr(log)));
+        self.process = Some(Process::start(
+            command.stdout(log.try_clone().unwrap()).stderr(log),
+        ));
         self.url = self.printed_after("listening on ").await;
     }
 
@@ -89,31 +106,56 @@ impl Dev {
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hookbook"));
-        command.args(arguments).current_dir(&self.home).env_clear().env("USER", "tester").envs(self.variables.clone());
+        command
+            .args(arguments)
+            .current_dir(&self.home)
+            .env_clear()
+            .env("USER", "tester")
+            .envs(self.variables.clone());
         command
     }
 
     pub(crate) async fn run_with_input(&self, arguments: &[&str], input: &str) -> Ran {
         let (mut command, mut stdin) = (self.command(arguments), tempfile::tempfile().unwrap());
-        stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).unwrap();
-        let output = tokio::task::spawn_blocking(move || command.stdin(stdin).output()).await.unwrap().unwrap();
+        stdin
+            .write_all(input.as_bytes())
+            .and_then(|()| stdin.rewind())
+            .unwrap();
+        let output = tokio::task::spawn_blocking(move || command.stdin(stdin).output())
+            .await
+            .unwrap()
+            .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Ran {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// The words of `line` are the arguments.
     pub(crate) async fn run(&self, line: &str) -> Ran {
-        self.run_with_input(&line.split(' ').collect::<Vec<_>>(), "").await
+        self.run_with_input(&line.split(' ').collect::<Vec<_>>(), "")
+            .await
     }
 
     /// The exit code, and the output with `--json`.
     pub(crate) async fn json(&self, line: &str) -> (i32, Value) {
         let ran = self.run(&format!("{line} --json")).await;
-        (ran.code, serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{line}: {}", ran.stderr)))
+        (
+            ran.code,
+            serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{line}: {}", ran.stderr)),
+        )
     }
 
     pub(crate) async fn try_post(url: &str, signed: Signed) -> reqwest::Result<Reply> {
-        Reply::of(client().post(format!("{url}{}", signed.url)).headers(signed.headers).body(signed.body)).await
+        Reply::of(
+            client()
+                .post(format!("{url}{}", signed.url))
+                .headers(signed.headers)
+                .body(signed.body),
+        )
+        .await
     }
 
     /// `signed.url` is the path.
@@ -122,7 +164,13 @@ impl Dev {
     }
 
     pub(crate) fn payment(body: impl ToString) -> Signed {
-        sign("timestamped", "/webhooks/payments", "", body.to_string().as_bytes(), Timestamp::now())
+        sign(
+            "timestamped",
+            "/webhooks/payments",
+            "",
+            body.to_string().as_bytes(),
+            Timestamp::now(),
+        )
     }
 
     pub(crate) async fn pay(&self, event: &Value) -> u16 {
@@ -130,11 +178,25 @@ impl Dev {
     }
 
     pub(crate) async fn stripe(&self, event: &Value) -> u16 {
-        self.post(sign("stripe", "/webhooks/stripe", "", event.to_string().as_bytes(), Timestamp::now())).await.status
+        self.post(sign(
+            "stripe",
+            "/webhooks/stripe",
+            "",
+            event.to_string().as_bytes(),
+            Timestamp::now(),
+        ))
+        .await
+        .status
     }
 
     pub(crate) async fn get(&self, path: &str) -> Reply {
-        Reply::of(client().get(format!("{}{path}", self.url)).bearer_auth(API_KEY)).await.unwrap()
+        Reply::of(
+            client()
+                .get(format!("{}{path}", self.url))
+                .bearer_auth(API_KEY),
+        )
+        .await
+        .unwrap()
     }
 
     /// The receipt, once it no longer waits.
@@ -150,7 +212,10 @@ impl Dev {
 
     /// The status of `sub_ada`, and net revenue with the number of payments.
     pub(crate) async fn books(&self) -> (String, (i64, i64)) {
-        let status = self.get("/api/subscriptions/sub_ada").await.json()["status"].as_str().unwrap_or("unknown").into();
+        let status = self.get("/api/subscriptions/sub_ada").await.json()["status"]
+            .as_str()
+            .unwrap_or("unknown")
+            .into();
         (status, super::net(&self.get("/api/revenue").await.json()))
     }
 }

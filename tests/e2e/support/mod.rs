@@ -35,7 +35,13 @@ impl Reply {
     }
 
     pub(crate) fn error(&self) -> (u16, String) {
-        (self.status, self.json()["error"]["type"].as_str().unwrap_or_default().into())
+        (
+            self.status,
+            self.json()["error"]["type"]
+                .as_str()
+                .unwrap_or_default()
+                .into(),
+        )
     }
 
     pub(crate) async fn of(request: reqwest::RequestBuilder) -> reqwest::Result<Self> {
@@ -64,7 +70,10 @@ pub(crate) fn client() -> reqwest::Client {
 
 /// Signed with [`SECRET`]. `id` is used where it travels in a header.
 pub(crate) fn sign(scheme: &str, url: &str, id: &str, body: &[u8], at: Timestamp) -> Signed {
-    Scheme::named(scheme).unwrap().sign(&[Secret::new(SECRET).unwrap()], url, id, body, at).unwrap()
+    Scheme::named(scheme)
+        .unwrap()
+        .sign(&[Secret::new(SECRET).unwrap()], url, id, body, at)
+        .unwrap()
 }
 
 pub(crate) fn paid(n: i64, subscription: &str, created: i64) -> Value {
@@ -97,7 +106,11 @@ pub(crate) fn net(report: &Value) -> (i64, i64) {
 
 /// The sizes that the docs quote, with `HOOKBOOK_TEST_FULL=1`.
 pub(crate) fn scaled<T>(quick: T, full: T) -> T {
-    if std::env::var_os("HOOKBOOK_TEST_FULL").is_some() { full } else { quick }
+    if std::env::var_os("HOOKBOOK_TEST_FULL").is_some() {
+        full
+    } else {
+        quick
+    }
 }
 
 /// For a program that cannot be handed a listener.
@@ -116,7 +129,10 @@ pub(crate) async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Opt
         if let Some(found) = look().await {
             return found;
         }
-        assert!(began.elapsed() < Duration::from_secs(scaled(120, 1800)), "gave up waiting until {what}");
+        assert!(
+            began.elapsed() < Duration::from_secs(scaled(120, 1800)),
+            "gave up waiting until {what}"
+        );
         tokio::time::sleep(Duration::from_millis(40)).await;
     }
 }

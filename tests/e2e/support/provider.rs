@@ -26,9 +26,13 @@ impl ProviderApi {
     ) -> Self {
         let (paths, answer) = (Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
         let seen = paths.clone();
-        let route = move |uri: Uri, headers: HeaderMap, Query(query): Query<Vec<(String, String)>>| async move {
+        let route = move |uri: Uri,
+                          headers: HeaderMap,
+                          Query(query): Query<Vec<(String, String)>>| async move {
             seen.lock().unwrap().push(uri.path().into());
-            let has_key = headers.get("authorization").is_some_and(|value| *value == format!("Bearer {KEY}"));
+            let has_key = headers
+                .get("authorization")
+                .is_some_and(|value| *value == format!("Bearer {KEY}"));
             let (status, body) = if has_key {
                 answer(uri.path(), &query)
             } else {
@@ -37,17 +41,24 @@ impl ProviderApi {
             (StatusCode::from_u16(status).unwrap(), Json(body))
         };
         let (listener, port) = loopback().await.unwrap();
-        let server = Task::spawn(axum::serve(listener, Router::new().fallback(route)).into_future());
-        Self { url: format!("http://127.0.0.1:{port}"), paths, _server: server }
+        let server =
+            Task::spawn(axum::serve(listener, Router::new().fallback(route)).into_future());
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            paths,
+            _server: server,
+        }
     }
 
     /// Serves the model, and answers every seventh request with a rate limit and every eleventh with an error.
     pub(crate) async fn flaky(world: &Arc<World>) -> Self {
         let (world, count) = (world.clone(), std::sync::atomic::AtomicU32::new(1));
-        Self::start(move |path, query| match count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
-            n if n % 7 == 0 => (429, json!({"error": {"code": "rate_limit"}})),
-            n if n % 11 == 0 => (503, Value::Null),
-            _ => world.answer(path, query),
+        Self::start(move |path, query| {
+            match count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+                n if n % 7 == 0 => (429, json!({"error": {"code": "rate_limit"}})),
+                n if n % 11 == 0 => (503, Value::Null),
+                _ => world.answer(path, query),
+            }
         })
         .await
     }
@@ -55,9 +66,13 @@ impl ProviderApi {
     /// A rig whose `stripe` and `paddle` endpoints have a key for this API. `more_config` continues `stripe`.
     pub(crate) async fn rig(&self, more_config: &str) -> Rig {
         let api_url = format!("api_url = \"{}\"\n", self.url);
-        let rig =
-            Rig::new(&format!("{api_url}{more_config}\n[endpoints.paddle]\nscheme = \"paddle\"\n{api_url}")).await;
-        ["stripe", "paddle"].into_iter().for_each(|name| rig.add_secret(&Slot::Provider(name.into()), KEY));
+        let rig = Rig::new(&format!(
+            "{api_url}{more_config}\n[endpoints.paddle]\nscheme = \"paddle\"\n{api_url}"
+        ))
+        .await;
+        ["stripe", "paddle"]
+            .into_iter()
+            .for_each(|name| rig.add_secret(&Slot::Provider(name.into()), KEY));
         rig
     }
 

@@ -11,7 +11,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook::operations::rebuild::{Differences, Mode, rebuild};
 use hookbook_aws::{
-    ALL_TIME, AwsError, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, Table, sdk_for_loopback,
+    ALL_TIME, AwsError, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, Table,
+    sdk_for_loopback,
 };
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_functions::courier::Courier;
@@ -58,23 +59,40 @@ impl Rig {
     /// With `HOOKBOOK_TEST_DYNAMODB_PORT`, the table is on that emulator and not the embedded one.
     pub(crate) async fn new(more_config: &str) -> Self {
         let embedded = Embedded::start(None).await.unwrap();
-        let table_port =
-            std::env::var("HOOKBOOK_TEST_DYNAMODB_PORT").map_or(embedded.ports.table, |port| port.parse().unwrap());
+        let table_port = std::env::var("HOOKBOOK_TEST_DYNAMODB_PORT")
+            .map_or(embedded.ports.table, |port| port.parse().unwrap());
         let table_name = format!("test-{}", fastrand::u64(..));
         let table = Table::new(&sdk_for_loopback(table_port), &table_name);
         table.create_if_absent().await.unwrap();
 
-        let (parameters, reports, seconds_ahead) =
-            (Arc::<Stored>::default(), Arc::<Mutex<Vec<_>>>::default(), Arc::<AtomicI64>::default());
-        let settings = SettingsCache::new(Some(parameters.clone()), &["all"], SettingsCache::MAX_AGE)
-            .with_variables(BTreeMap::new());
+        let (parameters, reports, seconds_ahead) = (
+            Arc::<Stored>::default(),
+            Arc::<Mutex<Vec<_>>>::default(),
+            Arc::<AtomicI64>::default(),
+        );
+        let settings =
+            SettingsCache::new(Some(parameters.clone()), &["all"], SettingsCache::MAX_AGE)
+                .with_variables(BTreeMap::new());
         let (log, ahead) = (reports.clone(), seconds_ahead.clone());
         let context = Context {
             table,
-            clock: Arc::new(move || Timestamp::now() + SignedDuration::from_secs(ahead.load(SeqCst))),
-            ..embedded.ports.context(settings, Arc::new(move |report| log.lock().unwrap().push(report.clone())))
+            clock: Arc::new(move || {
+                Timestamp::now() + SignedDuration::from_secs(ahead.load(SeqCst))
+            }),
+            ..embedded.ports.context(
+                settings,
+                Arc::new(move |report| log.lock().unwrap().push(report.clone())),
+            )
         };
-        let rig = Self { context, embedded, parameters, table_name, table_port, reports, seconds_ahead };
+        let rig = Self {
+            context,
+            embedded,
+            parameters,
+            table_name,
+            table_port,
+            reports,
+            seconds_ahead,
+        };
         rig.configure(more_config);
         rig.seconds_ahead.store(0, SeqCst);
         rig
@@ -83,15 +101,28 @@ impl Rig {
     /// Lines before any table header continue `[endpoints.stripe]`.
     pub(crate) fn configure(&self, more_config: &str) {
         let text = format!("{DEFAULT_CONFIG}{more_config}");
-        for slot in text.parse::<Config>().unwrap().slots().filter(|slot| !matches!(slot, Slot::Provider(_))) {
+        for slot in text
+            .parse::<Config>()
+            .unwrap()
+            .slots()
+            .filter(|slot| !matches!(slot, Slot::Provider(_)))
+        {
             self.add_secret(&slot, if slot == Slot::Api { API_KEY } else { SECRET });
         }
-        self.parameters.values.lock().unwrap().insert(CONFIG_PARAMETER.into(), text);
+        self.parameters
+            .values
+            .lock()
+            .unwrap()
+            .insert(CONFIG_PARAMETER.into(), text);
         self.advance(60);
     }
 
     pub(crate) fn add_secret(&self, slot: &Slot, text: &str) {
-        self.parameters.values.lock().unwrap().insert(slot.parameter(&Secret::new(text).unwrap()), text.into());
+        self.parameters
+            .values
+            .lock()
+            .unwrap()
+            .insert(slot.parameter(&Secret::new(text).unwrap()), text.into());
     }
 
     pub(crate) fn advance(&self, seconds: i64) {
@@ -99,12 +130,29 @@ impl Rig {
     }
 
     /// A process whose AWS calls meet these faults, and a signal for when one hangs.
-    pub(crate) fn faulty(&self, plan: impl Fn(&Call) -> Fault + Send + Sync + 'static) -> (Context, Arc<Notify>) {
-        let (plan, hung, ports) = (Arc::new(plan), Arc::<Notify>::default(), &self.embedded.ports);
+    pub(crate) fn faulty(
+        &self,
+        plan: impl Fn(&Call) -> Fault + Send + Sync + 'static,
+    ) -> (Context, Arc<Notify>) {
+        let (plan, hung, ports) = (
+            Arc::new(plan),
+            Arc::<Notify>::default(),
+            &self.embedded.ports,
+        );
         let sdk = |port| faulty_sdk(port, plan.clone(), hung.clone());
-        let queues =
-            Queues::new(&sdk(ports.queues), Some(ports.receipts_queue.clone()), Some(ports.notices_queue.clone()));
-        (Context { table: Table::new(&sdk(self.table_port), &self.table_name), queues, ..self.context.clone() }, hung)
+        let queues = Queues::new(
+            &sdk(ports.queues),
+            Some(ports.receipts_queue.clone()),
+            Some(ports.notices_queue.clone()),
+        );
+        (
+            Context {
+                table: Table::new(&sdk(self.table_port), &self.table_name),
+                queues,
+                ..self.context.clone()
+            },
+            hung,
+        )
     }
 
     /// For reaching past the adapter.
@@ -115,16 +163,32 @@ impl Rig {
     pub(crate) async fn items(
         &self,
     ) -> Vec<std::collections::HashMap<String, aws_sdk_dynamodb::types::AttributeValue>> {
-        self.dynamodb().scan().table_name(&self.table_name).into_paginator().items().send().try_collect().await.unwrap()
+        self.dynamodb()
+            .scan()
+            .table_name(&self.table_name)
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn signed(&self, endpoint: &str, id: &str, body: &[u8]) -> Signed {
         let settings = self.context.settings().await.unwrap();
-        let (endpoint, secrets) =
-            (&settings.config.endpoints[endpoint], settings.secrets.get(&Slot::Signing(endpoint.into())));
+        let (endpoint, secrets) = (
+            &settings.config.endpoints[endpoint],
+            settings.secrets.get(&Slot::Signing(endpoint.into())),
+        );
         endpoint
             .scheme
-            .sign(&secrets[..1], &format!("https://example.com{}", endpoint.path), id, body, self.context.now())
+            .sign(
+                &secrets[..1],
+                &format!("https://example.com{}", endpoint.path),
+                id,
+                body,
+                self.context.now(),
+            )
             .unwrap()
     }
 
@@ -139,11 +203,21 @@ impl Rig {
     }
 
     /// Delivers these, and expects each to be acknowledged.
-    pub(crate) async fn deliver<'a>(&self, endpoint: &str, events: impl IntoIterator<Item = &'a Value>) {
+    pub(crate) async fn deliver<'a>(
+        &self,
+        endpoint: &str,
+        events: impl IntoIterator<Item = &'a Value>,
+    ) {
         let one = async |event: &Value| {
             let reply = self
                 .post(
-                    &self.signed(endpoint, event["id"].as_str().unwrap_or("no id"), event.to_string().as_bytes()).await,
+                    &self
+                        .signed(
+                            endpoint,
+                            event["id"].as_str().unwrap_or("no id"),
+                            event.to_string().as_bytes(),
+                        )
+                        .await,
                 )
                 .await;
             assert!(reply.status < 300, "{}", reply.body);
@@ -160,37 +234,68 @@ impl Rig {
     }
 
     pub(crate) async fn listed(&self, list: List) -> Vec<ItemKey> {
-        let listed = self.context.table.list(&[list], ALL_TIME, Order::OldestFirst);
-        listed.map_ok(|listed| listed.key).try_collect().await.unwrap()
+        let listed = self
+            .context
+            .table
+            .list(&[list], ALL_TIME, Order::OldestFirst);
+        listed
+            .map_ok(|listed| listed.key)
+            .try_collect()
+            .await
+            .unwrap()
     }
 
     /// Gives the worker one message for each waiting receipt, whether it is due or not.
     pub(crate) async fn apply_waiting(&self) {
         let waiting = self.listed(List::Waiting).await;
-        let work = async |keys| assert_eq!(Self::work(&self.context, batch(keys, 1)).await, [""; 0]);
-        stream::iter(waiting.chunks(10)).for_each_concurrent(4, work).await;
+        let work =
+            async |keys| assert_eq!(Self::work(&self.context, batch(keys, 1)).await, [""; 0]);
+        stream::iter(waiting.chunks(10))
+            .for_each_concurrent(4, work)
+            .await;
     }
 
     /// Returns the ids of the messages that were reported as failed.
     pub(crate) async fn work(context: &Context, event: SqsEvent) -> Vec<String> {
-        let response = worker::work(context, event, context.now() + SignedDuration::from_hours(1)).await;
-        response.batch_item_failures.into_iter().map(|failure| failure.item_identifier).collect()
+        let response = worker::work(
+            context,
+            event,
+            context.now() + SignedDuration::from_hours(1),
+        )
+        .await;
+        response
+            .batch_item_failures
+            .into_iter()
+            .map(|failure| failure.item_identifier)
+            .collect()
     }
 
     pub(crate) fn courier(context: &Context, bus_port: u16) -> Courier {
-        Courier::new(context.clone(), Bus::new(&sdk_for_loopback(bus_port)), Duration::from_secs(2)).unwrap()
+        Courier::new(
+            context.clone(),
+            Bus::new(&sdk_for_loopback(bus_port)),
+            Duration::from_secs(2),
+        )
+        .unwrap()
     }
 
     /// One attempt at each waiting notice, whether it is due or not.
     pub(crate) async fn deliver_notices(&self) {
         let courier = Self::courier(&self.context, self.embedded.ports.queues);
         assert!(
-            courier.deliver(batch(&self.listed(List::NoticesWaiting).await, 1)).await.batch_item_failures.is_empty()
+            courier
+                .deliver(batch(&self.listed(List::NoticesWaiting).await, 1))
+                .await
+                .batch_item_failures
+                .is_empty()
         );
     }
 
     pub(crate) async fn get(&self, path: &str) -> Reply {
-        let request = http::Request::get(path).header("authorization", format!("Bearer {API_KEY}")).body(()).unwrap();
+        let request = http::Request::get(path)
+            .header("authorization", format!("Bearer {API_KEY}"))
+            .body(())
+            .unwrap();
         reply(api::respond(&self.context, &request).await)
     }
 
@@ -203,7 +308,12 @@ impl Rig {
     }
 
     pub(crate) async fn receipt(&self, endpoint: &str, id: &str) -> Receipt {
-        self.context.table.receipt(&ReceiptKey::new(endpoint, id)).await.unwrap().expect("a receipt")
+        self.context
+            .table
+            .receipt(&ReceiptKey::new(endpoint, id))
+            .await
+            .unwrap()
+            .expect("a receipt")
     }
 
     pub(crate) fn reports(&self) -> Vec<Report> {
@@ -212,22 +322,47 @@ impl Rig {
 
     /// For when no worker is running.
     pub(crate) async fn rebuild(&self, mode: Mode) -> Differences {
-        rebuild(&self.context, None, mode, Duration::ZERO, &ProgressBar::hidden()).await.unwrap()
+        rebuild(
+            &self.context,
+            None,
+            mode,
+            Duration::ZERO,
+            &ProgressBar::hidden(),
+        )
+        .await
+        .unwrap()
     }
 
     pub(crate) async fn subscriptions(&self, world: &World) -> BTreeMap<String, Value> {
-        let read = async |id: &str| (id.to_owned(), self.json(&format!("/api/subscriptions/{id}")).await);
-        stream::iter(world.truth.subscription_ids()).map(read).buffered(8).collect().await
+        let read = async |id: &str| {
+            (
+                id.to_owned(),
+                self.json(&format!("/api/subscriptions/{id}")).await,
+            )
+        };
+        stream::iter(world.truth.subscription_ids())
+            .map(read)
+            .buffered(8)
+            .collect()
+            .await
     }
 
     pub(crate) async fn audit(&self, world: &World, precision: Precision) -> Vec<String> {
-        world.truth.audit(&self.subscriptions(world).await, &self.json("/api/revenue").await, precision)
+        world.truth.audit(
+            &self.subscriptions(world).await,
+            &self.json("/api/revenue").await,
+            precision,
+        )
     }
 }
 
 fn reply(response: http::Response<String>) -> Reply {
     let (parts, body) = response.into_parts();
-    Reply { status: parts.status.as_u16(), headers: parts.headers, body }
+    Reply {
+        status: parts.status.as_u16(),
+        headers: parts.headers,
+        body,
+    }
 }
 
 /// The messages are numbered from 0.
@@ -235,8 +370,11 @@ pub(crate) fn batch(keys: &[ItemKey], receive_count: u32) -> SqsEvent {
     let mut event = SqsEvent::default();
     for (number, key) in keys.iter().enumerate() {
         let mut message = SqsMessage::default();
-        (message.message_id, message.body) = (Some(number.to_string()), serde_json::to_string(key).ok());
-        message.attributes.insert("ApproximateReceiveCount".into(), receive_count.to_string());
+        (message.message_id, message.body) =
+            (Some(number.to_string()), serde_json::to_string(key).ok());
+        message
+            .attributes
+            .insert("ApproximateReceiveCount".into(), receive_count.to_string());
         event.records.push(message);
     }
     event

@@ -47,16 +47,26 @@ pub(super) fn faulty_sdk(port: u16, plan: Plan, hung: Arc<Notify>) -> SdkConfig 
             hung: hung.clone(),
         })
     });
-    let retries = RetryConfig::standard().with_max_attempts(2).with_initial_backoff(Duration::from_millis(1));
-    sdk.into_builder().http_client(client).retry_config(retries).build()
+    let retries = RetryConfig::standard()
+        .with_max_attempts(2)
+        .with_initial_backoff(Duration::from_millis(1));
+    sdk.into_builder()
+        .http_client(client)
+        .retry_config(retries)
+        .build()
 }
 
 impl HttpConnector for Wire {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let operation =
-            request.headers().get("x-amz-target").and_then(|target| target.split('.').nth(1)).unwrap_or_default();
-        let fault =
-            (self.plan)(&Call { operation, body: str::from_utf8(request.body().bytes().unwrap_or_default()).unwrap() });
+        let operation = request
+            .headers()
+            .get("x-amz-target")
+            .and_then(|target| target.split('.').nth(1))
+            .unwrap_or_default();
+        let fault = (self.plan)(&Call {
+            operation,
+            body: str::from_utf8(request.body().bytes().unwrap_or_default()).unwrap(),
+        });
         let (inner, hung) = (self.inner.clone(), self.hung.clone());
         HttpConnectorFuture::new(async move {
             match fault {

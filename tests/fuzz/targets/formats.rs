@@ -10,20 +10,39 @@ use serde_json::{Value, json};
 
 static EVENTS: LazyLock<Vec<(Format, Value)>> = LazyLock::new(|| {
     let of = |format, provider| {
-        World::new(Plan::new(1, provider, 12)).events.into_iter().map(move |event| (format, event.body))
+        World::new(Plan::new(1, provider, 12))
+            .events
+            .into_iter()
+            .map(move |event| (format, event.body))
     };
     let data = json!({"invoice": "in", "refund": "re", "subscription": "sub", "amount": 9, "currency": "usd", "paidThrough": 9});
-    let plain = ["invoice.paid", "invoice.refunded", "customer.subscription.deleted"];
-    let plain = plain.map(|kind| (Format::Plain, json!({"type": kind, "created": 1, "data": data})));
-    plain.into_iter().chain(of(Format::Stripe, Provider::Stripe)).chain(of(Format::Paddle, Provider::Paddle)).collect()
+    let plain = [
+        "invoice.paid",
+        "invoice.refunded",
+        "customer.subscription.deleted",
+    ];
+    let plain = plain.map(|kind| {
+        (
+            Format::Plain,
+            json!({"type": kind, "created": 1, "data": data}),
+        )
+    });
+    plain
+        .into_iter()
+        .chain(of(Format::Stripe, Provider::Stripe))
+        .chain(of(Format::Paddle, Provider::Paddle))
+        .collect()
 });
 
 fn places(value: &Value, here: String, all: &mut Vec<String>) {
     match value {
-        Value::Object(fields) => fields.iter().for_each(|(key, value)| places(value, format!("{here}/{key}"), all)),
-        Value::Array(list) => {
-            list.iter().enumerate().for_each(|(index, value)| places(value, format!("{here}/{index}"), all))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, value)| places(value, format!("{here}/{key}"), all)),
+        Value::Array(list) => list
+            .iter()
+            .enumerate()
+            .for_each(|(index, value)| places(value, format!("{here}/{index}"), all)),
         _ => {}
     }
     all.push(here);
@@ -36,7 +55,15 @@ fn facts_of(line: &str) -> Option<Vec<Fact>> {
     places(&body, String::new(), &mut all);
     *body.pointer_mut(&all[place % all.len()])? = serde_json::from_str(words.next()?).ok()?;
     let rules = Rules::new(format);
-    let reading = read(&rules, &Document { id: line, json: &body.to_string(), nature: Nature::Event }).ok()?;
+    let reading = read(
+        &rules,
+        &Document {
+            id: line,
+            json: &body.to_string(),
+            nature: Nature::Event,
+        },
+    )
+    .ok()?;
     assert_eq!(
         serde_json::from_str(&serde_json::to_string(&reading).expect("it is stored")).ok(),
         Some(reading.clone())
@@ -49,5 +76,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let books: Books = facts.iter().cloned().collect();
     assert_eq!(books, facts.iter().rev().chain(&facts).cloned().collect());
     books.totals();
-    books.keys().for_each(|key| drop(books.folio(key).view(&key.id)));
+    books
+        .keys()
+        .for_each(|key| drop(books.folio(key).view(&key.id)));
 });

@@ -38,7 +38,11 @@ pub fn read(rules: &Rules, document: &Document) -> Result<Reading> {
     let value: Value = serde_json::from_str(document.json)
         .map_err(|error| Unreadable(format!("the body is not JSON that can be read: {error}")))?;
     let root = Field::root(&value);
-    let mut reader = Reader { rules, id: document.id, reading: Reading::default() };
+    let mut reader = Reader {
+        rules,
+        id: document.id,
+        reading: Reading::default(),
+    };
     let outcome = match (rules.format, document.nature) {
         (_, Nature::Link(at)) => reader.link(&root, at),
         (Format::Plain, Nature::Event) => plain::event(&mut reader, &root),
@@ -67,8 +71,15 @@ impl Rules {
 
 impl Links {
     fn to(subscription: &Field, customer: &Field) -> Result<Self> {
-        let (subscription, customer) = (subscription.optional_id()?.map(Least), customer.optional_id()?.map(Least));
-        Ok(Self { subscription, customer, ..Self::default() })
+        let (subscription, customer) = (
+            subscription.optional_id()?.map(Least),
+            customer.optional_id()?.map(Least),
+        );
+        Ok(Self {
+            subscription,
+            customer,
+            ..Self::default()
+        })
     }
 }
 
@@ -81,11 +92,17 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn stamp(&self, at: Timestamp, fetched: bool) -> Stamp {
-        Stamp { at, fetched, event: self.id.into() }
+        Stamp {
+            at,
+            fetched,
+            event: self.id.into(),
+        }
     }
 
     fn mentions(&mut self, kind: Kind, id: &Field) {
-        self.reading.mentions.extend(id.id().map(|id| Key { kind, id }));
+        self.reading
+            .mentions
+            .extend(id.id().map(|id| Key { kind, id }));
     }
 
     fn reference_in(&self, metadata: &Field) -> Option<String> {
@@ -95,16 +112,30 @@ impl Reader<'_> {
     fn customer(&mut self, stamp: &Stamp, id: &Field, metadata: &Field) -> Result<()> {
         self.mentions(Kind::Customer, id);
         let reference = Some(Latest(stamp.clone(), self.reference_in(metadata)));
-        self.reading.add(&id.id()?, Record::Customer(Customer { reference, linked: None }));
+        self.reading.add(
+            &id.id()?,
+            Record::Customer(Customer {
+                reference,
+                linked: None,
+            }),
+        );
         Ok(())
     }
 
     fn link(&mut self, link: &Field, at: Timestamp) -> Result<()> {
         let reference = link.at("reference");
-        let reference = reference.reference().ok_or_else(|| reference.expected("a string of 1 to 500 bytes"))?;
+        let reference = reference
+            .reference()
+            .ok_or_else(|| reference.expected("a string of 1 to 500 bytes"))?;
         let linked = Some(Latest(self.stamp(at, false), reference));
         self.mentions(Kind::Customer, &link.at("customer"));
-        self.reading.add(&link.at("customer").id()?, Record::Customer(Customer { reference: None, linked }));
+        self.reading.add(
+            &link.at("customer").id()?,
+            Record::Customer(Customer {
+                reference: None,
+                linked,
+            }),
+        );
         Ok(())
     }
 }

@@ -22,13 +22,22 @@ pub(super) const EVENT_TYPES: [&str; 8] = [
 
 pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     // Paddle has no mode, but what its simulator sends is as good as a test.
-    reader.reading.livemode = event.at("event_id").word().starts_with("ntfsimevt_").then_some(false);
+    reader.reading.livemode = event
+        .at("event_id")
+        .word()
+        .starts_with("ntfsimevt_")
+        .then_some(false);
     let data = event.at("data");
-    let (noun, verb) = event.at("event_type").word().split_once('.').unwrap_or_default();
+    let (noun, verb) = event
+        .at("event_type")
+        .word()
+        .split_once('.')
+        .unwrap_or_default();
     let kind = match (noun, verb) {
-        ("subscription", "created" | "updated" | "imported" | "activated" | "trialing" | "past_due") => {
-            ObjectKind::Subscription
-        }
+        (
+            "subscription",
+            "created" | "updated" | "imported" | "activated" | "trialing" | "past_due",
+        ) => ObjectKind::Subscription,
         ("subscription", "paused" | "resumed" | "canceled") => ObjectKind::Subscription,
         ("transaction", "paid" | "completed" | "updated" | "canceled") => ObjectKind::Invoice,
         ("adjustment", "created" | "updated") => ObjectKind::Refund,
@@ -38,15 +47,36 @@ pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
             return Ok(());
         }
     };
-    let step = if verb == "created" { Step::Created } else { Step::Unknown };
-    read(reader, kind, &reader.stamp(event.at("occurred_at").time()?, false), step, &data)
+    let step = if verb == "created" {
+        Step::Created
+    } else {
+        Step::Unknown
+    };
+    read(
+        reader,
+        kind,
+        &reader.stamp(event.at("occurred_at").time()?, false),
+        step,
+        &data,
+    )
 }
 
-pub(super) fn fetched(reader: &mut Reader, kind: ObjectKind, at: Timestamp, object: &Field) -> Result<()> {
+pub(super) fn fetched(
+    reader: &mut Reader,
+    kind: ObjectKind,
+    at: Timestamp,
+    object: &Field,
+) -> Result<()> {
     read(reader, kind, &reader.stamp(at, true), Step::Unknown, object)
 }
 
-fn read(reader: &mut Reader, kind: ObjectKind, stamp: &Stamp, step: Step, data: &Field) -> Result<()> {
+fn read(
+    reader: &mut Reader,
+    kind: ObjectKind,
+    stamp: &Stamp,
+    step: Step,
+    data: &Field,
+) -> Result<()> {
     reader.mentions(Kind::Customer, &data.at("customer_id"));
     match kind {
         ObjectKind::Subscription => subscription(reader, stamp, step, data),
@@ -71,22 +101,39 @@ fn subscription(reader: &mut Reader, stamp: &Stamp, step: Step, data: &Field) ->
     }
     let change = data.at("scheduled_change");
     let snapshot = Snapshot {
-        status: word.word().parse().map_err(|_| word.unknown("subscription status"))?,
+        status: word
+            .word()
+            .parse()
+            .map_err(|_| word.unknown("subscription status"))?,
         provider_status: Some(word.word().into()),
         customer: data.at("customer_id").optional_id()?,
         reference: reader.reference_in(&data.at("custom_data")),
         current_period_end: data.at("current_billing_period.ends_at").optional_time()?,
-        cancel_at: change.at("effective_at").optional_time()?.filter(|_| change.at("action").is("cancel")),
+        cancel_at: change
+            .at("effective_at")
+            .optional_time()?
+            .filter(|_| change.at("action").is("cancel")),
         trial_end,
         ..Snapshot::default()
     };
-    let claim = Claim::object(stamp, step, snapshot.with_lists(items, data.at("custom_data").value));
-    reader.reading.add(&data.at("id").id()?, Record::Subscription(Subscription::claimed(claim)));
+    let claim = Claim::object(
+        stamp,
+        step,
+        snapshot.with_lists(items, data.at("custom_data").value),
+    );
+    reader.reading.add(
+        &data.at("id").id()?,
+        Record::Subscription(Subscription::claimed(claim)),
+    );
     Ok(())
 }
 
 fn transaction(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
-    let (id, status, origin) = (data.at("id").id()?, data.at("status"), data.at("origin").word());
+    let (id, status, origin) = (
+        data.at("id").id()?,
+        data.at("status"),
+        data.at("origin").word(),
+    );
     let state = match status.word() {
         "paid" | "completed" => CheckoutState::Complete,
         "canceled" => CheckoutState::Expired,
@@ -96,19 +143,36 @@ fn transaction(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
     let links = Links::to(&data.at("subscription_id"), &data.at("customer_id"))?;
     // Paddle has no session: its checkout hands the browser a transaction id.
     if !origin.starts_with("subscription_") {
-        reader.reading.add(&id, Record::Checkout(Checkout { state, subscription: links.subscription.clone() }));
+        reader.reading.add(
+            &id,
+            Record::Checkout(Checkout {
+                state,
+                subscription: links.subscription.clone(),
+            }),
+        );
     }
     if state != CheckoutState::Complete {
         return Ok(());
     }
 
-    let renews = !matches!(origin, "subscription_payment_method_change" | "subscription_charge");
+    let renews = !matches!(
+        origin,
+        "subscription_payment_method_change" | "subscription_charge"
+    );
     if let (Some(Least(id)), true) = (&links.subscription, renews) {
-        let paid_through = data.at("billing_period.ends_at").optional_time()?.map(Greatest);
+        let paid_through = data
+            .at("billing_period.ends_at")
+            .optional_time()?
+            .map(Greatest);
         let active = Subscription::claimed(Claim::stand_in(stamp, Status::Active));
-        reader
-            .reading
-            .add(id, Record::Subscription(Subscription { paid_through, customer: links.customer.clone(), ..active }));
+        reader.reading.add(
+            id,
+            Record::Subscription(Subscription {
+                paid_through,
+                customer: links.customer.clone(),
+                ..active
+            }),
+        );
     }
 
     let totals = data.at("details.totals");
@@ -118,13 +182,29 @@ fn transaction(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
     }
     let paid = Paid {
         // What is left after the customer's credit is the cash.
-        amount: totals.at("grand_total").or(totals.at("total")).amount_in_text()?,
-        tax: totals.at("grand_total_tax").or(totals.at("tax")).word().parse().unwrap_or(0),
+        amount: totals
+            .at("grand_total")
+            .or(totals.at("total"))
+            .amount_in_text()?,
+        tax: totals
+            .at("grand_total_tax")
+            .or(totals.at("tax"))
+            .word()
+            .parse()
+            .unwrap_or(0),
         currency: data.at("currency_code").currency()?,
-        at: captured.or(data.at("billed_at").optional_time()?).unwrap_or(stamp.at),
+        at: captured
+            .or(data.at("billed_at").optional_time()?)
+            .unwrap_or(stamp.at),
     };
-    let settlement = Settlement { status: status.word().into(), fee: totals.at("fee").word().parse().ok() };
-    let payment = Payment { settlement: Some(Latest(stamp.clone(), settlement)), ..Payment::new(stamp, paid, links) };
+    let settlement = Settlement {
+        status: status.word().into(),
+        fee: totals.at("fee").word().parse().ok(),
+    };
+    let payment = Payment {
+        settlement: Some(Latest(stamp.clone(), settlement)),
+        ..Payment::new(stamp, paid, links)
+    };
     reader.reading.add(&id, Record::Payment(payment));
     Ok(())
 }
@@ -146,24 +226,43 @@ fn adjustment(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
         _ => return Err(status.unknown("adjustment status")),
     };
     let (id, transaction) = (data.at("id").id()?, data.at("transaction_id").id()?);
-    let (amount, created) = (data.at("totals.total").amount_in_text()?, data.at("created_at").time()?);
+    let (amount, created) = (
+        data.at("totals.total").amount_in_text()?,
+        data.at("created_at").time()?,
+    );
     let currency = data.at("currency_code").currency()?;
     let links = Links::to(&data.at("subscription_id"), &data.at("customer_id"))?;
-    let links = Links { payment: Some(Least(transaction.clone())), ..links };
+    let links = Links {
+        payment: Some(Least(transaction.clone())),
+        ..links
+    };
 
     if is_refund {
         let mut refunds = Refunds::new(stamp, currency, links);
-        refunds
-            .refunds
-            .insert(id.clone(), Refund::new(stamp, amount, created, moved, reversed || status.is("rejected")));
+        refunds.refunds.insert(
+            id.clone(),
+            Refund::new(
+                stamp,
+                amount,
+                created,
+                moved,
+                reversed || status.is("rejected"),
+            ),
+        );
         reader.reading.add(&id, Record::Refund(refunds));
     } else if moved {
         // A reversal does not name its chargeback, so the two meet under their transaction.
         let mut dispute = Dispute::new(stamp, currency, links);
         if reversed && !is_return {
-            dispute.reversals.insert(id.clone(), Least((stamp.at, amount)));
+            dispute
+                .reversals
+                .insert(id.clone(), Least((stamp.at, amount)));
         }
-        let movements = if is_return { &mut dispute.reinstatements } else { &mut dispute.withdrawals };
+        let movements = if is_return {
+            &mut dispute.reinstatements
+        } else {
+            &mut dispute.withdrawals
+        };
         movements.insert(id, Least((created, amount)));
         reader.reading.add(&transaction, Record::Dispute(dispute));
     }

@@ -24,16 +24,32 @@ pub(crate) type Movement = Least<(Timestamp, i64)>;
 
 impl Dispute {
     pub(crate) fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
-        Self { currency: Some(Earliest(stamp.clone(), currency)), links, ..Self::default() }
+        Self {
+            currency: Some(Earliest(stamp.clone(), currency)),
+            links,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
         let Earliest(_, currency) = self.currency.as_ref()?;
         let mut reversals: Vec<_> = self.reversals.values().collect();
         reversals.sort_by_key(|Least(movement)| movement);
-        let returned = self.reinstatements.values().chain(reversals.into_iter().skip(self.reinstatements.len()));
-        let entries = (self.withdrawals.values().map(|&Least((at, amount))| Entry::new(id, at, -amount)))
-            .chain(returned.map(|&Least((at, amount))| Entry::new(id, at, amount)));
-        Some(MoneyView::new(MoneyKind::Dispute, id, currency, &self.links, entries.collect()))
+        let returned = self
+            .reinstatements
+            .values()
+            .chain(reversals.into_iter().skip(self.reinstatements.len()));
+        let entries = (self
+            .withdrawals
+            .values()
+            .map(|&Least((at, amount))| Entry::new(id, at, -amount)))
+        .chain(returned.map(|&Least((at, amount))| Entry::new(id, at, amount)));
+        Some(MoneyView::new(
+            MoneyKind::Dispute,
+            id,
+            currency,
+            &self.links,
+            entries.collect(),
+        ))
     }
 }

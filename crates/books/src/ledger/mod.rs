@@ -71,12 +71,23 @@ pub struct Entry {
 
 impl Entry {
     fn new(id: &str, at: Timestamp, amount: i64) -> Self {
-        Self { id: id.into(), at, amount, tax: 0 }
+        Self {
+            id: id.into(),
+            at,
+            amount,
+            tax: 0,
+        }
     }
 }
 
 impl MoneyView {
-    fn new(kind: MoneyKind, id: &str, currency: &str, links: &Links, mut entries: Vec<Entry>) -> Self {
+    fn new(
+        kind: MoneyKind,
+        id: &str,
+        currency: &str,
+        links: &Links,
+        mut entries: Vec<Entry>,
+    ) -> Self {
         entries.sort_by_key(|entry| entry.at);
         Self {
             kind,
@@ -93,10 +104,24 @@ impl MoneyView {
 
     pub(crate) fn totals(&self) -> Totals {
         let figures = |entry: &Entry| match self.kind {
-            MoneyKind::Payment => Figures { gross: entry.amount, tax: entry.tax, payments: 1, ..Figures::default() },
-            MoneyKind::Refund => Figures { refunded: -entry.amount, ..Figures::default() },
-            MoneyKind::Dispute => Figures { disputed: -entry.amount, ..Figures::default() },
+            MoneyKind::Payment => Figures {
+                gross: entry.amount,
+                tax: entry.tax,
+                payments: 1,
+                ..Figures::default()
+            },
+            MoneyKind::Refund => Figures {
+                refunded: -entry.amount,
+                ..Figures::default()
+            },
+            MoneyKind::Dispute => Figures {
+                disputed: -entry.amount,
+                ..Figures::default()
+            },
         };
-        self.entries.iter().map(|entry| ((utc_day(entry.at), self.currency.clone()), figures(entry))).collect()
+        self.entries
+            .iter()
+            .map(|entry| ((utc_day(entry.at), self.currency.clone()), figures(entry)))
+            .collect()
     }
 }

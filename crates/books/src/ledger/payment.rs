@@ -32,18 +32,37 @@ pub(crate) struct Settlement {
 impl Payment {
     pub(crate) fn new(stamp: &Stamp, paid: Paid, links: Links) -> Self {
         // An invoice paid from the customer's balance shows tax that was not collected with it.
-        let paid = Paid { tax: paid.tax.clamp(0, paid.amount), ..paid };
-        Self { paid: Some(Earliest(stamp.clone(), paid)), settlement: None, links }
+        let paid = Paid {
+            tax: paid.tax.clamp(0, paid.amount),
+            ..paid
+        };
+        Self {
+            paid: Some(Earliest(stamp.clone(), paid)),
+            settlement: None,
+            links,
+        }
     }
 
     pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
         let Earliest(_, paid) = self.paid.as_ref()?;
-        let entry = Entry { tax: paid.tax, ..Entry::new(id, paid.at, paid.amount) };
-        let settlement = self.settlement.as_ref().map(|Latest(_, settlement)| settlement);
+        let entry = Entry {
+            tax: paid.tax,
+            ..Entry::new(id, paid.at, paid.amount)
+        };
+        let settlement = self
+            .settlement
+            .as_ref()
+            .map(|Latest(_, settlement)| settlement);
         Some(MoneyView {
             provider_status: settlement.map(|settlement| settlement.status.clone()),
             fee: settlement.and_then(|settlement| settlement.fee),
-            ..MoneyView::new(MoneyKind::Payment, id, &paid.currency, &self.links, vec![entry])
+            ..MoneyView::new(
+                MoneyKind::Payment,
+                id,
+                &paid.currency,
+                &self.links,
+                vec![entry],
+            )
         })
     }
 }

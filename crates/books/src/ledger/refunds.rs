@@ -30,8 +30,18 @@ pub(crate) struct Refund {
 merge_fields!(Refund: terms, sent, dead);
 
 impl Refund {
-    pub(crate) fn new(stamp: &Stamp, amount: i64, created: Timestamp, sent: bool, dead: bool) -> Self {
-        Self { terms: Earliest(stamp.clone(), (amount, created)), sent, dead: dead.then_some(Least(stamp.at)) }
+    pub(crate) fn new(
+        stamp: &Stamp,
+        amount: i64,
+        created: Timestamp,
+        sent: bool,
+        dead: bool,
+    ) -> Self {
+        Self {
+            terms: Earliest(stamp.clone(), (amount, created)),
+            sent,
+            dead: dead.then_some(Least(stamp.at)),
+        }
     }
 
     fn amount(&self) -> i64 {
@@ -45,7 +55,11 @@ impl Refund {
 
 impl Refunds {
     pub(crate) fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
-        Self { currency: Some(Earliest(stamp.clone(), currency)), links, ..Self::default() }
+        Self {
+            currency: Some(Earliest(stamp.clone(), currency)),
+            links,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
@@ -53,7 +67,11 @@ impl Refunds {
         let mut entries = Vec::new();
         for (id, refund) in self.refunds.iter().filter(|(_, refund)| refund.sent) {
             entries.push(Entry::new(id, refund.created(), -refund.amount()));
-            entries.extend(refund.dead.map(|Least(at)| Entry::new(id, at, refund.amount())));
+            entries.extend(
+                refund
+                    .dead
+                    .map(|Least(at)| Entry::new(id, at, refund.amount())),
+            );
         }
         let mut posted = 0;
         for (&at, &Greatest(total)) in &self.totals {
@@ -63,7 +81,13 @@ impl Refunds {
             }
             posted = unexplained;
         }
-        Some(MoneyView::new(MoneyKind::Refund, id, currency, &self.links, entries))
+        Some(MoneyView::new(
+            MoneyKind::Refund,
+            id,
+            currency,
+            &self.links,
+            entries,
+        ))
     }
 
     /// How much of the running total at `at` the refund objects account for.
@@ -74,6 +98,10 @@ impl Refunds {
             Some(Least(dead)) => refund.created() <= at && at <= dead,
             None => refund.sent && (is_newest || refund.created() <= at),
         };
-        self.refunds.values().filter(explains).map(Refund::amount).sum()
+        self.refunds
+            .values()
+            .filter(explains)
+            .map(Refund::amount)
+            .sum()
     }
 }

@@ -28,7 +28,9 @@ pub struct Figures {
 
 impl Figures {
     pub fn net(&self) -> i64 {
-        self.gross.saturating_sub(self.refunded).saturating_sub(self.disputed)
+        self.gross
+            .saturating_sub(self.refunded)
+            .saturating_sub(self.disputed)
     }
 
     fn zip(self, other: Self, combine: fn(i64, i64) -> i64) -> Self {
@@ -66,17 +68,24 @@ pub struct Totals(BTreeMap<(Date, String), Figures>);
 
 impl Totals {
     pub fn days(&self) -> impl Iterator<Item = (Date, &str, Figures)> {
-        self.0.iter().map(|((day, currency), figures)| (*day, currency.as_str(), *figures))
+        self.0
+            .iter()
+            .map(|((day, currency), figures)| (*day, currency.as_str(), *figures))
     }
 
     pub fn on(&self, day: Date, currency: &str) -> Figures {
-        self.0.get(&(day, currency.into())).copied().unwrap_or_default()
+        self.0
+            .get(&(day, currency.into()))
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn by_currency(&self) -> BTreeMap<&str, Figures> {
         let mut sums = BTreeMap::new();
         for (_, currency, figures) in self.days() {
-            sums.entry(currency).and_modify(|sum| *sum = *sum + figures).or_insert(figures);
+            sums.entry(currency)
+                .and_modify(|sum| *sum = *sum + figures)
+                .or_insert(figures);
         }
         sums
     }

@@ -54,22 +54,49 @@ pub(crate) enum Step {
 
 impl Claim {
     pub(crate) fn object(stamp: &Stamp, step: Step, snapshot: Snapshot) -> Self {
-        let standing = if snapshot.status == Status::Canceled { Standing::Final } else { Standing::Object };
+        let standing = if snapshot.status == Status::Canceled {
+            Standing::Final
+        } else {
+            Standing::Object
+        };
         Self::new(stamp, standing, step, snapshot)
     }
 
     pub(crate) fn stand_in(stamp: &Stamp, status: Status) -> Self {
-        Self::new(stamp, Standing::StandIn, Step::Unknown, Snapshot { status, ..Snapshot::default() })
+        Self::new(
+            stamp,
+            Standing::StandIn,
+            Step::Unknown,
+            Snapshot {
+                status,
+                ..Snapshot::default()
+            },
+        )
     }
 
     fn new(stamp: &Stamp, standing: Standing, step: Step, snapshot: Snapshot) -> Self {
-        let rank = Rank { standing, at: stamp.at, delivered: !stamp.fetched };
-        Self { event: stamp.event.clone(), rank, step, state: snapshot.fingerprint(), snapshot, entitled: false }
+        let rank = Rank {
+            standing,
+            at: stamp.at,
+            delivered: !stamp.fetched,
+        };
+        Self {
+            event: stamp.event.clone(),
+            rank,
+            step,
+            state: snapshot.fingerprint(),
+            snapshot,
+            entitled: false,
+        }
     }
 
     /// Stand-ins have no steps to weigh, so their tie is settled at once, by lifecycle order.
     pub(super) fn precedence(&self) -> (Rank, Option<(Status, &str)>) {
-        (self.rank, (self.rank.standing == Standing::StandIn).then_some((self.snapshot.status, &self.event)))
+        (
+            self.rank,
+            (self.rank.standing == Standing::StandIn)
+                .then_some((self.snapshot.status, &self.event)),
+        )
     }
 
     pub(super) fn identity(&self) -> (&str, &str, &Step) {
@@ -89,7 +116,12 @@ impl From<Claim> for Claims {
 
 impl Merge for Claims {
     fn merge(mut self, other: Self) -> Self {
-        match self.0.first().map(Claim::precedence).cmp(&other.0.first().map(Claim::precedence)) {
+        match self
+            .0
+            .first()
+            .map(Claim::precedence)
+            .cmp(&other.0.first().map(Claim::precedence))
+        {
             Ordering::Greater => self,
             Ordering::Less => other,
             Ordering::Equal => {

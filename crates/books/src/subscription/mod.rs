@@ -60,16 +60,28 @@ pub struct SubscriptionView {
 
 impl Subscription {
     pub(crate) fn claimed(claim: Claim) -> Self {
-        Self { claims: claim.into(), ..Self::default() }
+        Self {
+            claims: claim.into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn entitle(&mut self, statuses: &BTreeSet<Status>) {
-        self.claims.0.iter_mut().for_each(|claim| claim.entitled = statuses.contains(&claim.snapshot.status));
+        self.claims
+            .0
+            .iter_mut()
+            .for_each(|claim| claim.entitled = statuses.contains(&claim.snapshot.status));
     }
 
     pub(crate) fn scrubbed(mut self) -> Self {
-        self.claims.0.iter_mut().for_each(|claim| claim.snapshot.scrub());
-        Self { checkout_reference: None, ..self }
+        self.claims
+            .0
+            .iter_mut()
+            .for_each(|claim| claim.snapshot.scrub());
+        Self {
+            checkout_reference: None,
+            ..self
+        }
     }
 
     pub(crate) fn customer(&self) -> Option<String> {
@@ -80,7 +92,9 @@ impl Subscription {
 
     /// The instant of a tie that the events cannot settle.
     pub fn ambiguous_at(&self) -> Option<Timestamp> {
-        tie::decide(&self.claims).filter(|decision| decision.ambiguous).map(|decision| decision.winner.rank.at)
+        tie::decide(&self.claims)
+            .filter(|decision| decision.ambiguous)
+            .map(|decision| decision.winner.rank.at)
     }
 
     /// Whether `fact`, one event's piece of this subscription, is of the top rank.
@@ -90,13 +104,19 @@ impl Subscription {
     }
 
     pub(crate) fn view(&self, id: &str, customer: &Customer) -> Option<SubscriptionView> {
-        let tie::Decision { winner, ambiguous, .. } = tie::decide(&self.claims)?;
+        let tie::Decision {
+            winner, ambiguous, ..
+        } = tie::decide(&self.claims)?;
         let snapshot = winner.snapshot.clone();
-        let latest = |value: &Option<Latest<String>>| value.as_ref().map(|Latest(_, text)| text.clone());
+        let latest =
+            |value: &Option<Latest<String>>| value.as_ref().map(|Latest(_, text)| text.clone());
         let reference = latest(&customer.linked)
             .or(snapshot.reference)
             .or(latest(&self.checkout_reference))
-            .or(customer.reference.as_ref().and_then(|Latest(_, text)| text.clone()));
+            .or(customer
+                .reference
+                .as_ref()
+                .and_then(|Latest(_, text)| text.clone()));
         Some(SubscriptionView {
             id: id.into(),
             customer: self.customer(),

@@ -67,10 +67,17 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     /// Adds as many items and metadata entries as fit. Null metadata is how Stripe says that a key was absent.
     pub(crate) fn with_lists(mut self, items: Vec<Item>, metadata: &Value) -> Self {
-        let entries = metadata.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let entries = metadata
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null());
         let entries: BTreeMap<_, _> = entries.collect();
         self.items = capped(items, &mut self.truncated);
-        self.metadata = capped(entries, &mut self.truncated).into_iter().map(|(k, v)| (k.clone(), v.clone())).collect();
+        self.metadata = capped(entries, &mut self.truncated)
+            .into_iter()
+            .map(|(k, v)| (k.clone(), v.clone()))
+            .collect();
         self
     }
 
@@ -82,8 +89,20 @@ impl Snapshot {
     /// Tells two states apart. It is stored, so what it hashes must stay as it is when a field is added.
     pub(crate) fn fingerprint(&self) -> String {
         let times = (self.current_period_end, self.cancel_at, self.trial_end);
-        let items: Vec<_> = self.items.iter().map(|item| (&item.price, item.quantity)).collect();
-        hex::encode(&Sha256::digest(json(&(&self.provider_status, &self.customer, times, items, &self.metadata)))[..8])
+        let items: Vec<_> = self
+            .items
+            .iter()
+            .map(|item| (&item.price, item.quantity))
+            .collect();
+        hex::encode(
+            &Sha256::digest(json(&(
+                &self.provider_status,
+                &self.customer,
+                times,
+                items,
+                &self.metadata,
+            )))[..8],
+        )
     }
 }
 

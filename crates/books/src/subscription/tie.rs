@@ -17,9 +17,19 @@ pub(super) fn decide(Claims(claims): &Claims) -> Option<Decision<'_>> {
     let end = end_of_walk(claims);
     let winner = (claims.iter())
         .filter(|claim| end.is_none_or(|state| claim.state == state))
-        .max_by_key(|claim| (claim.step != Step::Created, claim.snapshot.status, claim.identity()))?;
+        .max_by_key(|claim| {
+            (
+                claim.step != Step::Created,
+                claim.snapshot.status,
+                claim.identity(),
+            )
+        })?;
     let undecided = end.is_none() && claims.iter().any(|claim| claim.state != winner.state);
-    Some(Decision { winner, by_steps: end.is_some(), ambiguous: undecided || claims.len() == MAX_TIED })
+    Some(Decision {
+        winner,
+        by_steps: end.is_some(),
+        ambiguous: undecided || claims.len() == MAX_TIED,
+    })
 }
 
 fn end_of_walk(claims: &[Claim]) -> Option<&str> {
@@ -30,9 +40,14 @@ fn end_of_walk(claims: &[Claim]) -> Option<&str> {
             *balance.entry(before).or_default() -= 1;
         }
     }
-    let mut ends = balance.into_iter().filter(|(_, balance)| *balance > 0).map(|(state, _)| state);
+    let mut ends = balance
+        .into_iter()
+        .filter(|(_, balance)| *balance > 0)
+        .map(|(state, _)| state);
     let end = ends.next().filter(|_| ends.next().is_none())?;
     // Creation comes first. If only it shows this state, an event that shows another one is later, steps or no steps.
-    let shown_later = claims.iter().any(|claim| claim.state == end && claim.step != Step::Created);
+    let shown_later = claims
+        .iter()
+        .any(|claim| claim.state == end && claim.step != Step::Created);
     (shown_later || claims.iter().all(|claim| claim.state == end)).then_some(end)
 }

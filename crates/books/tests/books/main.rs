@@ -12,19 +12,38 @@ use serde_json::{Value, json};
 const DAY: i64 = 86_400;
 
 fn read(rules: &Rules, event: &Value) -> Result<Reading, Unreadable> {
-    let id = event["id"].as_str().or(event["event_id"].as_str()).unwrap_or_default();
-    hookbook_books::read(rules, &Document { id, json: &event.to_string(), nature: Nature::Event })
+    let id = event["id"]
+        .as_str()
+        .or(event["event_id"].as_str())
+        .unwrap_or_default();
+    hookbook_books::read(
+        rules,
+        &Document {
+            id,
+            json: &event.to_string(),
+            nature: Nature::Event,
+        },
+    )
 }
 
 fn facts(rules: &Rules, event: &Value) -> Vec<Fact> {
-    read(rules, event).unwrap_or_else(|error| panic!("{error}: {event}")).facts(rules)
+    read(rules, event)
+        .unwrap_or_else(|error| panic!("{error}: {event}"))
+        .facts(rules)
 }
 
 /// The books that these events give, having checked that every order gives the same, and so does a second copy.
 fn books_under(rules: &Rules, events: &[Value]) -> Books {
     fn permute(events: &mut [Vec<Fact>], from: usize, check: &mut impl FnMut(Books)) {
         if from == events.len() {
-            return check(events.iter().chain(&events[..1]).flatten().cloned().collect());
+            return check(
+                events
+                    .iter()
+                    .chain(&events[..1])
+                    .flatten()
+                    .cloned()
+                    .collect(),
+            );
         }
         for index in from..events.len() {
             events.swap(from, index);
@@ -34,7 +53,9 @@ fn books_under(rules: &Rules, events: &[Value]) -> Books {
     }
     let mut events: Vec<_> = events.iter().map(|event| facts(rules, event)).collect();
     let first: Books = events.concat().into_iter().collect();
-    permute(&mut events, 0, &mut |books| assert_eq!(books, first, "the order changed the books"));
+    permute(&mut events, 0, &mut |books| {
+        assert_eq!(books, first, "the order changed the books")
+    });
     first
 }
 
@@ -43,12 +64,21 @@ fn books(format: Format, events: &[Value]) -> Books {
 }
 
 fn usd(books: &Books) -> Figures {
-    books.totals().by_currency().get("usd").copied().unwrap_or_default()
+    books
+        .totals()
+        .by_currency()
+        .get("usd")
+        .copied()
+        .unwrap_or_default()
 }
 
 /// Net revenue, by days since 1970.
 fn net_by_day(books: &Books) -> Vec<(i32, i64)> {
-    books.totals().days().map(|(day, _, figures)| (i32::from(day.day()) - 1, figures.net())).collect()
+    books
+        .totals()
+        .days()
+        .map(|(day, _, figures)| (i32::from(day.day()) - 1, figures.net()))
+        .collect()
 }
 
 fn stripe(id: &str, kind: &str, created: i64, object: Value) -> Value {
@@ -61,7 +91,11 @@ fn paddle(id: &str, kind: &str, at: &str, data: Value) -> Value {
 
 /// `base` with these top-level fields set.
 fn with(mut base: Value, fields: Value) -> Value {
-    fields.as_object().into_iter().flatten().for_each(|(name, value)| base[name] = value.clone());
+    fields
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(name, value)| base[name] = value.clone());
     base
 }
 

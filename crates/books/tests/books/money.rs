@@ -25,24 +25,66 @@ fn paid() -> Value {
 #[test]
 fn several_events_about_one_purchase_count_once_under_either_basis() {
     let events = [
-        stripe("evt_a", "payment_intent.succeeded", 0, json!({"id": "pi_1", "amount": 1000})),
+        stripe(
+            "evt_a",
+            "payment_intent.succeeded",
+            0,
+            json!({"id": "pi_1", "amount": 1000}),
+        ),
         stripe("evt_b", "charge.succeeded", 0, charge(0)),
-        stripe("evt_c", "invoice.payment_succeeded", 0, invoice("in_1", 1000, 5000)),
+        stripe(
+            "evt_c",
+            "invoice.payment_succeeded",
+            0,
+            invoice("in_1", 1000, 5000),
+        ),
         paid(),
     ];
     for revenue in [Basis::Invoices, Basis::Charges] {
-        let books = books_under(&Rules { revenue, ..Rules::new(Format::Stripe) }, &events);
-        assert_eq!(usd(&books), Figures { gross: 1000, payments: 1, ..Figures::default() });
-        assert_eq!(books.keys().filter(|key| key.kind == Kind::Subscription).count(), 1);
+        let books = books_under(
+            &Rules {
+                revenue,
+                ..Rules::new(Format::Stripe)
+            },
+            &events,
+        );
+        assert_eq!(
+            usd(&books),
+            Figures {
+                gross: 1000,
+                payments: 1,
+                ..Figures::default()
+            }
+        );
+        assert_eq!(
+            books
+                .keys()
+                .filter(|key| key.kind == Kind::Subscription)
+                .count(),
+            1
+        );
     }
 }
 
 #[test]
 fn an_uncaptured_charge_is_not_money() {
-    let rules = Rules { revenue: Basis::Charges, ..Rules::new(Format::Stripe) };
-    let held = |kind, refunded| stripe(kind, kind, 0, with(charge(refunded), json!({"captured": false})));
+    let rules = Rules {
+        revenue: Basis::Charges,
+        ..Rules::new(Format::Stripe)
+    };
+    let held = |kind, refunded| {
+        stripe(
+            kind,
+            kind,
+            0,
+            with(charge(refunded), json!({"captured": false})),
+        )
+    };
     assert_eq!(
-        usd(&books_under(&rules, &[held("charge.succeeded", 0), held("charge.refunded", 1000)])),
+        usd(&books_under(
+            &rules,
+            &[held("charge.succeeded", 0), held("charge.refunded", 1000)]
+        )),
         Figures::default()
     );
 }
@@ -55,7 +97,14 @@ fn where_two_events_disagree_the_earlier_holds() {
 
 #[test]
 fn a_partial_refund_deducts_its_own_amount_once() {
-    assert_eq!(usd(&books(Format::Stripe, &[paid(), total("evt_a", 1, 300), total("evt_b", 1, 300)])).net(), 700);
+    assert_eq!(
+        usd(&books(
+            Format::Stripe,
+            &[paid(), total("evt_a", 1, 300), total("evt_b", 1, 300)]
+        ))
+        .net(),
+        700
+    );
 }
 
 #[test]
@@ -68,7 +117,10 @@ fn a_running_total_is_not_added_up_nor_added_to_its_refunds() {
         refund("evt_d", 2, "re_2", 2, 300, "pending"),
     ];
     for count in 3..=5 {
-        assert_eq!(net_by_day(&books(Format::Stripe, &events[..count])), [(0, 1000), (1, -200), (2, -300)]);
+        assert_eq!(
+            net_by_day(&books(Format::Stripe, &events[..count])),
+            [(0, 1000), (1, -200), (2, -300)]
+        );
     }
 }
 
@@ -81,31 +133,57 @@ fn a_refund_that_fails_is_given_back_on_the_day_it_was_first_seen_dead() {
         refund("evt_d", 6, "re_1", 1, 200, "failed"),
         total("evt_e", 8, 50),
     ];
-    assert_eq!(net_by_day(&books(Format::Stripe, &events)), [(1, -200), (4, 200), (8, -50)]);
+    assert_eq!(
+        net_by_day(&books(Format::Stripe, &events)),
+        [(1, -200), (4, 200), (8, -50)]
+    );
 }
 
 #[test]
 fn a_refund_that_never_left_moves_nothing() {
-    let events =
-        [refund("evt_a", 1, "re_1", 1, 200, "requires_action"), refund("evt_b", 3, "re_1", 1, 200, "canceled")];
+    let events = [
+        refund("evt_a", 1, "re_1", 1, 200, "requires_action"),
+        refund("evt_b", 3, "re_1", 1, 200, "canceled"),
+    ];
     assert_eq!(net_by_day(&books(Format::Stripe, &events)), []);
 }
 
 #[test]
 fn a_refund_finds_its_invoice_whenever_the_link_arrives() {
-    let link =
-        stripe("evt_l", "invoice_payment.paid", 0, json!({"invoice": "in_1", "payment": {"payment_intent": "pi_1"}}));
-    let books = books(Format::Stripe, &[refund("evt_a", 1, "re_1", 1, 200, "succeeded"), link, paid()]);
-    assert_eq!(books.folio(&Key::new(Kind::Refund, "ch_1")).money("ch_1").unwrap().payment.as_deref(), Some("in_1"));
+    let link = stripe(
+        "evt_l",
+        "invoice_payment.paid",
+        0,
+        json!({"invoice": "in_1", "payment": {"payment_intent": "pi_1"}}),
+    );
+    let books = books(
+        Format::Stripe,
+        &[
+            refund("evt_a", 1, "re_1", 1, 200, "succeeded"),
+            link,
+            paid(),
+        ],
+    );
+    assert_eq!(
+        books
+            .folio(&Key::new(Kind::Refund, "ch_1"))
+            .money("ch_1")
+            .unwrap()
+            .payment
+            .as_deref(),
+        Some("in_1")
+    );
     assert_eq!(usd(&books).net(), 800);
 }
 
 #[test]
 fn a_dispute_moves_its_own_amount_at_each_withdrawal_and_reinstatement() {
     let dispute = |id, verb: &str, moves: &[(i64, i64)]| {
-        let moves: Vec<_> = moves.iter().map(|(day, amount)| json!({"created": day * DAY, "amount": amount})).collect();
-        let object =
-            json!({"id": "dp_1", "charge": "ch_1", "amount": 1000, "currency": "usd", "balance_transactions": moves});
+        let moves: Vec<_> = moves
+            .iter()
+            .map(|(day, amount)| json!({"created": day * DAY, "amount": amount}))
+            .collect();
+        let object = json!({"id": "dp_1", "charge": "ch_1", "amount": 1000, "currency": "usd", "balance_transactions": moves});
         stripe(id, &format!("charge.dispute.{verb}"), 9 * DAY, object)
     };
     let events = [
@@ -114,33 +192,63 @@ fn a_dispute_moves_its_own_amount_at_each_withdrawal_and_reinstatement() {
         dispute("evt_c", "closed", &[(5, 870), (2, -870)]),
     ];
     let days = [1, 2, 3].map(|count| net_by_day(&books(Format::Stripe, &events[..count])));
-    assert_eq!(days, [vec![], vec![(2, -1000)], vec![(2, -1000), (5, 1000)]]);
+    assert_eq!(
+        days,
+        [vec![], vec![(2, -1000)], vec![(2, -1000), (5, 1000)]]
+    );
 }
 
 #[test]
 fn currencies_stay_apart_and_show_their_own_decimals() {
-    let yen = stripe("evt_y", "invoice.paid", 0, with(invoice("in_y", 500, 1), json!({"currency": "JPY"})));
-    let totals = books(Format::Stripe, &[yen, stripe("evt_u", "invoice.paid", 0, invoice("in_u", 500, 1))]).totals();
+    let yen = stripe(
+        "evt_y",
+        "invoice.paid",
+        0,
+        with(invoice("in_y", 500, 1), json!({"currency": "JPY"})),
+    );
+    let totals = books(
+        Format::Stripe,
+        &[
+            yen,
+            stripe("evt_u", "invoice.paid", 0, invoice("in_u", 500, 1)),
+        ],
+    )
+    .totals();
     let shown: Vec<_> = totals
         .by_currency()
         .into_iter()
         .map(|(code, sum)| (code, format_amount(Format::Stripe, code, sum.net())))
         .collect();
     assert_eq!(shown, [("jpy", "500".into()), ("usd", "5.00".into())]);
-    let others = [(Format::Stripe, "kwd", -5), (Format::Stripe, "isk", 500), (Format::Plain, "isk", 500)];
-    assert_eq!(others.map(|(format, code, amount)| format_amount(format, code, amount)), ["-0.005", "5.00", "500"]);
+    let others = [
+        (Format::Stripe, "kwd", -5),
+        (Format::Stripe, "isk", 500),
+        (Format::Plain, "isk", 500),
+    ];
+    assert_eq!(
+        others.map(|(format, code, amount)| format_amount(format, code, amount)),
+        ["-0.005", "5.00", "500"]
+    );
 }
 
 #[test]
 fn objects_of_different_kinds_may_share_an_id() {
     let event = |kind, data| json!({"id": kind, "type": kind, "created": 0, "data": data});
     let events = [
-        event("invoice.paid", json!({"invoice": "7", "subscription": "7", "amount": 1000})),
+        event(
+            "invoice.paid",
+            json!({"invoice": "7", "subscription": "7", "amount": 1000}),
+        ),
         event("invoice.refunded", json!({"refund": "7", "amount": 400})),
     ];
     assert_eq!(
         usd(&books(Format::Plain, &events)),
-        Figures { gross: 1000, refunded: 400, payments: 1, ..Figures::default() }
+        Figures {
+            gross: 1000,
+            refunded: 400,
+            payments: 1,
+            ..Figures::default()
+        }
     );
 }
 
@@ -148,13 +256,30 @@ fn objects_of_different_kinds_may_share_an_id() {
 fn an_older_paddle_snapshot_does_not_undo_a_completed_transaction() {
     let transaction = |status, fee| json!({"id": "txn_1", "status": status, "currency_code": "USD", "details": {"totals": {"total": "14000", "fee": fee}}});
     let events = [
-        paddle("evt_a", "transaction.completed", "2026-01-01T00:00:10.222Z", transaction("completed", json!("750"))),
-        paddle("evt_z", "transaction.updated", "2026-01-01T00:00:08.670Z", transaction("paid", Value::Null)),
+        paddle(
+            "evt_a",
+            "transaction.completed",
+            "2026-01-01T00:00:10.222Z",
+            transaction("completed", json!("750")),
+        ),
+        paddle(
+            "evt_z",
+            "transaction.updated",
+            "2026-01-01T00:00:08.670Z",
+            transaction("paid", Value::Null),
+        ),
     ];
     let books = books(Format::Paddle, &events);
-    let payment = books.folio(&Key::new(Kind::Payment, "txn_1")).money("txn_1").unwrap();
+    let payment = books
+        .folio(&Key::new(Kind::Payment, "txn_1"))
+        .money("txn_1")
+        .unwrap();
     assert_eq!(
-        (payment.provider_status.as_deref(), payment.fee, usd(&books).gross),
+        (
+            payment.provider_status.as_deref(),
+            payment.fee,
+            usd(&books).gross
+        ),
         (Some("completed"), Some(750), 14000)
     );
     assert_eq!(payment.entries[0].at.subsec_millisecond(), 670);
@@ -173,6 +298,9 @@ fn a_paddle_chargeback_is_returned_once_by_either_sign_of_its_reversal() {
         adjustment("evt_c", 3, "adj_2", "chargeback_reverse", "approved", 3),
     ];
     for some in [&events[..2], &events[1..], &events] {
-        assert_eq!(net_by_day(&books(Format::Paddle, some)), [(1, -500), (3, 500)]);
+        assert_eq!(
+            net_by_day(&books(Format::Paddle, some)),
+            [(1, -500), (3, 500)]
+        );
     }
 }

@@ -1,39 +1,62 @@
 //! Status, whatever the order.
 
-use hookbook_books::{Books, Document, Format, Key, Kind, Nature, ObjectKind, Record, Rules, Status, SubscriptionView};
+use hookbook_books::{
+    Books, Document, Format, Key, Kind, Nature, ObjectKind, Record, Rules, Status, SubscriptionView,
+};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{books, books_under, facts, invoice, paddle, read, stripe, subscription, usd, with};
 
 fn event(id: &str, verb: &str, created: i64, status: &str, price: &str) -> Value {
-    stripe(id, &format!("customer.subscription.{verb}"), created, subscription(status, price))
+    stripe(
+        id,
+        &format!("customer.subscription.{verb}"),
+        created,
+        subscription(status, price),
+    )
 }
 
 fn update(id: &str, created: i64, from: (&str, &str), to: (&str, &str)) -> Value {
-    let (mut event, before) = (event(id, "updated", created, to.0, to.1), subscription(from.0, from.1));
-    event["data"]["previous_attributes"] = json!({"status": before["status"], "items": before["items"]});
+    let (mut event, before) = (
+        event(id, "updated", created, to.0, to.1),
+        subscription(from.0, from.1),
+    );
+    event["data"]["previous_attributes"] =
+        json!({"status": before["status"], "items": before["items"]});
     event
 }
 
 fn view(events: &[Value]) -> SubscriptionView {
-    books(Format::Stripe, events).subscription("sub_1").expect("a subscription")
+    books(Format::Stripe, events)
+        .subscription("sub_1")
+        .expect("a subscription")
 }
 
 fn outcome(events: &[Value]) -> (Status, String, bool) {
     let view = view(events);
-    (view.status, view.items[0].price.clone().unwrap_or_default(), view.ambiguous)
+    (
+        view.status,
+        view.items[0].price.clone().unwrap_or_default(),
+        view.ambiguous,
+    )
 }
 
 #[test]
 fn a_late_creation_does_not_leave_a_payer_incomplete() {
-    let events = [event("evt_a", "updated", 101, "active", "A"), event("evt_z", "created", 100, "incomplete", "A")];
+    let events = [
+        event("evt_a", "updated", 101, "active", "A"),
+        event("evt_z", "created", 100, "incomplete", "A"),
+    ];
     assert_eq!(outcome(&events), (Status::Active, "A".into(), false));
 }
 
 #[test]
 fn an_older_event_loses_whatever_its_status() {
-    let events = [event("evt_a", "updated", 200, "active", "A"), event("evt_z", "updated", 100, "past_due", "A")];
+    let events = [
+        event("evt_a", "updated", 200, "active", "A"),
+        event("evt_z", "updated", 100, "past_due", "A"),
+    ];
     assert_eq!(outcome(&events), (Status::Active, "A".into(), false));
 }
 
@@ -70,7 +93,10 @@ fn a_there_and_back_is_ambiguous_until_a_later_event() {
 
 #[test]
 fn creation_loses_to_an_update_that_shows_no_step() {
-    let events = [event("evt_z", "created", 100, "incomplete", "A"), event("evt_a", "updated", 100, "active", "A")];
+    let events = [
+        event("evt_z", "created", 100, "incomplete", "A"),
+        event("evt_a", "updated", 100, "active", "A"),
+    ];
     assert_eq!(outcome(&events), (Status::Active, "A".into(), true));
 }
 
@@ -82,7 +108,10 @@ fn a_cancellation_is_final_and_a_later_payment_is_only_revenue() {
         stripe("evt_c", "invoice.paid", 300, invoice("in_1", 900, 5000)),
     ];
     let view = view(&events);
-    assert_eq!((view.status, view.entitled, view.paid_through), (Status::Canceled, false, Some(5000)));
+    assert_eq!(
+        (view.status, view.entitled, view.paid_through),
+        (Status::Canceled, false, Some(5000))
+    );
     assert_eq!(usd(&books(Format::Stripe, &events)).gross, 900);
 }
 
@@ -90,7 +119,10 @@ fn a_cancellation_is_final_and_a_later_payment_is_only_revenue() {
 fn a_paid_invoice_stands_in_only_until_there_is_an_object() {
     let paid = stripe("evt_p", "invoice.paid", 300, invoice("in_1", 900, 5000));
     assert_eq!(view(std::slice::from_ref(&paid)).status, Status::Active);
-    assert_eq!(view(&[paid, event("evt_a", "updated", 100, "past_due", "A")]).status, Status::PastDue);
+    assert_eq!(
+        view(&[paid, event("evt_a", "updated", 100, "past_due", "A")]).status,
+        Status::PastDue
+    );
 }
 
 #[test]
@@ -98,60 +130,123 @@ fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
     let rules = Rules::new(Format::Stripe);
     let status_with_fetch_at = |second| {
         let nature = Nature::Object(ObjectKind::Subscription, Timestamp::constant(second, 0));
-        let document = Document { id: "z", json: &subscription("unpaid", "A").to_string(), nature };
-        let fetched = hookbook_books::read(&rules, &document).unwrap().facts(&rules);
-        let books: Books =
-            fetched.into_iter().chain(facts(&rules, &event("evt_a", "updated", 100, "active", "A"))).collect();
+        let document = Document {
+            id: "z",
+            json: &subscription("unpaid", "A").to_string(),
+            nature,
+        };
+        let fetched = hookbook_books::read(&rules, &document)
+            .unwrap()
+            .facts(&rules);
+        let books: Books = fetched
+            .into_iter()
+            .chain(facts(
+                &rules,
+                &event("evt_a", "updated", 100, "active", "A"),
+            ))
+            .collect();
         books.subscription("sub_1").unwrap().status
     };
-    assert_eq!([100, 101].map(status_with_fetch_at), [Status::Active, Status::Unpaid]);
+    assert_eq!(
+        [100, 101].map(status_with_fetch_at),
+        [Status::Active, Status::Unpaid]
+    );
 }
 
 #[test]
 fn the_period_end_is_the_same_before_and_after_basil() {
-    let before = with(subscription("active", "A"), json!({"current_period_end": 5000, "cancel_at_period_end": true}));
+    let before = with(
+        subscription("active", "A"),
+        json!({"current_period_end": 5000, "cancel_at_period_end": true}),
+    );
     let after = with(
         subscription("active", "A"),
         json!({"cancel_at_period_end": true, "items": {"data": [{"current_period_end": 5000}]}}),
     );
     for object in [before, after] {
-        let view = view(&[stripe("evt_a", "customer.subscription.updated", 100, object)]);
-        assert_eq!((view.status, view.current_period_end, view.cancel_at), (Status::Active, Some(5000), Some(5000)));
+        let view = view(&[stripe(
+            "evt_a",
+            "customer.subscription.updated",
+            100,
+            object,
+        )]);
+        assert_eq!(
+            (view.status, view.current_period_end, view.cancel_at),
+            (Status::Active, Some(5000), Some(5000))
+        );
     }
 }
 
 #[test]
 fn a_reference_comes_from_the_subscription_then_the_checkout_then_the_customer() {
-    let own = with(subscription("active", "A"), json!({"metadata": {"user_id": "own"}}));
-    let session =
-        json!({"id": "cs_1", "subscription": "sub_1", "customer": "cus_1", "client_reference_id": "checkout"});
+    let own = with(
+        subscription("active", "A"),
+        json!({"metadata": {"user_id": "own"}}),
+    );
+    let session = json!({"id": "cs_1", "subscription": "sub_1", "customer": "cus_1", "client_reference_id": "checkout"});
     let events = [
         event("evt_a", "created", 100, "active", "A"),
-        stripe("evt_b", "customer.updated", 100, json!({"id": "cus_1", "metadata": {"user_id": "customer"}})),
+        stripe(
+            "evt_b",
+            "customer.updated",
+            100,
+            json!({"id": "cus_1", "metadata": {"user_id": "customer"}}),
+        ),
         stripe("evt_c", "checkout.session.completed", 100, session),
         stripe("evt_d", "customer.subscription.updated", 101, own),
     ];
     let references = [1, 2, 3, 4].map(|count| view(&events[..count]).reference);
-    assert_eq!(references, [None, Some("customer".into()), Some("checkout".into()), Some("own".into())]);
+    assert_eq!(
+        references,
+        [
+            None,
+            Some("customer".into()),
+            Some("checkout".into()),
+            Some("own".into())
+        ]
+    );
 }
 
 #[test]
 fn settings_choose_who_is_entitled_and_which_mode_counts() {
-    let rules =
-        Rules { livemode: Some(true), entitled_statuses: [Status::Active].into(), ..Rules::new(Format::Stripe) };
-    let in_test_mode = with(event("evt_b", "deleted", 200, "no_such_status", "A"), json!({"livemode": false}));
-    let view = books_under(&rules, &[event("evt_a", "updated", 100, "past_due", "A"), in_test_mode])
-        .subscription("sub_1")
-        .unwrap();
+    let rules = Rules {
+        livemode: Some(true),
+        entitled_statuses: [Status::Active].into(),
+        ..Rules::new(Format::Stripe)
+    };
+    let in_test_mode = with(
+        event("evt_b", "deleted", 200, "no_such_status", "A"),
+        json!({"livemode": false}),
+    );
+    let view = books_under(
+        &rules,
+        &[
+            event("evt_a", "updated", 100, "past_due", "A"),
+            in_test_mode,
+        ],
+    )
+    .subscription("sub_1")
+    .unwrap();
     assert_eq!((view.status, view.entitled), (Status::PastDue, false));
 }
 
 #[test]
 fn an_unknown_status_fails_by_name_and_an_unknown_type_has_no_effect() {
     let rules = Rules::new(Format::Stripe);
-    let error = read(&rules, &event("evt_a", "updated", 100, "hibernating", "A")).unwrap_err().to_string();
-    assert_eq!(error, r#"`data.object.status` is "hibernating", not a known subscription status"#);
-    assert_eq!(facts(&rules, &event("evt_a", "hibernated", 100, "hibernating", "A")), []);
+    let error = read(&rules, &event("evt_a", "updated", 100, "hibernating", "A"))
+        .unwrap_err()
+        .to_string();
+    assert_eq!(
+        error,
+        r#"`data.object.status` is "hibernating", not a known subscription status"#
+    );
+    assert_eq!(
+        facts(
+            &rules,
+            &event("evt_a", "hibernated", 100, "hibernating", "A")
+        ),
+        []
+    );
 }
 
 #[test]
@@ -171,9 +266,21 @@ fn in_plain_the_newest_decides_and_a_cancellation_wins_a_tie() {
 
 #[test]
 fn paddle_times_are_compared_as_instants_with_their_fractions() {
-    let at = |id, time, status| paddle(id, "subscription.updated", time, json!({"id": "sub_1", "status": status}));
-    let events = [at("evt_z", "2026-01-01T00:00:10Z", "paused"), at("evt_a", "2026-01-01T00:00:10.000001Z", "active")];
-    let view = books(Format::Paddle, &events).subscription("sub_1").unwrap();
+    let at = |id, time, status| {
+        paddle(
+            id,
+            "subscription.updated",
+            time,
+            json!({"id": "sub_1", "status": status}),
+        )
+    };
+    let events = [
+        at("evt_z", "2026-01-01T00:00:10Z", "paused"),
+        at("evt_a", "2026-01-01T00:00:10.000001Z", "active"),
+    ];
+    let view = books(Format::Paddle, &events)
+        .subscription("sub_1")
+        .unwrap();
     assert_eq!((view.status, view.ambiguous), (Status::Active, false));
 }
 
@@ -181,12 +288,23 @@ fn paddle_times_are_compared_as_instants_with_their_fractions() {
 fn ten_thousand_events_or_five_hundred_in_one_second_stay_small() {
     let rules = Rules::new(Format::Stripe);
     for (count, spacing) in [(10_000, 1), (500, 0)] {
-        let event = |n: i64| event(&format!("evt_{n:05}"), "updated", 100 + n * spacing, "active", &format!("P{n}"));
+        let event = |n: i64| {
+            event(
+                &format!("evt_{n:05}"),
+                "updated",
+                100 + n * spacing,
+                "active",
+                &format!("P{n}"),
+            )
+        };
         let books: Books = (0..count).flat_map(|n| facts(&rules, &event(n))).collect();
         let folio = books.folio(&Key::new(Kind::Subscription, "sub_1"));
         assert!(serde_json::to_vec(&folio).unwrap().len() < 4096);
         let view = folio.subscription("sub_1").unwrap();
-        assert_eq!((view.items[0].price.clone(), view.ambiguous), (Some(format!("P{}", count - 1)), spacing == 0));
+        assert_eq!(
+            (view.items[0].price.clone(), view.ambiguous),
+            (Some(format!("P{}", count - 1)), spacing == 0)
+        );
     }
 }
 
@@ -198,8 +316,9 @@ fn each_event_is_told_why_it_won_or_lost() {
         event("evt_3", "trial_will_end", 100, "trialing", "A"),
         update("evt_4", 100, ("trialing", "A"), ("active", "A")),
     ];
-    let Record::Subscription(whole) =
-        books(Format::Stripe, &events).folio(&Key::new(Kind::Subscription, "sub_1")).record
+    let Record::Subscription(whole) = books(Format::Stripe, &events)
+        .folio(&Key::new(Kind::Subscription, "sub_1"))
+        .record
     else {
         panic!()
     };

@@ -12,15 +12,33 @@ use crate::facts;
 fn every_real_payload_gives_the_facts_in_its_index() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/payloads");
     let load = |file: &str| {
-        std::fs::read(folder.join(file)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
+        std::fs::read(folder.join(file))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
     };
-    let Some(index) = load("index.json") else { return eprintln!("skipped: there is no ../shared/payloads") };
+    let Some(index) = load("index.json") else {
+        return eprintln!("skipped: there is no ../shared/payloads");
+    };
     let mut checked = 0;
     for entry in index["files"].as_array().unwrap() {
-        let Ok(format) = serde_json::from_value::<Format>(entry["provider"].clone()) else { continue };
+        let Ok(format) = serde_json::from_value::<Format>(entry["provider"].clone()) else {
+            continue;
+        };
         let (file, expect) = (entry["file"].as_str().unwrap(), &entry["expect"]);
-        let revenue = if file.contains("charge-succeeded") { Basis::Charges } else { Basis::Invoices };
-        let books = facts(&Rules { revenue, ..Rules::new(format) }, &load(file).unwrap()).into_iter().collect();
+        let revenue = if file.contains("charge-succeeded") {
+            Basis::Charges
+        } else {
+            Basis::Invoices
+        };
+        let books = facts(
+            &Rules {
+                revenue,
+                ..Rules::new(format)
+            },
+            &load(file).unwrap(),
+        )
+        .into_iter()
+        .collect();
         println!("{file}");
         check_money(&books, expect);
         check_subscription(&books, expect);
@@ -33,11 +51,25 @@ fn check_money(books: &Books, expect: &Value) {
     let number = |name: &str| expect[name].as_i64().unwrap_or(0);
     let none = Figures::default();
     let wanted = match expect["effect"].as_str().unwrap_or_default() {
-        "payment" | "charge" => Figures { gross: number("amount"), payments: 1, ..none },
-        "refund" if ["succeeded", "approved"].iter().any(|live| expect["refund_status"] == *live) => {
-            Figures { refunded: number("refund_amount"), ..none }
+        "payment" | "charge" => Figures {
+            gross: number("amount"),
+            payments: 1,
+            ..none
+        },
+        "refund"
+            if ["succeeded", "approved"]
+                .iter()
+                .any(|live| expect["refund_status"] == *live) =>
+        {
+            Figures {
+                refunded: number("refund_amount"),
+                ..none
+            }
         }
-        "dispute" => Figures { disputed: number("dispute_net_withdrawn"), ..none },
+        "dispute" => Figures {
+            disputed: number("dispute_net_withdrawn"),
+            ..none
+        },
         _ => none,
     };
     let totals = books.totals();
@@ -49,33 +81,69 @@ fn check_money(books: &Books, expect: &Value) {
         .collect();
     assert_eq!(
         found,
-        Vec::from_iter(expect["currency"].as_str().filter(|_| wanted != none).map(|currency| (currency, wanted)))
+        Vec::from_iter(
+            expect["currency"]
+                .as_str()
+                .filter(|_| wanted != none)
+                .map(|currency| (currency, wanted))
+        )
     );
 
-    if let (Some(id), "payment") = (expect["invoice_id"].as_str(), expect["effect"].as_str().unwrap_or_default()) {
-        let payment = books.folio(&Key::new(Kind::Payment, id)).money(id).expect("a payment under the invoice's id");
+    if let (Some(id), "payment") = (
+        expect["invoice_id"].as_str(),
+        expect["effect"].as_str().unwrap_or_default(),
+    ) {
+        let payment = books
+            .folio(&Key::new(Kind::Payment, id))
+            .money(id)
+            .expect("a payment under the invoice's id");
         assert_eq!(
             json!([payment.subscription, payment.customer]),
             json!([expect["subscription_id"], expect["customer_id"]])
         );
     }
     if expect["effect"] == "payment link" {
-        let intent = books.folio(&Key::new(Kind::Intent, expect["payment_intent_id"].as_str().unwrap_or_default()));
-        assert_eq!(json!(intent.record)["intent"]["payment"], expect["invoice_id"]);
+        let intent = books.folio(&Key::new(
+            Kind::Intent,
+            expect["payment_intent_id"].as_str().unwrap_or_default(),
+        ));
+        assert_eq!(
+            json!(intent.record)["intent"]["payment"],
+            expect["invoice_id"]
+        );
     }
 }
 
 fn check_subscription(books: &Books, expect: &Value) {
-    let second = |name: &str| expect[name].as_str().and_then(|time| time.parse().ok()).map(Timestamp::as_second);
-    let views: Vec<_> = books.keys().filter_map(|key| books.folio(key).subscription(&key.id)).collect();
-    let id = expect["subscription_id"].as_str().filter(|_| expect["effect"] != "refund");
-    assert_eq!(views.iter().map(|view| &*view.id).collect::<Vec<_>>(), Vec::from_iter(id));
+    let second = |name: &str| {
+        expect[name]
+            .as_str()
+            .and_then(|time| time.parse().ok())
+            .map(Timestamp::as_second)
+    };
+    let views: Vec<_> = books
+        .keys()
+        .filter_map(|key| books.folio(key).subscription(&key.id))
+        .collect();
+    let id = expect["subscription_id"]
+        .as_str()
+        .filter(|_| expect["effect"] != "refund");
+    assert_eq!(
+        views.iter().map(|view| &*view.id).collect::<Vec<_>>(),
+        Vec::from_iter(id)
+    );
     for view in views {
         assert_eq!(
             (view.paid_through, view.current_period_end),
             (second("paid_through"), second("current_period_end"))
         );
-        assert_eq!(json!([view.provider_status, view.customer]), json!([expect["status"], expect["customer_id"]]));
-        assert_eq!(view.cancel_at.is_some(), expect["cancel_at_period_end"] == true);
+        assert_eq!(
+            json!([view.provider_status, view.customer]),
+            json!([expect["status"], expect["customer_id"]])
+        );
+        assert_eq!(
+            view.cancel_at.is_some(),
+            expect["cancel_at_period_end"] == true
+        );
     }
 }

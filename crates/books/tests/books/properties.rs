@@ -13,7 +13,18 @@ use crate::{books, facts, invoice, stripe, subscription, with};
 
 /// Few ids, times and states, so that events collide and ties fill all their places.
 fn event() -> impl Strategy<Value = Value> {
-    let status = || select(&["incomplete", "active", "past_due", "active", "active", "canceled"][..]);
+    let status = || {
+        select(
+            &[
+                "incomplete",
+                "active",
+                "past_due",
+                "active",
+                "active",
+                "canceled",
+            ][..],
+        )
+    };
     (0..40_u8, 100..102_i64, 0..8_u8, status(), status(), 1..4_i64).prop_map(|(id, at, kind, status, before, n)| {
         let (id, customer) = (format!("evt_{id}"), format!("cus_{}", n % 2));
         let object =
@@ -44,13 +55,20 @@ type State = BTreeMap<hookbook_books::Key, Record>;
 
 fn state() -> impl Strategy<Value = State> {
     prop::collection::vec(event(), 0..40).prop_map(|events| {
-        let facts = events.iter().flat_map(|event| facts(&Rules::new(Format::Stripe), event));
-        facts.map(|fact| State::from([(fact.key(), fact.record)])).fold(State::new(), Merge::merge)
+        let facts = events
+            .iter()
+            .flat_map(|event| facts(&Rules::new(Format::Stripe), event));
+        facts
+            .map(|fact| State::from([(fact.key(), fact.record)]))
+            .fold(State::new(), Merge::merge)
     })
 }
 
 fn scrubbed(state: State) -> State {
-    state.into_iter().map(|(key, record)| (key, record.scrubbed())).collect()
+    state
+        .into_iter()
+        .map(|(key, record)| (key, record.scrubbed()))
+        .collect()
 }
 
 proptest! {
@@ -78,30 +96,52 @@ proptest! {
 /// `HOOKBOOK_TEST_FULL=1` makes it a million deliveries.
 #[test]
 fn the_models_histories_give_the_truth() {
-    let wanted = if std::env::var_os("HOOKBOOK_TEST_FULL").is_some() { 1_000_000 } else { 20_000 };
+    let wanted = if std::env::var_os("HOOKBOOK_TEST_FULL").is_some() {
+        1_000_000
+    } else {
+        20_000
+    };
     let (mut seed, mut delivered) = (0, 0);
     while delivered < wanted {
         seed += 1;
-        let (provider, format) =
-            if seed % 3 == 0 { (Provider::Paddle, Format::Paddle) } else { (Provider::Stripe, Format::Stripe) };
-        let (world, rules) = (World::new(Plan::new(seed, provider, 60)), Rules::new(format));
+        let (provider, format) = if seed % 3 == 0 {
+            (Provider::Paddle, Format::Paddle)
+        } else {
+            (Provider::Stripe, Format::Stripe)
+        };
+        let (world, rules) = (
+            World::new(Plan::new(seed, provider, 60)),
+            Rules::new(format),
+        );
         let deliveries = world.deliveries(seed);
         delivered += deliveries.len();
-        let books: Books = deliveries.iter().flat_map(|event| facts(&rules, &event.body)).collect();
+        let books: Books = deliveries
+            .iter()
+            .flat_map(|event| facts(&rules, &event.body))
+            .collect();
 
-        let subscriptions =
-            world.truth.subscription_ids().map(|id| (id.into(), json!(books.subscription(id)))).collect();
+        let subscriptions = world
+            .truth
+            .subscription_ids()
+            .map(|id| (id.into(), json!(books.subscription(id))))
+            .collect();
         let totals = books.totals();
         let days: Vec<_> = totals
             .days()
-            .map(|(day, currency, figures)| with(json!(figures), json!({"day": day, "currency": currency})))
+            .map(|(day, currency, figures)| {
+                with(json!(figures), json!({"day": day, "currency": currency}))
+            })
             .collect();
         let sums: Vec<_> = totals
             .by_currency()
             .iter()
             .map(|(currency, figures)| with(json!(figures), json!({"currency": currency})))
             .collect();
-        let faults = world.truth.audit(&subscriptions, &json!({"totals": sums, "days": days}), Precision::Events);
+        let faults = world.truth.audit(
+            &subscriptions,
+            &json!({"totals": sums, "days": days}),
+            Precision::Events,
+        );
         assert!(faults.is_empty(), "seed {seed}: {faults:#?}");
     }
     println!("{delivered} deliveries in {seed} histories");

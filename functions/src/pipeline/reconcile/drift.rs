@@ -14,42 +14,96 @@ const INVOICE_LEAD: SignedDuration = SignedDuration::from_hours(3 * 24);
 impl Reconciler<'_> {
     pub(super) fn first_money_stage(&self) -> Stage {
         let by_charge = self.rules.format == Format::Stripe && self.rules.revenue == Basis::Charges;
-        Stage::Money { kind: if by_charge { ObjectKind::Charge } else { ObjectKind::Invoice }, after: None }
+        Stage::Money {
+            kind: if by_charge {
+                ObjectKind::Charge
+            } else {
+                ObjectKind::Invoice
+            },
+            after: None,
+        }
     }
 
-    pub(super) async fn find_drift(&mut self, kind: ObjectKind, after: Option<&str>) -> Result<Stage> {
-        let page = self.provider.list(Collection::Objects(kind), self.run.report.since - INVOICE_LEAD, after).await?;
-        let checks: Vec<_> = page.items.iter().map(|object| self.compare(kind, object)).collect();
+    pub(super) async fn find_drift(
+        &mut self,
+        kind: ObjectKind,
+        after: Option<&str>,
+    ) -> Result<Stage> {
+        let page = self
+            .provider
+            .list(
+                Collection::Objects(kind),
+                self.run.report.since - INVOICE_LEAD,
+                after,
+            )
+            .await?;
+        let checks: Vec<_> = page
+            .items
+            .iter()
+            .map(|object| self.compare(kind, object))
+            .collect();
         let drift: Vec<_> = stream::iter(checks).buffered(AT_ONCE).try_concat().await?;
         self.run.report.drift_count += i64::try_from(drift.len()).unwrap_or_default();
         self.run.report.drift.extend(drift);
         Ok(match (page.next, kind) {
             (None, ObjectKind::Refund) => Stage::Done,
-            (None, _) => Stage::Money { kind: ObjectKind::Refund, after: None },
+            (None, _) => Stage::Money {
+                kind: ObjectKind::Refund,
+                after: None,
+            },
             (after, _) => Stage::Money { kind, after },
         })
     }
 
     async fn compare(&self, kind: ObjectKind, object: &Fetched) -> Result<Vec<Drift>> {
-        let document =
-            Document { id: &object.id, json: &object.json.to_string(), nature: Nature::Object(kind, object.seen) };
+        let document = Document {
+            id: &object.id,
+            json: &object.json.to_string(),
+            nature: Nature::Object(kind, object.seen),
+        };
         // An object that cannot be read has events that cannot be read either, and their receipts say so.
-        let facts = hookbook_books::read(&self.rules, &document).unwrap_or_default().facts(&self.rules);
+        let facts = hookbook_books::read(&self.rules, &document)
+            .unwrap_or_default()
+            .facts(&self.rules);
         let (report, mut drift) = (&self.run.report, Vec::new());
         let sum = |entries: &[Entry]| {
-            entries.iter().filter(|entry| entry.id == object.id).map(|entry| entry.amount).reduce(|a, b| a + b)
+            entries
+                .iter()
+                .filter(|entry| entry.id == object.id)
+                .map(|entry| entry.amount)
+                .reduce(|a, b| a + b)
         };
         for fact in facts {
-            let Some(theirs) = Folio::from(fact.record.clone()).money(&fact.id) else { continue };
-            let in_period =
-                theirs.entries.first().is_some_and(|entry| (report.since..=report.until).contains(&entry.at));
+            let Some(theirs) = Folio::from(fact.record.clone()).money(&fact.id) else {
+                continue;
+            };
+            let in_period = theirs
+                .entries
+                .first()
+                .is_some_and(|entry| (report.since..=report.until).contains(&entry.at));
             // A charge's running total is compared through its refunds, and Paddle's disputes have no single object.
-            let is_compared =
-                theirs.kind == if kind == ObjectKind::Refund { MoneyKind::Refund } else { MoneyKind::Payment };
-            let Some(provider) = sum(&theirs.entries).filter(|_| in_period && is_compared) else { continue };
-            let stored = self.keeper.context.table.folio(&Target::new(&self.endpoint.name, fact.key())).await?.folio;
+            let is_compared = theirs.kind
+                == if kind == ObjectKind::Refund {
+                    MoneyKind::Refund
+                } else {
+                    MoneyKind::Payment
+                };
+            let Some(provider) = sum(&theirs.entries).filter(|_| in_period && is_compared) else {
+                continue;
+            };
+            let stored = self
+                .keeper
+                .context
+                .table
+                .folio(&Target::new(&self.endpoint.name, fact.key()))
+                .await?
+                .folio;
             let net = |folio: &Folio| {
-                folio.postings().by_currency().get(&*theirs.currency).map_or(0, |figures| figures.net())
+                folio
+                    .postings()
+                    .by_currency()
+                    .get(&*theirs.currency)
+                    .map_or(0, |figures| figures.net())
             };
             let books = stored
                 .money(&fact.id)

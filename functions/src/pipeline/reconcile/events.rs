@@ -17,14 +17,25 @@ impl Reconciler<'_> {
             Some(configured) => Some(configured.clone()),
             None => self.provider.types_sent_to(&self.endpoint.path).await?,
         };
-        self.run.types = known.unwrap_or_else(|| self.rules.event_types().into_iter().map(Into::into).collect());
+        self.run.types = known.unwrap_or_else(|| {
+            self.rules
+                .event_types()
+                .into_iter()
+                .map(Into::into)
+                .collect()
+        });
         Ok(Stage::Events { after: None })
     }
 
     pub(super) async fn find_missing(&mut self, after: Option<&str>) -> Result<Stage> {
-        let page = self.provider.list(Collection::Events, self.run.report.since, after).await?;
-        let sent =
-            page.items.iter().filter(|event| self.run.types.contains("*") || self.run.types.contains(&event.kind));
+        let page = self
+            .provider
+            .list(Collection::Events, self.run.report.since, after)
+            .await?;
+        let sent = page
+            .items
+            .iter()
+            .filter(|event| self.run.types.contains("*") || self.run.types.contains(&event.kind));
         let checks: Vec<_> = sent.map(|event| self.recover(event)).collect();
         let absent: Vec<_> = stream::iter(checks).buffered(AT_ONCE).try_collect().await?;
 
@@ -43,22 +54,36 @@ impl Reconciler<'_> {
             self.unsaved.push(hash(&event.id));
         }
         Ok(match page.next {
-            None => Stage::Surplus { from: report.since - CLOCK_SKEW },
+            None => Stage::Surplus {
+                from: report.since - CLOCK_SKEW,
+            },
             after => Stage::Events { after },
         })
     }
 
     /// Records the event if it never arrived, and then returns it.
     async fn recover<'e>(&self, event: &'e Fetched) -> Result<Option<&'e Fetched>> {
-        let (context, key) = (self.keeper.context, ReceiptKey::new(&self.endpoint.name, &event.id));
+        let (context, key) = (
+            self.keeper.context,
+            ReceiptKey::new(&self.endpoint.name, &event.id),
+        );
         // One that this run recorded before it was cut off has not been counted yet.
-        let ours = |known: &Receipt| known.origin == Origin::Reconciled && known.received >= self.run.report.started;
-        if context.table.receipt_summary(&key).await?.is_some_and(|known| !ours(&known)) {
+        let ours = |known: &Receipt| {
+            known.origin == Origin::Reconciled && known.received >= self.run.report.started
+        };
+        if context
+            .table
+            .receipt_summary(&key)
+            .await?
+            .is_some_and(|known| !ours(&known))
+        {
             return Ok(None);
         }
         if !self.dry_run {
             let receipt = Receipt::reconciled(key, &event.kind, event.created, context.now());
-            self.keeper.take(receipt, event.json.to_string().as_bytes()).await?;
+            self.keeper
+                .take(receipt, event.json.to_string().as_bytes())
+                .await?;
         }
         Ok(Some(event))
     }
@@ -66,8 +91,11 @@ impl Reconciler<'_> {
     pub(super) async fn find_surplus(&mut self, from: Timestamp) -> Result<Stage> {
         const PAGE: usize = 2000;
         let (table, report) = (&self.keeper.context.table, &self.run.report);
-        let lists = [State::Processed, State::Failed].map(|state| List::Settled(state, self.endpoint.name.clone()));
-        let mut receipts = table.list(&lists, from..=self.keeper.context.now(), Order::OldestFirst).enumerate();
+        let lists = [State::Processed, State::Failed]
+            .map(|state| List::Settled(state, self.endpoint.name.clone()));
+        let mut receipts = table
+            .list(&lists, from..=self.keeper.context.now(), Order::OldestFirst)
+            .enumerate();
         let (mut surplus, mut last, mut stage) = (Vec::new(), from, self.first_money_stage());
         while let Some((count, listed)) = receipts.next().await {
             let listed = listed?;
@@ -77,11 +105,17 @@ impl Reconciler<'_> {
             }
             last = listed.place;
             // A forger picks the creation time, so one in the future is judged by its arrival.
-            let at =
-                listed.created.filter(|&created| created < listed.received + CLOCK_SKEW).unwrap_or(listed.received);
+            let at = listed
+                .created
+                .filter(|&created| created < listed.received + CLOCK_SKEW)
+                .unwrap_or(listed.received);
             let key = ReceiptKey::try_from(&listed.key)?;
-            let in_period = listed.origin == Origin::Delivered && report.since < at && at <= report.until;
-            if in_period && !self.listed.contains(&hash(&key.id)) && self.should_be_listed(&key).await? {
+            let in_period =
+                listed.origin == Origin::Delivered && report.since < at && at <= report.until;
+            if in_period
+                && !self.listed.contains(&hash(&key.id))
+                && self.should_be_listed(&key).await?
+            {
                 surplus.push(key.id);
             }
         }
@@ -93,14 +127,27 @@ impl Reconciler<'_> {
     /// Stripe's list has neither thin events, nor those of connected accounts or of the other mode.
     async fn should_be_listed(&self, key: &ReceiptKey) -> Result<bool> {
         let table = &self.keeper.context.table;
-        let Some(receipt) = table.receipt(key).await?.filter(|receipt| !receipt.is_probe()) else { return Ok(false) };
+        let Some(receipt) = table
+            .receipt(key)
+            .await?
+            .filter(|receipt| !receipt.is_probe())
+        else {
+            return Ok(false);
+        };
         let event: serde_json::Value =
-            serde_json::from_slice(&table.body(&receipt).await?.unwrap_or_default()).unwrap_or_default();
-        let other_mode = self.rules.livemode.is_some_and(|wanted| event["livemode"] == !wanted);
+            serde_json::from_slice(&table.body(&receipt).await?.unwrap_or_default())
+                .unwrap_or_default();
+        let other_mode = self
+            .rules
+            .livemode
+            .is_some_and(|wanted| event["livemode"] == !wanted);
         Ok(event["object"] != "v2.core.event" && event["account"].is_null() && !other_mode)
     }
 }
 
 fn hash(id: &str) -> u64 {
-    Sha256::digest(id).iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+    Sha256::digest(id)
+        .iter()
+        .take(8)
+        .fold(0, |hash, &byte| hash << 8 | u64::from(byte))
 }

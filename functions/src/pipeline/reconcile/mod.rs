@@ -50,9 +50,16 @@ pub struct Run {
 #[serde(rename_all = "lowercase")]
 enum Stage {
     Types,
-    Events { after: Option<String> },
-    Surplus { from: Timestamp },
-    Money { kind: ObjectKind, after: Option<String> },
+    Events {
+        after: Option<String>,
+    },
+    Surplus {
+        from: Timestamp,
+    },
+    Money {
+        kind: ObjectKind,
+        after: Option<String>,
+    },
     Done,
 }
 
@@ -61,9 +68,18 @@ impl Run {
     pub const IN_FLIGHT: SignedDuration = SignedDuration::from_mins(15);
 
     pub fn new(endpoint: &str, since: Timestamp, until: Timestamp, now: Timestamp) -> Self {
-        let report =
-            Reconciliation { endpoint: endpoint.into(), started: now, since, until, ..Reconciliation::default() };
-        Self { report, stage: Stage::Types, types: BTreeSet::new() }
+        let report = Reconciliation {
+            endpoint: endpoint.into(),
+            started: now,
+            since,
+            until,
+            ..Reconciliation::default()
+        };
+        Self {
+            report,
+            stage: Stage::Types,
+            types: BTreeSet::new(),
+        }
     }
 }
 
@@ -81,14 +97,39 @@ pub struct Reconciler<'a> {
 
 impl<'a> Reconciler<'a> {
     /// Starts a run, or takes up a stored one.
-    pub async fn new(keeper: &'a Bookkeeper<'a>, endpoint: &'a Endpoint, mut run: Run, dry_run: bool) -> Result<Self> {
-        let rules = keeper.rules(&endpoint.name).await?.unwrap_or_else(|| endpoint.rules.clone());
+    pub async fn new(
+        keeper: &'a Bookkeeper<'a>,
+        endpoint: &'a Endpoint,
+        mut run: Run,
+        dry_run: bool,
+    ) -> Result<Self> {
+        let rules = keeper
+            .rules(&endpoint.name)
+            .await?
+            .unwrap_or_else(|| endpoint.rules.clone());
         let provider = keeper.provider_to_list(&endpoint.name, &rules).await?;
         // What the provider has forgotten, or will before the run ends, would look like surplus.
-        run.report.since =
-            run.report.since.max(run.report.started - provider.retention() + SignedDuration::from_hours(24));
-        let listed = keeper.context.table.listed(&endpoint.name, id_of(&run)).await?.into_iter().collect();
-        Ok(Self { keeper, endpoint, rules, provider, dry_run, run, listed, unsaved: Vec::new() })
+        run.report.since = run
+            .report
+            .since
+            .max(run.report.started - provider.retention() + SignedDuration::from_hours(24));
+        let listed = keeper
+            .context
+            .table
+            .listed(&endpoint.name, id_of(&run))
+            .await?
+            .into_iter()
+            .collect();
+        Ok(Self {
+            keeper,
+            endpoint,
+            rules,
+            provider,
+            dry_run,
+            run,
+            listed,
+            unsaved: Vec::new(),
+        })
     }
 
     /// Does one page of work, and returns whether any is left. If it fails or is cut off, the run is as it was.
@@ -107,29 +148,62 @@ impl<'a> Reconciler<'a> {
         let (context, name) = (self.keeper.context, &self.endpoint.name);
         context
             .table
-            .save_listed(name, id_of(&self.run), &self.unsaved, context.now() + SignedDuration::from_hours(7 * 24))
+            .save_listed(
+                name,
+                id_of(&self.run),
+                &self.unsaved,
+                context.now() + SignedDuration::from_hours(7 * 24),
+            )
             .await?;
         self.unsaved.clear();
         Ok(context
             .table
-            .save_job(Job::Reconcile, name, &Run { report: self.run.report.capped(), ..self.run.clone() })
+            .save_job(
+                Job::Reconcile,
+                name,
+                &Run {
+                    report: self.run.report.capped(),
+                    ..self.run.clone()
+                },
+            )
             .await?)
     }
 
     /// Stores and reports the result.
     pub async fn finish(self) -> Result<Reconciliation> {
         let (context, mut report) = (self.keeper.context, self.run.report);
-        let last = context.table.job::<Reconciliation>(Job::Report, &report.endpoint).await?;
+        let last = context
+            .table
+            .job::<Reconciliation>(Job::Report, &report.endpoint)
+            .await?;
         let forgotten = report.started - self.provider.retention() + SignedDuration::from_hours(25);
-        let first_receipt = context.table.control().await?.pinned.get(&report.endpoint).map(|pinned| pinned.since);
+        let first_receipt = context
+            .table
+            .control()
+            .await?
+            .pinned
+            .get(&report.endpoint)
+            .map(|pinned| pinned.since);
         report.covered_until = match last.map(|last| last.covered_until).or(first_receipt) {
             Some(covered) if covered < report.since && report.since > forgotten => covered,
             covered => report.until.max(covered.unwrap_or_default()),
         };
         if !self.dry_run {
-            context.table.save_job(Job::Report, &report.endpoint, &report.capped()).await?;
-            let (missing, surplus, drift) = (report.missing_count, report.surplus_count, report.drift_count);
-            context.report(Report::Reconciled { endpoint: report.endpoint.clone(), missing, surplus, drift });
+            context
+                .table
+                .save_job(Job::Report, &report.endpoint, &report.capped())
+                .await?;
+            let (missing, surplus, drift) = (
+                report.missing_count,
+                report.surplus_count,
+                report.drift_count,
+            );
+            context.report(Report::Reconciled {
+                endpoint: report.endpoint.clone(),
+                missing,
+                surplus,
+                drift,
+            });
         }
         Ok(report)
     }

@@ -52,9 +52,13 @@ impl Reconciliation {
 
     pub(super) fn capped(&self) -> Self {
         let mut report = self.clone();
-        [&mut report.missing, &mut report.in_flight, &mut report.surplus]
-            .into_iter()
-            .for_each(|ids| ids.truncate(MAX_STORED));
+        [
+            &mut report.missing,
+            &mut report.in_flight,
+            &mut report.surplus,
+        ]
+        .into_iter()
+        .for_each(|ids| ids.truncate(MAX_STORED));
         report.drift.truncate(MAX_STORED);
         report
     }

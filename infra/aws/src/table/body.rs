@@ -22,7 +22,8 @@ const LEVEL: i32 = 6;
 const MAX_INLINE_BYTES: usize = 32 << 10;
 const CHUNK_BYTES: usize = 350 << 10;
 
-static PREPARED: LazyLock<EncoderDictionary> = LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
+static PREPARED: LazyLock<EncoderDictionary> =
+    LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,9 +57,15 @@ impl Body {
     /// A partition each, since one takes only 1 MB of writes a second.
     fn chunk_keys(&self, receipt: &ReceiptKey) -> Vec<ItemKey> {
         let variant = receipt.variant.as_deref().unwrap_or(ONLY);
-        let key =
-            |hash, n: usize| ItemKey::new(&["B", &receipt.endpoint, &receipt.id, hash, &n.to_string()], &[variant]);
-        self.chunks().map(|chunks| (0..chunks.count).map(|n| key(&chunks.hash, n)).collect()).unwrap_or_default()
+        let key = |hash, n: usize| {
+            ItemKey::new(
+                &["B", &receipt.endpoint, &receipt.id, hash, &n.to_string()],
+                &[variant],
+            )
+        };
+        self.chunks()
+            .map(|chunks| (0..chunks.count).map(|n| key(&chunks.hash, n)).collect())
+            .unwrap_or_default()
     }
 }
 
@@ -66,8 +73,13 @@ impl Receipt {
     /// Puts the reading in the body's place. After the receipt is written, [`Table::delete_removed_body`] ends the job.
     pub fn remove_body(&mut self, reading: Option<&Reading>, erased: bool) {
         let chunks = self.body.as_ref().and_then(Body::chunks).cloned();
-        let reading = reading.map(|reading| serde_json::to_string(reading).expect("plain data with string keys"));
-        self.body = Some(Body::Removed { reading, erased, chunks });
+        let reading = reading
+            .map(|reading| serde_json::to_string(reading).expect("plain data with string keys"));
+        self.body = Some(Body::Removed {
+            reading,
+            erased,
+            chunks,
+        });
         self.headers.clear();
     }
 
@@ -78,19 +90,29 @@ impl Receipt {
 
 impl Table {
     pub(super) async fn store_body(&self, receipt: &ReceiptKey, bytes: &[u8]) -> Result<Body> {
+        let packed = zstd::bulk::Compressor::with_prepared_dictionary(&PREPARED)
+            .and_then(|mut zstd| zstd.compress(bytes));
         let packed =
-            zstd::bulk::Compressor::with_prepared_dictionary(&PREPARED).and_then(|mut zstd| zstd.compress(bytes));
-        let packed = packed.map_err(|error| AwsError::Other(format!("compression failed: {error}")))?;
+            packed.map_err(|error| AwsError::Other(format!("compression failed: {error}")))?;
         if packed.len() <= MAX_INLINE_BYTES {
             return Ok(Body::Inline(packed.into()));
         }
         // Keyed by content, so that two copies which race write the same chunks or different ones, never a mix.
         let hash = hex::encode(&Sha256::digest(&packed)[..16]);
-        let body = Body::Chunked(Chunks { hash, count: packed.len().div_ceil(CHUNK_BYTES) });
-        let chunks = body.chunk_keys(receipt).into_iter().zip(packed.chunks(CHUNK_BYTES));
-        try_join_all(
-            chunks.map(|(key, chunk)| self.put(item(&key, [("b", AttributeValue::B(chunk.to_vec().into()))]))),
-        )
+        let body = Body::Chunked(Chunks {
+            hash,
+            count: packed.len().div_ceil(CHUNK_BYTES),
+        });
+        let chunks = body
+            .chunk_keys(receipt)
+            .into_iter()
+            .zip(packed.chunks(CHUNK_BYTES));
+        try_join_all(chunks.map(|(key, chunk)| {
+            self.put(item(
+                &key,
+                [("b", AttributeValue::B(chunk.to_vec().into()))],
+            ))
+        }))
         .await?;
         Ok(body)
     }
@@ -102,10 +124,20 @@ impl Table {
             None | Some(Body::Removed { .. }) => return Ok(None),
             Some(Body::Inline(packed)) => packed.to_vec(),
             Some(chunked) => {
-                let chunks =
-                    try_join_all(chunked.chunk_keys(&receipt.key).iter().map(|key| self.get(key, None))).await?;
-                let parts = chunks.iter().map(|chunk| Some(chunk.as_ref()?.get("b")?.as_b().ok()?.as_ref()));
-                parts.collect::<Option<Vec<&[u8]>>>().ok_or_else(|| damaged("a chunk of its body is gone"))?.concat()
+                let chunks = try_join_all(
+                    chunked
+                        .chunk_keys(&receipt.key)
+                        .iter()
+                        .map(|key| self.get(key, None)),
+                )
+                .await?;
+                let parts = chunks
+                    .iter()
+                    .map(|chunk| Some(chunk.as_ref()?.get("b")?.as_b().ok()?.as_ref()));
+                parts
+                    .collect::<Option<Vec<&[u8]>>>()
+                    .ok_or_else(|| damaged("a chunk of its body is gone"))?
+                    .concat()
             }
         };
         let mut bytes = Vec::new();
@@ -123,6 +155,8 @@ impl Table {
     }
 
     pub(super) async fn delete_chunks(&self, receipt: &ReceiptKey, body: &Body) -> Result<()> {
-        try_join_all(body.chunk_keys(receipt).iter().map(|key| self.delete(key))).await.map(drop)
+        try_join_all(body.chunk_keys(receipt).iter().map(|key| self.delete(key)))
+            .await
+            .map(drop)
     }
 }

@@ -38,7 +38,9 @@ pub struct Pause {
 
 impl Control {
     pub fn is_paused(&self, endpoint: &str, now: Timestamp) -> bool {
-        self.pauses.get(endpoint).is_some_and(|pause| now < pause.until)
+        self.pauses
+            .get(endpoint)
+            .is_some_and(|pause| now < pause.until)
     }
 
     pub fn last_delivery(&self, endpoint: &str) -> Option<Timestamp> {
@@ -59,7 +61,13 @@ impl Table {
             match what.as_str() {
                 "rules" => drop(control.pinned.insert(endpoint, doc_in(&item)?)),
                 "pause" => drop(control.pauses.insert(endpoint, doc_in(&item)?)),
-                "matched" => drop(control.matched.entry(endpoint).or_default().insert(detail, doc_in(&item)?)),
+                "matched" => drop(
+                    control
+                        .matched
+                        .entry(endpoint)
+                        .or_default()
+                        .insert(detail, doc_in(&item)?),
+                ),
                 _ => {}
             }
         }
@@ -69,28 +77,53 @@ impl Table {
     /// Has no effect on an endpoint that has rules already.
     pub async fn pin(&self, endpoint: &str, pinned: &Pinned) -> Result<()> {
         let is_first = Condition::new("attribute_not_exists(pk)", []);
-        self.put_if(item(&key("rules", endpoint, ONLY), [doc(pinned)]), is_first).await.map(drop)
-    }
-
-    /// For a rebuild only.
-    pub async fn repin(&self, endpoint: &str, pinned: &Pinned) -> Result<()> {
-        self.put(item(&key("rules", endpoint, ONLY), [doc(pinned)])).await
-    }
-
-    pub async fn note_match(&self, endpoint: &str, fingerprint: &str, at: Timestamp) -> Result<()> {
-        let seconds = || number(at.as_second());
-        let is_later = Condition::new("attribute_not_exists(pk) OR rev < :at", [(":at", seconds())]);
-        self.put_if(item(&key("matched", endpoint, fingerprint), [doc(&at), ("rev", seconds())]), is_later)
+        self.put_if(item(&key("rules", endpoint, ONLY), [doc(pinned)]), is_first)
             .await
             .map(drop)
     }
 
+    /// For a rebuild only.
+    pub async fn repin(&self, endpoint: &str, pinned: &Pinned) -> Result<()> {
+        self.put(item(&key("rules", endpoint, ONLY), [doc(pinned)]))
+            .await
+    }
+
+    pub async fn note_match(&self, endpoint: &str, fingerprint: &str, at: Timestamp) -> Result<()> {
+        let seconds = || number(at.as_second());
+        let is_later = Condition::new(
+            "attribute_not_exists(pk) OR rev < :at",
+            [(":at", seconds())],
+        );
+        self.put_if(
+            item(
+                &key("matched", endpoint, fingerprint),
+                [doc(&at), ("rev", seconds())],
+            ),
+            is_later,
+        )
+        .await
+        .map(drop)
+    }
+
     /// Takes or renews the pause. False if another holder's is still running.
     pub async fn pause(&self, endpoint: &str, pause: &Pause, now: Timestamp) -> Result<bool> {
-        let attributes = [doc(pause), ("holder", number(pause.holder)), ("rev", number(pause.until.as_second()))];
-        let values = [(":holder", number(pause.holder)), (":now", number(now.as_second()))];
-        let is_free = Condition::new("attribute_not_exists(pk) OR holder = :holder OR rev < :now", values);
-        Ok(self.put_if(item(&key("pause", endpoint, ONLY), attributes), is_free).await?.happened())
+        let attributes = [
+            doc(pause),
+            ("holder", number(pause.holder)),
+            ("rev", number(pause.until.as_second())),
+        ];
+        let values = [
+            (":holder", number(pause.holder)),
+            (":now", number(now.as_second())),
+        ];
+        let is_free = Condition::new(
+            "attribute_not_exists(pk) OR holder = :holder OR rev < :now",
+            values,
+        );
+        Ok(self
+            .put_if(item(&key("pause", endpoint, ONLY), attributes), is_free)
+            .await?
+            .happened())
     }
 
     pub async fn resume(&self, endpoint: &str) -> Result<()> {

@@ -20,17 +20,26 @@ pub struct Target {
 
 impl Target {
     pub fn new(endpoint: &str, key: Key) -> Self {
-        Self { endpoint: endpoint.into(), key }
+        Self {
+            endpoint: endpoint.into(),
+            key,
+        }
     }
 
     /// The endpoint sorts last, so one query finds an id in every endpoint's books.
     fn item_key(&self) -> ItemKey {
-        ItemKey::new(&["F", &self.key.kind.to_string(), &self.key.id], &[&self.endpoint])
+        ItemKey::new(
+            &["F", &self.key.kind.to_string(), &self.key.id],
+            &[&self.endpoint],
+        )
     }
 
     fn pointer_key(&self, pointer: &Pointer) -> ItemKey {
         let sk = join(&[&self.endpoint, &self.key.kind.to_string(), &self.key.id]);
-        ItemKey { pk: pointer_partition(pointer), sk }
+        ItemKey {
+            pk: pointer_partition(pointer),
+            sk,
+        }
     }
 
     fn parse(endpoint: &str, kind: &str, id: &str) -> Option<Self> {
@@ -38,7 +47,9 @@ impl Target {
     }
 
     pub(super) fn of_folio(key: &ItemKey) -> Result<Self> {
-        split(&key.pk).and_then(|[_, kind, id]| Self::parse(&key.sk, &kind, &id)).ok_or_else(|| key.unexpected())
+        split(&key.pk)
+            .and_then(|[_, kind, id]| Self::parse(&key.sk, &kind, &id))
+            .ok_or_else(|| key.unexpected())
     }
 
     pub(super) fn of_pointer(key: &ItemKey) -> Result<Self> {
@@ -67,12 +78,20 @@ pub struct StoredFolio {
 
 impl StoredFolio {
     fn absent(target: Target) -> Self {
-        Self { folio: Folio::empty(target.key.kind), target, version: 0, damaged: false, revision: None }
+        Self {
+            folio: Folio::empty(target.key.kind),
+            target,
+            version: 0,
+            damaged: false,
+            revision: None,
+        }
     }
 
     pub(super) fn from_item(item: &Item) -> Result<Self> {
         let absent = Self::absent(Target::of_folio(&ItemKey::of(item))?);
-        let folio = doc_in::<Folio>(item).ok().filter(|folio| Kind::from(&folio.record) == absent.target.key.kind);
+        let folio = doc_in::<Folio>(item)
+            .ok()
+            .filter(|folio| Kind::from(&folio.record) == absent.target.key.kind);
         Ok(Self {
             damaged: folio.is_none(),
             folio: folio.unwrap_or(absent.folio),
@@ -85,7 +104,11 @@ impl StoredFolio {
     /// Only a rebuild may go on from a damaged folio.
     pub fn intact(self) -> Result<Self> {
         let why = "it is not a folio; run `hookbook rebuild --apply`";
-        if self.damaged { Err(AwsError::damaged(self.target.item_key(), why)) } else { Ok(self) }
+        if self.damaged {
+            Err(AwsError::damaged(self.target.item_key(), why))
+        } else {
+            Ok(self)
+        }
     }
 
     fn unchanged(&self) -> Condition {
@@ -118,13 +141,19 @@ pub enum Commit {
 impl Table {
     pub async fn folio(&self, target: &Target) -> Result<StoredFolio> {
         let item = self.get(&target.item_key(), None).await?;
-        item.as_ref().map_or_else(|| Ok(StoredFolio::absent(target.clone())), StoredFolio::from_item)
+        item.as_ref().map_or_else(
+            || Ok(StoredFolio::absent(target.clone())),
+            StoredFolio::from_item,
+        )
     }
 
     /// The folios with this key in every endpoint's books.
     pub async fn folios(&self, key: &Key) -> Result<Vec<StoredFolio>> {
         let items = all(self.partition(&Target::new("", key.clone()).item_key().pk, "")).await?;
-        items.iter().map(|item| StoredFolio::from_item(item)?.intact()).collect()
+        items
+            .iter()
+            .map(|item| StoredFolio::from_item(item)?.intact())
+            .collect()
     }
 
     /// Where a pointer leads, in order.
@@ -135,14 +164,29 @@ impl Table {
                 .expression_attribute_values(":endpoint", text(join(&[endpoint, ""]))),
             None => self.partition(&partition, ""),
         };
-        all(query).await?.iter().map(|item| Target::of_pointer(&ItemKey::of(item))).collect()
+        all(query)
+            .await?
+            .iter()
+            .map(|item| Target::of_pointer(&ItemKey::of(item)))
+            .collect()
     }
 
     /// Writes the folio with its pointers, its notices and the difference it makes to the totals, or nothing.
-    pub async fn commit(&self, Change { old, new, version, parent, notices }: Change<'_>) -> Result<Commit> {
+    pub async fn commit(
+        &self,
+        Change {
+            old,
+            new,
+            version,
+            parent,
+            notices,
+        }: Change<'_>,
+    ) -> Result<Commit> {
         let target = &old.target;
         let mut others = self.putting_notices(notices)?;
-        others.extend(self.adding_to_totals(&target.endpoint, &(new.postings() - old.folio.postings()))?);
+        others.extend(
+            self.adding_to_totals(&target.endpoint, &(new.postings() - old.folio.postings()))?,
+        );
         let (had, has) = (old.folio.pointers(), new.pointers());
         for gone in had.difference(&has) {
             others.push(self.deleting(&target.pointer_key(gone))?);
@@ -154,9 +198,17 @@ impl Table {
             others.push(self.checking(&parent.target.item_key(), parent.unchanged())?);
         }
 
-        let item =
-            item(&target.item_key(), [doc(new), ("version", number(version)), ("rev", number(fastrand::u64(..)))]);
-        if others.len() >= MAX_WRITES || super::text_in(&item, "doc").is_some_and(|doc| doc.len() > MAX_FOLIO_BYTES) {
+        let item = item(
+            &target.item_key(),
+            [
+                doc(new),
+                ("version", number(version)),
+                ("rev", number(fastrand::u64(..))),
+            ],
+        );
+        if others.len() >= MAX_WRITES
+            || super::text_in(&item, "doc").is_some_and(|doc| doc.len() > MAX_FOLIO_BYTES)
+        {
             return Ok(Commit::TooLarge);
         }
         Ok(match self.put_with(item, old.unchanged(), others).await? {
@@ -170,8 +222,17 @@ impl Table {
     }
 
     /// For a rebuild, which may find a pointer that should not be there, or miss one that should.
-    pub async fn set_pointer(&self, pointer: &Pointer, target: &Target, present: bool) -> Result<()> {
+    pub async fn set_pointer(
+        &self,
+        pointer: &Pointer,
+        target: &Target,
+        present: bool,
+    ) -> Result<()> {
         let key = target.pointer_key(pointer);
-        if present { self.put(item(&key, [])).await } else { self.delete(&key).await }
+        if present {
+            self.put(item(&key, [])).await
+        } else {
+            self.delete(&key).await
+        }
     }
 }

@@ -25,12 +25,19 @@ fn key(job: Job, endpoint: &str) -> ItemKey {
 }
 
 fn page_key(endpoint: &str, run: Timestamp, page: &str) -> ItemKey {
-    ItemKey::new(&["K", "listed", endpoint, &run.as_microsecond().to_string()], &[page])
+    ItemKey::new(
+        &["K", "listed", endpoint, &run.as_microsecond().to_string()],
+        &[page],
+    )
 }
 
 impl Table {
     pub async fn job<T: DeserializeOwned>(&self, job: Job, endpoint: &str) -> Result<Option<T>> {
-        self.get(&key(job, endpoint), None).await?.as_ref().map(doc_in).transpose()
+        self.get(&key(job, endpoint), None)
+            .await?
+            .as_ref()
+            .map(doc_in)
+            .transpose()
     }
 
     pub async fn save_job(&self, job: Job, endpoint: &str, state: &impl Serialize) -> Result<()> {
@@ -42,16 +49,30 @@ impl Table {
     }
 
     /// Keeps the hashes of some ids that the provider listed during a run. Saving the same page again changes nothing.
-    pub async fn save_listed(&self, endpoint: &str, run: Timestamp, hashes: &[u64], expires: Timestamp) -> Result<()> {
+    pub async fn save_listed(
+        &self,
+        endpoint: &str,
+        run: Timestamp,
+        hashes: &[u64],
+        expires: Timestamp,
+    ) -> Result<()> {
         for page in hashes.chunks(10_000) {
             let key = page_key(endpoint, run, &format!("{}+{}", page[0], page.len()));
-            self.put(item(&key, [doc(&page), (EXPIRES, number(expires.as_second()))])).await?;
+            self.put(item(
+                &key,
+                [doc(&page), (EXPIRES, number(expires.as_second()))],
+            ))
+            .await?;
         }
         Ok(())
     }
 
     pub async fn listed(&self, endpoint: &str, run: Timestamp) -> Result<Vec<u64>> {
         let pages = all(self.partition(&page_key(endpoint, run, "").pk, "")).await?;
-        Ok(pages.iter().map(doc_in::<Vec<u64>>).collect::<Result<Vec<_>>>()?.concat())
+        Ok(pages
+            .iter()
+            .map(doc_in::<Vec<u64>>)
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 }

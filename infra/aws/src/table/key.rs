@@ -19,22 +19,34 @@ pub struct ItemKey {
 }
 
 pub(super) fn join(parts: &[&str]) -> String {
-    parts.iter().map(|part| utf8_percent_encode(part, ESCAPED).to_string()).collect::<Vec<_>>().join("#")
+    parts
+        .iter()
+        .map(|part| utf8_percent_encode(part, ESCAPED).to_string())
+        .collect::<Vec<_>>()
+        .join("#")
 }
 
 pub(super) fn split<const N: usize>(key: &str) -> Option<[String; N]> {
-    let parts = key.split('#').map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+    let parts = key
+        .split('#')
+        .map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
     parts.collect::<Vec<_>>().try_into().ok()
 }
 
 impl ItemKey {
     pub(super) fn new(pk: &[&str], sk: &[&str]) -> Self {
-        Self { pk: join(pk), sk: join(sk) }
+        Self {
+            pk: join(pk),
+            sk: join(sk),
+        }
     }
 
     pub(super) fn of(item: &Item) -> Self {
         let part = |name| text_in(item, name).unwrap_or_default().into();
-        Self { pk: part("pk"), sk: part("sk") }
+        Self {
+            pk: part("pk"),
+            sk: part("sk"),
+        }
     }
 
     pub(super) fn item(&self) -> Item {
@@ -63,13 +75,20 @@ pub struct ReceiptKey {
 
 impl ReceiptKey {
     pub fn new(endpoint: &str, id: &str) -> Self {
-        Self { endpoint: endpoint.into(), id: id.into(), variant: None }
+        Self {
+            endpoint: endpoint.into(),
+            id: id.into(),
+            variant: None,
+        }
     }
 }
 
 impl From<&ReceiptKey> for ItemKey {
     fn from(key: &ReceiptKey) -> Self {
-        Self::new(&["R", &key.endpoint, &key.id], &[key.variant.as_deref().unwrap_or(ONLY)])
+        Self::new(
+            &["R", &key.endpoint, &key.id],
+            &[key.variant.as_deref().unwrap_or(ONLY)],
+        )
     }
 }
 
@@ -77,8 +96,14 @@ impl TryFrom<&ItemKey> for ReceiptKey {
     type Error = AwsError;
 
     fn try_from(key: &ItemKey) -> Result<Self, AwsError> {
-        let [_, endpoint, id] = split(&key.pk).filter(|[kind, _, _]| kind == "R").ok_or_else(|| key.unexpected())?;
-        Ok(Self { endpoint, id, variant: Some(key.sk.clone()).filter(|sk| sk != ONLY) })
+        let [_, endpoint, id] = split(&key.pk)
+            .filter(|[kind, _, _]| kind == "R")
+            .ok_or_else(|| key.unexpected())?;
+        Ok(Self {
+            endpoint,
+            id,
+            variant: Some(key.sk.clone()).filter(|sk| sk != ONLY),
+        })
     }
 }
 
@@ -99,7 +124,9 @@ impl TryFrom<&ItemKey> for NoticeKey {
     type Error = AwsError;
 
     fn try_from(key: &ItemKey) -> Result<Self, AwsError> {
-        let [_, destination, id] = split(&key.pk).filter(|[kind, _, _]| kind == "N").ok_or_else(|| key.unexpected())?;
+        let [_, destination, id] = split(&key.pk)
+            .filter(|[kind, _, _]| kind == "N")
+            .ok_or_else(|| key.unexpected())?;
         Ok(Self { destination, id })
     }
 }

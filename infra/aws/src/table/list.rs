@@ -49,7 +49,10 @@ impl List {
 
     /// What puts an item on this list, at this place.
     pub(super) fn attributes(&self, place: Timestamp) -> [(&'static str, AttributeValue); 2] {
-        [("l", self.partition(fastrand::u8(..self.shards()))), ("w", number(place.as_microsecond()))]
+        [
+            ("l", self.partition(fastrand::u8(..self.shards()))),
+            ("w", number(place.as_microsecond())),
+        ]
     }
 }
 
@@ -74,7 +77,9 @@ impl From<&Item> for Listed {
             received: time("r").unwrap_or_default(),
             created: time("c"),
             kind: text_in(item, "t").map(Into::into),
-            origin: text_in(item, "o").and_then(|origin| origin.parse().ok()).unwrap_or_default(),
+            origin: text_in(item, "o")
+                .and_then(|origin| origin.parse().ok())
+                .unwrap_or_default(),
         }
     }
 }
@@ -103,13 +108,28 @@ impl Table {
         within: RangeInclusive<Timestamp>,
         order: Order,
     ) -> BoxStream<'_, Result<Listed>> {
-        let partitions = lists.iter().flat_map(|list| (0..list.shards()).map(|shard| list.partition(shard)));
-        let cursor = |partition| Cursor { partition, read: VecDeque::new(), next: Some(None), page_size: 16 };
-        let cursors: Vec<_> = partitions.filter(|_| !within.is_empty()).map(cursor).collect();
+        let partitions = lists
+            .iter()
+            .flat_map(|list| (0..list.shards()).map(|shard| list.partition(shard)));
+        let cursor = |partition| Cursor {
+            partition,
+            read: VecDeque::new(),
+            next: Some(None),
+            page_size: 16,
+        };
+        let cursors: Vec<_> = partitions
+            .filter(|_| !within.is_empty())
+            .map(cursor)
+            .collect();
         let next = move |mut cursors: Vec<Cursor>| {
             let within = within.clone();
             async move {
-                try_join_all(cursors.iter_mut().map(|cursor| self.refill(cursor, &within, order))).await?;
+                try_join_all(
+                    cursors
+                        .iter_mut()
+                        .map(|cursor| self.refill(cursor, &within, order)),
+                )
+                .await?;
                 let sign = if order == Order::OldestFirst { 1 } else { -1 };
                 let first = (cursors.iter_mut().filter(|cursor| !cursor.read.is_empty()))
                     .min_by_key(|cursor| sign * cursor.read[0].place.as_microsecond())
@@ -120,7 +140,12 @@ impl Table {
         stream::try_unfold(cursors, next).boxed()
     }
 
-    async fn refill(&self, cursor: &mut Cursor, within: &RangeInclusive<Timestamp>, order: Order) -> Result<()> {
+    async fn refill(
+        &self,
+        cursor: &mut Cursor,
+        within: &RangeInclusive<Timestamp>,
+        order: Order,
+    ) -> Result<()> {
         while cursor.read.is_empty()
             && let Some(start) = cursor.next.take()
         {
@@ -142,16 +167,23 @@ impl Table {
 
     /// Moves a waiting item's due time on. False if it has been settled or claimed since the index saw it.
     pub async fn postpone(&self, listed: &Listed, until: Timestamp) -> Result<bool> {
-        let update = (self.client.update_item().table_name(&self.name).set_key(Some(listed.key.item())))
-            .update_expression("SET w = :until")
-            .condition_expression("w = :due AND contains(l, :waiting)")
-            .expression_attribute_values(":until", number(until.as_microsecond()))
-            .expression_attribute_values(":due", number(listed.place.as_microsecond()))
-            .expression_attribute_values(":waiting", text("due#"));
-        let Err(error) = update.send().await else { return Ok(true) };
+        let update = (self
+            .client
+            .update_item()
+            .table_name(&self.name)
+            .set_key(Some(listed.key.item())))
+        .update_expression("SET w = :until")
+        .condition_expression("w = :due AND contains(l, :waiting)")
+        .expression_attribute_values(":until", number(until.as_microsecond()))
+        .expression_attribute_values(":due", number(listed.place.as_microsecond()))
+        .expression_attribute_values(":waiting", text("due#"));
+        let Err(error) = update.send().await else {
+            return Ok(true);
+        };
         match error.as_service_error() {
             Some(
-                UpdateItemError::ConditionalCheckFailedException(_) | UpdateItemError::TransactionConflictException(_),
+                UpdateItemError::ConditionalCheckFailedException(_)
+                | UpdateItemError::TransactionConflictException(_),
             ) => Ok(false),
             _ => Err(error.into()),
         }
@@ -159,9 +191,13 @@ impl Table {
 
     /// The receipts about a subscription, in order of creation.
     pub async fn timeline(&self, endpoint: &str, subscription: &str) -> Result<Vec<Listed>> {
-        let query = (self.client.query().table_name(&self.name).index_name(TIMELINE))
-            .key_condition_expression("sj = :subject")
-            .expression_attribute_values(":subject", text(join(&[endpoint, subscription])));
+        let query = (self
+            .client
+            .query()
+            .table_name(&self.name)
+            .index_name(TIMELINE))
+        .key_condition_expression("sj = :subject")
+        .expression_attribute_values(":subject", text(join(&[endpoint, subscription])));
         let mut listed: Vec<_> = all(query).await?.iter().map(Listed::from).collect();
         listed.sort_by_key(|listed| (listed.created.unwrap_or(listed.received), listed.received));
         Ok(listed)

@@ -50,28 +50,61 @@ pub struct Table {
 
 impl Table {
     pub fn new(sdk: &SdkConfig, name: &str) -> Self {
-        Self { client: aws_sdk_dynamodb::Client::new(sdk), name: name.into(), totals_shard: Arc::default() }
+        Self {
+            client: aws_sdk_dynamodb::Client::new(sdk),
+            name: name.into(),
+            totals_shard: Arc::default(),
+        }
     }
 
     async fn get(&self, key: &ItemKey, projection: Option<&str>) -> Result<Option<Item>> {
-        let get = self.client.get_item().table_name(&self.name).set_key(Some(key.item())).consistent_read(true);
-        get.set_projection_expression(projection.map(Into::into)).send().await?.item.map(of_known_format).transpose()
+        let get = self
+            .client
+            .get_item()
+            .table_name(&self.name)
+            .set_key(Some(key.item()))
+            .consistent_read(true);
+        get.set_projection_expression(projection.map(Into::into))
+            .send()
+            .await?
+            .item
+            .map(of_known_format)
+            .transpose()
     }
 
     /// A strongly consistent query of one partition. `range` continues its key condition.
     fn partition(&self, pk: &str, range: &str) -> QueryFluentBuilder {
-        let query = self.client.query().table_name(&self.name).consistent_read(true);
-        query.key_condition_expression(format!("pk = :pk{range}")).expression_attribute_values(":pk", text(pk))
+        let query = self
+            .client
+            .query()
+            .table_name(&self.name)
+            .consistent_read(true);
+        query
+            .key_condition_expression(format!("pk = :pk{range}"))
+            .expression_attribute_values(":pk", text(pk))
     }
 
     async fn delete(&self, key: &ItemKey) -> Result<()> {
-        self.client.delete_item().table_name(&self.name).set_key(Some(key.item())).send().await?;
+        self.client
+            .delete_item()
+            .table_name(&self.name)
+            .set_key(Some(key.item()))
+            .send()
+            .await?;
         Ok(())
     }
 }
 
 async fn all(query: QueryFluentBuilder) -> Result<Vec<Item>> {
-    query.into_paginator().items().send().try_collect().await?.into_iter().map(of_known_format).collect()
+    query
+        .into_paginator()
+        .items()
+        .send()
+        .try_collect()
+        .await?
+        .into_iter()
+        .map(of_known_format)
+        .collect()
 }
 
 /// Reading a newer release's item, and writing it back, could lose what this release does not know of.
@@ -102,13 +135,20 @@ fn number(number: impl ToString) -> AttributeValue {
 
 /// The `doc` attribute: JSON that no expression looks into.
 fn doc(value: &impl Serialize) -> (&'static str, AttributeValue) {
-    ("doc", text(serde_json::to_string(value).expect("plain data with string keys")))
+    (
+        "doc",
+        text(serde_json::to_string(value).expect("plain data with string keys")),
+    )
 }
 
 fn doc_in<T: DeserializeOwned>(item: &Item) -> Result<T> {
     // The position only: serde's message can quote the text.
-    serde_json::from_str(text_in(item, "doc").unwrap_or_default())
-        .map_err(|error| AwsError::damaged(ItemKey::of(item), format!("`doc` is wrong at column {}", error.column())))
+    serde_json::from_str(text_in(item, "doc").unwrap_or_default()).map_err(|error| {
+        AwsError::damaged(
+            ItemKey::of(item),
+            format!("`doc` is wrong at column {}", error.column()),
+        )
+    })
 }
 
 fn text_in<'a>(item: &'a Item, name: &str) -> Option<&'a str> {

@@ -41,21 +41,39 @@ impl Notice {
             Some(due) => List::NoticesWaiting.attributes(due),
             None => List::NoticesFailed.attributes(self.created),
         };
-        item(&(&self.key).into(), [doc(self), list, place, ("r", number(self.since.as_microsecond()))])
+        item(
+            &(&self.key).into(),
+            [
+                doc(self),
+                list,
+                place,
+                ("r", number(self.since.as_microsecond())),
+            ],
+        )
     }
 
     pub(super) fn from_item(item: &Item) -> Result<Self> {
-        Ok(Self { key: (&ItemKey::of(item)).try_into()?, ..doc_in(item)? })
+        Ok(Self {
+            key: (&ItemKey::of(item)).try_into()?,
+            ..doc_in(item)?
+        })
     }
 }
 
 impl Table {
     pub(super) fn putting_notices(&self, notices: &[Notice]) -> Result<Vec<TransactWriteItem>> {
-        notices.iter().map(|notice| self.putting(notice.to_item(), Condition::default())).collect()
+        notices
+            .iter()
+            .map(|notice| self.putting(notice.to_item(), Condition::default()))
+            .collect()
     }
 
     pub async fn notice(&self, key: &NoticeKey) -> Result<Option<Notice>> {
-        self.get(&key.into(), None).await?.as_ref().map(Notice::from_item).transpose()
+        self.get(&key.into(), None)
+            .await?
+            .as_ref()
+            .map(Notice::from_item)
+            .transpose()
     }
 
     pub async fn add_notice(&self, notice: &Notice) -> Result<()> {
@@ -64,7 +82,10 @@ impl Table {
 
     /// Does not bring back a notice that was delivered or erased meanwhile.
     pub async fn update_notice(&self, notice: &Notice) -> Result<bool> {
-        Ok(self.put_if(notice.to_item(), Condition::new("attribute_exists(pk)", [])).await?.happened())
+        Ok(self
+            .put_if(notice.to_item(), Condition::new("attribute_exists(pk)", []))
+            .await?
+            .happened())
     }
 
     pub async fn delete_notice(&self, key: &NoticeKey) -> Result<()> {

@@ -12,7 +12,9 @@ use utoipa::ToSchema;
 
 use super::key::join;
 use super::write::{Condition, Written};
-use super::{Body, Item, ItemKey, List, Notice, ReceiptKey, Table, all, item, number, number_in, text};
+use super::{
+    Body, Item, ItemKey, List, Notice, ReceiptKey, Table, all, item, number, number_in, text,
+};
 use crate::{AwsError, Result};
 
 /// The attributes that the read API's role may see. template.yaml has the same list.
@@ -41,7 +43,16 @@ pub enum State {
 
 /// How a receipt came.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -73,7 +84,12 @@ pub struct Receipt {
     /// The event's type, or the kind of a fetched object.
     #[serde(rename = "t", default, skip_serializing_if = "is_default")]
     pub kind: Option<String>,
-    #[serde(rename = "c", default, skip_serializing_if = "is_default", with = "microsecond::optional")]
+    #[serde(
+        rename = "c",
+        default,
+        skip_serializing_if = "is_default",
+        with = "microsecond::optional"
+    )]
     pub created: Option<Timestamp>,
     #[serde(rename = "r", with = "microsecond::required")]
     pub received: Timestamp,
@@ -134,7 +150,13 @@ impl Receipt {
         self.created.unwrap_or(self.received)
     }
 
-    fn new(key: ReceiptKey, origin: Origin, kind: Option<String>, created: Option<Timestamp>, now: Timestamp) -> Self {
+    fn new(
+        key: ReceiptKey,
+        origin: Origin,
+        kind: Option<String>,
+        created: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Self {
         Self {
             key,
             kind,
@@ -157,17 +179,38 @@ impl Receipt {
 
     /// For what did not come through the door. Only a verified [`Event`] makes a `delivered` receipt.
     pub fn reconciled(key: ReceiptKey, kind: &str, created: Timestamp, now: Timestamp) -> Self {
-        Self::new(key, Origin::Reconciled, Some(kind.into()), Some(created), now)
+        Self::new(
+            key,
+            Origin::Reconciled,
+            Some(kind.into()),
+            Some(created),
+            now,
+        )
     }
 
     /// An object as it was at about `seen`. Each sighting is a receipt of its own.
-    pub fn fetched(endpoint: &str, kind: ObjectKind, id: &str, seen: Timestamp, now: Timestamp) -> Self {
+    pub fn fetched(
+        endpoint: &str,
+        kind: ObjectKind,
+        id: &str,
+        seen: Timestamp,
+        now: Timestamp,
+    ) -> Self {
         let key = ReceiptKey::new(endpoint, &format!("{id}@{}", seen.as_microsecond()));
-        Self::new(key, Origin::Fetched, Some(kind.to_string()), Some(seen), now)
+        Self::new(
+            key,
+            Origin::Fetched,
+            Some(kind.to_string()),
+            Some(seen),
+            now,
+        )
     }
 
     pub fn linked(endpoint: &str, customer: &str, now: Timestamp) -> Self {
-        let key = ReceiptKey::new(endpoint, &format!("link:{customer}@{}", now.as_microsecond()));
+        let key = ReceiptKey::new(
+            endpoint,
+            &format!("link:{customer}@{}", now.as_microsecond()),
+        );
         Self::new(key, Origin::Linked, Some("link".into()), Some(now), now)
     }
 
@@ -175,42 +218,91 @@ impl Receipt {
         let key = ItemKey::from(&self.key);
         let (list, place) = match self.state {
             State::Received => (List::Waiting, self.due),
-            settled => (List::Settled(settled, self.key.endpoint.clone()), self.received),
+            settled => (
+                List::Settled(settled, self.key.endpoint.clone()),
+                self.received,
+            ),
         };
         let mut item = item(&key, list.attributes(place));
-        item.extend(self.subject.iter().map(|id| ("sj".into(), text(join(&[&self.key.endpoint, id])))));
-        item.extend(serde_dynamo::to_item::<_, Item>(self).map_err(|error| AwsError::damaged(&key, error))?);
+        item.extend(
+            self.subject
+                .iter()
+                .map(|id| ("sj".into(), text(join(&[&self.key.endpoint, id])))),
+        );
+        item.extend(
+            serde_dynamo::to_item::<_, Item>(self)
+                .map_err(|error| AwsError::damaged(&key, error))?,
+        );
         Ok(item)
     }
 
     pub(super) fn from_item(item: Item) -> Result<Self> {
         let key = ItemKey::of(&item);
-        let due = number_in(&item, "w").and_then(|micros| Timestamp::from_microsecond(micros).ok()).unwrap_or_default();
-        let subject = super::text_in(&item, "sj").and_then(super::key::split).map(|[_, id]| id);
-        let receipt = serde_dynamo::from_item(item).map_err(|_| AwsError::damaged(&key, "it is not a receipt"))?;
-        Ok(Self { key: (&key).try_into()?, due, subject, ..receipt })
+        let due = number_in(&item, "w")
+            .and_then(|micros| Timestamp::from_microsecond(micros).ok())
+            .unwrap_or_default();
+        let subject = super::text_in(&item, "sj")
+            .and_then(super::key::split)
+            .map(|[_, id]| id);
+        let receipt = serde_dynamo::from_item(item)
+            .map_err(|_| AwsError::damaged(&key, "it is not a receipt"))?;
+        Ok(Self {
+            key: (&key).try_into()?,
+            due,
+            subject,
+            ..receipt
+        })
     }
 }
 
 impl Table {
     /// Records a verified event once. If its id is unsigned and known with other bytes, it is kept as a failed
     /// receipt of its own: the first may have been a forger claiming the id.
-    pub async fn record_delivery(&self, endpoint: &str, event: Event, now: Timestamp) -> Result<Recorded> {
+    pub async fn record_delivery(
+        &self,
+        endpoint: &str,
+        event: Event,
+        now: Timestamp,
+    ) -> Result<Recorded> {
         let receipt = Receipt {
             secret: Some(event.secret),
             headers: event.headers,
             is_form: event.is_form,
             content_hash: event.content_hash,
-            ..Receipt::new(ReceiptKey::new(endpoint, &event.id), Origin::Delivered, event.kind, event.created, now)
+            ..Receipt::new(
+                ReceiptKey::new(endpoint, &event.id),
+                Origin::Delivered,
+                event.kind,
+                event.created,
+                now,
+            )
         };
         let hash = receipt.content_hash.clone();
         match self.record(receipt.clone(), &event.body).await? {
             Recorded::Duplicate(known)
-                if known.content_hash.as_ref().zip(hash.as_ref()).is_some_and(|(a, b)| a != b) =>
+                if known
+                    .content_hash
+                    .as_ref()
+                    .zip(hash.as_ref())
+                    .is_some_and(|(a, b)| a != b) =>
             {
-                let (key, reason) = (ReceiptKey { variant: hash, ..known.key }, "id reused with a different body");
-                self.record(Receipt { key, state: State::Failed, reason: Some(reason.into()), ..receipt }, &event.body)
-                    .await
+                let (key, reason) = (
+                    ReceiptKey {
+                        variant: hash,
+                        ..known.key
+                    },
+                    "id reused with a different body",
+                );
+                self.record(
+                    Receipt {
+                        key,
+                        state: State::Failed,
+                        reason: Some(reason.into()),
+                        ..receipt
+                    },
+                    &event.body,
+                )
+                .await
             }
             recorded => Ok(recorded),
         }
@@ -225,8 +317,10 @@ impl Table {
                 tokio::time::sleep(pause).await;
             }
             // If our put's reply is lost, the SDK's retry meets our own revision, and that is no duplicate.
-            let is_first =
-                Condition::new("attribute_not_exists(pk) OR n = :ours", [(":ours", number(receipt.revision))]);
+            let is_first = Condition::new(
+                "attribute_not_exists(pk) OR n = :ours",
+                [(":ours", number(receipt.revision))],
+            );
             match self.put_if(receipt.to_item()?, is_first).await? {
                 Written::Yes => return Ok(Recorded::New(receipt)),
                 Written::Refused(Some(known)) => {
@@ -239,29 +333,50 @@ impl Table {
                 Written::Refused(None) | Written::Collided => {}
             }
         }
-        Err(AwsError::Call("the receipt is held by a transaction".into()))
+        Err(AwsError::Call(
+            "the receipt is held by a transaction".into(),
+        ))
     }
 
     /// Writes the receipt back, with these notices, unless someone else has written it since it was read.
     pub async fn update_receipt(&self, receipt: &mut Receipt, notices: &[Notice]) -> Result<bool> {
         let read = std::mem::replace(&mut receipt.revision, fastrand::u32(..));
-        let unchanged =
-            Condition::new("n IN (:read, :ours)", [(":read", number(read)), (":ours", number(receipt.revision))]);
-        Ok(self.put_with(receipt.to_item()?, unchanged, self.putting_notices(notices)?).await?.happened())
+        let unchanged = Condition::new(
+            "n IN (:read, :ours)",
+            [(":read", number(read)), (":ours", number(receipt.revision))],
+        );
+        Ok(self
+            .put_with(
+                receipt.to_item()?,
+                unchanged,
+                self.putting_notices(notices)?,
+            )
+            .await?
+            .happened())
     }
 
     pub async fn receipt(&self, key: &ReceiptKey) -> Result<Option<Receipt>> {
-        self.get(&key.into(), None).await?.map(Receipt::from_item).transpose()
+        self.get(&key.into(), None)
+            .await?
+            .map(Receipt::from_item)
+            .transpose()
     }
 
     /// Without the body or anything else that a sender wrote at length.
     pub async fn receipt_summary(&self, key: &ReceiptKey) -> Result<Option<Receipt>> {
-        self.get(&key.into(), Some(SUMMARY)).await?.map(Receipt::from_item).transpose()
+        self.get(&key.into(), Some(SUMMARY))
+            .await?
+            .map(Receipt::from_item)
+            .transpose()
     }
 
     /// The receipt with this id, and then any that reused the id.
     pub async fn receipts_with_id(&self, endpoint: &str, id: &str) -> Result<Vec<Receipt>> {
         let key = ItemKey::from(&ReceiptKey::new(endpoint, id));
-        all(self.partition(&key.pk, "")).await?.into_iter().map(Receipt::from_item).collect()
+        all(self.partition(&key.pk, ""))
+            .await?
+            .into_iter()
+            .map(Receipt::from_item)
+            .collect()
     }
 }

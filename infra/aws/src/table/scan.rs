@@ -44,18 +44,32 @@ impl Scanned for (Pointer, Target) {
 
     fn decode(item: Item) -> Result<Self> {
         let key = ItemKey::of(&item);
-        let pointer = split(&key.pk).and_then(|[_, kind, value]| Some(Pointer { kind: kind.parse().ok()?, value }));
-        Ok((pointer.ok_or_else(|| key.unexpected())?, Target::of_pointer(&key)?))
+        let pointer = split(&key.pk).and_then(|[_, kind, value]| {
+            Some(Pointer {
+                kind: kind.parse().ok()?,
+                value,
+            })
+        });
+        Ok((
+            pointer.ok_or_else(|| key.unexpected())?,
+            Target::of_pointer(&key)?,
+        ))
     }
 }
 
 impl Table {
     /// Strongly consistent, and a page at a time.
     pub fn scan<T: Scanned>(&self) -> BoxStream<'static, Result<T>> {
-        let scan = (self.client.scan().table_name(&self.name).consistent_read(true))
-            .filter_expression("begins_with(pk, :prefix)")
-            .expression_attribute_values(":prefix", text(T::PREFIX));
+        let scan = (self
+            .client
+            .scan()
+            .table_name(&self.name)
+            .consistent_read(true))
+        .filter_expression("begins_with(pk, :prefix)")
+        .expression_attribute_values(":prefix", text(T::PREFIX));
         let mut items = scan.into_paginator().items().send();
-        stream::poll_fn(move |context| items.poll_next(context)).map(|item| T::decode(of_known_format(item?)?)).boxed()
+        stream::poll_fn(move |context| items.poll_next(context))
+            .map(|item| T::decode(of_known_format(item?)?))
+            .boxed()
     }
 }

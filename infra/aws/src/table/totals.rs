@@ -21,15 +21,39 @@ impl Table {
         self.totals_shard.store(fastrand::u8(..SHARDS), Relaxed);
     }
 
-    pub(super) fn adding_to_totals(&self, endpoint: &str, difference: &Totals) -> Result<Vec<TransactWriteItem>> {
+    pub(super) fn adding_to_totals(
+        &self,
+        endpoint: &str,
+        difference: &Totals,
+    ) -> Result<Vec<TransactWriteItem>> {
         let shard = self.totals_shard.load(Relaxed).to_string();
         let add = |(day, currency, figures): (Date, &str, Figures)| {
-            let Figures { gross, tax, refunded, disputed, payments } = figures;
-            let values = [(":g", gross), (":t", tax), (":r", refunded), (":d", disputed), (":p", payments)];
+            let Figures {
+                gross,
+                tax,
+                refunded,
+                disputed,
+                payments,
+            } = figures;
+            let values = [
+                (":g", gross),
+                (":t", tax),
+                (":r", refunded),
+                (":d", disputed),
+                (":p", payments),
+            ];
             let update = (Update::builder().table_name(&self.name))
-                .set_key(Some(ItemKey::new(&["T", &shard], &[&day.to_string(), endpoint, currency]).item()))
-                .update_expression("SET v = :v ADD gross :g, tax :t, refunded :r, disputed :d, payments :p")
-                .set_expression_attribute_values(Some(values.map(|(name, value)| (name.into(), number(value))).into()))
+                .set_key(Some(
+                    ItemKey::new(&["T", &shard], &[&day.to_string(), endpoint, currency]).item(),
+                ))
+                .update_expression(
+                    "SET v = :v ADD gross :g, tax :t, refunded :r, disputed :d, payments :p",
+                )
+                .set_expression_attribute_values(Some(
+                    values
+                        .map(|(name, value)| (name.into(), number(value)))
+                        .into(),
+                ))
                 .expression_attribute_values(":v", number(FORMAT_VERSION));
             Ok(TransactWriteItem::builder().update(update.build()?).build())
         };
@@ -39,21 +63,35 @@ impl Table {
     /// For a rebuild. Everything else moves totals only together with the folio that explains them.
     pub async fn correct_totals(&self, endpoint: &str, difference: &Totals) -> Result<()> {
         for writes in self.adding_to_totals(endpoint, difference)?.chunks(100) {
-            self.client.transact_write_items().set_transact_items(Some(writes.into())).send().await?;
+            self.client
+                .transact_write_items()
+                .set_transact_items(Some(writes.into()))
+                .send()
+                .await?;
         }
         Ok(())
     }
 
     /// Of one endpoint, or of all together.
-    pub async fn totals(&self, days: RangeInclusive<Date>, endpoint: Option<&str>) -> Result<Totals> {
+    pub async fn totals(
+        &self,
+        days: RangeInclusive<Date>,
+        endpoint: Option<&str>,
+    ) -> Result<Totals> {
         let shard = |shard: u8| {
             // `$` sorts just after the `#` that follows a day.
-            all((self.partition(&format!("T#{shard}"), " AND sk BETWEEN :from AND :to"))
-                .expression_attribute_values(":from", text(days.start().to_string()))
-                .expression_attribute_values(":to", text(format!("{}$", days.end()))))
+            all(
+                (self.partition(&format!("T#{shard}"), " AND sk BETWEEN :from AND :to"))
+                    .expression_attribute_values(":from", text(days.start().to_string()))
+                    .expression_attribute_values(":to", text(format!("{}$", days.end()))),
+            )
         };
         let items = try_join_all((0..SHARDS).map(shard)).await?;
-        items.iter().flatten().filter_map(|item| row(item, endpoint).transpose()).collect()
+        items
+            .iter()
+            .flatten()
+            .filter_map(|item| row(item, endpoint).transpose())
+            .collect()
     }
 }
 
@@ -61,9 +99,8 @@ fn row(item: &Item, wanted: Option<&str>) -> Result<Option<((Date, String), Figu
     let key = ItemKey::of(item);
     let [day, endpoint, currency] = split(&key.sk).ok_or_else(|| key.unexpected())?;
     let figure = |name| match item.contains_key(name) {
-        true => {
-            number_in(item, name).ok_or_else(|| crate::AwsError::damaged(&key, format!("`{name}` is out of range")))
-        }
+        true => number_in(item, name)
+            .ok_or_else(|| crate::AwsError::damaged(&key, format!("`{name}` is out of range"))),
         false => Ok(0),
     };
     let figures = Figures {
@@ -74,5 +111,7 @@ fn row(item: &Item, wanted: Option<&str>) -> Result<Option<((Date, String), Figu
         payments: figure("payments")?,
     };
     let day = day.parse().map_err(|_| key.unexpected())?;
-    Ok(wanted.is_none_or(|wanted| wanted == endpoint).then_some(((day, currency), figures)))
+    Ok(wanted
+        .is_none_or(|wanted| wanted == endpoint)
+        .then_some(((day, currency), figures)))
 }

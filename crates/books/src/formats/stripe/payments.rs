@@ -15,17 +15,27 @@ pub(super) fn invoice(reader: &mut Reader, seen: &Seen) -> Result<()> {
     if seen.stamp.fetched && !invoice.at("status").is("paid") {
         return Ok(());
     }
-    let subscription = invoice.at("subscription").or(invoice.at("parent.subscription_details.subscription"));
+    let subscription = invoice
+        .at("subscription")
+        .or(invoice.at("parent.subscription_details.subscription"));
     let links = Links::to(&subscription, &invoice.at("customer"))?;
     if let Some(Least(id)) = &links.subscription {
         let paid_through = paid_through(invoice)?.map(Greatest);
         let active = Subscription::claimed(Claim::stand_in(&seen.stamp, Status::Active));
-        reader
-            .reading
-            .add(id, Record::Subscription(Subscription { paid_through, customer: links.customer.clone(), ..active }));
+        reader.reading.add(
+            id,
+            Record::Subscription(Subscription {
+                paid_through,
+                customer: links.customer.clone(),
+                ..active
+            }),
+        );
         // The subscription's own lines come late in the list, so they are the ones that a full page cuts off.
         if invoice.at("lines.has_more").is(true) {
-            reader.reading.want = Some(Want { kind: ObjectKind::Invoice, id: invoice.at("id").id()? });
+            reader.reading.want = Some(Want {
+                kind: ObjectKind::Invoice,
+                id: invoice.at("id").id()?,
+            });
         }
     }
     let facts = || {
@@ -52,8 +62,13 @@ fn paid_through(invoice: &Field) -> Result<Option<Timestamp>> {
             || !details.is_absent()
             || line.at("proration").is(true)
             || line.at("parent.invoice_item_details.proration").is(true);
-        let credited = line.at("proration_details.credited_items").or(details.at("proration_details.credited_items"));
-        if of_subscription && credited.is_absent() && line.at("amount").optional(Field::integer)?.unwrap_or(0) >= 0 {
+        let credited = line
+            .at("proration_details.credited_items")
+            .or(details.at("proration_details.credited_items"));
+        if of_subscription
+            && credited.is_absent()
+            && line.at("amount").optional(Field::integer)?.unwrap_or(0) >= 0
+        {
             greatest = greatest.max(Some(line.at("period.end").time()?));
         }
     }
@@ -64,15 +79,22 @@ fn tax(invoice: &Field) -> Result<i64> {
     if let Some(tax) = invoice.at("tax").optional(Field::integer)? {
         return Ok(tax);
     }
-    let mut parts = invoice.at("total_taxes").or(invoice.at("total_tax_amounts")).list()?;
-    parts.try_fold(0_i64, |sum, part| Ok(sum.saturating_add(part.at("amount").integer()?)))
+    let mut parts = invoice
+        .at("total_taxes")
+        .or(invoice.at("total_tax_amounts"))
+        .list()?;
+    parts.try_fold(0_i64, |sum, part| {
+        Ok(sum.saturating_add(part.at("amount").integer()?))
+    })
 }
 
 /// Since basil, the only link from a payment intent to its invoice. The money is the invoice's.
 pub(super) fn invoice_payment(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let facts = || {
         let invoice = seen.object.at("invoice").id()?;
-        Ok(Vec::from_iter(intent(&seen.object.at("payment"), "charge")?.map(|intent| intent_of(intent, invoice))))
+        Ok(Vec::from_iter(
+            intent(&seen.object.at("payment"), "charge")?.map(|intent| intent_of(intent, invoice)),
+        ))
     };
     add_under(reader, Basis::Invoices, facts())
 }
@@ -89,24 +111,39 @@ pub(super) fn checkout(reader: &mut Reader, seen: &Seen) -> Result<()> {
         _ if status.is("open") || payment_status.is("unpaid") => CheckoutState::Pending,
         _ => CheckoutState::Complete,
     };
-    let checkout = Checkout { state, subscription: links.subscription.clone() };
-    reader.reading.add(&session.at("id").id()?, Record::Checkout(checkout));
+    let checkout = Checkout {
+        state,
+        subscription: links.subscription.clone(),
+    };
+    reader
+        .reading
+        .add(&session.at("id").id()?, Record::Checkout(checkout));
 
     if let Some(Least(id)) = &links.subscription {
-        let checkout_reference =
-            session.at("client_reference_id").reference().map(|text| Latest(seen.stamp.clone(), text));
-        let subscription = Subscription { checkout_reference, customer: links.customer, ..Subscription::default() };
+        let checkout_reference = session
+            .at("client_reference_id")
+            .reference()
+            .map(|text| Latest(seen.stamp.clone(), text));
+        let subscription = Subscription {
+            checkout_reference,
+            customer: links.customer,
+            ..Subscription::default()
+        };
         reader.reading.add(id, Record::Subscription(subscription));
         return Ok(());
     }
-    let invoiced = !session.at("invoice").is_absent() || session.at("invoice_creation.enabled").is(true);
+    let invoiced =
+        !session.at("invoice").is_absent() || session.at("invoice_creation.enabled").is(true);
     if invoiced || session.at("mode").is("subscription") || !payment_status.is("paid") {
         return Ok(());
     }
     let facts = || {
         let paid = Paid {
             amount: session.at("amount_total").amount()?,
-            tax: session.at("total_details.amount_tax").optional(Field::amount)?.unwrap_or(0),
+            tax: session
+                .at("total_details.amount_tax")
+                .optional(Field::amount)?
+                .unwrap_or(0),
             currency: session.at("currency").currency()?,
             at: seen.date()?,
         };
@@ -117,15 +154,28 @@ pub(super) fn checkout(reader: &mut Reader, seen: &Seen) -> Result<()> {
 
 pub(super) fn charge(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let charge = &seen.object;
-    let succeeded =
-        matches!(seen.verb, "succeeded" | "captured") || seen.stamp.fetched && charge.at("status").is("succeeded");
+    let succeeded = matches!(seen.verb, "succeeded" | "captured")
+        || seen.stamp.fetched && charge.at("status").is("succeeded");
     if !succeeded || charge.at("captured").is(false) {
         return Ok(());
     }
     let facts = || {
-        let amount = charge.at("amount_captured").or(charge.at("amount")).amount()?;
-        let paid = Paid { amount, tax: 0, currency: charge.at("currency").currency()?, at: seen.date()? };
-        payment(seen, paid, Links::to(&charge.at("subscription"), &charge.at("customer"))?, "id")
+        let amount = charge
+            .at("amount_captured")
+            .or(charge.at("amount"))
+            .amount()?;
+        let paid = Paid {
+            amount,
+            tax: 0,
+            currency: charge.at("currency").currency()?,
+            at: seen.date()?,
+        };
+        payment(
+            seen,
+            paid,
+            Links::to(&charge.at("subscription"), &charge.at("customer"))?,
+            "id",
+        )
     };
     add_under(reader, Basis::Charges, facts())
 }
@@ -134,19 +184,34 @@ pub(super) fn charge(reader: &mut Reader, seen: &Seen) -> Result<()> {
 fn payment(seen: &Seen, paid: Paid, links: Links, charge_field: &str) -> Result<Vec<Fact>> {
     let id = seen.object.at("id").id()?;
     let way_back = intent(&seen.object, charge_field)?.map(|intent| intent_of(intent, id.clone()));
-    Ok([Fact { id, record: Record::Payment(Payment::new(&seen.stamp, paid, links)) }]
-        .into_iter()
-        .chain(way_back)
-        .collect())
+    Ok([Fact {
+        id,
+        record: Record::Payment(Payment::new(&seen.stamp, paid, links)),
+    }]
+    .into_iter()
+    .chain(way_back)
+    .collect())
 }
 
 fn intent_of(intent: String, payment: String) -> Fact {
-    Fact { id: intent, record: Record::Intent(Intent { payment: Some(Least(payment)) }) }
+    Fact {
+        id: intent,
+        record: Record::Intent(Intent {
+            payment: Some(Least(payment)),
+        }),
+    }
 }
 
 /// Adds facts that count under one basis only. Under the other, a fault in them is of no concern.
 fn add_under(reader: &mut Reader, basis: Basis, facts: Result<Vec<Fact>>) -> Result<()> {
-    let facts = if reader.rules.revenue == basis { facts? } else { facts.unwrap_or_default() };
-    reader.reading.facts.extend(facts.into_iter().map(|fact| (Some(basis), fact)));
+    let facts = if reader.rules.revenue == basis {
+        facts?
+    } else {
+        facts.unwrap_or_default()
+    };
+    reader
+        .reading
+        .facts
+        .extend(facts.into_iter().map(|fact| (Some(basis), fact)));
     Ok(())
 }

@@ -12,10 +12,19 @@ use crate::merge::{Greatest, Least, Stamp};
 
 pub(super) fn refund(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let object = &seen.object;
-    let mut refunds = Refunds::new(&seen.stamp, object.at("currency").currency()?, links(object, "charge")?);
-    refunds.refunds.insert(object.at("id").id()?, one_refund(&seen.stamp, object)?);
+    let mut refunds = Refunds::new(
+        &seen.stamp,
+        object.at("currency").currency()?,
+        links(object, "charge")?,
+    );
+    refunds
+        .refunds
+        .insert(object.at("id").id()?, one_refund(&seen.stamp, object)?);
     // A refund of a customer's cash balance has no charge, and stands alone.
-    reader.reading.add(&object.at("charge").or(object.at("id")).id()?, Record::Refund(refunds));
+    reader.reading.add(
+        &object.at("charge").or(object.at("id")).id()?,
+        Record::Refund(refunds),
+    );
     Ok(())
 }
 
@@ -23,19 +32,29 @@ pub(super) fn running_total(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let charge = &seen.object;
     let total = charge.at("amount_refunded");
     // Releasing a hold is shown as a refund, but no money had moved. A total of 0 is news only as a correction.
-    let is_news = seen.verb == "refunded" || !total.is_absent() && (seen.verb == "updated" || !total.is(0));
+    let is_news =
+        seen.verb == "refunded" || !total.is_absent() && (seen.verb == "updated" || !total.is(0));
     if !is_news || charge.at("captured").is(false) {
         return Ok(());
     }
-    let links = Links { customer: charge.at("customer").optional_id()?.map(Least), ..links(charge, "id")? };
+    let links = Links {
+        customer: charge.at("customer").optional_id()?.map(Least),
+        ..links(charge, "id")?
+    };
     let mut refunds = Refunds::new(&seen.stamp, charge.at("currency").currency()?, links);
     refunds.links.payment = charge.at("invoice").optional_id()?.map(Least);
-    refunds.totals.insert(seen.stamp.at, Greatest(total.amount()?));
+    refunds
+        .totals
+        .insert(seen.stamp.at, Greatest(total.amount()?));
     // Before 2022-11-15 a charge held its refunds.
     for refund in charge.at("refunds.data").list()? {
-        refunds.refunds.insert(refund.at("id").id()?, one_refund(&seen.stamp, &refund)?);
+        refunds
+            .refunds
+            .insert(refund.at("id").id()?, one_refund(&seen.stamp, &refund)?);
     }
-    reader.reading.add(&charge.at("id").id()?, Record::Refund(refunds));
+    reader
+        .reading
+        .add(&charge.at("id").id()?, Record::Refund(refunds));
     Ok(())
 }
 
@@ -49,7 +68,13 @@ fn one_refund(stamp: &Stamp, refund: &Field) -> Result<Refund> {
         "canceled" => (false, true),
         _ => return Err(status.unknown("refund status")),
     };
-    Ok(Refund::new(stamp, refund.at("amount").amount()?, refund.at("created").time()?, sent, dead))
+    Ok(Refund::new(
+        stamp,
+        refund.at("amount").amount()?,
+        refund.at("created").time()?,
+        sent,
+        dead,
+    ))
 }
 
 pub(super) fn dispute(reader: &mut Reader, seen: &Seen) -> Result<()> {
@@ -72,18 +97,31 @@ pub(super) fn dispute(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let dispute = Dispute {
         withdrawals: numbered(withdrawn, amount),
         reinstatements: numbered(reinstated, amount),
-        ..Dispute::new(&seen.stamp, object.at("currency").currency()?, links(object, "charge")?)
+        ..Dispute::new(
+            &seen.stamp,
+            object.at("currency").currency()?,
+            links(object, "charge")?,
+        )
     };
-    reader.reading.add(&object.at("id").id()?, Record::Dispute(dispute));
+    reader
+        .reading
+        .add(&object.at("id").id()?, Record::Dispute(dispute));
     Ok(())
 }
 
 /// Every event lists all movements so far, so "the second withdrawal" means the same in each.
 fn numbered(mut times: Vec<Timestamp>, amount: i64) -> BTreeMap<String, Movement> {
     times.sort_unstable();
-    times.into_iter().enumerate().map(|(number, at)| (number.to_string(), Least((at, amount)))).collect()
+    times
+        .into_iter()
+        .enumerate()
+        .map(|(number, at)| (number.to_string(), Least((at, amount))))
+        .collect()
 }
 
 fn links(object: &Field, charge_field: &str) -> Result<Links> {
-    Ok(Links { intent: intent(object, charge_field)?.map(Least), ..Links::default() })
+    Ok(Links {
+        intent: intent(object, charge_field)?.map(Least),
+        ..Links::default()
+    })
 }

@@ -14,12 +14,16 @@ pub(super) fn read(reader: &mut Reader, seen: &Seen, previous: Option<Field>) ->
         Some(previous) => {
             let before = overlaid(seen.object.value, previous.value);
             // The state before only helps in a tie, so one that cannot be read fails nothing.
-            snapshot(reader, &Field::root(&before)).map_or(Step::Unknown, |before| Step::From(before.fingerprint()))
+            snapshot(reader, &Field::root(&before))
+                .map_or(Step::Unknown, |before| Step::From(before.fingerprint()))
         }
         None => Step::Unknown,
     };
     let subscription = Subscription::claimed(Claim::object(&seen.stamp, step, now));
-    reader.reading.add(&seen.object.at("id").id()?, Record::Subscription(subscription));
+    reader.reading.add(
+        &seen.object.at("id").id()?,
+        Record::Subscription(subscription),
+    );
     Ok(())
 }
 
@@ -27,7 +31,9 @@ fn snapshot(reader: &Reader, object: &Field) -> Result<Snapshot> {
     let word = object.at("status");
     let status = match word.word() {
         "incomplete_expired" => Status::Canceled,
-        ours_too => ours_too.parse().map_err(|_| word.unknown("subscription status"))?,
+        ours_too => ours_too
+            .parse()
+            .map_err(|_| word.unknown("subscription status"))?,
     };
     // Since basil each item has a period of its own. The subscription lasts as long as any does.
     let mut current_period_end = object.at("current_period_end").optional_time()?;
@@ -59,10 +65,15 @@ fn snapshot(reader: &Reader, object: &Field) -> Result<Snapshot> {
 
 /// `previous_attributes` holds only the changed keys of an object, but the whole of a changed list.
 fn overlaid(object: &Value, previous: &Value) -> Value {
-    let (Value::Object(object), Value::Object(previous)) = (object, previous) else { return previous.clone() };
+    let (Value::Object(object), Value::Object(previous)) = (object, previous) else {
+        return previous.clone();
+    };
     let mut before = object.clone();
     for (key, old) in previous {
-        before.insert(key.clone(), overlaid(object.get(key).unwrap_or(&Value::Null), old));
+        before.insert(
+            key.clone(),
+            overlaid(object.get(key).unwrap_or(&Value::Null), old),
+        );
     }
     before.into()
 }
