@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::body::Bytes;
-use hookbook_aws::{Bus, Queues, Table, sdk_for_loopback};
 use hookbook_functions::courier::{ATTEMPT_TIMEOUT, Courier};
 use hookbook_functions::{Context, Journal, SettingsCache, api, receiver, worker};
 use hookbook_local::{Dynamo, Sqs, Task};
+use hookbook_store::{Bus, Queues, Table, sdk_for_loopback};
 use http::{Request, Response};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -98,8 +98,8 @@ impl Problem {
     }
 }
 
-impl From<hookbook_aws::AwsError> for Problem {
-    fn from(error: hookbook_aws::AwsError) -> Self {
+impl From<hookbook_store::StoreError> for Problem {
+    fn from(error: hookbook_store::StoreError) -> Self {
         Self::unavailable(error)
     }
 }

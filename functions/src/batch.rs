@@ -1,12 +1,12 @@
 //! What the worker and the courier share of SQS.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsMessage};
-use hookbook_aws::{AwsError, ItemKey};
+use hookbook_store::{ItemKey, StoreError};
 
 use crate::{Context, Report};
 
 /// The item that a message names. Anything else is poison: it is reported as failed until it is a dead letter.
-pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = AwsError>>(
+pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = StoreError>>(
     context: &Context,
     message: &SqsMessage,
 ) -> Option<K> {

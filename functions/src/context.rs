@@ -4,7 +4,7 @@ use std::env::var;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hookbook_aws::{AwsError, ItemKey, ParameterStore, Queues, Table, sdk_from_env};
+use hookbook_store::{ItemKey, ParameterStore, Queues, StoreError, Table, sdk_from_env};
 use jiff::Timestamp;
 
 use crate::{Journal, Report, SettingsCache};
@@ -55,7 +55,7 @@ impl Context {
     pub async fn nudge(&self, key: &ItemKey, delay: Duration, patience: Duration) {
         let sent = tokio::time::timeout(patience, self.queues.nudge(key, delay)).await;
         if let Err(error) =
-            sent.unwrap_or_else(|_| Err(AwsError::Call("SQS did not answer in time".into())))
+            sent.unwrap_or_else(|_| Err(StoreError::Call("SQS did not answer in time".into())))
         {
             self.report(Report::NotEnqueued {
                 key: key.to_string(),

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use hookbook_aws::{Metric, Receipt, State, embed_metrics};
+use hookbook_store::{Metric, Receipt, State, embed_metrics};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;

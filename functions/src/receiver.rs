@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{ItemKey, Receipt, Recorded, State};
 use hookbook_config::{Endpoint, Slot};
+use hookbook_store::{ItemKey, Receipt, Recorded, State};
 use hookbook_verify::{Contents, Delivery, MAX_BODY_BYTES, Refusal, Reply};
 use http::{Method, Request, Response, StatusCode};
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
 use futures::{StreamExt, TryStreamExt};
-use hookbook_aws::{AwsError, Control, Job, List, Listed, Order, Receipt, ReceiptKey};
 use hookbook_config::Endpoint;
+use hookbook_store::{Control, Job, List, Listed, Order, Receipt, ReceiptKey, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run, expire_bodies};
@@ -36,7 +36,7 @@ pub async fn sweep(
     context: &Context,
     receipts_due: Timestamp,
     notices_due: Timestamp,
-) -> Result<(), AwsError> {
+) -> Result<(), StoreError> {
     let (table, now) = (&context.table, context.now());
     let first = |list, until| {
         table
@@ -72,7 +72,7 @@ pub async fn sweep(
     Ok(())
 }
 
-async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, AwsError> {
+async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, StoreError> {
     let mut claimed = 0;
     for some in overdue.chunks(CLAIMS_AT_ONCE) {
         claimed += try_join_all(some.iter().map(|listed| claim(context, listed)))
@@ -85,7 +85,7 @@ async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, AwsErr
 }
 
 /// The due time moves on first, and further the longer the item has waited, so that an outage breeds no storm.
-async fn claim(context: &Context, listed: &Listed) -> Result<bool, AwsError> {
+async fn claim(context: &Context, listed: &Listed) -> Result<bool, StoreError> {
     let now = context.now();
     let wait =
         (now.duration_since(listed.received) / 4).clamp(Receipt::GRACE, LONGEST_POSTPONEMENT);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use hookbook_aws::{AwsError, Parameters};
 use hookbook_config::{Config, ConfigError, DEFAULT_CONFIG, Secrets, VariableError};
+use hookbook_store::{Parameters, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
@@ -24,7 +24,7 @@ pub struct Settings {
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
     #[error("cannot read the settings: {0}")]
-    Store(AwsError),
+    Store(StoreError),
     #[error("hookbook.toml, {0}")]
     Config(ConfigError),
     #[error(transparent)]

@@ -8,10 +8,10 @@ use axum::Router;
 use axum::http::HeaderMap;
 use futures::TryStreamExt;
 use hookbook::embedded::{Embedded, Ports};
-use hookbook_aws::{ALL_TIME, Bus, List, Order, sdk_for_loopback};
 use hookbook_functions::courier::Courier;
 use hookbook_functions::{Context, receiver, worker};
 use hookbook_local::{Task, loopback};
+use hookbook_store::{ALL_TIME, Bus, List, Order, sdk_for_loopback};
 use jiff::Timestamp;
 use serde_json::Value;
 

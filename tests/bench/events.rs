@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use hookbook_aws::Parameters;
 use hookbook_config::DEFAULT_CONFIG;
 use hookbook_functions::{CONFIG_PARAMETER, SettingsCache};
+use hookbook_store::Parameters;
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;
 
@@ -85,7 +85,7 @@ pub(crate) fn settings(more_config: &str) -> SettingsCache {
         async fn folder(
             &self,
             _: &str,
-        ) -> hookbook_aws::Result<std::collections::BTreeMap<String, String>> {
+        ) -> hookbook_store::Result<std::collections::BTreeMap<String, String>> {
             let secrets = ["signing/stripe/1", "destination/app/1", "api/1"]
                 .map(|name| (name.into(), SECRET.into()));
             Ok(secrets

@@ -10,9 +10,9 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::{Embedded, Ports};
-use hookbook_aws::sdk_for_loopback;
 use hookbook_functions::pipeline::{Bookkeeper, Try};
 use hookbook_functions::{api, receiver};
+use hookbook_store::sdk_for_loopback;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -157,7 +157,7 @@ async fn store(keeper: &Bookkeeper<'_>, body: &str) -> Result<()> {
     ensure!(reply.status() == 200, "{}", reply.body());
     let id = body.split('"').nth(3).context("the id comes first")?;
     Ok(keeper
-        .apply(&hookbook_aws::ReceiptKey::new("stripe", id), Try::Normal)
+        .apply(&hookbook_store::ReceiptKey::new("stripe", id), Try::Normal)
         .await
         .map(drop)?)
 }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hookbook::operations::backfill::backfill;
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::List;
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
+use hookbook_store::List;
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde_json::{Value, json};

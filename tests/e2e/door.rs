@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hookbook::operations::events::requeue;
-use hookbook_aws::{List, State};
 use hookbook_functions::{Report, receiver, scheduler};
+use hookbook_store::{List, State};
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use aws_sdk_dynamodb::types::AttributeValue;
 use hookbook::operations::erase::erase;
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::Receipt;
 use hookbook_functions::scheduler;
+use hookbook_store::Receipt;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! With a provider key, a webhook is just a nudge.
 
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::State;
 use hookbook_functions::pipeline::MAX_ATTEMPTS;
+use hookbook_store::State;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 

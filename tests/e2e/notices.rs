@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use hookbook_aws::{List, Notice, NoticeKey};
 use hookbook_config::Slot;
 use hookbook_functions::{NoticeOutcome, Report};
 use hookbook_local::{Task, loopback};
+use hookbook_store::{List, Notice, NoticeKey};
 use serde_json::{Value, json};
 
 use crate::support::{

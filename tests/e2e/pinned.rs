@@ -6,8 +6,8 @@ use std::time::Duration;
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::{Job, Notice, Receipt};
 use hookbook_functions::pipeline::{Reconciliation, Run};
+use hookbook_store::{Job, Notice, Receipt};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -229,7 +229,7 @@ async fn write_table_export() {
     let path = |suffix| {
         repository(&format!(
             "tests/table-v{}.{suffix}",
-            hookbook_aws::FORMAT_VERSION
+            hookbook_store::FORMAT_VERSION
         ))
     };
     let mut export =
@@ -291,7 +291,7 @@ async fn write_table_export() {
     .await;
     void(
         context,
-        &hookbook_aws::ReceiptKey::new("inbound", "evt_2"),
+        &hookbook_store::ReceiptKey::new("inbound", "evt_2"),
         "operator",
         "an example",
         Duration::ZERO,
@@ -345,7 +345,7 @@ async fn write_table_export() {
     table
         .pause(
             "payments",
-            &hookbook_aws::Pause {
+            &hookbook_store::Pause {
                 holder: 1,
                 until: jiff::Timestamp::constant(T0, 0),
             },

@@ -6,8 +6,8 @@ use std::time::Duration;
 use aws_sdk_dynamodb::types::AttributeValue;
 use hookbook::operations::events::{requeue, void};
 use hookbook::operations::rebuild::{Mode, rebuild};
-use hookbook_aws::{List, ReceiptKey, State};
 use hookbook_functions::pipeline::DRAIN_TIME;
+use hookbook_store::{List, ReceiptKey, State};
 use indicatif::ProgressBar;
 use serde_json::json;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use hookbook_aws::Job;
 use hookbook_functions::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run};
 use hookbook_functions::{Report, scheduler};
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
+use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hookbook_aws::List;
 use hookbook_config::Slot;
+use hookbook_store::List;
 use hookbook_verify::{Delivery, Refusal, Scheme, Secret, Signed, diagnose};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use aws_lambda_events::sqs::SqsBatchResponse;
 use futures::{StreamExt, stream};
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::{List, State};
 use hookbook_functions::scheduler;
 use hookbook_model::{Plan, Precision, Provider, World};
+use hookbook_store::{List, State};
 
 use crate::support::{App, Call, Fault, Mood, Rig, eventually, scaled};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hookbook_aws::State;
 use hookbook_functions::{NoticeOutcome, Report, api, courier, receiver, scheduler, worker};
+use hookbook_store::State;
 use serde_json::{Value, json};
 
 use crate::support::{Rig, repository};
@@ -409,7 +409,7 @@ fn each_role_has_its_own_parameters_the_receiver_only_writes_receipts_and_the_ap
 #[tokio::test]
 async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     use crate::support::{App, Fault, Mood, ProviderApi, T0, batch, stripe};
-    use hookbook_aws::List;
+    use hookbook_store::List;
 
     let checked = |rig: &Rig, function: &'static str| {
         let allowed = rights(function);

@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hookbook::operations::rebuild::Mode;
-use hookbook_aws::{List, State};
 use hookbook_functions::pipeline::MAX_ATTEMPTS;
 use hookbook_functions::worker;
+use hookbook_store::{List, State};
 use serde_json::json;
 
 use crate::support::{App, Call, Fault, Mood, Rig, T0, batch, paid, stripe, stripe_subscription};
 
-async fn rig_with_waiting(count: i64) -> (Rig, Vec<hookbook_aws::ItemKey>) {
+async fn rig_with_waiting(count: i64) -> (Rig, Vec<hookbook_store::ItemKey>) {
     let rig = Rig::new("").await;
     for n in 0..count {
         rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)])

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use hookbook_aws::{Receipt, ReceiptKey, State};
 use hookbook_config::{Address, Endpoint, Slot};
 use hookbook_functions::Settings;
+use hookbook_store::{Receipt, ReceiptKey, State};
 use hookbook_verify::Signed;
 use serde::Serialize;
 use serde_json::json;

@@ -7,10 +7,10 @@ use anyhow::{Context as _, Result, ensure};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use futures::TryStreamExt;
-use hookbook_aws::{ALL_TIME, ItemKey, List, Order, Receipt, ReceiptKey, State};
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
 use hookbook_functions::pipeline::{Bookkeeper, Halt, Try};
+use hookbook_store::{ALL_TIME, ItemKey, List, Order, Receipt, ReceiptKey, State};
 use jiff::Timestamp;
 use serde::Serialize;
 

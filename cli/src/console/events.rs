@@ -3,8 +3,8 @@
 use anyhow::Context as _;
 use axum::extract::{Form, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
-use hookbook_aws::{Receipt, ReceiptKey};
 use hookbook_functions::api::EventSummary;
+use hookbook_store::{Receipt, ReceiptKey};
 use http::header::CONTENT_TYPE;
 use maud::{Markup, html};
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use axum::extract::{Form, State};
 use axum::response::Redirect;
-use hookbook_aws::NoticeKey;
+use hookbook_store::NoticeKey;
 use maud::html;
 
 use super::Shared;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use hookbook_aws::{AwsError, Parameters};
 use hookbook_config::DEFAULT_CONFIG;
 use hookbook_functions::CONFIG_PARAMETER;
+use hookbook_store::{Parameters, StoreError};
 use jiff::SignedDuration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -216,14 +216,14 @@ impl Folder {
 
 #[async_trait]
 impl Parameters for Folder {
-    async fn folder(&self, folder: &str) -> hookbook_aws::Result<BTreeMap<String, String>> {
+    async fn folder(&self, folder: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
         let parameters = match folder {
             "config" => self
                 .config_text()
                 .map(|text| [(CONFIG_PARAMETER.into(), text)].into()),
             _ => self.secrets(),
         };
-        parameters.map_err(|error| AwsError::Other(format!("{error:#}")))
+        parameters.map_err(|error| StoreError::Other(format!("{error:#}")))
     }
 }
 

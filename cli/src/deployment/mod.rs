@@ -7,8 +7,8 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use hookbook_aws::Parameters;
 use hookbook_functions::{Context, Report, Settings, SettingsCache};
+use hookbook_store::Parameters;
 use jiff::SignedDuration;
 
 pub(crate) use folder::{Folder, read_text};

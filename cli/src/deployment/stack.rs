@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region};
-use hookbook_aws::{AwsError, Bus, ParameterStore, Queues, SdkConfig, Table, https_client};
 use hookbook_functions::{Context, Journal, SettingsCache};
+use hookbook_store::{Bus, ParameterStore, Queues, SdkConfig, StoreError, Table, https_client};
 use jiff::Timestamp;
 
 use crate::cli::Options;
@@ -57,7 +57,7 @@ impl Stack {
             .send()
             .await;
         let described = described
-            .map_err(AwsError::from)
+            .map_err(StoreError::from)
             .with_context(|| format!("cannot find stack {name} in {region}"))?;
         let outputs = described.stacks().iter().flat_map(|stack| stack.outputs());
         let outputs: BTreeMap<_, _> = outputs
@@ -101,7 +101,7 @@ impl Stack {
             .get_caller_identity()
             .send()
             .await
-            .map_err(AwsError::from)?;
+            .map_err(StoreError::from)?;
         identity.arn.context("AWS did not say who is calling")
     }
 
@@ -124,7 +124,7 @@ impl Stack {
             .send()
             .try_collect()
             .await
-            .map_err(AwsError::from)?;
+            .map_err(StoreError::from)?;
         // Another stack's name may begin with this one's.
         let ours = pages
             .iter()
@@ -144,7 +144,7 @@ impl Stack {
         let request = aws_sdk_sns::Client::new(&self.sdk)
             .list_subscriptions_by_topic()
             .topic_arn(self.output("AlarmTopic")?);
-        let listed = request.send().await.map_err(AwsError::from)?;
+        let listed = request.send().await.map_err(StoreError::from)?;
         Ok(listed.subscriptions().iter().any(|subscription| {
             subscription
                 .subscription_arn()

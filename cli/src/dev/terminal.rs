@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use hookbook_aws::State;
 use hookbook_config::{Address, Slot};
 use hookbook_functions::{Report, Settings};
+use hookbook_store::State;
 use jiff::Timestamp;
 
 use crate::deployment::Folder;

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{Job, Origin, State, StoredFolio};
 use hookbook_books::{Basis, ObjectKind};
 use hookbook_functions::Context;
 use hookbook_functions::api::Subscription;
 use hookbook_functions::pipeline::Bookkeeper;
 use hookbook_providers::{Collection, Page, ProviderError};
+use hookbook_store::{Job, Origin, State, StoredFolio};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::TryStreamExt;
-use hookbook_aws::{Body, Notice, Payload, Receipt, ReceiptKey, Target};
 use hookbook_books::{Folio, Key, Kind, Reading, Rules};
 use hookbook_config::NoticeType;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{Audience, Bookkeeper, Halt, reading_of, remove_body};
+use hookbook_store::{Body, Notice, Payload, Receipt, ReceiptKey, Target};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Serialize;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use futures::future::ready;
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{ALL_TIME, List, Listed, Order, Receipt, ReceiptKey, State};
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
+use hookbook_store::{ALL_TIME, List, Listed, Order, Receipt, ReceiptKey, State};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
 

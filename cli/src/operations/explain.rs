@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{Listed, ReceiptKey, State, Target};
 use hookbook_books::{Key, Kind, Record, Verdict};
 use hookbook_functions::Context;
 use hookbook_functions::api::{EventSummary, Subscription};
 use hookbook_functions::pipeline::reading_of;
+use hookbook_store::{Listed, ReceiptKey, State, Target};
 use serde::Serialize;
 
 use super::events::READS_AT_ONCE;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::Receipt;
 use hookbook_books::{Document, Format, Nature, Pointer, PointerKind};
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Bookkeeper;
+use hookbook_store::Receipt;
 use serde_json::json;
 
 /// References by customer. A title, empty rows and other columns are passed over.

@@ -18,9 +18,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use hookbook_aws::ItemKey;
 use hookbook_books::Rules;
 use hookbook_functions::Context;
+use hookbook_store::ItemKey;
 
 /// The endpoints that have settings or books, with the rules that the books are kept by. `only` picks one.
 pub(crate) async fn endpoints(

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use futures::future::ready;
 use futures::{StreamExt, TryStreamExt};
-use hookbook_aws::{
-    ALL_TIME, AwsError, List, Notice, NoticeKey, Order, Payload, Receipt, StoredFolio,
-};
 use hookbook_config::Destination;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{Audience, notices_of_change};
+use hookbook_store::{
+    ALL_TIME, List, Notice, NoticeKey, Order, Payload, Receipt, StoreError, StoredFolio,
+};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -120,7 +120,7 @@ pub(super) async fn tell(
     context: &Context,
     to: &Destination,
     stored: &StoredFolio,
-) -> Result<Option<NoticeKey>, AwsError> {
+) -> Result<Option<NoticeKey>, StoreError> {
     let mut notices = notices_of_change(
         [to],
         stored,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use hookbook_aws::Pause;
 use hookbook_functions::{Context, scheduler};
+use hookbook_store::Pause;
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep, timeout};

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use hookbook_aws::{AwsError, Pinned, Receipt, ReceiptKey, State, StoredFolio, Target};
 use hookbook_books::{Folio, Pointer, Rules, Totals};
 use hookbook_functions::Context;
 use hookbook_functions::api::RevenueQuery;
 use hookbook_functions::pipeline::{Audience, Bookkeeper, Halt, Try, reading_of};
+use hookbook_store::{Pinned, Receipt, ReceiptKey, State, StoreError, StoredFolio, Target};
 use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -116,7 +116,7 @@ impl Rebuild<'_> {
             let key = ReceiptKey::try_from(&listed.key)?;
             if self.endpoints.contains_key(&key.endpoint) {
                 match self.keeper.apply(&key, Try::Normal).await {
-                    Ok(_) | Err(Halt::Store(AwsError::Damaged { .. })) => self.progress.inc(1),
+                    Ok(_) | Err(Halt::Store(StoreError::Damaged { .. })) => self.progress.inc(1),
                     Err(halt) => return Err(halt.into()),
                 }
             }

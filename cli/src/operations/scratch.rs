@@ -1,8 +1,8 @@
 //! The books as a rebuild works them out, kept in a temporary SQLite file so that memory stays bounded.
 
 use anyhow::Result;
-use hookbook_aws::Target;
 use hookbook_books::{Fact, Folio, Key, Merge, Pointer, Record};
+use hookbook_store::Target;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 const PAGE: usize = 500;

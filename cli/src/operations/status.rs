@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
-use hookbook_aws::{ALL_TIME, Job, List, Order, ReceiptKey, State};
 use hookbook_books::Format;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Reconciliation;
 use hookbook_functions::scheduler::is_silent;
+use hookbook_store::{ALL_TIME, Job, List, Order, ReceiptKey, State};
 use jiff::Timestamp;
 use serde::Serialize;
 

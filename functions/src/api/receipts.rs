@@ -1,6 +1,6 @@
 //! What became of an event. Never its body.
 
-use hookbook_aws::{Origin, Receipt, ReceiptKey, State, Table};
+use hookbook_store::{Origin, Receipt, ReceiptKey, State, Table};
 use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;

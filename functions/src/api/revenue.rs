@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use hookbook_aws::Table;
 use hookbook_books::Figures;
+use hookbook_store::Table;
 use jiff::civil::{Date, date};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

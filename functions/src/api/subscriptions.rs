@@ -1,8 +1,8 @@
 //! Subscriptions, by every name that the app may know them under.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{StoredFolio, Table, Target};
 use hookbook_books::{CheckoutState, Key, Kind, Pointer, PointerKind, Record, SubscriptionView};
+use hookbook_store::{StoredFolio, Table, Target};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

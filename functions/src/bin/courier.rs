@@ -1,9 +1,9 @@
 //! The courier, as a Lambda function.
 
 use aws_lambda_events::sqs::SqsEvent;
-use hookbook_aws::{Bus, sdk_from_env};
 use hookbook_functions::Context;
 use hookbook_functions::courier::{ATTEMPT_TIMEOUT, Courier, FOLDERS};
+use hookbook_store::{Bus, sdk_from_env};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 
 #[tokio::main(flavor = "current_thread")]

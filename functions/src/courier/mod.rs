@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::future::join_all;
-use hookbook_aws::{AwsError, Bus, BusEvent, Notice, NoticeKey, Payload, Receipt};
 use hookbook_config::Address;
+use hookbook_store::{Bus, BusEvent, Notice, NoticeKey, Payload, Receipt, StoreError};
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio::sync::Mutex;
@@ -109,9 +109,9 @@ impl Courier {
         &self,
         message: &'a SqsMessage,
         settings: &'a Settings,
-    ) -> Result<Option<Parcel<'a>>, AwsError> {
+    ) -> Result<Option<Parcel<'a>>, StoreError> {
         let key: NoticeKey = key_in(&self.context, message)
-            .ok_or(AwsError::Other("the message is poison".into()))?;
+            .ok_or(StoreError::Other("the message is poison".into()))?;
         let Some(notice) = self
             .context
             .table
@@ -152,7 +152,7 @@ impl Courier {
         &self,
         receipt: Receipt,
         room: usize,
-    ) -> Result<EventReceived, AwsError> {
+    ) -> Result<EventReceived, StoreError> {
         let bytes = self.context.table.body(&receipt).await?;
         let payload = bytes
             .as_ref()
@@ -173,7 +173,7 @@ impl Courier {
         })
     }
 
-    async fn publish_and_settle(&self, parcels: &[Parcel<'_>]) -> Vec<Result<(), AwsError>> {
+    async fn publish_and_settle(&self, parcels: &[Parcel<'_>]) -> Vec<Result<(), StoreError>> {
         let event = |parcel: &Parcel| match parcel.address? {
             Address::EventBus(bus) => Some(BusEvent {
                 bus: bus.clone(),
@@ -196,7 +196,7 @@ impl Courier {
         &self,
         parcel: &Parcel<'_>,
         settings: &Settings,
-    ) -> Result<(), AwsError> {
+    ) -> Result<(), StoreError> {
         let result = match parcel.address {
             Some(Address::Url(url)) => self.post(parcel, url, settings).await.map(Some),
             _ => Err(Miss::because("the destination is not in the settings")),

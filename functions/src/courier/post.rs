@@ -1,7 +1,7 @@
 //! One attempt at an HTTP destination.
 
-use hookbook_aws::NoticeKey;
 use hookbook_config::Slot;
+use hookbook_store::NoticeKey;
 use hookbook_verify::Scheme;
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookbook_aws::{AwsError, Notice, NoticeKey, Receipt};
+use hookbook_store::{Notice, NoticeKey, Receipt, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Courier;
@@ -34,7 +34,7 @@ impl Courier {
         &self,
         notice: &Notice,
         result: Result<Option<u16>, Miss>,
-    ) -> Result<(), AwsError> {
+    ) -> Result<(), StoreError> {
         let (context, attempts) = (&self.context, notice.attempts + 1);
         let report = |outcome, status| {
             let NoticeKey { destination, id } = notice.key.clone();

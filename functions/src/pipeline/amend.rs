@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use hookbook_aws::{Change, Commit, StoredFolio, Target};
 use hookbook_books::{Fact, Folio};
+use hookbook_store::{Change, Commit, StoredFolio, Target};
 
 use super::{Audience, Bookkeeper, Halt, notices_of_change};
 

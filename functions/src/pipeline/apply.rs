@@ -4,8 +4,8 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 use futures::future::try_join_all;
-use hookbook_aws::{AwsError, Origin, Receipt, ReceiptKey, State};
 use hookbook_books::{Reading, Record};
+use hookbook_store::{Origin, Receipt, ReceiptKey, State, StoreError};
 use jiff::SignedDuration;
 
 use super::fetch::Need;
@@ -128,7 +128,7 @@ impl Bookkeeper<'_> {
         &self,
         endpoint: &str,
         reading: &Reading,
-    ) -> Result<bool, AwsError> {
+    ) -> Result<bool, StoreError> {
         let table = &self.context.table;
         let erased = try_join_all(
             reading

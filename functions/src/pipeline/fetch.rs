@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use hookbook_aws::{ALL_TIME, List, Order, Origin, Receipt, Recorded, State};
 use hookbook_books::{ObjectKind, Rules, Want};
 use hookbook_config::Slot;
 use hookbook_providers::{Fetched, Provider, ProviderError, http_client};
+use hookbook_store::{ALL_TIME, List, Order, Origin, Receipt, Recorded, State};
 use jiff::Timestamp;
 
 use super::{Bookkeeper, Halt, Try, reading_of};

@@ -11,8 +11,8 @@ mod retention;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hookbook_aws::{AwsError, CALL_TIMEOUT, Control, Pinned, Receipt};
 use hookbook_books::Rules;
+use hookbook_store::{CALL_TIMEOUT, Control, Pinned, Receipt, StoreError};
 use tokio::sync::Mutex;
 
 pub use apply::{MAX_ATTEMPTS, Try};
@@ -35,7 +35,7 @@ pub const DRAIN_TIME: Duration =
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
     #[error(transparent)]
-    Store(#[from] AwsError),
+    Store(#[from] StoreError),
     #[error("a rebuild has paused these books")]
     Paused,
     #[error("too many writers are changing one record at once")]
@@ -74,7 +74,7 @@ impl<'a> Bookkeeper<'a> {
         }
     }
 
-    async fn with_control<T>(&self, look: impl FnOnce(&mut Control) -> T) -> Result<T, AwsError> {
+    async fn with_control<T>(&self, look: impl FnOnce(&mut Control) -> T) -> Result<T, StoreError> {
         let mut cached = self.control.lock().await;
         let fresh = match cached.take() {
             Some(known) if known.0.elapsed() < CONTROL_TRUSTED_FOR => known,
@@ -93,7 +93,7 @@ impl<'a> Bookkeeper<'a> {
     }
 
     /// The rules that the endpoint's books are kept by, or will be once it has any.
-    pub async fn rules(&self, endpoint: &str) -> Result<Option<Rules>, AwsError> {
+    pub async fn rules(&self, endpoint: &str) -> Result<Option<Rules>, StoreError> {
         let pinned = self
             .with_control(|control| {
                 control
@@ -142,7 +142,7 @@ impl<'a> Bookkeeper<'a> {
     }
 
     /// Keeps, to the minute, when each secret last matched. That is at most one write a minute for an endpoint.
-    async fn note_match(&self, receipt: &Receipt) -> Result<(), AwsError> {
+    async fn note_match(&self, receipt: &Receipt) -> Result<(), StoreError> {
         let (Some(secret), endpoint) = (
             receipt.secret.as_ref().filter(|_| !receipt.is_probe()),
             &receipt.key.endpoint,

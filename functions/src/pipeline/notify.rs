@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use hookbook_aws::{Notice, NoticeKey, Payload, Receipt, StoredFolio};
 use hookbook_books::{Folio, MoneyView, Status, SubscriptionView, View};
 use hookbook_config::{Destination, NoticeType};
+use hookbook_store::{Notice, NoticeKey, Payload, Receipt, StoredFolio};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! Hands a receipt to its endpoint's format.
 
-use hookbook_aws::{Body, Origin, Receipt, Table};
 use hookbook_books::{Document, Format, Nature, Reading, Rules};
+use hookbook_store::{Body, Origin, Receipt, Table};
 
 use super::Halt;
 

@@ -1,8 +1,8 @@
 //! Removes bodies that are older than an endpoint's `retain_bodies_days`.
 
 use futures::{StreamExt, TryStreamExt, future::try_join_all};
-use hookbook_aws::{Job, List, Listed, Order, Receipt, ReceiptKey, State, Table};
 use hookbook_books::{Reading, Rules};
+use hookbook_store::{Job, List, Listed, Order, Receipt, ReceiptKey, State, Table};
 use jiff::Timestamp;
 
 use super::{Halt, reading_of};

@@ -10,14 +10,14 @@ use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook::operations::rebuild::{Differences, Mode, rebuild};
-use hookbook_aws::{
-    ALL_TIME, AwsError, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, Table,
-    sdk_for_loopback,
-};
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_functions::courier::Courier;
 use hookbook_functions::{CONFIG_PARAMETER, Context, Report, SettingsCache, api, receiver, worker};
 use hookbook_model::{Precision, World};
+use hookbook_store::{
+    ALL_TIME, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, StoreError,
+    Table, sdk_for_loopback,
+};
 use hookbook_verify::{Secret, Signed};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
@@ -45,9 +45,9 @@ pub(crate) struct Stored {
 
 #[async_trait]
 impl Parameters for Stored {
-    async fn folder(&self, _: &str) -> hookbook_aws::Result<BTreeMap<String, String>> {
+    async fn folder(&self, _: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
         if self.is_down.load(SeqCst) {
-            Err(AwsError::Call("it is down".into()))
+            Err(StoreError::Call("it is down".into()))
         } else {
             Ok(self.values.lock().unwrap().clone())
         }

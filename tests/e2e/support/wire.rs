@@ -9,7 +9,7 @@ use aws_smithy_runtime_api::client::http::{
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::retry::RetryConfig;
-use hookbook_aws::{SdkConfig, sdk_for_loopback};
+use hookbook_store::{SdkConfig, sdk_for_loopback};
 use tokio::sync::Notify;
 
 pub(crate) struct Call<'a> {

@@ -1,9 +1,9 @@
 //! The provider's invoices and refunds beside the ledger, object by object.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::Target;
 use hookbook_books::{Basis, Document, Entry, Folio, Format, MoneyKind, Nature, ObjectKind};
 use hookbook_providers::{Collection, Fetched};
+use hookbook_store::Target;
 use jiff::SignedDuration;
 
 use super::{AT_ONCE, Drift, Reconciler, Result, Stage};

@@ -1,8 +1,8 @@
 //! The provider's events beside our receipts: those that never arrived, and those that it does not know.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_aws::{List, Order, Origin, Receipt, ReceiptKey, State};
 use hookbook_providers::{Collection, Fetched};
+use hookbook_store::{List, Order, Origin, Receipt, ReceiptKey, State};
 use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 

@@ -6,10 +6,10 @@ mod report;
 
 use std::collections::{BTreeSet, HashSet};
 
-use hookbook_aws::{AwsError, Job};
 use hookbook_books::{ObjectKind, Rules};
 use hookbook_config::Endpoint;
 use hookbook_providers::{Provider, ProviderError};
+use hookbook_store::{Job, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +28,8 @@ pub enum ReconcileError {
     Books(#[from] Halt),
 }
 
-impl From<AwsError> for ReconcileError {
-    fn from(error: AwsError) -> Self {
+impl From<StoreError> for ReconcileError {
+    fn from(error: StoreError) -> Self {
         Self::Books(error.into())
     }
 }

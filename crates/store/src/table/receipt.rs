@@ -15,7 +15,7 @@ use super::write::{Condition, Written};
 use super::{
     Body, Item, ItemKey, List, Notice, ReceiptKey, Table, all, item, number, number_in, text,
 };
-use crate::{AwsError, Result};
+use crate::{Result, StoreError};
 
 /// The attributes that the read API's role may see. template.yaml has the same list.
 const SUMMARY: &str = "pk, sk, v, t, c, r, o, s, a, why";
@@ -231,7 +231,7 @@ impl Receipt {
         );
         item.extend(
             serde_dynamo::to_item::<_, Item>(self)
-                .map_err(|error| AwsError::damaged(&key, error))?,
+                .map_err(|error| StoreError::damaged(&key, error))?,
         );
         Ok(item)
     }
@@ -245,7 +245,7 @@ impl Receipt {
             .and_then(super::key::split)
             .map(|[_, id]| id);
         let receipt = serde_dynamo::from_item(item)
-            .map_err(|_| AwsError::damaged(&key, "it is not a receipt"))?;
+            .map_err(|_| StoreError::damaged(&key, "it is not a receipt"))?;
         Ok(Self {
             key: (&key).try_into()?,
             due,
@@ -333,7 +333,7 @@ impl Table {
                 Written::Refused(None) | Written::Collided => {}
             }
         }
-        Err(AwsError::Call(
+        Err(StoreError::Call(
             "the receipt is held by a transaction".into(),
         ))
     }

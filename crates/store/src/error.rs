@@ -4,10 +4,10 @@ use std::error::Error;
 
 use aws_sdk_dynamodb::error::{ProvideErrorMetadata, SdkError};
 
-pub type Result<T, E = AwsError> = std::result::Result<T, E>;
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum AwsError {
+pub enum StoreError {
     /// After a timeout, the call may still have taken effect.
     #[error("AWS call failed: {0}")]
     Call(String),
@@ -17,7 +17,7 @@ pub enum AwsError {
     Other(String),
 }
 
-impl AwsError {
+impl StoreError {
     pub(crate) fn damaged(key: impl ToString, why: impl ToString) -> Self {
         Self::Damaged {
             key: key.to_string(),
@@ -28,7 +28,7 @@ impl AwsError {
 
 /// Keeps the code and message only: the SDK's own rendering includes the response, which can hold an item.
 impl<E: Error + ProvideErrorMetadata + 'static, R: std::fmt::Debug + 'static> From<SdkError<E, R>>
-    for AwsError
+    for StoreError
 {
     fn from(error: SdkError<E, R>) -> Self {
         let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
@@ -42,7 +42,7 @@ impl<E: Error + ProvideErrorMetadata + 'static, R: std::fmt::Debug + 'static> Fr
     }
 }
 
-impl From<aws_sdk_dynamodb::error::BuildError> for AwsError {
+impl From<aws_sdk_dynamodb::error::BuildError> for StoreError {
     fn from(error: aws_sdk_dynamodb::error::BuildError) -> Self {
         Self::Call(error.to_string())
     }

@@ -12,7 +12,7 @@ use aws_sdk_sqs::types::{
     DeleteMessageBatchRequestEntry, Message, MessageSystemAttributeName, QueueAttributeName,
 };
 use axum::body::Bytes;
-use hookbook_aws::sdk_for_loopback;
+use hookbook_store::sdk_for_loopback;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustack_sqs_core::config::SqsConfig;
 use rustack_sqs_core::handler::RustackSqsHandler;

@@ -33,7 +33,7 @@ pub use notice::{Notice, Payload};
 pub use receipt::{Origin, Receipt, Recorded, State};
 pub use scan::Scanned;
 
-use crate::{AwsError, Result, SdkConfig};
+use crate::{Result, SdkConfig, StoreError};
 
 /// Every item carries it as `v`, so that a later release can tell what it has found.
 pub const FORMAT_VERSION: u32 = 1;
@@ -110,7 +110,7 @@ async fn all(query: QueryFluentBuilder) -> Result<Vec<Item>> {
 /// Reading a newer release's item, and writing it back, could lose what this release does not know of.
 fn of_known_format(item: Item) -> Result<Item> {
     match number_in::<u32>(&item, "v") {
-        Some(version) if version > FORMAT_VERSION => Err(AwsError::Other(format!(
+        Some(version) if version > FORMAT_VERSION => Err(StoreError::Other(format!(
             "the table holds format version {version}; this release reads {FORMAT_VERSION}"
         ))),
         _ => Ok(item),
@@ -144,7 +144,7 @@ fn doc(value: &impl Serialize) -> (&'static str, AttributeValue) {
 fn doc_in<T: DeserializeOwned>(item: &Item) -> Result<T> {
     // The position only: serde's message can quote the text.
     serde_json::from_str(text_in(item, "doc").unwrap_or_default()).map_err(|error| {
-        AwsError::damaged(
+        StoreError::damaged(
             ItemKey::of(item),
             format!("`doc` is wrong at column {}", error.column()),
         )

@@ -5,7 +5,7 @@ use hookbook_books::{Folio, Key, Kind, Pointer};
 use super::key::{join, split};
 use super::write::{Condition, Written};
 use super::{Item, ItemKey, Notice, Table, all, doc, doc_in, item, number, number_in, text};
-use crate::{AwsError, Result};
+use crate::{Result, StoreError};
 
 /// DynamoDB's limits are 400 KB an item and 100 writes a transaction.
 const MAX_FOLIO_BYTES: usize = 380 << 10;
@@ -105,7 +105,7 @@ impl StoredFolio {
     pub fn intact(self) -> Result<Self> {
         let why = "it is not a folio; run `hookbook rebuild --apply`";
         if self.damaged {
-            Err(AwsError::damaged(self.target.item_key(), why))
+            Err(StoreError::damaged(self.target.item_key(), why))
         } else {
             Ok(self)
         }

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use serde::{Deserialize, Serialize};
 
 use super::{Item, text, text_in};
-use crate::AwsError;
+use crate::StoreError;
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'#').add(b'%');
 /// The sort key of an item that is alone in its partition.
@@ -53,8 +53,8 @@ impl ItemKey {
         Item::from([("pk".into(), text(&self.pk)), ("sk".into(), text(&self.sk))])
     }
 
-    pub(super) fn unexpected(&self) -> AwsError {
-        AwsError::damaged(self, "its key is not of the kind expected")
+    pub(super) fn unexpected(&self) -> StoreError {
+        StoreError::damaged(self, "its key is not of the kind expected")
     }
 }
 
@@ -93,9 +93,9 @@ impl From<&ReceiptKey> for ItemKey {
 }
 
 impl TryFrom<&ItemKey> for ReceiptKey {
-    type Error = AwsError;
+    type Error = StoreError;
 
-    fn try_from(key: &ItemKey) -> Result<Self, AwsError> {
+    fn try_from(key: &ItemKey) -> Result<Self, StoreError> {
         let [_, endpoint, id] = split(&key.pk)
             .filter(|[kind, _, _]| kind == "R")
             .ok_or_else(|| key.unexpected())?;
@@ -121,9 +121,9 @@ impl From<&NoticeKey> for ItemKey {
 }
 
 impl TryFrom<&ItemKey> for NoticeKey {
-    type Error = AwsError;
+    type Error = StoreError;
 
-    fn try_from(key: &ItemKey) -> Result<Self, AwsError> {
+    fn try_from(key: &ItemKey) -> Result<Self, StoreError> {
         let [_, destination, id] = split(&key.pk)
             .filter(|[kind, _, _]| kind == "N")
             .ok_or_else(|| key.unexpected())?;

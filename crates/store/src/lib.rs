@@ -11,7 +11,7 @@ mod table;
 
 pub use aws_types::SdkConfig;
 pub use bus::{Bus, BusEvent};
-pub use error::{AwsError, Result};
+pub use error::{Result, StoreError};
 pub use metrics::{Metric, embed_metrics};
 pub use parameters::{ParameterStore, Parameters};
 pub use queues::Queues;

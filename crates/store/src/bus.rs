@@ -2,7 +2,7 @@
 
 use aws_sdk_eventbridge::types::{PutEventsRequestEntry, PutEventsResultEntry};
 
-use crate::{AwsError, SdkConfig};
+use crate::{SdkConfig, StoreError};
 
 pub struct BusEvent {
     pub bus: String,
@@ -39,7 +39,7 @@ impl Bus {
                 .set_entries(Some(events.iter().map(entry).collect()))
                 .send()
                 .await;
-            let answer = answer.map_err(|error| AwsError::from(error).to_string());
+            let answer = answer.map_err(|error| StoreError::from(error).to_string());
             results.extend(
                 (0..events.len()).map(|index| outcome(answer.as_ref()?.entries().get(index))),
             );

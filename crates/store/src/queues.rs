@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{AwsError, ItemKey, NoticeKey, Result, SdkConfig};
+use crate::{ItemKey, NoticeKey, Result, SdkConfig, StoreError};
 
 #[derive(Clone)]
 pub struct Queues {
@@ -34,7 +34,7 @@ impl Queues {
         };
         let url = url
             .as_ref()
-            .ok_or_else(|| AwsError::Other("no queue URL is set".into()))?;
+            .ok_or_else(|| StoreError::Other("no queue URL is set".into()))?;
         let body = serde_json::to_string(key).expect("two strings");
         let delay = i32::try_from(delay.as_secs())
             .ok()

@@ -100,7 +100,7 @@ fn row(item: &Item, wanted: Option<&str>) -> Result<Option<((Date, String), Figu
     let [day, endpoint, currency] = split(&key.sk).ok_or_else(|| key.unexpected())?;
     let figure = |name| match item.contains_key(name) {
         true => number_in(item, name)
-            .ok_or_else(|| crate::AwsError::damaged(&key, format!("`{name}` is out of range"))),
+            .ok_or_else(|| crate::StoreError::damaged(&key, format!("`{name}` is out of range"))),
         false => Ok(0),
     };
     let figures = Figures {

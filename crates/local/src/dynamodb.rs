@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use dynoxide::Database;
-use hookbook_aws::{Table, sdk_for_loopback};
+use hookbook_store::{Table, sdk_for_loopback};
 use tokio::sync::oneshot;
 
 use crate::loopback;

@@ -13,7 +13,7 @@ use zstd::dict::EncoderDictionary;
 
 use super::key::ONLY;
 use super::{ItemKey, Receipt, ReceiptKey, Table, item};
-use crate::{AwsError, Result};
+use crate::{Result, StoreError};
 
 /// Stripe's field names, which are most of an event. Stored bodies cannot be read without it: never edit it.
 const DICTIONARY: &[u8] = include_bytes!("dictionary.v1");
@@ -93,7 +93,7 @@ impl Table {
         let packed = zstd::bulk::Compressor::with_prepared_dictionary(&PREPARED)
             .and_then(|mut zstd| zstd.compress(bytes));
         let packed =
-            packed.map_err(|error| AwsError::Other(format!("compression failed: {error}")))?;
+            packed.map_err(|error| StoreError::Other(format!("compression failed: {error}")))?;
         if packed.len() <= MAX_INLINE_BYTES {
             return Ok(Body::Inline(packed.into()));
         }
@@ -119,7 +119,7 @@ impl Table {
 
     /// The exact bytes, unless they have been removed.
     pub async fn body(&self, receipt: &Receipt) -> Result<Option<Vec<u8>>> {
-        let damaged = |why: &str| AwsError::damaged(ItemKey::from(&receipt.key), why);
+        let damaged = |why: &str| StoreError::damaged(ItemKey::from(&receipt.key), why);
         let packed = match &receipt.body {
             None | Some(Body::Removed { .. }) => return Ok(None),
             Some(Body::Inline(packed)) => packed.to_vec(),
