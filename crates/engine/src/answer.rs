@@ -10,14 +10,14 @@ use utoipa::ToSchema;
 #[derive(Debug, thiserror::Error)]
 #[error("{}", if detail.is_empty() { message } else { detail })]
 pub struct Problem {
-    pub(crate) status: StatusCode,
-    pub(crate) kind: &'static str,
-    pub(crate) message: String,
-    pub(crate) detail: String,
+    pub status: StatusCode,
+    pub kind: &'static str,
+    pub message: String,
+    pub detail: String,
 }
 
 #[derive(Serialize, ToSchema)]
-pub(crate) struct ErrorBody {
+pub struct ErrorBody {
     #[schema(inline)]
     error: ErrorFields,
 }
@@ -29,7 +29,7 @@ struct ErrorFields {
 }
 
 impl Problem {
-    pub(crate) fn new(status: StatusCode, kind: &'static str, message: impl ToString) -> Self {
+    pub fn new(status: StatusCode, kind: &'static str, message: impl ToString) -> Self {
         Self {
             status,
             kind,
@@ -38,18 +38,18 @@ impl Problem {
         }
     }
 
-    pub(crate) fn because(self, detail: impl ToString) -> Self {
+    pub fn because(self, detail: impl ToString) -> Self {
         Self {
             detail: detail.to_string(),
             ..self
         }
     }
 
-    pub(crate) fn not_found(message: impl ToString) -> Self {
+    pub fn not_found(message: impl ToString) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", message)
     }
 
-    pub(crate) fn wrong_method(allowed: &str) -> Self {
+    pub fn wrong_method(allowed: &str) -> Self {
         Self::new(
             StatusCode::METHOD_NOT_ALLOWED,
             "method_not_allowed",
@@ -57,7 +57,7 @@ impl Problem {
         )
     }
 
-    pub(crate) fn unavailable(cause: impl ToString) -> Self {
+    pub fn unavailable(cause: impl ToString) -> Self {
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "unavailable",
@@ -70,12 +70,12 @@ impl Problem {
         self.status == StatusCode::NOT_FOUND
     }
 
-    pub(crate) fn is_unavailable(&self) -> bool {
+    pub fn is_unavailable(&self) -> bool {
         self.status == StatusCode::SERVICE_UNAVAILABLE
     }
 
     /// `allowed` is the method that the route takes.
-    pub(crate) fn response(&self, allowed: &'static str) -> Response<String> {
+    pub fn response(&self, allowed: &'static str) -> Response<String> {
         let mut response = json(
             self.status,
             &ErrorBody {
@@ -104,7 +104,7 @@ impl From<hookbook_store::StoreError> for Problem {
     }
 }
 
-pub(crate) fn json(status: StatusCode, body: &impl Serialize) -> Response<String> {
+pub fn json(status: StatusCode, body: &impl Serialize) -> Response<String> {
     let mut response =
         Response::new(serde_json::to_string(body).expect("plain data with string keys"));
     *response.status_mut() = status;
@@ -115,7 +115,7 @@ pub(crate) fn json(status: StatusCode, body: &impl Serialize) -> Response<String
 }
 
 /// The path as it was sent. lambda_http's own URI has been through a parser that resolves `..`.
-pub(crate) fn path_of<B>(request: &Request<B>) -> &str {
+pub fn path_of<B>(request: &Request<B>) -> &str {
     Some(request.raw_http_path())
         .filter(|path| !path.is_empty())
         .unwrap_or(request.uri().path())

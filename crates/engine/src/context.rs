@@ -47,7 +47,7 @@ impl Context {
         (self.clock)()
     }
 
-    pub(crate) fn report(&self, report: Report) {
+    pub fn report(&self, report: Report) {
         (self.journal)(&report);
     }
 

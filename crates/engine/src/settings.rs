@@ -101,7 +101,7 @@ impl Context {
     }
 
     /// Renews a copy that is about to expire, at a moment when nobody waits.
-    pub(crate) async fn renew_settings_early(&self) {
+    pub async fn renew_settings_early(&self) {
         // A failure is reported by the next caller that needs them.
         let _ = self
             .settings_good_until(self.now() + self.settings.max_age / 15)

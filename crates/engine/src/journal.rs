@@ -90,14 +90,14 @@ pub enum NoticeOutcome {
 }
 
 impl Report {
-    pub(crate) fn trouble(during: &'static str, error: impl ToString) -> Self {
+    pub fn trouble(during: &'static str, error: impl ToString) -> Self {
         Self::Trouble {
             during,
             error: error.to_string(),
         }
     }
 
-    pub(crate) fn outcome(receipt: &Receipt, had_effect: bool, waited_ms: i64) -> Self {
+    pub fn outcome(receipt: &Receipt, had_effect: bool, waited_ms: i64) -> Self {
         let Receipt {
             key,
             state,

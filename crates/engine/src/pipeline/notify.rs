@@ -51,17 +51,17 @@ pub struct Money {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EventReceived {
-    pub(crate) endpoint: String,
-    pub(crate) id: String,
-    pub(crate) r#type: Option<String>,
+    pub endpoint: String,
+    pub id: String,
+    pub r#type: Option<String>,
     /// The request's headers that say something the body does not.
-    pub(crate) headers: std::collections::BTreeMap<String, String>,
+    pub headers: std::collections::BTreeMap<String, String>,
     /// The provider's JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Value>)]
-    pub(crate) payload: Option<Box<serde_json::value::RawValue>>,
+    pub payload: Option<Box<serde_json::value::RawValue>>,
     /// The payload is too large for the destination, or has been removed.
-    pub(crate) payload_omitted: bool,
+    pub payload_omitted: bool,
 }
 
 pub fn notices_of_change<'a>(
