@@ -5,7 +5,7 @@ use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::batch::{failing, key_in, receive_count};
-use crate::pipeline::{Bookkeeper, Halt, Try};
+use crate::pipeline::{ApplyError, Bookkeeper, Try};
 use crate::{Context, Report};
 
 pub const FOLDERS: &[&str] = &["config", "provider"];
@@ -44,11 +44,11 @@ pub async fn work(context: &Context, event: SqsEvent, deadline: Timestamp) -> Sq
         };
         match keeper.apply(&key, manner).await {
             // The rebuild that holds the pause nudges whatever waits when it ends.
-            Ok(_) | Err(Halt::Paused) => {}
-            Err(halt) => {
+            Ok(_) | Err(ApplyError::Paused) => {}
+            Err(error) => {
                 context.report(Report::trouble(
                     "applying a receipt",
-                    format!("{} {}: {halt}", key.endpoint, key.id),
+                    format!("{} {}: {error}", key.endpoint, key.id),
                 ));
                 unfinished.push(message);
             }

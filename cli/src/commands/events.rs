@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use futures::TryStreamExt;
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
-use hookbook_functions::pipeline::{Bookkeeper, Halt, Try};
+use hookbook_functions::pipeline::{ApplyError, Bookkeeper, Try};
 use hookbook_store::{ALL_TIME, ItemKey, List, Order, Receipt, ReceiptKey, State};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -367,8 +367,8 @@ async fn retry(options: &Options, context: &Context, keys: &[ReceiptKey]) -> Res
         if let Some(receipt) = table.receipt(key).await?.filter(events::can_retry) {
             events::requeue(context, receipt).await?;
             match keeper.apply(key, Try::Normal).await {
-                Ok(_) | Err(Halt::Paused) => {}
-                Err(halt) => return Err(halt.into()),
+                Ok(_) | Err(ApplyError::Paused) => {}
+                Err(error) => return Err(error.into()),
             }
         }
         outcomes.extend(

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use hookbook_books::{Folio, Key, Kind, Reading, Rules};
 use hookbook_config::NoticeType;
 use hookbook_functions::Context;
-use hookbook_functions::pipeline::{Audience, Bookkeeper, Halt, reading_of, remove_body};
+use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, reading_of, remove_body};
 use hookbook_store::{Body, Notice, Payload, Receipt, ReceiptKey, Target};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
@@ -138,8 +138,8 @@ impl Erasure<'_> {
             // Read again, since a worker may have marked it after the scan saw it.
             while let Some(receipt) = table.receipt(&key).await? {
                 match remove_body(table, receipt, reading.as_ref(), true).await {
-                    Err(Halt::Contended) => {}
-                    Err(halt) => return Err(halt.into()),
+                    Err(ApplyError::Contended) => {}
+                    Err(error) => return Err(error.into()),
                     Ok(()) => break,
                 }
             }
@@ -227,7 +227,7 @@ impl Erasure<'_> {
             return Ok(None);
         };
         match reading_of(&self.context.table, receipt, rules).await {
-            Err(Halt::Permanent(_)) => Ok(None),
+            Err(ApplyError::Permanent(_)) => Ok(None),
             reading => Ok(Some(reading?)),
         }
     }

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use hookbook_books::{Folio, Pointer, Rules, Totals};
 use hookbook_functions::Context;
 use hookbook_functions::api::RevenueQuery;
-use hookbook_functions::pipeline::{Audience, Bookkeeper, Halt, Try, reading_of};
+use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, Try, reading_of};
 use hookbook_store::{Pinned, Receipt, ReceiptKey, State, StoreError, StoredFolio, Target};
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -116,8 +116,10 @@ impl Rebuild<'_> {
             let key = ReceiptKey::try_from(&listed.key)?;
             if self.endpoints.contains_key(&key.endpoint) {
                 match self.keeper.apply(&key, Try::Normal).await {
-                    Ok(_) | Err(Halt::Store(StoreError::Damaged { .. })) => self.progress.inc(1),
-                    Err(halt) => return Err(halt.into()),
+                    Ok(_) | Err(ApplyError::Store(StoreError::Damaged { .. })) => {
+                        self.progress.inc(1)
+                    }
+                    Err(error) => return Err(error.into()),
                 }
             }
         }
@@ -142,7 +144,7 @@ impl Rebuild<'_> {
                     .facts(rules)
                     .into_iter()
                     .try_for_each(|fact| self.scratch.learn(&receipt.key.endpoint, fact))?,
-                Err(Halt::Permanent(why)) => {
+                Err(ApplyError::Permanent(why)) => {
                     let ReceiptKey { endpoint, id, .. } = receipt.key.clone();
                     if self.note(
                         &endpoint,
@@ -155,7 +157,7 @@ impl Rebuild<'_> {
                         table.update_receipt(&mut receipt, &[]).await?;
                     }
                 }
-                Err(halt) => return Err(halt.into()),
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(())

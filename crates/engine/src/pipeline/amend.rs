@@ -5,7 +5,7 @@ use std::time::Duration;
 use hookbook_books::{Fact, Folio};
 use hookbook_store::{Change, Commit, StoredFolio, Target};
 
-use super::{Audience, Bookkeeper, Halt, notices_of_change};
+use super::{ApplyError, Audience, Bookkeeper, notices_of_change};
 
 const MAX_RACES: u64 = 12;
 
@@ -16,7 +16,7 @@ impl Bookkeeper<'_> {
         endpoint: &str,
         fact: &Fact,
         audience: Audience,
-    ) -> Result<Folio, Halt> {
+    ) -> Result<Folio, ApplyError> {
         let key = fact.key();
         let folio = self
             .amend(&Target::new(endpoint, key.clone()), audience, |folio| {
@@ -41,7 +41,7 @@ impl Bookkeeper<'_> {
         target: &Target,
         audience: Audience,
         edit: impl Fn(Folio) -> Folio,
-    ) -> Result<Folio, Halt> {
+    ) -> Result<Folio, ApplyError> {
         let table = &self.context.table;
         for race in 1..=MAX_RACES {
             let old = table.folio(target).await?.intact()?;
@@ -64,7 +64,7 @@ impl Bookkeeper<'_> {
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..race * race * 4))).await;
         }
-        Err(Halt::Contended)
+        Err(ApplyError::Contended)
     }
 
     /// Writes `new` over `old`, with the notices of what the app can see of that. False if another writer was first.
@@ -74,7 +74,7 @@ impl Bookkeeper<'_> {
         new: &Folio,
         parent: Option<&StoredFolio>,
         audience: Audience,
-    ) -> Result<bool, Halt> {
+    ) -> Result<bool, ApplyError> {
         self.check_pause(&old.target.endpoint).await?;
         let (id, now) = (&old.target.key.id, self.context.now());
         let (version, notices) = if new.view(id) == old.folio.view(id) {
@@ -110,7 +110,7 @@ impl Bookkeeper<'_> {
             Commit::Lost => return Ok(false),
             Commit::TooLarge => {
                 let kind = old.target.key.kind;
-                return Err(Halt::Permanent(format!(
+                return Err(ApplyError::Permanent(format!(
                     "{kind} {id} would outgrow what one item and one transaction can hold"
                 )));
             }

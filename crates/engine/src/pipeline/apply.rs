@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 
 use super::fetch::Need;
 use super::notify::notices_of_event;
-use super::{Audience, Bookkeeper, Halt, reading_of};
+use super::{ApplyError, Audience, Bookkeeper, reading_of};
 use crate::Report;
 
 pub const MAX_ATTEMPTS: u32 = 10;
@@ -36,7 +36,11 @@ struct Progress {
 impl Bookkeeper<'_> {
     /// Returns the receipt as it was left, or `None` if there was nothing to do.
     /// The errors are those that say nothing against the receipt, which goes on waiting.
-    pub async fn apply(&self, key: &ReceiptKey, manner: Try) -> Result<Option<Receipt>, Halt> {
+    pub async fn apply(
+        &self,
+        key: &ReceiptKey,
+        manner: Try,
+    ) -> Result<Option<Receipt>, ApplyError> {
         let table = &self.context.table;
         let Some(mut receipt) = table
             .receipt(key)
@@ -50,7 +54,7 @@ impl Bookkeeper<'_> {
 
         let mut progress = Progress::default();
         let outcome = if manner == Try::AfterADeath && receipt.attempts >= MAX_ATTEMPTS {
-            Err(Halt::Permanent(
+            Err(ApplyError::Permanent(
                 "the worker died each time that it tried this receipt".into(),
             ))
         } else {
@@ -61,18 +65,20 @@ impl Bookkeeper<'_> {
             let attempt = AssertUnwindSafe(self.attempt(&receipt, &mut progress))
                 .catch_unwind()
                 .await;
-            attempt.unwrap_or_else(|_| Err(Halt::Retryable("the worker panicked".into())))
+            attempt.unwrap_or_else(|_| Err(ApplyError::Retryable("the worker panicked".into())))
         };
 
         (receipt.state, receipt.reason) = match outcome {
             Ok(()) => (State::Processed, None),
-            Err(Halt::Retryable(why)) if receipt.attempts < MAX_ATTEMPTS => {
+            Err(ApplyError::Retryable(why)) if receipt.attempts < MAX_ATTEMPTS => {
                 (State::Received, Some(why))
             }
-            Err(Halt::Retryable(why) | Halt::Permanent(why)) if progress.counted => {
+            Err(ApplyError::Retryable(why) | ApplyError::Permanent(why)) if progress.counted => {
                 (State::Processed, Some(why))
             }
-            Err(Halt::Retryable(why) | Halt::Permanent(why)) => (State::Failed, Some(why)),
+            Err(ApplyError::Retryable(why) | ApplyError::Permanent(why)) => {
+                (State::Failed, Some(why))
+            }
             Err(not_its_fault) => return Err(not_its_fault),
         };
         // A rebuild that began during a fetch has taken the facts of this receipt out again.
@@ -80,7 +86,7 @@ impl Bookkeeper<'_> {
         self.mark(receipt, progress).await
     }
 
-    async fn attempt(&self, receipt: &Receipt, progress: &mut Progress) -> Result<(), Halt> {
+    async fn attempt(&self, receipt: &Receipt, progress: &mut Progress) -> Result<(), ApplyError> {
         // `doctor` is run before the settings are final, so it must not pin them.
         if receipt.is_probe() {
             return Ok(());
@@ -119,7 +125,7 @@ impl Bookkeeper<'_> {
         }
         progress.counted = !facts.is_empty();
         match need {
-            Some(need) => self.meet(need, receipt, &rules).await,
+            Some(need) => self.fetch_missing(need, receipt, &rules).await,
             None => Ok(()),
         }
     }
@@ -152,7 +158,7 @@ impl Bookkeeper<'_> {
         &self,
         mut receipt: Receipt,
         progress: Progress,
-    ) -> Result<Option<Receipt>, Halt> {
+    ) -> Result<Option<Receipt>, ApplyError> {
         let (table, config, now) = (
             &self.context.table,
             &self.settings.config,

@@ -10,7 +10,7 @@ use hookbook_providers::{Fetched, Provider, ProviderError, http_client};
 use hookbook_store::{ALL_TIME, List, Order, Origin, Receipt, Recorded, State};
 use jiff::Timestamp;
 
-use super::{Bookkeeper, Halt, Try, reading_of};
+use super::{ApplyError, Bookkeeper, Try, reading_of};
 
 /// Less than a worker sets aside for one message.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(12);
@@ -28,7 +28,7 @@ pub(super) enum Need {
     Tiebreak { subscription: String, at: Timestamp },
 }
 
-impl From<ProviderError> for Halt {
+impl From<ProviderError> for ApplyError {
     fn from(error: ProviderError) -> Self {
         match error {
             ProviderError::Unavailable { .. } => Self::Retryable(error.to_string()),
@@ -58,10 +58,15 @@ impl Bookkeeper<'_> {
     }
 
     /// For listing, where a key of the wrong mode would pour test money into live books.
-    pub async fn provider_to_list(&self, endpoint: &str, rules: &Rules) -> Result<Provider, Halt> {
+    pub async fn provider_to_list(
+        &self,
+        endpoint: &str,
+        rules: &Rules,
+    ) -> Result<Provider, ApplyError> {
         let (table, provider) = (
             &self.context.table,
-            self.provider(endpoint, rules).map_err(Halt::Permanent)?,
+            self.provider(endpoint, rules)
+                .map_err(ApplyError::Permanent)?,
         );
         let processed = [List::Settled(State::Processed, endpoint.into())];
         let mut latest = table
@@ -82,7 +87,7 @@ impl Bookkeeper<'_> {
             .zip(provider.is_live())
             .is_some_and(|(ours, keys)| ours != keys)
         {
-            return Err(Halt::Permanent(
+            return Err(ApplyError::Permanent(
                 "the provider key is for the other mode, live or test, than this endpoint's events"
                     .into(),
             ));
@@ -90,12 +95,12 @@ impl Bookkeeper<'_> {
         Ok(provider)
     }
 
-    pub(super) async fn meet(
+    pub(super) async fn fetch_missing(
         &self,
         need: Need,
         receipt: &Receipt,
         rules: &Rules,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), ApplyError> {
         let endpoint = &receipt.key.endpoint;
         let (Want { kind, id }, why, later_than) = match need {
             Need::Object(want) => (want, "the event does not hold all of it", Timestamp::MIN),
@@ -112,15 +117,15 @@ impl Bookkeeper<'_> {
             ),
         };
         let provider = self.provider(endpoint, rules).map_err(|lack| {
-            Halt::Permanent(format!(
+            ApplyError::Permanent(format!(
                 "{kind} {id} must be fetched, since {why}, but {lack}, then retry this event"
             ))
         })?;
         let fetched = tokio::time::timeout(FETCH_TIMEOUT, provider.fetch(kind, &id)).await;
         let object = fetched
-            .map_err(|_| Halt::Retryable("the provider did not answer in time".into()))??;
+            .map_err(|_| ApplyError::Retryable("the provider did not answer in time".into()))??;
         if object.seen <= later_than {
-            return Err(Halt::Retryable(format!(
+            return Err(ApplyError::Retryable(format!(
                 "{kind} {id} is ambiguous, and it is too soon for a fetch to settle that"
             )));
         }
@@ -141,7 +146,7 @@ impl Bookkeeper<'_> {
         origin: Origin,
         kind: ObjectKind,
         object: &Fetched,
-    ) -> Result<Option<Receipt>, Halt> {
+    ) -> Result<Option<Receipt>, ApplyError> {
         let mut receipt =
             Receipt::fetched(endpoint, kind, &object.id, object.seen, self.context.now());
         receipt.origin = origin;
@@ -150,11 +155,15 @@ impl Bookkeeper<'_> {
 
     /// Records something that did not come through the door, by the same conditional put, and applies it at once.
     /// Under a pause it is left waiting.
-    pub async fn take(&self, receipt: Receipt, bytes: &[u8]) -> Result<Option<Receipt>, Halt> {
+    pub async fn take(
+        &self,
+        receipt: Receipt,
+        bytes: &[u8],
+    ) -> Result<Option<Receipt>, ApplyError> {
         let (Recorded::New(receipt) | Recorded::Duplicate(receipt)) =
             self.context.table.record(receipt, bytes).await?;
         match self.apply_boxed(&receipt).await {
-            Err(Halt::Paused | Halt::Contended) => Ok(None),
+            Err(ApplyError::Paused | ApplyError::Contended) => Ok(None),
             other => other,
         }
     }
@@ -163,7 +172,7 @@ impl Bookkeeper<'_> {
     fn apply_boxed<'a>(
         &'a self,
         receipt: &'a Receipt,
-    ) -> futures::future::BoxFuture<'a, Result<Option<Receipt>, Halt>> {
+    ) -> futures::future::BoxFuture<'a, Result<Option<Receipt>, ApplyError>> {
         Box::pin(self.apply(&receipt.key, Try::Normal))
     }
 }

@@ -33,7 +33,7 @@ pub const DRAIN_TIME: Duration =
 
 /// Why work on the books stopped.
 #[derive(Debug, thiserror::Error)]
-pub enum Halt {
+pub enum ApplyError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("a rebuild has paused these books")]
@@ -83,13 +83,17 @@ impl<'a> Bookkeeper<'a> {
         Ok(look(&mut cached.insert(fresh).1))
     }
 
-    async fn check_pause(&self, endpoint: &str) -> Result<(), Halt> {
+    async fn check_pause(&self, endpoint: &str) -> Result<(), ApplyError> {
         let now = self.context.now();
         let paused = !self.holds_pause
             && self
                 .with_control(|control| control.is_paused(endpoint, now))
                 .await?;
-        if paused { Err(Halt::Paused) } else { Ok(()) }
+        if paused {
+            Err(ApplyError::Paused)
+        } else {
+            Ok(())
+        }
     }
 
     /// The rules that the endpoint's books are kept by, or will be once it has any.
@@ -112,7 +116,7 @@ impl<'a> Bookkeeper<'a> {
     }
 
     /// An endpoint's first receipt pins its rules, so that an edit cannot leave half the books under each.
-    async fn pinned_rules(&self, receipt: &Receipt) -> Result<Rules, Halt> {
+    async fn pinned_rules(&self, receipt: &Receipt) -> Result<Rules, ApplyError> {
         let endpoint = &receipt.key.endpoint;
         loop {
             if let Some(pinned) = self
@@ -126,7 +130,7 @@ impl<'a> Bookkeeper<'a> {
                 .settings
                 .config
                 .endpoint(endpoint)
-                .map_err(|unknown| Halt::Retryable(unknown.to_string()))?;
+                .map_err(|unknown| ApplyError::Retryable(unknown.to_string()))?;
             self.context
                 .table
                 .pin(

@@ -3,11 +3,15 @@
 use hookbook_books::{Document, Format, Nature, Reading, Rules};
 use hookbook_store::{Body, Origin, Receipt, Table};
 
-use super::Halt;
+use super::ApplyError;
 
 /// What the receipt says, from its bytes or from what was kept when they were removed.
-pub async fn reading_of(table: &Table, receipt: &Receipt, rules: &Rules) -> Result<Reading, Halt> {
-    let unreadable = |error: &dyn std::error::Error| Halt::Permanent(error.to_string());
+pub async fn reading_of(
+    table: &Table,
+    receipt: &Receipt,
+    rules: &Rules,
+) -> Result<Reading, ApplyError> {
+    let unreadable = |error: &dyn std::error::Error| ApplyError::Permanent(error.to_string());
     if rules.format == Format::None || receipt.is_probe() {
         return Ok(Reading::default());
     }
@@ -17,7 +21,7 @@ pub async fn reading_of(table: &Table, receipt: &Receipt, rules: &Rules) -> Resu
                 reading: Some(kept),
                 ..
             }) => serde_json::from_str(kept).map_err(|error| unreadable(&error)),
-            _ => Err(Halt::Permanent(
+            _ => Err(ApplyError::Permanent(
                 "its body was erased before it could be read".into(),
             )),
         };

@@ -5,7 +5,7 @@ use hookbook_books::{Reading, Rules};
 use hookbook_store::{Job, List, Listed, Order, Receipt, ReceiptKey, State, Table};
 use jiff::Timestamp;
 
-use super::{Halt, reading_of};
+use super::{ApplyError, reading_of};
 
 const AT_ONCE: usize = 50;
 
@@ -15,7 +15,7 @@ pub(crate) async fn expire_bodies(
     endpoint: &str,
     rules: &Rules,
     received_before: Timestamp,
-) -> Result<(), Halt> {
+) -> Result<(), ApplyError> {
     let from = table
         .job(Job::Retention, endpoint)
         .await?
@@ -36,7 +36,7 @@ pub(crate) async fn expire_bodies(
     Ok(())
 }
 
-async fn expire(table: &Table, listed: &Listed, rules: &Rules) -> Result<(), Halt> {
+async fn expire(table: &Table, listed: &Listed, rules: &Rules) -> Result<(), ApplyError> {
     let receipt = table.receipt(&ReceiptKey::try_from(&listed.key)?).await?;
     let Some(receipt) = receipt.filter(|receipt| receipt.state == State::Processed) else {
         return Ok(());
@@ -47,8 +47,8 @@ async fn expire(table: &Table, listed: &Listed, rules: &Rules) -> Result<(), Hal
     match reading_of(table, &receipt, rules).await {
         Ok(reading) => remove_body(table, receipt, Some(&reading), false).await,
         // Without its reading the books could not be rebuilt, so it keeps its body. `rebuild` names it.
-        Err(Halt::Permanent(_)) => Ok(()),
-        Err(halt) => Err(halt),
+        Err(ApplyError::Permanent(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 
@@ -58,10 +58,10 @@ pub async fn remove_body(
     mut receipt: Receipt,
     reading: Option<&Reading>,
     erased: bool,
-) -> Result<(), Halt> {
+) -> Result<(), ApplyError> {
     receipt.remove_body(reading, erased);
     if !table.update_receipt(&mut receipt, &[]).await? {
-        return Err(Halt::Contended);
+        return Err(ApplyError::Contended);
     }
     Ok(table.delete_removed_body(&receipt).await?)
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use report::{Drift, Reconciliation};
 
-use super::{Bookkeeper, Halt};
+use super::{ApplyError, Bookkeeper};
 use crate::Report;
 
 const AT_ONCE: usize = 16;
@@ -25,7 +25,7 @@ pub enum ReconcileError {
     #[error(transparent)]
     Provider(#[from] ProviderError),
     #[error(transparent)]
-    Books(#[from] Halt),
+    Books(#[from] ApplyError),
 }
 
 impl From<StoreError> for ReconcileError {
