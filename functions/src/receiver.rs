@@ -15,8 +15,8 @@ pub const FOLDERS: &[&str] = &["config", "signing"];
 
 /// For all the events of a batch together, and within the function's timeout.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(9);
-const NUDGE_TIMEOUT: Duration = Duration::from_millis(250);
-const ALL_NUDGES_TIMEOUT: Duration = Duration::from_secs(2);
+const ENQUEUE_TIMEOUT: Duration = Duration::from_millis(250);
+const ALL_ENQUEUE_TIMEOUT: Duration = Duration::from_secs(2);
 const CALLS_AT_ONCE: usize = 32;
 
 /// The work that the provider need not wait for.
@@ -184,10 +184,10 @@ impl Afterwards {
             .into_iter()
             .for_each(|report| context.report(report));
         let nudges = stream::iter(&self.nudges).for_each_concurrent(CALLS_AT_ONCE, |key| {
-            context.nudge(key, Duration::ZERO, NUDGE_TIMEOUT)
+            context.enqueue(key, Duration::ZERO, ENQUEUE_TIMEOUT)
         });
         // What is cut off here, the sweeper takes up.
-        let _ = tokio::time::timeout(ALL_NUDGES_TIMEOUT, nudges).await;
+        let _ = tokio::time::timeout(ALL_ENQUEUE_TIMEOUT, nudges).await;
         context.renew_settings_early().await;
     }
 }

@@ -243,7 +243,8 @@ async fn replies_come_while_the_worker_is_blocked() {
 }
 
 #[tokio::test]
-async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_is_nudged_again() {
+async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_is_enqueued_again()
+{
     let (rig, puts, sends) = (
         Rig::new("").await,
         AtomicUsize::new(0),

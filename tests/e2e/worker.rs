@@ -34,7 +34,7 @@ fn on_second_subscription(fault: Fault) -> impl Fn(&Call) -> Fault {
 async fn a_poison_message_or_a_panic_costs_only_its_own_message() {
     let (rig, keys) = rig_with_waiting(4).await;
     let mut event = batch(&keys, 1);
-    event.records[2].body = Some("not a nudge".into());
+    event.records[2].body = Some("not a key".into());
     assert_eq!(
         Rig::work(&rig.faulty(on_second_subscription(Fault::Panic)).0, event).await,
         ["2"]

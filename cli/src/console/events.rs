@@ -122,7 +122,7 @@ pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> P
 pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> Page<Redirect> {
     if let Some(receipt) = Some(find(&site, &key).await?).filter(events::can_retry) {
         events::requeue(&site.context, receipt).await?;
-        operations::nudge(&site.context, &key).await;
+        operations::enqueue(&site.context, &key).await;
     }
     Ok(Redirect::to(&href("event", &query(&key))))
 }

@@ -54,8 +54,8 @@ pub(crate) async fn endpoints(
 }
 
 /// More patient than a function's, since an operator can be far from AWS.
-pub(crate) async fn nudge(context: &Context, key: impl Into<ItemKey>) {
+pub(crate) async fn enqueue(context: &Context, key: impl Into<ItemKey>) {
     context
-        .nudge(&key.into(), Duration::ZERO, Duration::from_secs(5))
+        .enqueue(&key.into(), Duration::ZERO, Duration::from_secs(5))
         .await;
 }

@@ -89,7 +89,7 @@ pub(crate) async fn retry(context: &Context, notice: Notice) -> Result<()> {
         ..notice
     };
     if context.table.update_notice(&notice).await? {
-        super::nudge(context, &notice.key).await;
+        super::enqueue(context, &notice.key).await;
     }
     Ok(())
 }
@@ -133,6 +133,6 @@ pub(super) async fn tell(
         return Ok(None);
     };
     context.table.add_notice(&notice).await?;
-    super::nudge(context, &notice.key).await;
+    super::enqueue(context, &notice.key).await;
     Ok(Some(notice.key))
 }

@@ -52,8 +52,8 @@ impl Context {
     }
 
     /// Tells a queue of a waiting item. A failure is only counted: the sweeper will find the item.
-    pub async fn nudge(&self, key: &ItemKey, delay: Duration, patience: Duration) {
-        let sent = tokio::time::timeout(patience, self.queues.nudge(key, delay)).await;
+    pub async fn enqueue(&self, key: &ItemKey, delay: Duration, patience: Duration) {
+        let sent = tokio::time::timeout(patience, self.queues.enqueue(key, delay)).await;
         if let Err(error) =
             sent.unwrap_or_else(|_| Err(StoreError::Call("SQS did not answer in time".into())))
         {

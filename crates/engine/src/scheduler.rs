@@ -92,7 +92,7 @@ async fn claim(context: &Context, listed: &Listed) -> Result<bool, StoreError> {
     let claimed = context.table.postpone(listed, now + wait).await?;
     if claimed {
         context
-            .nudge(&listed.key, Duration::ZERO, Duration::from_secs(1))
+            .enqueue(&listed.key, Duration::ZERO, Duration::from_secs(1))
             .await;
     }
     Ok(claimed)

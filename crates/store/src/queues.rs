@@ -22,7 +22,7 @@ impl Queues {
     }
 
     /// Sends the key, as JSON, to the queue for its kind of item.
-    pub async fn nudge(&self, key: &ItemKey, delay: Duration) -> Result<()> {
+    pub async fn enqueue(&self, key: &ItemKey, delay: Duration) -> Result<()> {
         // Grouping by destination turns on fair queuing, so that one with a backlog does not delay the others.
         let destination = NoticeKey::try_from(key)
             .ok()

@@ -92,7 +92,7 @@ impl Courier {
             );
             if let Some(wait) = short_wait {
                 context
-                    .nudge(
+                    .enqueue(
                         &(&notice.key).into(),
                         wait.unsigned_abs() + Duration::from_secs(1),
                         Duration::from_secs(1),

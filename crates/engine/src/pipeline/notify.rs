@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use super::Bookkeeper;
 use crate::api::Subscription;
 
-const NUDGE_TIMEOUT: Duration = Duration::from_secs(1);
+const ENQUEUE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Who hears of a change.
 #[derive(Clone, Copy)]
@@ -195,7 +195,7 @@ impl Bookkeeper<'_> {
     pub(super) async fn send_off(&self, notices: &[Notice]) {
         join_all(notices.iter().map(async |notice| {
             self.context
-                .nudge(&(&notice.key).into(), Duration::ZERO, NUDGE_TIMEOUT)
+                .enqueue(&(&notice.key).into(), Duration::ZERO, ENQUEUE_TIMEOUT)
                 .await
         }))
         .await;
