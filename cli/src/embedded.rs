@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use axum::body::Bytes;
 use hookbook_functions::courier::{ATTEMPT_TIMEOUT, Courier};
-use hookbook_functions::{Context, Journal, SettingsCache, api, receiver, worker};
+use hookbook_functions::{Context, SettingsCache, Telemetry, api, receiver, worker};
 use hookbook_local::{Dynamo, Sqs, Task};
 use hookbook_store::{Bus, Queues, Table, sdk_for_loopback};
 use http::{Request, Response};
@@ -83,7 +83,7 @@ impl Embedded {
 }
 
 impl Ports {
-    pub fn context(&self, settings: SettingsCache, journal: Journal) -> Context {
+    pub fn context(&self, settings: SettingsCache, telemetry: Telemetry) -> Context {
         let (receipts, notices) = (
             Some(self.receipts_queue.clone()),
             Some(self.notices_queue.clone()),
@@ -93,7 +93,7 @@ impl Ports {
             queues: Queues::new(&sdk_for_loopback(self.queues), receipts, notices),
             settings: Arc::new(settings),
             clock: Arc::new(Timestamp::now),
-            journal,
+            telemetry,
         }
     }
 }

@@ -3,7 +3,7 @@
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsMessage};
 use hookbook_store::{ItemKey, StoreError};
 
-use crate::{Context, Report};
+use crate::{Context, LogEvent};
 
 /// The item that a message names. Anything else is poison: it is reported as failed until it is a dead letter.
 pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = StoreError>>(
@@ -14,7 +14,7 @@ pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = StoreError>>(
         .ok()
         .and_then(|key| K::try_from(&key).ok());
     if key.is_none() {
-        context.report(Report::trouble(
+        context.log(LogEvent::trouble(
             "reading a message",
             "it does not name an item for this queue",
         ));

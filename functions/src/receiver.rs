@@ -9,7 +9,7 @@ use hookbook_verify::{Contents, Delivery, MAX_BODY_BYTES, Refusal, Reply};
 use http::{Method, Request, Response, StatusCode};
 
 use crate::answer::{Problem, path_of};
-use crate::{Context, Report, Settings};
+use crate::{Context, LogEvent, Settings};
 
 pub const FOLDERS: &[&str] = &["config", "signing"];
 
@@ -23,7 +23,7 @@ const CALLS_AT_ONCE: usize = 32;
 #[derive(Default)]
 #[must_use]
 pub struct Afterwards {
-    reports: Vec<Report>,
+    reports: Vec<LogEvent>,
     nudges: Vec<ItemKey>,
 }
 
@@ -54,7 +54,7 @@ pub async fn receive<B: AsRef<[u8]>>(
             if recorded.is_empty() {
                 afterwards
                     .reports
-                    .extend(endpoint.map(|endpoint| Report::Handshake { endpoint }));
+                    .extend(endpoint.map(|endpoint| LogEvent::Handshake { endpoint }));
             }
             recorded
                 .into_iter()
@@ -64,7 +64,7 @@ pub async fn receive<B: AsRef<[u8]>>(
         Err(problem) => {
             let (status, error, detail) =
                 (problem.status.as_u16(), problem.kind, problem.to_string());
-            afterwards.reports.push(Report::Refused {
+            afterwards.reports.push(LogEvent::Refused {
                 endpoint,
                 status,
                 error,
@@ -167,9 +167,9 @@ impl Afterwards {
             self.nudges.push((&receipt.key).into());
         }
         let failed_on_arrival = (!duplicate && receipt.state == State::Failed)
-            .then(|| Report::outcome(&receipt, false, 0));
+            .then(|| LogEvent::outcome(&receipt, false, 0));
         let Receipt { key, kind, .. } = receipt;
-        self.reports.push(Report::Delivery {
+        self.reports.push(LogEvent::Delivery {
             endpoint: key.endpoint,
             id: key.id,
             kind,
@@ -182,7 +182,7 @@ impl Afterwards {
     pub async fn run(self, context: &Context) {
         self.reports
             .into_iter()
-            .for_each(|report| context.report(report));
+            .for_each(|report| context.log(report));
         let nudges = stream::iter(&self.nudges).for_each_concurrent(CALLS_AT_ONCE, |key| {
             context.enqueue(key, Duration::ZERO, ENQUEUE_TIMEOUT)
         });

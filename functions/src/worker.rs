@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::batch::{failing, key_in, receive_count};
 use crate::pipeline::{ApplyError, Bookkeeper, Try};
-use crate::{Context, Report};
+use crate::{Context, LogEvent};
 
 pub const FOLDERS: &[&str] = &["config", "provider"];
 
@@ -22,7 +22,7 @@ pub async fn work(context: &Context, event: SqsEvent, deadline: Timestamp) -> Sq
     let keeper = match Bookkeeper::open(context).await {
         Ok(keeper) => keeper,
         Err(error) => {
-            context.report(Report::trouble("starting a batch", error));
+            context.log(LogEvent::trouble("starting a batch", error));
             return failing(event.records.iter().filter(may_come_again));
         }
     };
@@ -46,7 +46,7 @@ pub async fn work(context: &Context, event: SqsEvent, deadline: Timestamp) -> Sq
             // The rebuild that holds the pause nudges whatever waits when it ends.
             Ok(_) | Err(ApplyError::Paused) => {}
             Err(error) => {
-                context.report(Report::trouble(
+                context.log(LogEvent::trouble(
                     "applying a receipt",
                     format!("{} {}: {error}", key.endpoint, key.id),
                 ));

@@ -77,7 +77,7 @@ pub(crate) async fn metered(
     };
     let (listener, table) = loopback().await?;
     let proxy = Task::spawn(axum::serve(listener, Router::new().fallback(forward)).into_future());
-    let journal = move |report: &hookbook_functions::Report| {
+    let telemetry = move |report: &hookbook_functions::LogEvent| {
         log.lock().expect("no holder panics").log_bytes +=
             report.log_line("hookbook", Timestamp::now()).len() as f64 + LINE_OVERHEAD_BYTES;
     };
@@ -86,7 +86,7 @@ pub(crate) async fn metered(
             table,
             ..ports.clone()
         }
-        .context(settings(more_config), Arc::new(journal)),
+        .context(settings(more_config), Arc::new(telemetry)),
         used,
         proxy,
     ))

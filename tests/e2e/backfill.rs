@@ -40,7 +40,7 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         });
         let api = api.await;
         let mut rig = api.rig("").await;
-        rig.context.journal = Arc::new(|_| ());
+        rig.context.telemetry = Arc::new(|_| ());
 
         let quiet = ProgressBar::hidden();
         assert!(backfill(&rig.context, endpoint, &quiet).await.is_err());

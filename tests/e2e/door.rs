@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hookbook::operations::events::requeue;
-use hookbook_functions::{Report, receiver, scheduler};
+use hookbook_functions::{LogEvent, receiver, scheduler};
 use hookbook_store::{List, State};
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
@@ -203,7 +203,7 @@ async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied()
             .into_iter()
             .rev()
             .find_map(|report| match report {
-                Report::Sweep {
+                LogEvent::Sweep {
                     rescued,
                     oldest_waiting_seconds,
                 } => Some((rescued, oldest_waiting_seconds >= 600)),
@@ -271,7 +271,7 @@ async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_
         );
     }
     let duplicates = rig.reports().into_iter().filter_map(|report| {
-        if let Report::Delivery { duplicate, .. } = report {
+        if let LogEvent::Delivery { duplicate, .. } = report {
             Some(duplicate)
         } else {
             None

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use hookbook_config::Slot;
-use hookbook_functions::{NoticeOutcome, Report};
+use hookbook_functions::{LogEvent, NoticeOutcome};
 use hookbook_local::{Task, loopback};
 use hookbook_store::{List, Notice, NoticeKey};
 use serde_json::{Value, json};
@@ -174,7 +174,7 @@ async fn retries_back_off_for_three_days_follow_no_redirect_and_end_failed() {
     );
     assert!(matches!(
         rig.reports().pop(),
-        Some(Report::Notice {
+        Some(LogEvent::Notice {
             outcome: NoticeOutcome::Failed,
             ..
         })
@@ -215,7 +215,7 @@ async fn a_destination_that_hangs_holds_up_no_other_and_is_then_left_to_rest() {
             .await;
     }
     let outcomes = rig.reports().into_iter().filter_map(|report| {
-        if let Report::Notice { destination, .. } = report {
+        if let LogEvent::Notice { destination, .. } = report {
             Some(destination)
         } else {
             None

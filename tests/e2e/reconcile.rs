@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use hookbook_functions::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run};
-use hookbook_functions::{Report, scheduler};
+use hookbook_functions::{LogEvent, scheduler};
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
 use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
@@ -76,7 +76,7 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
             .unwrap()
             .get_mut(hookbook_functions::CONFIG_PARAMETER)
             .map(all_types);
-        rig.context.journal = Arc::new(|_| ());
+        rig.context.telemetry = Arc::new(|_| ());
 
         let (dropped, kept): (Vec<_>, Vec<_>) = world
             .events
@@ -232,11 +232,11 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
         scheduler::tick(&rig.context, Duration::from_secs(60))
             .await
             .unwrap();
-        let summary = |report: &Report| match report {
-            Report::Reconciled {
+        let summary = |report: &LogEvent| match report {
+            LogEvent::Reconciled {
                 missing, surplus, ..
             } => Some(format!("{missing} missing, {surplus} surplus")),
-            Report::Watch {
+            LogEvent::Watch {
                 unfinished_reconciliations,
                 ..
             } => unfinished_reconciliations

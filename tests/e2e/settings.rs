@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
-use hookbook_functions::{Report, scheduler};
+use hookbook_functions::{LogEvent, scheduler};
 use hookbook_verify::{Scheme, Secret};
 
 use crate::support::{Dev, Rig, T0, paid, repository};
@@ -189,7 +189,7 @@ async fn an_endpoint_that_is_silent_for_too_long_is_reported() {
         scheduler::tick(&rig.context, std::time::Duration::from_secs(30))
             .await
             .unwrap();
-        let Some(Report::Watch {
+        let Some(LogEvent::Watch {
             silent_endpoints, ..
         }) = rig.reports().pop()
         else {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hookbook_functions::{NoticeOutcome, Report, api, courier, receiver, scheduler, worker};
+use hookbook_functions::{LogEvent, NoticeOutcome, api, courier, receiver, scheduler, worker};
 use hookbook_store::State;
 use serde_json::{Value, json};
 
@@ -155,21 +155,21 @@ async fn the_local_table_is_the_templates() {
 #[test]
 fn every_metric_that_an_alarm_or_the_dashboard_reads_is_emitted_with_the_same_dimensions() {
     let text = String::new;
-    let delivery = |duplicate| Report::Delivery {
+    let delivery = |duplicate| LogEvent::Delivery {
         endpoint: text(),
         id: text(),
         kind: None,
         duplicate,
         reply_ms: 1,
     };
-    let refused = |status| Report::Refused {
+    let refused = |status| LogEvent::Refused {
         endpoint: None,
         status,
         error: "",
         detail: text(),
         reply_ms: 1,
     };
-    let outcome = |state| Report::Outcome {
+    let outcome = |state| LogEvent::Outcome {
         endpoint: text(),
         id: text(),
         state,
@@ -178,7 +178,7 @@ fn every_metric_that_an_alarm_or_the_dashboard_reads_is_emitted_with_the_same_di
         had_effect: true,
         waited_ms: 1,
     };
-    let notice = |outcome| Report::Notice {
+    let notice = |outcome| LogEvent::Notice {
         destination: text(),
         id: text(),
         outcome,
@@ -194,19 +194,19 @@ fn every_metric_that_an_alarm_or_the_dashboard_reads_is_emitted_with_the_same_di
             notice(NoticeOutcome::Failed),
         ],
         [
-            Report::NotEnqueued {
+            LogEvent::NotEnqueued {
                 key: text(),
                 error: text(),
             },
-            Report::Sweep {
+            LogEvent::Sweep {
                 rescued: 0,
                 oldest_waiting_seconds: 0,
             },
-            Report::Watch {
+            LogEvent::Watch {
                 silent_endpoints: Vec::new(),
                 unfinished_reconciliations: Vec::new(),
             },
-            Report::Reconciled {
+            LogEvent::Reconciled {
                 endpoint: text(),
                 missing: 0,
                 surplus: 0,
@@ -506,6 +506,6 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
             && rig
                 .reports()
                 .iter()
-                .any(|report| matches!(report, Report::Reconciled { .. }))
+                .any(|report| matches!(report, LogEvent::Reconciled { .. }))
     );
 }

@@ -7,7 +7,7 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use hookbook_functions::{Context, Report, Settings, SettingsCache};
+use hookbook_functions::{Context, LogEvent, Settings, SettingsCache};
 use hookbook_store::Parameters;
 use jiff::SignedDuration;
 
@@ -97,14 +97,14 @@ impl std::fmt::Display for Place {
 impl Deployment {
     pub(crate) async fn open(options: &Options, needs: Needs) -> Result<Self> {
         let place = Place::of(options).await?;
-        let journal = Arc::new(|report: &Report| {
-            if let Report::Trouble { during, error } = report {
+        let telemetry = Arc::new(|report: &LogEvent| {
+            if let LogEvent::Trouble { during, error } = report {
                 eprintln!("trouble {during}: {}", printable(error));
             }
         });
         let (context, url, own) = match &place {
             Place::Stack(stack) => (
-                stack.context(place.settings(needs), journal)?,
+                stack.context(place.settings(needs), telemetry)?,
                 Some(stack.output("Url")?),
                 None,
             ),
@@ -114,7 +114,7 @@ impl Deployment {
                 }
                 let (instance, own) = folder.join_or_serve().await?;
                 (
-                    instance.ports.context(place.settings(needs), journal),
+                    instance.ports.context(place.settings(needs), telemetry),
                     instance.url,
                     own,
                 )

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region};
-use hookbook_functions::{Context, Journal, SettingsCache};
+use hookbook_functions::{Context, SettingsCache, Telemetry};
 use hookbook_store::{Bus, ParameterStore, Queues, SdkConfig, StoreError, Table, https_client};
 use jiff::Timestamp;
 
@@ -82,7 +82,7 @@ impl Stack {
             .with_context(|| format!("stack {} has no output {name}", self.name))
     }
 
-    pub(super) fn context(&self, settings: SettingsCache, journal: Journal) -> Result<Context> {
+    pub(super) fn context(&self, settings: SettingsCache, telemetry: Telemetry) -> Result<Context> {
         Ok(Context {
             table: Table::new(&self.sdk, &self.output("TableName")?),
             queues: Queues::new(
@@ -92,7 +92,7 @@ impl Stack {
             ),
             settings: Arc::new(settings),
             clock: Arc::new(Timestamp::now),
-            journal,
+            telemetry,
         })
     }
 

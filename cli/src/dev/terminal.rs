@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use hookbook_config::{Address, Slot};
-use hookbook_functions::{Report, Settings};
+use hookbook_functions::{LogEvent, Settings};
 use hookbook_store::State;
 use jiff::Timestamp;
 
@@ -75,9 +75,9 @@ For Stripe's own events, give Hookbook the secret of `stripe listen`:
     }
 }
 
-pub(super) fn narrate(report: &Report) {
+pub(super) fn narrate(report: &LogEvent) {
     match report {
-        Report::Delivery {
+        LogEvent::Delivery {
             endpoint,
             id,
             kind,
@@ -89,8 +89,8 @@ pub(super) fn narrate(report: &Report) {
                 &format!("{endpoint} {id} {}", kind.as_deref().unwrap_or_default()),
             );
         }
-        Report::Handshake { endpoint } => line("answered", &format!("{endpoint} handshake")),
-        Report::Refused {
+        LogEvent::Handshake { endpoint } => line("answered", &format!("{endpoint} handshake")),
+        LogEvent::Refused {
             endpoint,
             status,
             error,
@@ -102,7 +102,7 @@ pub(super) fn narrate(report: &Report) {
                 &format!("{} {status} {error}: {detail}", or_dash(endpoint.as_ref())),
             );
         }
-        Report::Outcome {
+        LogEvent::Outcome {
             endpoint,
             id,
             state,
@@ -124,7 +124,7 @@ pub(super) fn narrate(report: &Report) {
             };
             line(&word, &format!("{endpoint} {id}{note}"));
         }
-        Report::Notice {
+        LogEvent::Notice {
             destination,
             id,
             outcome,
@@ -139,11 +139,11 @@ pub(super) fn narrate(report: &Report) {
                 &format!("{destination} {id} {outcome} ({answer})"),
             );
         }
-        Report::Sweep {
+        LogEvent::Sweep {
             rescued: rescued @ 1..,
             ..
         } => line("swept", &format!("{rescued} waiting events")),
-        Report::Reconciled {
+        LogEvent::Reconciled {
             endpoint,
             missing,
             surplus,
@@ -156,8 +156,8 @@ pub(super) fn narrate(report: &Report) {
                 ),
             );
         }
-        Report::Trouble { during, error } => trouble(during, error),
-        Report::Sweep { .. } | Report::Watch { .. } | Report::NotEnqueued { .. } => {}
+        LogEvent::Trouble { during, error } => trouble(during, error),
+        LogEvent::Sweep { .. } | LogEvent::Watch { .. } | LogEvent::NotEnqueued { .. } => {}
     }
 }
 

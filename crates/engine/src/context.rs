@@ -7,7 +7,7 @@ use std::time::Duration;
 use hookbook_store::{ItemKey, ParameterStore, Queues, StoreError, Table, sdk_from_env};
 use jiff::Timestamp;
 
-use crate::{Journal, Report, SettingsCache};
+use crate::{LogEvent, SettingsCache, Telemetry};
 
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -17,7 +17,7 @@ pub struct Context {
     pub queues: Queues,
     pub settings: Arc<SettingsCache>,
     pub clock: Clock,
-    pub journal: Journal,
+    pub telemetry: Telemetry,
 }
 
 impl Context {
@@ -37,7 +37,7 @@ impl Context {
             ),
             settings: Arc::new(SettingsCache::new(store, folders, SettingsCache::MAX_AGE)),
             clock: Arc::new(Timestamp::now),
-            journal: Arc::new(move |report| {
+            telemetry: Arc::new(move |report| {
                 println!("{}", report.log_line(&stack, Timestamp::now()))
             }),
         })
@@ -47,8 +47,8 @@ impl Context {
         (self.clock)()
     }
 
-    pub fn report(&self, report: Report) {
-        (self.journal)(&report);
+    pub fn log(&self, report: LogEvent) {
+        (self.telemetry)(&report);
     }
 
     /// Tells a queue of a waiting item. A failure is only counted: the sweeper will find the item.
@@ -57,7 +57,7 @@ impl Context {
         if let Err(error) =
             sent.unwrap_or_else(|_| Err(StoreError::Call("SQS did not answer in time".into())))
         {
-            self.report(Report::NotEnqueued {
+            self.log(LogEvent::NotEnqueued {
                 key: key.to_string(),
                 error: error.to_string(),
             });

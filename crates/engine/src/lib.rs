@@ -3,11 +3,11 @@
 pub mod answer;
 pub mod api;
 mod context;
-mod journal;
 pub mod pipeline;
 pub mod scheduler;
 mod settings;
+mod telemetry;
 
 pub use context::{Clock, Context};
-pub use journal::{Journal, NoticeOutcome, Report};
 pub use settings::{CONFIG_PARAMETER, Settings, SettingsCache, SettingsError};
+pub use telemetry::{LogEvent, NoticeOutcome, Telemetry};

@@ -10,7 +10,7 @@ use hookbook_store::{Control, Job, List, Listed, Order, Receipt, ReceiptKey, Sto
 use jiff::{SignedDuration, Timestamp};
 
 use crate::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run, expire_bodies};
-use crate::{Context, Report};
+use crate::{Context, LogEvent};
 
 pub const FOLDERS: &[&str] = &["config", "provider"];
 
@@ -65,7 +65,7 @@ pub async fn sweep(
         .map(|listed| listed.received)
         .min()
         .unwrap_or(now);
-    context.report(Report::Sweep {
+    context.log(LogEvent::Sweep {
         rescued,
         oldest_waiting_seconds: now.duration_since(oldest).as_secs().max(0),
     });
@@ -120,7 +120,7 @@ pub async fn chores(
                 .map(|_| name.clone()),
         );
     }
-    context.report(Report::Watch {
+    context.log(LogEvent::Watch {
         silent_endpoints,
         unfinished_reconciliations,
     });
@@ -160,7 +160,7 @@ async fn endpoint_chores(keeper: &Bookkeeper<'_>, endpoint: &Endpoint, control: 
         )
         .await
         {
-            context.report(Report::trouble(
+            context.log(LogEvent::trouble(
                 "expiring bodies",
                 format!("{}: {error}", endpoint.name),
             ));
@@ -170,7 +170,7 @@ async fn endpoint_chores(keeper: &Bookkeeper<'_>, endpoint: &Endpoint, control: 
         if keeper.provider(&endpoint.name, &pinned.rules).is_ok()
             && let Err(error) = reconcile_daily(keeper, endpoint, pinned.since).await
         {
-            context.report(Report::trouble(
+            context.log(LogEvent::trouble(
                 "reconciling",
                 format!("{}: {error}", endpoint.name),
             ));

@@ -9,7 +9,7 @@ use hookbook_store::{Parameters, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
-use crate::{Context, Report};
+use crate::{Context, LogEvent};
 
 pub const CONFIG_PARAMETER: &str = "config/hookbook.toml";
 /// How long the last good copy is used, after a failed load, before the next is tried.
@@ -118,7 +118,7 @@ impl Context {
         let (settings, expires) = match (self.settings.load().await, last) {
             (Ok(fresh), _) => (Arc::new(fresh), asked + self.settings.max_age),
             (Err(error), Some(last)) => {
-                self.report(Report::trouble("keeping the last good settings", error));
+                self.log(LogEvent::trouble("keeping the last good settings", error));
                 (last, self.now() + RETRY_AFTER)
             }
             (Err(error), None) => return Err(error),

@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 use self::settle::Miss;
 use crate::batch::{failing, key_in};
 use crate::pipeline::EventReceived;
-use crate::{Context, Report, Settings};
+use crate::{Context, LogEvent, Settings};
 
 pub const FOLDERS: &[&str] = &["config", "destination"];
 
@@ -54,7 +54,7 @@ impl Courier {
     pub async fn deliver(&self, event: SqsEvent) -> SqsBatchResponse {
         let trouble = |error: &dyn ToString| {
             self.context
-                .report(Report::trouble("delivering notices", error.to_string()))
+                .log(LogEvent::trouble("delivering notices", error.to_string()))
         };
         let Ok(settings) = self
             .context

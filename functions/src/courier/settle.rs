@@ -6,7 +6,7 @@ use hookbook_store::{Notice, NoticeKey, Receipt, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Courier;
-use crate::{NoticeOutcome, Report};
+use crate::{LogEvent, NoticeOutcome};
 
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(3 * 24);
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(4);
@@ -38,7 +38,7 @@ impl Courier {
         let (context, attempts) = (&self.context, notice.attempts + 1);
         let report = |outcome, status| {
             let NoticeKey { destination, id } = notice.key.clone();
-            context.report(Report::Notice {
+            context.log(LogEvent::Notice {
                 destination,
                 id,
                 outcome,

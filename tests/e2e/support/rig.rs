@@ -12,7 +12,9 @@ use hookbook::embedded::Embedded;
 use hookbook::operations::rebuild::{Differences, Mode, rebuild};
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_functions::courier::Courier;
-use hookbook_functions::{CONFIG_PARAMETER, Context, Report, SettingsCache, api, receiver, worker};
+use hookbook_functions::{
+    CONFIG_PARAMETER, Context, LogEvent, SettingsCache, api, receiver, worker,
+};
 use hookbook_model::{Precision, World};
 use hookbook_store::{
     ALL_TIME, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, StoreError,
@@ -33,7 +35,7 @@ pub(crate) struct Rig {
     pub(crate) parameters: Arc<Stored>,
     pub(crate) table_name: String,
     table_port: u16,
-    reports: Arc<Mutex<Vec<Report>>>,
+    reports: Arc<Mutex<Vec<LogEvent>>>,
     seconds_ahead: Arc<AtomicI64>,
 }
 
@@ -316,7 +318,7 @@ impl Rig {
             .expect("a receipt")
     }
 
-    pub(crate) fn reports(&self) -> Vec<Report> {
+    pub(crate) fn reports(&self) -> Vec<LogEvent> {
         self.reports.lock().unwrap().clone()
     }
 

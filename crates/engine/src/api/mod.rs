@@ -20,7 +20,7 @@ pub use subscriptions::{Scope, Subscription, checkout, customer, reference, subs
 
 pub use crate::answer::Problem;
 use crate::answer::{json, path_of};
-use crate::{Context, Report, Settings};
+use crate::{Context, LogEvent, Settings};
 
 pub const FOLDERS: &[&str] = &["api", "config"];
 
@@ -34,7 +34,7 @@ pub fn serves(path: &str) -> bool {
 pub async fn respond<B>(context: &Context, request: &Request<B>) -> Response<String> {
     let mut response = route(context, request).await.unwrap_or_else(|problem| {
         if problem.is_unavailable() {
-            context.report(Report::trouble("reading the books", &problem));
+            context.log(LogEvent::trouble("reading the books", &problem));
         }
         problem.response("GET")
     });

@@ -11,7 +11,7 @@ use jiff::SignedDuration;
 use super::fetch::Need;
 use super::notify::notices_of_event;
 use super::{ApplyError, Audience, Bookkeeper, reading_of};
-use crate::Report;
+use crate::LogEvent;
 
 pub const MAX_ATTEMPTS: u32 = 10;
 /// Doubled with each attempt, so that all ten take about an hour and a half.
@@ -193,7 +193,7 @@ impl Bookkeeper<'_> {
         if !table.update_receipt(&mut receipt, &notices).await? {
             return Ok(None);
         }
-        self.context.report(Report::outcome(
+        self.context.log(LogEvent::outcome(
             &receipt,
             counted,
             now.as_millisecond() - receipt.received.as_millisecond(),

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use report::{Drift, Reconciliation};
 
 use super::{ApplyError, Bookkeeper};
-use crate::Report;
+use crate::LogEvent;
 
 const AT_ONCE: usize = 16;
 
@@ -198,7 +198,7 @@ impl<'a> Reconciler<'a> {
                 report.surplus_count,
                 report.drift_count,
             );
-            context.report(Report::Reconciled {
+            context.log(LogEvent::Reconciled {
                 endpoint: report.endpoint.clone(),
                 missing,
                 surplus,

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-pub type Journal = Arc<dyn Fn(&Report) + Send + Sync>;
+pub type Telemetry = Arc<dyn Fn(&LogEvent) + Send + Sync>;
 
 /// A delivery and its outcome are joined by `endpoint` and `id`.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "log", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Report {
+pub enum LogEvent {
     Delivery {
         endpoint: String,
         id: String,
@@ -89,7 +89,7 @@ pub enum NoticeOutcome {
     Failed,
 }
 
-impl Report {
+impl LogEvent {
     pub fn trouble(during: &'static str, error: impl ToString) -> Self {
         Self::Trouble {
             during,
