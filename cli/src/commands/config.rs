@@ -46,7 +46,7 @@ impl Config {
 }
 
 fn check(options: &Options, config: &hookbook_config::Config) -> Result<()> {
-    let describe = |e: &Endpoint| json!({"name": e.name, "path": e.path, "scheme": e.scheme.name(), "rules": e.rules, "eventTypes": e.rules.event_types()});
+    let describe = |e: &Endpoint| json!({"name": e.name, "path": e.path, "scheme": e.scheme.name(), "rules": e.rules, "eventTypes": hookbook_providers::event_types(&e.rules)});
     let endpoints: Vec<Value> = config.endpoints.values().map(describe).collect();
     options.show(
         &json!({"valid": true, "endpoints": endpoints, "destinations": Vec::from_iter(config.destinations.keys())}),
@@ -56,11 +56,11 @@ fn check(options: &Options, config: &hookbook_config::Config) -> Result<()> {
                 .values()
                 .map(|e| [e.name.clone(), e.path.clone(), e.scheme.name().into(), e.rules.format.to_string()]);
             let mut text = table(["endpoint", "path", "scheme", "format"], rows, "There are no endpoints.");
-            for endpoint in config.endpoints.values().filter(|endpoint| !endpoint.rules.event_types().is_empty()) {
+            for endpoint in config.endpoints.values().filter(|endpoint| !hookbook_providers::event_types(&endpoint.rules).is_empty()) {
                 text += &format!(
                     "\n\nEnable these events for {}:\n  {}",
                     endpoint.name,
-                    endpoint.rules.event_types().join("\n  ")
+                    hookbook_providers::event_types(&endpoint.rules).join("\n  ")
                 );
             }
             text

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Document, Format, Nature, Pointer, PointerKind};
+use hookbook_books::{Format, Pointer, PointerKind};
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Bookkeeper;
+use hookbook_providers::{Document, Nature};
 use hookbook_store::Receipt;
 use serde_json::json;
 
@@ -124,7 +125,7 @@ pub(crate) async fn link(
     let mut receipts = Vec::new();
     for (customer, reference) in links {
         let json = json!({"customer": customer, "reference": reference}).to_string();
-        hookbook_books::read(
+        hookbook_providers::read(
             &rules,
             &Document {
                 id: "",

@@ -6,21 +6,17 @@
 
 mod books;
 mod currency;
-mod field;
 mod folio;
-mod formats;
-mod ledger;
-mod merge;
+pub mod ledger;
+pub mod merge;
 mod reading;
-mod record;
+pub mod record;
 mod rules;
-mod subscription;
+pub mod subscription;
 
 pub use books::Books;
 pub use currency::format_amount;
-pub use field::Unreadable;
 pub use folio::{Folio, Pointer, PointerKind, View};
-pub use formats::{Document, Nature, read};
 pub use ledger::{Entry, Figures, MoneyKind, MoneyView, Totals, utc_day};
 pub use merge::Merge;
 pub use reading::{ObjectKind, Reading, Want};

@@ -49,7 +49,7 @@ impl<K: Ord, V: Merge> Merge for BTreeMap<K, V> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Least<T>(pub(crate) T);
+pub struct Least<T>(pub T);
 
 impl<T: Ord> Merge for Least<T> {
     fn merge(self, other: Self) -> Self {
@@ -58,7 +58,7 @@ impl<T: Ord> Merge for Least<T> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Greatest<T>(pub(crate) T);
+pub struct Greatest<T>(pub T);
 
 impl<T: Ord> Merge for Greatest<T> {
     fn merge(self, other: Self) -> Self {
@@ -67,24 +67,24 @@ impl<T: Ord> Merge for Greatest<T> {
 }
 
 /// An id that is set once. Should two events disagree, any fixed choice will do.
-pub(crate) type Id = Option<Least<String>>;
+pub type Id = Option<Least<String>>;
 
-pub(crate) fn id_of(id: &Id) -> Option<String> {
+pub fn id_of(id: &Id) -> Option<String> {
     id.as_ref().map(|Least(id)| id.clone())
 }
 
 /// When something was said, and by which event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
-    pub(crate) at: Timestamp,
+pub struct Stamp {
+    pub at: Timestamp,
     /// The time of a fetched object is an estimate, so it loses ties.
-    pub(crate) fetched: bool,
-    pub(crate) event: String,
+    pub fetched: bool,
+    pub event: String,
 }
 
 /// The value from the newest event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Latest<T>(pub(crate) Stamp, pub(crate) T);
+pub struct Latest<T>(pub Stamp, pub T);
 
 impl<T: Ord> Merge for Latest<T> {
     fn merge(self, other: Self) -> Self {
@@ -99,7 +99,7 @@ impl<T: Ord> Merge for Latest<T> {
 
 /// The value from the oldest event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Earliest<T>(pub(crate) Stamp, pub(crate) T);
+pub struct Earliest<T>(pub Stamp, pub T);
 
 impl<T: Ord> Merge for Earliest<T> {
     fn merge(self, other: Self) -> Self {

@@ -9,11 +9,11 @@ use crate::{Basis, Fact, Key, Kind, Record, Rules};
 pub struct Reading {
     pub livemode: Option<bool>,
     /// Each fact, and the basis of revenue that it is limited to.
-    pub(crate) facts: Vec<(Option<Basis>, Fact)>,
+    pub facts: Vec<(Option<Basis>, Fact)>,
     /// An object that must be fetched before the event's story is whole.
-    pub(crate) want: Option<Want>,
+    pub want: Option<Want>,
     /// The customer and the objects that the event names, which tie it to a person.
-    pub(crate) mentions: Vec<Key>,
+    pub mentions: Vec<Key>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ pub enum ObjectKind {
 }
 
 impl Reading {
-    pub(crate) fn add(&mut self, id: &str, record: Record) {
+    pub fn add(&mut self, id: &str, record: Record) {
         self.facts.push((
             None,
             Fact {
@@ -52,7 +52,7 @@ impl Reading {
         ));
     }
 
-    pub(crate) fn is_of_other_mode(&self, rules: &Rules) -> bool {
+    pub fn is_of_other_mode(&self, rules: &Rules) -> bool {
         self.livemode
             .zip(rules.livemode)
             .is_some_and(|(ours, wanted)| ours != wanted)

@@ -112,23 +112,23 @@ impl Merge for Record {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Customer {
     /// From the customer's metadata, which a later event may clear.
-    pub(crate) reference: Option<Latest<Option<String>>>,
+    pub reference: Option<Latest<Option<String>>>,
     /// Set by an operator, and stronger than anything the provider says.
-    pub(crate) linked: Option<Latest<String>>,
+    pub linked: Option<Latest<String>>,
 }
 merge_fields!(Customer: reference, linked);
 
 /// Refunds and disputes name only the attempt to collect. This says which payment that was, and they inherit it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Intent {
-    pub(crate) payment: Id,
+    pub payment: Id,
 }
 merge_fields!(Intent: payment);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     pub state: CheckoutState,
-    pub(crate) subscription: Id,
+    pub subscription: Id,
 }
 merge_fields!(Checkout: state, subscription);
 

@@ -2,7 +2,12 @@
 //! Only the configured base URL is ever called: no URL in an event or a reply is followed.
 
 mod dialect;
+mod field;
 mod http;
+mod paddle;
+mod plain;
+mod read;
+mod stripe;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +18,9 @@ use serde_json::Value;
 use url::Url;
 
 use dialect::Dialect;
+pub use field::Unreadable;
 pub use http::{ProviderError, http_client};
+pub use read::{Document, Nature, event_types, read};
 
 type Result<T> = std::result::Result<T, ProviderError>;
 

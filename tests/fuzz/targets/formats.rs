@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use hookbook_books::{Books, Document, Fact, Format, Nature, Rules, read};
+use hookbook_books::{Books, Fact, Format, Rules};
+use hookbook_providers::{Document, Nature, read};
 use hookbook_model::{Plan, Provider, World};
 use serde_json::{Value, json};
 

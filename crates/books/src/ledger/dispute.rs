@@ -10,20 +10,20 @@ use crate::merge::{Earliest, Least, Stamp, merge_fields};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dispute {
-    pub(crate) currency: Option<Earliest<String>>,
-    pub(crate) withdrawals: BTreeMap<String, Movement>,
-    pub(crate) reinstatements: BTreeMap<String, Movement>,
+    pub currency: Option<Earliest<String>>,
+    pub withdrawals: BTreeMap<String, Movement>,
+    pub reinstatements: BTreeMap<String, Movement>,
     /// Withdrawals that were marked reversed. Paddle does that and also sends a reinstatement; either may be missed.
-    pub(crate) reversals: BTreeMap<String, Movement>,
-    pub(crate) links: Links,
+    pub reversals: BTreeMap<String, Movement>,
+    pub links: Links,
 }
 merge_fields!(Dispute: currency, withdrawals, reinstatements, reversals, links);
 
 /// When, and how much.
-pub(crate) type Movement = Least<(Timestamp, i64)>;
+pub type Movement = Least<(Timestamp, i64)>;
 
 impl Dispute {
-    pub(crate) fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
+    pub fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
         Self {
             currency: Some(Earliest(stamp.clone(), currency)),
             links,
@@ -31,7 +31,7 @@ impl Dispute {
         }
     }
 
-    pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
+    pub fn view(&self, id: &str) -> Option<MoneyView> {
         let Earliest(_, currency) = self.currency.as_ref()?;
         let mut reversals: Vec<_> = self.reversals.values().collect();
         reversals.sort_by_key(|Least(movement)| movement);

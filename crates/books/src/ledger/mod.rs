@@ -9,21 +9,21 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) use dispute::{Dispute, Movement};
-pub(crate) use payment::{Paid, Payment, Settlement};
-pub(crate) use refunds::{Refund, Refunds};
+pub use dispute::{Dispute, Movement};
+pub use payment::{Paid, Payment, Settlement};
+pub use refunds::{Refund, Refunds};
 pub use totals::{Figures, Totals, utc_day};
 
 use crate::merge::{Id, id_of, merge_fields};
 
 /// What a money object belongs to. These fill in whenever they arrive, and no total depends on them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Links {
-    pub(crate) payment: Id,
-    pub(crate) subscription: Id,
-    pub(crate) customer: Id,
+pub struct Links {
+    pub payment: Id,
+    pub subscription: Id,
+    pub customer: Id,
     /// Leads to the payment, where the provider does not name that.
-    pub(crate) intent: Id,
+    pub intent: Id,
 }
 merge_fields!(Links: payment, subscription, customer, intent);
 
@@ -102,7 +102,7 @@ impl MoneyView {
         }
     }
 
-    pub(crate) fn totals(&self) -> Totals {
+    pub fn totals(&self) -> Totals {
         let figures = |entry: &Entry| match self.kind {
             MoneyKind::Payment => Figures {
                 gross: entry.amount,

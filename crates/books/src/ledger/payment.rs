@@ -8,29 +8,29 @@ use crate::merge::{Earliest, Latest, Stamp, merge_fields};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Payment {
-    pub(crate) paid: Option<Earliest<Paid>>,
-    pub(crate) settlement: Option<Latest<Settlement>>,
-    pub(crate) links: Links,
+    pub paid: Option<Earliest<Paid>>,
+    pub settlement: Option<Latest<Settlement>>,
+    pub links: Links,
 }
 merge_fields!(Payment: paid, settlement, links);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Paid {
-    pub(crate) amount: i64,
-    pub(crate) tax: i64,
-    pub(crate) currency: String,
-    pub(crate) at: Timestamp,
+pub struct Paid {
+    pub amount: i64,
+    pub tax: i64,
+    pub currency: String,
+    pub at: Timestamp,
 }
 
 /// What the provider adds after the money has moved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Settlement {
-    pub(crate) status: String,
-    pub(crate) fee: Option<i64>,
+pub struct Settlement {
+    pub status: String,
+    pub fee: Option<i64>,
 }
 
 impl Payment {
-    pub(crate) fn new(stamp: &Stamp, paid: Paid, links: Links) -> Self {
+    pub fn new(stamp: &Stamp, paid: Paid, links: Links) -> Self {
         // An invoice paid from the customer's balance shows tax that was not collected with it.
         let paid = Paid {
             tax: paid.tax.clamp(0, paid.amount),
@@ -43,7 +43,7 @@ impl Payment {
         }
     }
 
-    pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
+    pub fn view(&self, id: &str) -> Option<MoneyView> {
         let Earliest(_, paid) = self.paid.as_ref()?;
         let entry = Entry {
             tax: paid.tax,

@@ -10,33 +10,27 @@ use crate::merge::{Earliest, Greatest, Least, Stamp, merge_fields};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Refunds {
-    pub(crate) currency: Option<Earliest<String>>,
-    pub(crate) refunds: BTreeMap<String, Refund>,
+    pub currency: Option<Earliest<String>>,
+    pub refunds: BTreeMap<String, Refund>,
     /// The running total, by the time of the event that showed it.
-    pub(crate) totals: BTreeMap<Timestamp, Greatest<i64>>,
-    pub(crate) links: Links,
+    pub totals: BTreeMap<Timestamp, Greatest<i64>>,
+    pub links: Links,
 }
 merge_fields!(Refunds: currency, refunds, totals, links);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Refund {
+pub struct Refund {
     /// Its amount, and when it was created.
-    pub(crate) terms: Earliest<(i64, Timestamp)>,
+    pub terms: Earliest<(i64, Timestamp)>,
     /// Whether the money ever left. It has not while a refund awaits approval or the customer.
-    pub(crate) sent: bool,
+    pub sent: bool,
     /// When it was first seen failed, canceled or reversed.
-    pub(crate) dead: Option<Least<Timestamp>>,
+    pub dead: Option<Least<Timestamp>>,
 }
 merge_fields!(Refund: terms, sent, dead);
 
 impl Refund {
-    pub(crate) fn new(
-        stamp: &Stamp,
-        amount: i64,
-        created: Timestamp,
-        sent: bool,
-        dead: bool,
-    ) -> Self {
+    pub fn new(stamp: &Stamp, amount: i64, created: Timestamp, sent: bool, dead: bool) -> Self {
         Self {
             terms: Earliest(stamp.clone(), (amount, created)),
             sent,
@@ -54,7 +48,7 @@ impl Refund {
 }
 
 impl Refunds {
-    pub(crate) fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
+    pub fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
         Self {
             currency: Some(Earliest(stamp.clone(), currency)),
             links,
@@ -62,7 +56,7 @@ impl Refunds {
         }
     }
 
-    pub(crate) fn view(&self, id: &str) -> Option<MoneyView> {
+    pub fn view(&self, id: &str) -> Option<MoneyView> {
         let Earliest(_, currency) = self.currency.as_ref()?;
         let mut entries = Vec::new();
         for (id, refund) in self.refunds.iter().filter(|(_, refund)| refund.sent) {

@@ -14,7 +14,7 @@ pub(super) const MAX_TIED: usize = 8;
 
 /// One event's word on the state of a subscription.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Claim {
+pub struct Claim {
     pub(super) event: String,
     pub(super) rank: Rank,
     pub(super) step: Step,
@@ -45,7 +45,7 @@ pub(super) enum Standing {
 /// Where the event says that the subscription came from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Step {
+pub enum Step {
     Created,
     /// From the state with this fingerprint.
     From(String),
@@ -53,7 +53,7 @@ pub(crate) enum Step {
 }
 
 impl Claim {
-    pub(crate) fn object(stamp: &Stamp, step: Step, snapshot: Snapshot) -> Self {
+    pub fn object(stamp: &Stamp, step: Step, snapshot: Snapshot) -> Self {
         let standing = if snapshot.status == Status::Canceled {
             Standing::Final
         } else {
@@ -62,7 +62,7 @@ impl Claim {
         Self::new(stamp, standing, step, snapshot)
     }
 
-    pub(crate) fn stand_in(stamp: &Stamp, status: Status) -> Self {
+    pub fn stand_in(stamp: &Stamp, status: Status) -> Self {
         Self::new(
             stamp,
             Standing::StandIn,
@@ -106,7 +106,7 @@ impl Claim {
 
 /// Claims of one rank, greatest event id first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Claims(pub(super) Vec<Claim>);
+pub struct Claims(pub(super) Vec<Claim>);
 
 impl From<Claim> for Claims {
     fn from(claim: Claim) -> Self {

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-pub(crate) use claim::{Claim, Claims, Step};
-pub(crate) use snapshot::Snapshot;
+pub use claim::{Claim, Claims, Step};
+pub use snapshot::Snapshot;
 pub use snapshot::{Item, Status};
 pub use verdict::Verdict;
 
@@ -22,11 +22,11 @@ use crate::record::Customer;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subscription {
-    pub(crate) claims: Claims,
-    pub(crate) paid_through: Option<Greatest<Timestamp>>,
+    pub claims: Claims,
+    pub paid_through: Option<Greatest<Timestamp>>,
     /// As invoices and checkouts name it. A subscription object's own word comes first.
-    pub(crate) customer: Id,
-    pub(crate) checkout_reference: Option<Latest<String>>,
+    pub customer: Id,
+    pub checkout_reference: Option<Latest<String>>,
 }
 merge_fields!(Subscription: claims, paid_through, customer, checkout_reference);
 
@@ -59,21 +59,21 @@ pub struct SubscriptionView {
 }
 
 impl Subscription {
-    pub(crate) fn claimed(claim: Claim) -> Self {
+    pub fn claimed(claim: Claim) -> Self {
         Self {
             claims: claim.into(),
             ..Self::default()
         }
     }
 
-    pub(crate) fn entitle(&mut self, statuses: &BTreeSet<Status>) {
+    pub fn entitle(&mut self, statuses: &BTreeSet<Status>) {
         self.claims
             .0
             .iter_mut()
             .for_each(|claim| claim.entitled = statuses.contains(&claim.snapshot.status));
     }
 
-    pub(crate) fn scrubbed(mut self) -> Self {
+    pub fn scrubbed(mut self) -> Self {
         self.claims
             .0
             .iter_mut()
@@ -84,7 +84,7 @@ impl Subscription {
         }
     }
 
-    pub(crate) fn customer(&self) -> Option<String> {
+    pub fn customer(&self) -> Option<String> {
         tie::decide(&self.claims)
             .and_then(|decision| decision.winner.snapshot.customer.clone())
             .or(id_of(&self.customer))
@@ -103,7 +103,7 @@ impl Subscription {
         rank(self) == rank(fact)
     }
 
-    pub(crate) fn view(&self, id: &str, customer: &Customer) -> Option<SubscriptionView> {
+    pub fn view(&self, id: &str, customer: &Customer) -> Option<SubscriptionView> {
         let tie::Decision {
             winner, ambiguous, ..
         } = tie::decide(&self.claims)?;

@@ -51,22 +51,22 @@ pub struct Item {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Snapshot {
-    pub(crate) status: Status,
-    pub(crate) provider_status: Option<String>,
-    pub(crate) customer: Option<String>,
-    pub(crate) reference: Option<String>,
-    pub(crate) current_period_end: Option<Timestamp>,
-    pub(crate) cancel_at: Option<Timestamp>,
-    pub(crate) trial_end: Option<Timestamp>,
-    pub(crate) items: Vec<Item>,
-    pub(crate) metadata: BTreeMap<String, Value>,
-    pub(crate) truncated: bool,
+pub struct Snapshot {
+    pub status: Status,
+    pub provider_status: Option<String>,
+    pub customer: Option<String>,
+    pub reference: Option<String>,
+    pub current_period_end: Option<Timestamp>,
+    pub cancel_at: Option<Timestamp>,
+    pub trial_end: Option<Timestamp>,
+    pub items: Vec<Item>,
+    pub metadata: BTreeMap<String, Value>,
+    pub truncated: bool,
 }
 
 impl Snapshot {
     /// Adds as many items and metadata entries as fit. Null metadata is how Stripe says that a key was absent.
-    pub(crate) fn with_lists(mut self, items: Vec<Item>, metadata: &Value) -> Self {
+    pub fn with_lists(mut self, items: Vec<Item>, metadata: &Value) -> Self {
         let entries = metadata
             .as_object()
             .into_iter()
@@ -81,13 +81,13 @@ impl Snapshot {
         self
     }
 
-    pub(crate) fn scrub(&mut self) {
+    pub fn scrub(&mut self) {
         self.reference = None;
         self.metadata.clear();
     }
 
     /// Tells two states apart. It is stored, so what it hashes must stay as it is when a field is added.
-    pub(crate) fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self) -> String {
         let times = (self.current_period_end, self.cancel_at, self.trial_end);
         let items: Vec<_> = self
             .items

@@ -1,6 +1,7 @@
 //! Hands a receipt to its endpoint's format.
 
-use hookbook_books::{Document, Format, Nature, Reading, Rules};
+use hookbook_books::{Format, Reading, Rules};
+use hookbook_providers::{Document, Nature};
 use hookbook_store::{Body, Origin, Receipt, Table};
 
 use super::ApplyError;
@@ -42,7 +43,7 @@ pub async fn reading_of(
     };
     let json =
         hookbook_verify::payload(&bytes, receipt.is_form).map_err(|error| unreadable(&error))?;
-    hookbook_books::read(
+    hookbook_providers::read(
         rules,
         &Document {
             id: &receipt.key.id,

@@ -1,8 +1,9 @@
 //! The provider's invoices and refunds beside the ledger, object by object.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Basis, Document, Entry, Folio, Format, MoneyKind, Nature, ObjectKind};
+use hookbook_books::{Basis, Entry, Folio, Format, MoneyKind, ObjectKind};
 use hookbook_providers::{Collection, Fetched};
+use hookbook_providers::{Document, Nature};
 use hookbook_store::Target;
 use jiff::SignedDuration;
 
@@ -62,7 +63,7 @@ impl Reconciler<'_> {
             nature: Nature::Object(kind, object.seen),
         };
         // An object that cannot be read has events that cannot be read either, and their receipts say so.
-        let facts = hookbook_books::read(&self.rules, &document)
+        let facts = hookbook_providers::read(&self.rules, &document)
             .unwrap_or_default()
             .facts(&self.rules);
         let (report, mut drift) = (&self.run.report, Vec::new());

@@ -18,8 +18,7 @@ impl Reconciler<'_> {
             None => self.provider.types_sent_to(&self.endpoint.path).await?,
         };
         self.run.types = known.unwrap_or_else(|| {
-            self.rules
-                .event_types()
+            hookbook_providers::event_types(&self.rules)
                 .into_iter()
                 .map(Into::into)
                 .collect()

@@ -4,11 +4,13 @@ use jiff::Timestamp;
 
 use super::{Reader, Seen, intent};
 use crate::field::{Field, Result};
-use crate::ledger::{Links, Paid, Payment};
-use crate::merge::{Greatest, Latest, Least};
-use crate::record::Intent;
-use crate::subscription::Claim;
-use crate::{Basis, Checkout, CheckoutState, Fact, ObjectKind, Record, Status, Subscription, Want};
+use hookbook_books::ledger::{Links, Paid, Payment};
+use hookbook_books::merge::{Greatest, Latest, Least};
+use hookbook_books::record::Intent;
+use hookbook_books::subscription::Claim;
+use hookbook_books::{
+    Basis, Checkout, CheckoutState, Fact, ObjectKind, Record, Status, Subscription, Want,
+};
 
 pub(super) fn invoice(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let invoice = &seen.object;
@@ -18,7 +20,7 @@ pub(super) fn invoice(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let subscription = invoice
         .at("subscription")
         .or(invoice.at("parent.subscription_details.subscription"));
-    let links = Links::to(&subscription, &invoice.at("customer"))?;
+    let links = crate::read::links_to(&subscription, &invoice.at("customer"))?;
     if let Some(Least(id)) = &links.subscription {
         let paid_through = paid_through(invoice)?.map(Greatest);
         let active = Subscription::claimed(Claim::stand_in(&seen.stamp, Status::Active));
@@ -101,7 +103,7 @@ pub(super) fn invoice_payment(reader: &mut Reader, seen: &Seen) -> Result<()> {
 
 pub(super) fn checkout(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let session = &seen.object;
-    let links = Links::to(&session.at("subscription"), &session.at("customer"))?;
+    let links = crate::read::links_to(&session.at("subscription"), &session.at("customer"))?;
     let (status, payment_status) = (session.at("status"), session.at("payment_status"));
     let state = match seen.verb {
         "async_payment_failed" => CheckoutState::Failed,
@@ -173,7 +175,7 @@ pub(super) fn charge(reader: &mut Reader, seen: &Seen) -> Result<()> {
         payment(
             seen,
             paid,
-            Links::to(&charge.at("subscription"), &charge.at("customer"))?,
+            crate::read::links_to(&charge.at("subscription"), &charge.at("customer"))?,
             "id",
         )
     };

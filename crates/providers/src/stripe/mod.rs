@@ -6,10 +6,10 @@ mod subscription;
 
 use jiff::Timestamp;
 
-use super::Reader;
 use crate::field::{Field, Result};
-use crate::merge::Stamp;
-use crate::{Basis, Kind, ObjectKind, Want};
+use crate::read::Reader;
+use hookbook_books::merge::Stamp;
+use hookbook_books::{Basis, Kind, ObjectKind, Want};
 
 /// Each type that has an effect, the object that it holds, and whether the books need it enabled.
 const EVENTS: [(&str, ObjectKind, bool); 30] = [
@@ -85,7 +85,7 @@ const EVENTS: [(&str, ObjectKind, bool); 30] = [
     ("charge.dispute.funds_reinstated", ObjectKind::Dispute, true),
 ];
 
-pub(super) fn event_types(basis: Basis) -> Vec<&'static str> {
+pub(crate) fn event_types(basis: Basis) -> Vec<&'static str> {
     let needed = EVENTS
         .iter()
         .filter(|(.., needed)| *needed)
@@ -118,7 +118,7 @@ impl Seen<'_> {
     }
 }
 
-pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
+pub(crate) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     reader.reading.livemode = event.at("livemode").value.as_bool();
     let (name, object) = (event.at("type").word(), event.at("data.object"));
     note_mentions(reader, &object);
@@ -150,7 +150,7 @@ pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     )
 }
 
-pub(super) fn fetched(
+pub(crate) fn fetched(
     reader: &mut Reader,
     kind: ObjectKind,
     at: Timestamp,

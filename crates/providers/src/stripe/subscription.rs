@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Reader, Seen};
 use crate::field::{Field, Result};
-use crate::subscription::{Claim, Snapshot, Step};
-use crate::{Item, Record, Status, Subscription};
+use hookbook_books::subscription::{Claim, Snapshot, Step};
+use hookbook_books::{Item, Record, Status, Subscription};
 
 pub(super) fn read(reader: &mut Reader, seen: &Seen, previous: Option<Field>) -> Result<()> {
     let now = snapshot(reader, &seen.object)?;

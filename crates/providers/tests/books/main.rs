@@ -6,7 +6,8 @@ mod order;
 mod payloads;
 mod properties;
 
-use hookbook_books::{Books, Document, Fact, Figures, Format, Nature, Reading, Rules, Unreadable};
+use hookbook_books::{Books, Fact, Figures, Format, Reading, Rules};
+use hookbook_providers::{Document, Nature, Unreadable};
 use serde_json::{Value, json};
 
 const DAY: i64 = 86_400;
@@ -16,7 +17,7 @@ fn read(rules: &Rules, event: &Value) -> Result<Reading, Unreadable> {
         .as_str()
         .or(event["event_id"].as_str())
         .unwrap_or_default();
-    hookbook_books::read(
+    hookbook_providers::read(
         rules,
         &Document {
             id,

@@ -1,8 +1,9 @@
 //! Status, whatever the order.
 
 use hookbook_books::{
-    Books, Document, Format, Key, Kind, Nature, ObjectKind, Record, Rules, Status, SubscriptionView,
+    Books, Format, Key, Kind, ObjectKind, Record, Rules, Status, SubscriptionView,
 };
+use hookbook_providers::{Document, Nature};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -135,7 +136,7 @@ fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
             json: &subscription("unpaid", "A").to_string(),
             nature,
         };
-        let fetched = hookbook_books::read(&rules, &document)
+        let fetched = hookbook_providers::read(&rules, &document)
             .unwrap()
             .facts(&rules);
         let books: Books = fetched

@@ -1,15 +1,16 @@
 //! Hookbook's own small format, for senders that are not a billing provider.
 
-use super::Reader;
+use crate::Unreadable;
 use crate::field::{Field, Result};
-use crate::ledger::{Links, Paid, Payment, Refund, Refunds};
-use crate::merge::{Greatest, Least, Stamp};
-use crate::subscription::Claim;
-use crate::{Kind, Reading, Record, Status, Subscription, Unreadable};
+use crate::read::Reader;
+use hookbook_books::ledger::{Links, Paid, Payment, Refund, Refunds};
+use hookbook_books::merge::{Greatest, Least, Stamp};
+use hookbook_books::subscription::Claim;
+use hookbook_books::{Kind, Reading, Record, Status, Subscription};
 
 type Read = fn(&mut Reading, &Stamp, &Field) -> Result<()>;
 
-pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
+pub(crate) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     let data = event.at("data");
     reader.mentions(Kind::Customer, &data.at("customer"));
     reader.mentions(Kind::Subscription, &data.at("subscription"));
@@ -39,7 +40,7 @@ fn paid(reading: &mut Reading, stamp: &Stamp, data: &Field) -> Result<()> {
         at: stamp.at,
     };
     let paid_through = data.at("paidThrough").optional_time()?.map(Greatest);
-    let links = Links::to(&data.at("subscription"), &data.at("customer"))?;
+    let links = crate::read::links_to(&data.at("subscription"), &data.at("customer"))?;
     if let Some(Least(id)) = &links.subscription {
         let active = Subscription::claimed(Claim::stand_in(stamp, Status::Active));
         reading.add(

@@ -2,14 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::Reader;
 use crate::field::{Field, Result};
-use crate::ledger::{Dispute, Links, Paid, Payment, Refund, Refunds, Settlement};
-use crate::merge::{Greatest, Latest, Least, Stamp};
-use crate::subscription::{Claim, Snapshot, Step};
-use crate::{Checkout, CheckoutState, Item, Kind, ObjectKind, Record, Status, Subscription};
+use crate::read::Reader;
+use hookbook_books::ledger::{Dispute, Links, Paid, Payment, Refund, Refunds, Settlement};
+use hookbook_books::merge::{Greatest, Latest, Least, Stamp};
+use hookbook_books::subscription::{Claim, Snapshot, Step};
+use hookbook_books::{
+    Checkout, CheckoutState, Item, Kind, ObjectKind, Record, Status, Subscription,
+};
 
-pub(super) const EVENT_TYPES: [&str; 8] = [
+pub(crate) const EVENT_TYPES: [&str; 8] = [
     "subscription.created",
     "subscription.updated",
     "subscription.canceled",
@@ -20,7 +22,7 @@ pub(super) const EVENT_TYPES: [&str; 8] = [
     "adjustment.updated",
 ];
 
-pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
+pub(crate) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     // Paddle has no mode, but what its simulator sends is as good as a test.
     reader.reading.livemode = event
         .at("event_id")
@@ -61,7 +63,7 @@ pub(super) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
     )
 }
 
-pub(super) fn fetched(
+pub(crate) fn fetched(
     reader: &mut Reader,
     kind: ObjectKind,
     at: Timestamp,
@@ -140,7 +142,7 @@ fn transaction(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
         "draft" | "ready" | "billed" | "past_due" => return Ok(()),
         _ => return Err(status.unknown("transaction status")),
     };
-    let links = Links::to(&data.at("subscription_id"), &data.at("customer_id"))?;
+    let links = crate::read::links_to(&data.at("subscription_id"), &data.at("customer_id"))?;
     // Paddle has no session: its checkout hands the browser a transaction id.
     if !origin.starts_with("subscription_") {
         reader.reading.add(
@@ -231,7 +233,7 @@ fn adjustment(reader: &mut Reader, stamp: &Stamp, data: &Field) -> Result<()> {
         data.at("created_at").time()?,
     );
     let currency = data.at("currency_code").currency()?;
-    let links = Links::to(&data.at("subscription_id"), &data.at("customer_id"))?;
+    let links = crate::read::links_to(&data.at("subscription_id"), &data.at("customer_id"))?;
     let links = Links {
         payment: Some(Least(transaction.clone())),
         ..links

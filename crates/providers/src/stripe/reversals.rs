@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{Reader, Seen, intent};
-use crate::Record;
 use crate::field::{Field, Result};
-use crate::ledger::{Dispute, Links, Movement, Refund, Refunds};
-use crate::merge::{Greatest, Least, Stamp};
+use hookbook_books::Record;
+use hookbook_books::ledger::{Dispute, Links, Movement, Refund, Refunds};
+use hookbook_books::merge::{Greatest, Least, Stamp};
 
 pub(super) fn refund(reader: &mut Reader, seen: &Seen) -> Result<()> {
     let object = &seen.object;

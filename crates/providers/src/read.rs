@@ -1,17 +1,15 @@
 //! One file for each provider's events. Only these know a provider's field names.
 
-mod paddle;
-mod plain;
-mod stripe;
-
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::Unreadable;
 use crate::field::{Field, Result};
-use crate::ledger::Links;
-use crate::merge::{Latest, Least, Stamp};
-use crate::record::Customer;
-use crate::{Format, Key, Kind, ObjectKind, Reading, Record, Rules, Unreadable};
+use crate::{paddle, plain, stripe};
+use hookbook_books::ledger::Links;
+use hookbook_books::merge::{Latest, Least, Stamp};
+use hookbook_books::record::Customer;
+use hookbook_books::{Format, Key, Kind, ObjectKind, Reading, Record, Rules};
 
 /// The JSON in a receipt.
 pub struct Document<'a> {
@@ -58,40 +56,36 @@ pub fn read(rules: &Rules, document: &Document) -> Result<Reading> {
     }
 }
 
-impl Rules {
-    /// The event types to enable at the provider.
-    pub fn event_types(&self) -> Vec<&'static str> {
-        match self.format {
-            Format::Stripe => stripe::event_types(self.revenue),
-            Format::Paddle => paddle::EVENT_TYPES.into(),
-            Format::Plain | Format::None => Vec::new(),
-        }
+/// The event types to enable at the provider.
+pub fn event_types(rules: &Rules) -> Vec<&'static str> {
+    match rules.format {
+        Format::Stripe => stripe::event_types(rules.revenue),
+        Format::Paddle => paddle::EVENT_TYPES.into(),
+        Format::Plain | Format::None => Vec::new(),
     }
 }
 
-impl Links {
-    fn to(subscription: &Field, customer: &Field) -> Result<Self> {
-        let (subscription, customer) = (
-            subscription.optional_id()?.map(Least),
-            customer.optional_id()?.map(Least),
-        );
-        Ok(Self {
-            subscription,
-            customer,
-            ..Self::default()
-        })
-    }
+pub(crate) fn links_to(subscription: &Field, customer: &Field) -> Result<Links> {
+    let (subscription, customer) = (
+        subscription.optional_id()?.map(Least),
+        customer.optional_id()?.map(Least),
+    );
+    Ok(Links {
+        subscription,
+        customer,
+        ..Links::default()
+    })
 }
 
 /// A reading in the making.
-struct Reader<'a> {
-    rules: &'a Rules,
+pub(crate) struct Reader<'a> {
+    pub(crate) rules: &'a Rules,
     id: &'a str,
-    reading: Reading,
+    pub(crate) reading: Reading,
 }
 
 impl Reader<'_> {
-    fn stamp(&self, at: Timestamp, fetched: bool) -> Stamp {
+    pub(crate) fn stamp(&self, at: Timestamp, fetched: bool) -> Stamp {
         Stamp {
             at,
             fetched,
@@ -99,17 +93,17 @@ impl Reader<'_> {
         }
     }
 
-    fn mentions(&mut self, kind: Kind, id: &Field) {
+    pub(crate) fn mentions(&mut self, kind: Kind, id: &Field) {
         self.reading
             .mentions
             .extend(id.id().map(|id| Key { kind, id }));
     }
 
-    fn reference_in(&self, metadata: &Field) -> Option<String> {
+    pub(crate) fn reference_in(&self, metadata: &Field) -> Option<String> {
         metadata.key(&self.rules.reference_key).reference()
     }
 
-    fn customer(&mut self, stamp: &Stamp, id: &Field, metadata: &Field) -> Result<()> {
+    pub(crate) fn customer(&mut self, stamp: &Stamp, id: &Field, metadata: &Field) -> Result<()> {
         self.mentions(Kind::Customer, id);
         let reference = Some(Latest(stamp.clone(), self.reference_in(metadata)));
         self.reading.add(
