@@ -188,7 +188,7 @@ async fn a_table_of_format_version_1_opens_whole() {
         table
             .is_erased(
                 "payments",
-                &hookbook_books::Key::new(hookbook_books::Kind::Customer, "cus_ada")
+                &hookbook_books::ObjectKey::new(hookbook_books::RecordKind::Customer, "cus_ada")
             )
             .await
             .unwrap()

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use clap::Args;
-use hookbook_books::{Format, format_amount};
 use hookbook_functions::Context;
 use hookbook_functions::api::{self, Period, RevenueQuery, Scope, Subscription};
+use hookbook_providers::{Provider, provider_of};
 use jiff::civil::Date;
 
 use crate::cli::{Finding, Options};
@@ -218,7 +218,7 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
                 figures.disputed,
                 *net,
             ]
-            .map(|amount| format_amount(format, currency, amount));
+            .map(|amount| format.exponent(currency).format(amount));
             [
                 day.map_or("total".into(), |day| day.to_string()),
                 currency.clone(),
@@ -243,14 +243,15 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
 }
 
 /// Whose decimals to show amounts with. Only Stripe's differ from the standard's.
-pub(crate) async fn decimals_of(context: &Context, only: Option<&str>) -> Result<Format> {
+pub(crate) async fn decimals_of(
+    context: &Context,
+    only: Option<&str>,
+) -> Result<&'static dyn Provider> {
     let has_stripe = operations::endpoints(context, only)
         .await?
         .values()
-        .any(|rules| rules.format == Format::Stripe);
-    Ok(if has_stripe {
-        Format::Stripe
-    } else {
-        Format::Plain
-    })
+        .any(|rules| rules.format == "stripe");
+    Ok(provider_of(
+        &if has_stripe { "stripe" } else { "plain" }.into(),
+    )?)
 }

@@ -45,8 +45,14 @@ impl Config {
     }
 }
 
+fn event_types(rules: &hookbook_books::Rules) -> Vec<&'static str> {
+    hookbook_providers::provider_of(&rules.format)
+        .map(|provider| provider.needed_event_types(rules))
+        .unwrap_or_default()
+}
+
 fn check(options: &Options, config: &hookbook_config::Config) -> Result<()> {
-    let describe = |e: &Endpoint| json!({"name": e.name, "path": e.path, "scheme": e.scheme.name(), "rules": e.rules, "eventTypes": hookbook_providers::event_types(&e.rules)});
+    let describe = |e: &Endpoint| json!({"name": e.name, "path": e.path, "scheme": e.scheme.name(), "rules": e.rules, "eventTypes": event_types(&e.rules)});
     let endpoints: Vec<Value> = config.endpoints.values().map(describe).collect();
     options.show(
         &json!({"valid": true, "endpoints": endpoints, "destinations": Vec::from_iter(config.destinations.keys())}),
@@ -56,11 +62,11 @@ fn check(options: &Options, config: &hookbook_config::Config) -> Result<()> {
                 .values()
                 .map(|e| [e.name.clone(), e.path.clone(), e.scheme.name().into(), e.rules.format.to_string()]);
             let mut text = table(["endpoint", "path", "scheme", "format"], rows, "There are no endpoints.");
-            for endpoint in config.endpoints.values().filter(|endpoint| !hookbook_providers::event_types(&endpoint.rules).is_empty()) {
+            for endpoint in config.endpoints.values().filter(|endpoint| !event_types(&endpoint.rules).is_empty()) {
                 text += &format!(
                     "\n\nEnable these events for {}:\n  {}",
                     endpoint.name,
-                    hookbook_providers::event_types(&endpoint.rules).join("\n  ")
+                    event_types(&endpoint.rules).join("\n  ")
                 );
             }
             text

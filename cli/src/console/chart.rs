@@ -14,10 +14,15 @@ const HEIGHT: f64 = 180.0;
 /// A bar for each of the 90 days that end with the last one on which money moved.
 pub(super) fn net_by_day(
     totals: &Totals,
-    currency: &str,
+    currency: &hookbook_books::Currency,
     amount: &dyn Fn(i64) -> String,
 ) -> Markup {
-    let Some((last, ..)) = totals.days().filter(|(_, of, _)| *of == currency).last() else {
+    let Some(last) = totals
+        .days()
+        .filter(|total| total.currency == *currency)
+        .last()
+        .map(|total| total.day)
+    else {
         return html! {};
     };
     let day = |index: i32| last.saturating_sub((DAYS - 1 - index).days());

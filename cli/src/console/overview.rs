@@ -1,7 +1,7 @@
 //! Health and revenue at a glance.
 
 use axum::extract::{Query, State};
-use hookbook_books::format_amount;
+
 use hookbook_functions::api::{self, RevenueQuery};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -53,7 +53,7 @@ pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> P
             }
         }
         @if let Some(total) = chosen {
-            @let (figures, amount) = (total.figures, |minor| format_amount(format, &total.currency, minor));
+            @let (figures, amount) = (total.figures, |minor| format.exponent(&total.currency).format(minor));
             section .panel {
                 dl .figures {
                     @for (name, minor) in [("Net, all time", total.net), ("Gross", figures.gross), ("Tax in gross", figures.tax), ("Refunded", figures.refunded), ("Disputed", figures.disputed)] {

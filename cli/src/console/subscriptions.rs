@@ -1,7 +1,7 @@
 //! Search by any id, and a subscription's timeline.
 
 use axum::extract::{Query, State};
-use hookbook_books::{Key, Kind};
+use hookbook_books::{ObjectKey, RecordKind};
 use hookbook_functions::api::{self, EventSummary, Scope, Subscription};
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -37,7 +37,7 @@ pub(super) async fn search(State(site): Shared, Query(sought): Query<Sought>) ->
         );
     }
     let mut subscriptions: Vec<_> = table
-        .folios(&Key::new(Kind::Subscription, id))
+        .folios(&ObjectKey::new(RecordKind::Subscription, id))
         .await?
         .iter()
         .filter_map(Subscription::of)

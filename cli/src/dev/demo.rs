@@ -1,7 +1,7 @@
 //! `dev --demo`: the model provider delivers half a year of events, shuffled and repeated, over real HTTP.
 
 use anyhow::{Context as _, Result};
-use hookbook_books::Format;
+
 use hookbook_config::Slot;
 use hookbook_functions::Context;
 use hookbook_model::{Plan, Provider, World};
@@ -16,7 +16,7 @@ pub(super) async fn play(context: &Context, url: &str, console: &str) -> Result<
         .config
         .endpoints
         .values()
-        .find(|endpoint| endpoint.rules.format == Format::Stripe);
+        .find(|endpoint| endpoint.rules.format == "stripe");
     let endpoint = endpoint.context("--demo needs an endpoint with scheme = \"stripe\"")?;
     let (secrets, url) = (
         settings.secrets.get(&Slot::Signing(endpoint.name.clone())),

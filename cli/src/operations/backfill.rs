@@ -5,35 +5,23 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Basis, ObjectKind};
+use hookbook_books::ObjectKind;
 use hookbook_functions::Context;
 use hookbook_functions::api::Subscription;
 use hookbook_functions::pipeline::Bookkeeper;
-use hookbook_providers::{Collection, Page, ProviderError};
-use hookbook_store::{Job, Origin, State, StoredFolio};
+use hookbook_providers::{Collection, Cursor, Page, ProviderError};
+use hookbook_store::{Job, Origin, State, StoredRecord};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 const AT_ONCE: usize = 8;
 
-/// Whatever carries the app's user id comes first, so that a subscription has its reference when it appears.
-const ORDER: [ObjectKind; 8] = [
-    ObjectKind::Customer,
-    ObjectKind::Checkout,
-    ObjectKind::Subscription,
-    ObjectKind::Invoice,
-    ObjectKind::InvoicePayment,
-    ObjectKind::Charge,
-    ObjectKind::Refund,
-    ObjectKind::Dispute,
-];
-
 /// Stored after each page.
 #[derive(Default, Serialize, Deserialize)]
 struct Bookmark {
     finished: Vec<ObjectKind>,
-    after: Option<String>,
+    after: Option<Cursor>,
     loaded: BTreeMap<String, u64>,
     failed: u64,
 }
@@ -70,27 +58,20 @@ pub async fn backfill(
     let stored: Option<Bookmark> = table.job(Job::Backfill, endpoint).await?;
     let (resumed, mut place) = (stored.is_some(), stored.unwrap_or_default());
 
-    let counts = |kind: &ObjectKind| match kind {
-        ObjectKind::Charge => rules.revenue == Basis::Charges,
-        ObjectKind::InvoicePayment => rules.revenue == Basis::Invoices,
-        _ => true,
-    };
-    for kind in ORDER
-        .into_iter()
-        .filter(|kind| provider.has(*kind) && counts(kind))
-    {
+    for step in provider.api().backfill_plan(&rules) {
+        let kind = step.kind;
         progress.set_message(format!("loading each {kind}"));
         while !place.finished.contains(&kind) {
             let page = match provider
                 .list(
                     Collection::Objects(kind),
                     Timestamp::UNIX_EPOCH,
-                    place.after.as_deref(),
+                    place.after.as_ref(),
                 )
                 .await
             {
                 // Older API versions have none, and only links depend on them.
-                Err(ProviderError::Refused(_)) if kind == ObjectKind::InvoicePayment => Page {
+                Err(ProviderError::Refused(_)) if step.is_optional => Page {
                     items: Vec::new(),
                     next: None,
                 },
@@ -121,7 +102,7 @@ pub async fn backfill(
     }
 
     progress.set_message("looking for subscriptions without a reference");
-    let lacking = |stored: StoredFolio| async move {
+    let lacking = |stored: StoredRecord| async move {
         let view = Subscription::of(&stored)
             .filter(|subscription| subscription.endpoint == endpoint)
             .map(|subscription| subscription.view);

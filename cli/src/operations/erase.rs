@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::TryStreamExt;
-use hookbook_books::{Folio, Key, Kind, Reading, Rules};
+use hookbook_books::{ObjectKey, Reading, Record, RecordKind, Rules};
 use hookbook_config::NoticeType;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, reading_of, remove_body};
@@ -73,7 +73,7 @@ impl Erasure<'_> {
             self.marked.extend(
                 self.customers
                     .iter()
-                    .map(|id| Target::new(endpoint, Key::new(Kind::Customer, id))),
+                    .map(|id| Target::new(endpoint, ObjectKey::new(RecordKind::Customer, id))),
             );
         }
         // Each pass follows one more link: from the customer to an invoice, from that to its payment intent.
@@ -105,7 +105,7 @@ impl Erasure<'_> {
     }
 
     fn owns(&self, receipt: &Receipt, reading: &Reading) -> bool {
-        reading.owners().any(|key| {
+        reading.owners().into_iter().any(|key| {
             self.marked
                 .contains(&Target::new(&receipt.key.endpoint, key.clone()))
         })
@@ -132,8 +132,10 @@ impl Erasure<'_> {
                 .flat_map(|reading| reading.facts(rules))
                 .map(|fact| fact.key());
             folios.extend(
-                keys.filter(|key| matches!(key.kind, Kind::Subscription | Kind::Customer))
-                    .map(|k| Target::new(&key.endpoint, k)),
+                keys.filter(|key| {
+                    matches!(key.kind, RecordKind::Subscription | RecordKind::Customer)
+                })
+                .map(|k| Target::new(&key.endpoint, k)),
             );
             // Read again, since a worker may have marked it after the scan saw it.
             while let Some(receipt) = table.receipt(&key).await? {
@@ -150,7 +152,7 @@ impl Erasure<'_> {
 
     /// Where the format cannot say whom an event is about, it is theirs if it holds a customer's id as a whole string.
     async fn is_theirs(&self, receipt: &Receipt, reading: Option<&Reading>) -> Result<bool> {
-        if let Some(reading) = reading.filter(|reading| reading.owners().next().is_some()) {
+        if let Some(reading) = reading.filter(|reading| !reading.owners().is_empty()) {
             return Ok(self.owns(receipt, reading));
         }
         if matches!(receipt.body, Some(Body::Removed { .. })) {
@@ -176,9 +178,9 @@ impl Erasure<'_> {
         // Customers sort last, and so come before their subscriptions.
         while let Some(target) = folios.pop_last() {
             keeper
-                .amend(&target, Audience::WithoutHistory, Folio::scrubbed)
+                .amend(&target, Audience::WithoutHistory, Record::scrubbed)
                 .await?;
-            if let Some(heirs) = target.key.heirs() {
+            if let Some(heirs) = hookbook_books::LookupKey::of_children(&target.key) {
                 folios.extend(
                     self.context
                         .table
@@ -239,7 +241,7 @@ fn subscription_in(notice: &Notice) -> Option<Target> {
     };
     let target = Target::new(
         data["endpoint"].as_str()?,
-        Key::new(Kind::Subscription, data["id"].as_str()?),
+        ObjectKey::new(RecordKind::Subscription, data["id"].as_str()?),
     );
     (notice.kind == NoticeType::SubscriptionChanged.to_string()).then_some(target)
 }

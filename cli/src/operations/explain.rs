@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Key, Kind, Record, Verdict};
+use hookbook_books::{ObjectKey, RecordKind, Verdict};
 use hookbook_functions::Context;
 use hookbook_functions::api::{EventSummary, Subscription};
 use hookbook_functions::pipeline::reading_of;
@@ -36,13 +36,12 @@ pub(crate) async fn explain(
     limit: usize,
 ) -> Result<Explanation> {
     let (table, endpoint) = (&context.table, subscription.endpoint.as_str());
-    let key = &Key::new(Kind::Subscription, &subscription.view.id);
+    let key = &ObjectKey::new(RecordKind::Subscription, &subscription.view.id);
     let rules = &super::endpoints(context, Some(endpoint)).await?[endpoint];
     let whole = &table
         .folio(&Target::new(endpoint, key.clone()))
         .await?
-        .folio
-        .record;
+        .folio;
 
     let mut timeline = table.timeline(endpoint, &key.id).await?;
     let mut arrivals: Vec<_> = timeline.iter().map(|listed| listed.received).collect();
@@ -58,17 +57,13 @@ pub(crate) async fn explain(
         } else {
             reading_of(table, &receipt, rules).await?.facts(rules)
         };
-        let verdict = match (
-            whole,
-            facts
-                .into_iter()
-                .find(|fact| fact.key() == *key)
-                .map(|fact| fact.record),
-        ) {
-            (Record::Subscription(whole), Some(Record::Subscription(piece))) => {
-                whole.verdict(&piece)
-            }
-            _ => Verdict {
+        let verdict = match facts
+            .iter()
+            .find(|fact| fact.key() == *key)
+            .and_then(|fact| whole.verdict_on(fact))
+        {
+            Some(verdict) => verdict,
+            None => Verdict {
                 says: None,
                 won: false,
                 why: receipt

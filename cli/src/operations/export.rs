@@ -7,10 +7,10 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use futures::TryStreamExt;
 use futures::future::ready;
-use hookbook_books::{Entry, Format, MoneyView, format_amount, utc_day};
+use hookbook_books::{Entry, Exponent, MoneyView, utc_day};
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
-use hookbook_store::{ALL_TIME, List, Listed, Order, ReceiptKey, StoredFolio};
+use hookbook_store::{ALL_TIME, List, Listed, Order, ReceiptKey, StoredRecord};
 use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -42,13 +42,13 @@ pub(crate) async fn ledger(
 ) -> Result<()> {
     let endpoints = super::endpoints(context, only).await?;
     let rows = super::scratch::temporary_database("CREATE TABLE rows (line BLOB)")?;
-    let mut folios = context.table.scan::<StoredFolio>();
+    let mut folios = context.table.scan::<StoredRecord>();
     while let Some(stored) = folios.try_next().await? {
         let Some(rules) = endpoints.get(&stored.target.endpoint) else {
             continue;
         };
-        let StoredFolio { target, folio, .. } = stored.intact()?;
-        let Some(money) = folio.money(&target.key.id) else {
+        let StoredRecord { target, folio, .. } = stored.intact()?;
+        let Some(money) = folio.money() else {
             continue;
         };
         for entry in money
@@ -59,7 +59,7 @@ pub(crate) async fn ledger(
             rows.prepare_cached("INSERT INTO rows VALUES (?)")?
                 .execute([csv_line(row(
                     &target.endpoint,
-                    rules.format,
+                    hookbook_providers::provider_of(&rules.format)?.exponent(&money.currency),
                     &money,
                     entry,
                 ))?])?;
@@ -75,7 +75,7 @@ pub(crate) async fn ledger(
     Ok(out.flush()?)
 }
 
-fn row(endpoint: &str, format: Format, money: &MoneyView, entry: &Entry) -> [String; 13] {
+fn row(endpoint: &str, exponent: Exponent, money: &MoneyView, entry: &Entry) -> [String; 13] {
     let link = |id: &Option<String>| inert(id.as_deref().unwrap_or_default());
     [
         utc_day(entry.at).to_string(),
@@ -87,7 +87,7 @@ fn row(endpoint: &str, format: Format, money: &MoneyView, entry: &Entry) -> [Str
         money.currency.clone(),
         entry.amount.to_string(),
         entry.tax.to_string(),
-        format_amount(format, &money.currency, entry.amount),
+        exponent.format(entry.amount),
         link(&money.payment),
         link(&money.subscription),
         link(&money.customer),

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Format, Pointer, PointerKind};
+use hookbook_books::LookupKey;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Bookkeeper;
-use hookbook_providers::{Document, Nature};
+use hookbook_providers::{Document, Source};
 use hookbook_store::Receipt;
 use serde_json::json;
 
@@ -120,20 +120,23 @@ pub(crate) async fn link(
     let rules = keeper
         .rules(endpoint)
         .await?
-        .filter(|rules| rules.format != Format::None)
+        .filter(|rules| rules.format != "none")
         .context("this endpoint keeps no books")?;
     let mut receipts = Vec::new();
     for (customer, reference) in links {
         let json = json!({"customer": customer, "reference": reference}).to_string();
-        hookbook_providers::read(
-            &rules,
-            &Document {
-                id: "",
-                json: &json,
-                nature: Nature::Link(context.now()),
-            },
-        )
-        .with_context(|| format!("{customer:.40}"))?;
+        hookbook_providers::provider_of(&rules.format)?
+            .read(
+                &rules,
+                &Document {
+                    id: customer,
+                    json: &json,
+                    source: Source::Link {
+                        given: context.now(),
+                    },
+                },
+            )
+            .with_context(|| format!("{customer:.40}"))?;
         receipts.push((customer, json));
     }
     let keeper = &keeper;
@@ -144,17 +147,14 @@ pub(crate) async fn link(
                 json.as_bytes(),
             )
             .await?;
-        let pointer = Pointer {
-            kind: PointerKind::Customer,
-            value: customer.clone(),
-        };
+        let pointer = LookupKey::Customer(customer.clone());
         anyhow::Ok(
             context
                 .table
                 .follow(&pointer, Some(endpoint))
                 .await?
                 .is_empty()
-                .then_some(pointer.value),
+                .then_some(customer.clone()),
         )
     });
     Ok(takes

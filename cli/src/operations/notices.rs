@@ -7,7 +7,7 @@ use hookbook_config::Destination;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{Audience, notices_of_change};
 use hookbook_store::{
-    ALL_TIME, List, Notice, NoticeKey, Order, Payload, Receipt, StoreError, StoredFolio,
+    ALL_TIME, List, Notice, NoticeKey, Order, Payload, Receipt, StoreError, StoredRecord,
 };
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -103,7 +103,7 @@ pub(crate) async fn replay(
     progress.set_message("replaying");
     let settings = context.settings().await?;
     let destination = settings.config.destination(destination)?;
-    let send = |stored: StoredFolio| async move {
+    let send = |stored: StoredRecord| async move {
         progress.inc(tell(context, destination, &stored).await?.is_some().into());
         Ok(())
     };
@@ -119,7 +119,7 @@ pub(crate) async fn replay(
 pub(super) async fn tell(
     context: &Context,
     to: &Destination,
-    stored: &StoredFolio,
+    stored: &StoredRecord,
 ) -> Result<Option<NoticeKey>, StoreError> {
     let mut notices = notices_of_change(
         [to],

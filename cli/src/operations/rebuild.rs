@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use hookbook_books::{Folio, Pointer, Rules, Totals};
+use hookbook_books::{LookupKey, Record, Rules, Totals};
 use hookbook_functions::Context;
 use hookbook_functions::api::RevenueQuery;
 use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, Try, reading_of};
-use hookbook_store::{Pinned, Receipt, ReceiptKey, State, StoreError, StoredFolio, Target};
+use hookbook_store::{Pinned, Receipt, ReceiptKey, State, StoreError, StoredRecord, Target};
 use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -195,7 +195,7 @@ impl Rebuild<'_> {
     async fn compare_folios(&mut self) -> Result<()> {
         self.stage("comparing the books");
         let table = &self.keeper.context.table;
-        let mut stored = table.scan::<StoredFolio>();
+        let mut stored = table.scan::<StoredRecord>();
         while let Some(stored) = stored.try_next().await? {
             if self.endpoints.contains_key(&stored.target.endpoint) {
                 self.compare_folio(stored).await?;
@@ -210,22 +210,22 @@ impl Rebuild<'_> {
         Ok(())
     }
 
-    async fn compare_folio(&mut self, stored: StoredFolio) -> Result<()> {
+    async fn compare_folio(&mut self, stored: StoredRecord) -> Result<()> {
         self.progress.inc(1);
         let (Target { endpoint, key }, rebuilt) =
             (&stored.target, self.scratch.meet(&stored.target)?);
         self.totals
             .entry(endpoint.clone())
             .or_default()
-            .extend(rebuilt.postings());
+            .extend(rebuilt.derived().totals.days());
         if rebuilt == stored.folio && !stored.damaged {
             return Ok(());
         }
         // What the app sees, unless the difference lies beneath that.
-        let visible = rebuilt.view(&key.id) != stored.folio.view(&key.id);
-        let shown = |folio: &Folio| {
+        let visible = rebuilt.view() != stored.folio.view();
+        let shown = |folio: &Record| {
             if visible {
-                json!(folio.view(&key.id))
+                json!(folio.view())
             } else {
                 json!(folio)
             }
@@ -256,7 +256,7 @@ impl Rebuild<'_> {
 
     async fn compare_pointers(&mut self) -> Result<()> {
         self.stage("comparing lookups");
-        let mut stored = self.keeper.context.table.scan::<(Pointer, Target)>();
+        let mut stored = self.keeper.context.table.scan::<(LookupKey, Target)>();
         while let Some((pointer, target)) = stored.try_next().await? {
             self.progress.inc(1);
             if self.endpoints.contains_key(&target.endpoint)
@@ -278,7 +278,7 @@ impl Rebuild<'_> {
 
     async fn set_pointer(
         &mut self,
-        pointer: &Pointer,
+        pointer: &LookupKey,
         target: &Target,
         present: bool,
     ) -> Result<()> {
@@ -286,7 +286,7 @@ impl Rebuild<'_> {
         if self.note(
             &target.endpoint,
             "pointer",
-            &format!("{} {}", pointer.kind, pointer.value),
+            &format!("{} {}", pointer.kind(), pointer.value()),
             leads_to(!present),
             leads_to(present),
         ) {
@@ -305,19 +305,30 @@ impl Rebuild<'_> {
             let stored = table
                 .totals(RevenueQuery::default().days()?, Some(endpoint))
                 .await?;
-            let correction = self.totals.remove(endpoint).unwrap_or_default() - stored.clone();
-            for (day, currency, change) in correction.days() {
-                let was = stored.on(day, currency);
-                self.note(
-                    endpoint,
-                    "total",
-                    &format!("{day} {currency}"),
-                    json!(was),
-                    json!(was + change),
-                );
-            }
-            if self.mode == Mode::Mend {
-                table.correct_totals(endpoint, &correction).await?;
+            let derived = |totals| hookbook_books::Derived {
+                totals,
+                ..Default::default()
+            };
+            let rebuilt = derived(self.totals.remove(endpoint).unwrap_or_default());
+            for change in derived(stored).changes_to(&rebuilt) {
+                if let hookbook_books::Change::Total {
+                    day,
+                    currency,
+                    before,
+                    after,
+                } = change
+                    && self.note(
+                        endpoint,
+                        "total",
+                        &format!("{day} {currency}"),
+                        json!(before),
+                        json!(after),
+                    )
+                {
+                    table
+                        .correct_total(endpoint, day, &currency, after - before)
+                        .await?;
+                }
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The books as a rebuild works them out, kept in a temporary SQLite file so that memory stays bounded.
 
 use anyhow::Result;
-use hookbook_books::{Fact, Folio, Key, Merge, Pointer, Record};
+use hookbook_books::{Fact, LookupKey, ObjectKey, Record};
 use hookbook_store::Target;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
@@ -29,7 +29,7 @@ impl Scratch {
 
     pub(super) fn learn(&self, endpoint: &str, fact: Fact) -> Result<()> {
         let key = fact.key();
-        let record = serde_json::to_string(&self.record(endpoint, &key)?.merge(fact.record))?;
+        let record = serde_json::to_string(&self.record(endpoint, &key)?.with_fact(fact))?;
         let mut replace = self
             .0
             .prepare_cached("REPLACE INTO records VALUES (?, ?, ?, ?, 0)")?;
@@ -38,7 +38,7 @@ impl Scratch {
             .map(drop)?)
     }
 
-    fn record(&self, endpoint: &str, key: &Key) -> Result<Record> {
+    fn record(&self, endpoint: &str, key: &ObjectKey) -> Result<Record> {
         let mut select = self
             .0
             .prepare_cached("SELECT record FROM records WHERE (endpoint, kind, id) = (?, ?, ?)")?;
@@ -47,22 +47,21 @@ impl Scratch {
                 row.get(0)
             })
             .optional()?;
-        Ok(json.map_or_else(
-            || Ok(Record::empty(key.kind)),
-            |json| serde_json::from_str(&json),
-        )?)
+        Ok(json
+            .and_then(|json| Record::from_json(key.clone(), &json))
+            .unwrap_or_else(|| Record::empty(key.clone())))
     }
 
     /// The folio as it should be. From now on it counts as met, and its pointers as expected.
-    pub(super) fn meet(&self, Target { endpoint, key }: &Target) -> Result<Folio> {
-        let (folio, kind) = (
-            Folio::assemble(key, |key| self.record(endpoint, key))?,
-            key.kind.to_string(),
-        );
+    pub(super) fn meet(&self, Target { endpoint, key }: &Target) -> Result<Record> {
+        let (mut folio, kind) = (self.record(endpoint, key)?, key.kind.to_string());
+        if let Some(parent) = folio.parent() {
+            folio = folio.inheriting_from(&self.record(endpoint, &parent)?);
+        }
         self.0
             .prepare_cached("UPDATE records SET met = 1 WHERE (endpoint, kind, id) = (?, ?, ?)")?
             .execute(params![endpoint, kind, key.id])?;
-        for pointer in folio.pointers() {
+        for pointer in folio.derived().lookups.into_iter().map(|lookup| lookup.by) {
             let mut replace = self
                 .0
                 .prepare_cached("REPLACE INTO pointers VALUES (?, ?, ?, ?, ?)")?;
@@ -70,8 +69,8 @@ impl Scratch {
                 endpoint,
                 kind,
                 key.id,
-                pointer.kind.to_string(),
-                pointer.value
+                pointer.kind(),
+                pointer.value()
             ])?;
         }
         Ok(folio)
@@ -88,7 +87,7 @@ impl Scratch {
     /// Whether this pointer was expected. It is not any more.
     pub(super) fn tick_off(
         &self,
-        pointer: &Pointer,
+        pointer: &LookupKey,
         Target { endpoint, key }: &Target,
     ) -> Result<bool> {
         let mut delete = self.0.prepare_cached(
@@ -98,19 +97,17 @@ impl Scratch {
             endpoint,
             key.kind.to_string(),
             key.id,
-            pointer.kind.to_string(),
-            pointer.value
+            pointer.kind(),
+            pointer.value()
         ])? > 0)
     }
 
     /// Some of the pointers that are still expected.
-    pub(super) fn expected_pointers(&self) -> Result<Vec<(Pointer, Target)>> {
+    pub(super) fn expected_pointers(&self) -> Result<Vec<(LookupKey, Target)>> {
         let pair = |row: &Row| {
             Ok((
-                Pointer {
-                    kind: row.get::<_, String>(3)?.parse()?,
-                    value: row.get(4)?,
-                },
+                LookupKey::from_parts(&row.get::<_, String>(3)?, &row.get::<_, String>(4)?)
+                    .ok_or(rusqlite::Error::InvalidQuery)?,
                 target(row)?,
             ))
         };
@@ -124,7 +121,7 @@ impl Scratch {
 fn target(row: &Row) -> Result<Target> {
     Ok(Target {
         endpoint: row.get(0)?,
-        key: Key {
+        key: ObjectKey {
             kind: row.get::<_, String>(1)?.parse()?,
             id: row.get(2)?,
         },

@@ -44,17 +44,7 @@ pub(crate) fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<()>
         }
         Slot::Provider(name) => {
             config.endpoint(name)?;
-            let is_other_kind = ["whsec_", "pk_", "pdl_ntfset_"]
-                .iter()
-                .any(|prefix| text.starts_with(prefix));
-            ensure!(
-                !is_other_kind,
-                "that is not a secret API key; expected Stripe's `rk_…` or `sk_…`, or Paddle's `pdl_…_apikey_…`"
-            );
-            ensure!(
-                text.bytes().all(|byte| byte.is_ascii_graphic()),
-                "an API key has no spaces or accents"
-            );
+            hookbook_providers::check_api_key(secret)?;
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
-use hookbook_books::Format;
+use hookbook_books::FormatName;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Reconciliation;
 use hookbook_functions::scheduler::is_silent;
@@ -33,7 +33,7 @@ pub(crate) struct EndpointStatus {
     pub(crate) name: String,
     /// Null if it has books but is no longer in the settings.
     pub(crate) path: Option<String>,
-    pub(crate) format: Format,
+    pub(crate) format: FormatName,
     /// Unix seconds, good to the minute.
     pub(crate) last_delivery: Option<i64>,
     pub(crate) waiting: usize,

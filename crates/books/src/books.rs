@@ -1,56 +1,59 @@
 //! One endpoint's books in memory: the definition that the table must agree with.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 
-use crate::{Fact, Folio, Key, Kind, Merge, Record, SubscriptionView, Totals};
+use crate::merge::merge_entry;
+use crate::state::ObjectState;
+use crate::{Derived, Fact, Merge, ObjectKey, Record};
 
+/// Every record that a set of facts gives.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Books(BTreeMap<Key, Record>);
+pub struct Books(BTreeMap<ObjectKey, ObjectState>);
 
-impl Extend<Fact> for Books {
-    fn extend<I: IntoIterator<Item = Fact>>(&mut self, facts: I) {
-        let records = facts
-            .into_iter()
-            .map(|fact| BTreeMap::from([(fact.key(), fact.record)]));
-        self.0 = records.fold(std::mem::take(&mut self.0), Merge::merge);
+impl Books {
+    /// Returns an object's record, with what it inherits.
+    pub fn record(&self, key: &ObjectKey) -> Record {
+        let record = self.own_record(key);
+        match record.parent() {
+            Some(parent) => record.inheriting_from(&self.own_record(&parent)),
+            None => record,
+        }
+    }
+
+    /// Returns every record, in order of key.
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        self.0.keys().map(|key| self.record(key))
+    }
+
+    /// Returns the totals and lookups of all the records.
+    pub fn derived(&self) -> Derived {
+        let mut derived = Derived::default();
+        for record in self.records() {
+            derived += record.derived();
+        }
+        derived
+    }
+
+    fn own_record(&self, key: &ObjectKey) -> Record {
+        match self.0.get(key) {
+            Some(state) => Fact::new(key.id.as_str(), state.clone()).into(),
+            None => Record::empty(key.clone()),
+        }
     }
 }
 
 impl FromIterator<Fact> for Books {
     fn from_iter<I: IntoIterator<Item = Fact>>(facts: I) -> Self {
-        let mut books = Self::default();
-        books.extend(facts);
-        books
+        let mut states = BTreeMap::new();
+        for fact in facts {
+            merge_entry(&mut states, fact.key(), fact.state);
+        }
+        Self(states)
     }
 }
 
-impl Books {
-    pub fn folio(&self, key: &Key) -> Folio {
-        let record = |key: &Key| {
-            Ok::<_, Infallible>(
-                self.0
-                    .get(key)
-                    .cloned()
-                    .unwrap_or_else(|| Record::empty(key.kind)),
-            )
-        };
-        let Ok(folio) = Folio::assemble(key, record);
-        folio
-    }
-
-    pub fn subscription(&self, id: &str) -> Option<SubscriptionView> {
-        self.folio(&Key::new(Kind::Subscription, id))
-            .subscription(id)
-    }
-
-    pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.0.keys()
-    }
-
-    pub fn totals(&self) -> Totals {
-        self.keys().fold(Totals::default(), |sum, key| {
-            sum + self.folio(key).postings()
-        })
+impl Merge for Books {
+    fn merge(self, other: Self) -> Self {
+        Self(self.0.merge(other.0))
     }
 }

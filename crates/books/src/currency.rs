@@ -1,23 +1,65 @@
-//! Shows minor units to people.
+//! Currencies, and how their minor units are shown to people.
 
-use crate::Format;
+crate::ids::text_ids! {
+    /// A currency's code in lower case, such as `usd`.
+    Currency;
+}
 
-/// `900` US cents as `9.00`, with as many decimals as the provider counts for the currency.
-pub fn format_amount(format: Format, currency: &str, minor_units: i64) -> String {
-    let decimals = match currency {
-        // Stripe kept two decimals for these after ISO 4217 dropped them.
-        "isk" | "ugx" if format == Format::Stripe => 2,
-        "bif" | "clp" | "djf" | "gnf" | "isk" | "jpy" | "kmf" | "krw" | "mga" | "pyg" | "rwf"
-        | "ugx" | "vnd" | "vuv" | "xaf" | "xof" | "xpf" => return minor_units.to_string(),
-        "bhd" | "jod" | "kwd" | "omr" | "tnd" => 3,
-        _ => 2,
-    };
-    let (size, unit) = (minor_units.unsigned_abs(), 10_u64.pow(decimals));
-    let sign = if minor_units < 0 { "-" } else { "" };
-    format!(
-        "{sign}{}.{:0width$}",
-        size / unit,
-        size % unit,
-        width = decimals as usize
-    )
+/// How many decimal digits of an amount are minor units: 2 for dollars, 0 for yen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exponent(pub u16);
+
+impl Exponent {
+    /// Returns the exponent that ISO 4217 gives the currency, or 2 if it gives none.
+    pub fn iso(currency: &Currency) -> Self {
+        let listed = iso_currency::Currency::from_code(&currency.as_str().to_ascii_uppercase());
+        Self(
+            listed
+                .and_then(iso_currency::Currency::exponent)
+                .unwrap_or(2),
+        )
+    }
+
+    /// Writes minor units as a decimal number: 900 cents as `9.00`.
+    pub fn format(self, minor_units: i64) -> String {
+        let Self(digits) = self;
+        if digits == 0 {
+            return minor_units.to_string();
+        }
+        let sign = if minor_units < 0 { "-" } else { "" };
+        let per_major_unit = 10_u64.pow(digits.into());
+        let whole = minor_units.unsigned_abs() / per_major_unit;
+        let fraction = minor_units.unsigned_abs() % per_major_unit;
+        format!(
+            "{sign}{whole}.{fraction:0width$}",
+            width = usize::from(digits)
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(currency: &str, minor_units: i64) -> String {
+        Exponent::iso(&currency.into()).format(minor_units)
+    }
+
+    #[test]
+    fn an_amount_has_as_many_decimals_as_its_currency() {
+        assert_eq!(shown("usd", 900), "9.00");
+        assert_eq!(shown("jpy", 900), "900");
+        assert_eq!(shown("kwd", 900), "0.900");
+    }
+
+    #[test]
+    fn a_currency_that_the_standard_lacks_has_two_decimals() {
+        assert_eq!(shown("usdc", 900), "9.00");
+    }
+
+    #[test]
+    fn a_loss_of_less_than_one_unit_keeps_its_sign() {
+        assert_eq!(shown("usd", -5), "-0.05");
+        assert_eq!(shown("usd", i64::MIN), "-92233720368547758.08");
+    }
 }

@@ -1,25 +1,45 @@
-//! Turns billing events into facts, and facts into books.
+//! The rules of the books: what a set of billing events says about subscriptions and money.
 //!
-//! A format [`read`]s one event into [`Fact`]s, each a small piece of one [`Record`]. Records merge in a way that is
-//! commutative, associative and idempotent, so the books depend only on the set of events. Nothing here knows a
-//! clock or a store, and nothing outside `formats` knows a provider.
+//! A provider reads an event into [`Fact`]s, each about one object. The facts about an object merge
+//! into its [`Record`]. The merge is commutative, associative and idempotent, so the books depend
+//! only on the set of events. Totals and lookups are [`Derived`] from records.
+//!
+//! This crate never reads a clock, never does I/O, and names no provider.
 
 mod books;
+mod checkout;
 mod currency;
-mod folio;
-pub mod ledger;
-pub mod merge;
+mod customer;
+mod derived;
+mod fact;
+mod ids;
+mod key;
+mod ledger;
+mod merge;
 mod reading;
-pub mod record;
+mod record;
 mod rules;
-pub mod subscription;
+mod stamp;
+mod state;
+mod subscription;
 
 pub use books::Books;
-pub use currency::format_amount;
-pub use folio::{Folio, Pointer, PointerKind, View};
-pub use ledger::{Entry, Figures, MoneyKind, MoneyView, Totals, utc_day};
+pub use checkout::{Checkout, CheckoutState};
+pub use currency::{Currency, Exponent};
+pub use derived::{Change, Derived, Lookup, LookupKey};
+pub use fact::Fact;
+pub use ids::{
+    CheckoutId, CustomerId, DestinationName, DisputeId, EndpointName, EventId, FormatName,
+    IntentId, NoticeId, ObjectId, PaymentId, PriceId, ProductId, Reference, SubscriptionId,
+};
+pub use key::{ObjectKey, RecordKind};
+pub use ledger::{
+    DayTotal, Dispute, Entry, Figures, Links, MoneyKind, MoneyView, Movement, Paid, Payment,
+    RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
+};
 pub use merge::Merge;
-pub use reading::{ObjectKind, Reading, Want};
-pub use record::{Checkout, CheckoutState, Fact, Key, Kind, Record};
-pub use rules::{Basis, Format, Rules};
-pub use subscription::{Item, Status, Subscription, SubscriptionView, Verdict};
+pub use reading::{MissingObject, ObjectKind, Reading};
+pub use record::{Record, View};
+pub use rules::{Basis, Rules};
+pub use stamp::Stamp;
+pub use subscription::{Cancellation, Item, Snapshot, Status, Step, SubscriptionView, Verdict};

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Commutative, associative and idempotent.
+use crate::{EventId, Stamp};
+
+/// A way to combine two values that is commutative, associative and idempotent.
 pub trait Merge {
+    /// Returns what the two values say together.
     #[must_use]
     fn merge(self, other: Self) -> Self;
 }
@@ -31,25 +34,34 @@ impl Merge for bool {
 
 impl<T: Merge> Merge for Option<T> {
     fn merge(self, other: Self) -> Self {
-        self.into_iter().chain(other).reduce(T::merge)
+        match (self, other) {
+            (Some(ours), Some(theirs)) => Some(ours.merge(theirs)),
+            (ours, theirs) => ours.or(theirs),
+        }
     }
 }
 
 impl<K: Ord, V: Merge> Merge for BTreeMap<K, V> {
     fn merge(mut self, other: Self) -> Self {
         for (key, value) in other {
-            let merged = match self.remove(&key) {
-                Some(known) => known.merge(value),
-                None => value,
-            };
-            self.insert(key, merged);
+            merge_entry(&mut self, key, value);
         }
         self
     }
 }
 
+/// Merges `value` into whatever the map holds under `key`.
+pub(crate) fn merge_entry<K: Ord, V: Merge>(map: &mut BTreeMap<K, V>, key: K, value: V) {
+    let merged = match map.remove(&key) {
+        Some(known) => known.merge(value),
+        None => value,
+    };
+    map.insert(key, merged);
+}
+
+/// The least value that any event gave.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Least<T>(pub T);
+pub(crate) struct Least<T>(pub(crate) T);
 
 impl<T: Ord> Merge for Least<T> {
     fn merge(self, other: Self) -> Self {
@@ -57,8 +69,9 @@ impl<T: Ord> Merge for Least<T> {
     }
 }
 
+/// The greatest value that any event gave.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Greatest<T>(pub T);
+pub(crate) struct Greatest<T>(pub(crate) T);
 
 impl<T: Ord> Merge for Greatest<T> {
     fn merge(self, other: Self) -> Self {
@@ -66,30 +79,35 @@ impl<T: Ord> Merge for Greatest<T> {
     }
 }
 
-/// An id that is set once. Should two events disagree, any fixed choice will do.
-pub type Id = Option<Least<String>>;
-
-pub fn id_of(id: &Id) -> Option<String> {
-    id.as_ref().map(|Least(id)| id.clone())
-}
-
-/// When something was said, and by which event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    pub at: Timestamp,
-    /// The time of a fetched object is an estimate, so it loses ties.
-    pub fetched: bool,
-    pub event: String,
-}
-
 /// The value from the newest event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Latest<T>(pub Stamp, pub T);
+#[derive(Clone, Debug, PartialEq, serde_tuple::Serialize_tuple, Deserialize)]
+pub(crate) struct Latest<T: Serialize> {
+    stamp: Stamp,
+    pub(crate) value: T,
+}
 
-impl<T: Ord> Merge for Latest<T> {
+impl<T: Serialize> Latest<T> {
+    pub(crate) fn new(stamp: &Stamp, value: T) -> Self {
+        Self {
+            stamp: stamp.clone(),
+            value,
+        }
+    }
+
+    /// The greatest wins, and in a tie a delivered event is greater than a fetched object.
+    fn order(&self) -> (Timestamp, bool, &EventId, &T) {
+        (
+            self.stamp.at,
+            !self.stamp.fetched,
+            &self.stamp.event,
+            &self.value,
+        )
+    }
+}
+
+impl<T: Ord + Serialize> Merge for Latest<T> {
     fn merge(self, other: Self) -> Self {
-        let (Self(a, ours), Self(b, theirs)) = (&self, &other);
-        if (a.at, !a.fetched, &a.event, ours) >= (b.at, !b.fetched, &b.event, theirs) {
+        if self.order() >= other.order() {
             self
         } else {
             other
@@ -98,16 +116,65 @@ impl<T: Ord> Merge for Latest<T> {
 }
 
 /// The value from the oldest event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Earliest<T>(pub Stamp, pub T);
+#[derive(Clone, Debug, PartialEq, serde_tuple::Serialize_tuple, Deserialize)]
+pub(crate) struct Earliest<T: Serialize> {
+    stamp: Stamp,
+    pub(crate) value: T,
+}
 
-impl<T: Ord> Merge for Earliest<T> {
+impl<T: Serialize> Earliest<T> {
+    pub(crate) fn new(stamp: &Stamp, value: T) -> Self {
+        Self {
+            stamp: stamp.clone(),
+            value,
+        }
+    }
+
+    /// The least wins, and in a tie a delivered event is less than a fetched object.
+    fn order(&self) -> (Timestamp, bool, &EventId, &T) {
+        (
+            self.stamp.at,
+            self.stamp.fetched,
+            &self.stamp.event,
+            &self.value,
+        )
+    }
+}
+
+impl<T: Ord + Serialize> Merge for Earliest<T> {
     fn merge(self, other: Self) -> Self {
-        let (Self(a, ours), Self(b, theirs)) = (&self, &other);
-        if (a.at, a.fetched, &a.event, ours) <= (b.at, b.fetched, &b.event, theirs) {
+        if self.order() <= other.order() {
             self
         } else {
             other
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOON: Timestamp = Timestamp::constant(43_200, 0);
+
+    #[test]
+    fn a_fetched_object_loses_a_tie_whichever_end_is_kept() {
+        let delivered = Stamp::of_event("m".into(), NOON);
+        for id in ["a", "z"] {
+            let fetched = Stamp::of_fetch(id.into(), NOON);
+            let latest =
+                Latest::new(&fetched, "fetched").merge(Latest::new(&delivered, "delivered"));
+            let earliest =
+                Earliest::new(&fetched, "fetched").merge(Earliest::new(&delivered, "delivered"));
+            assert_eq!([latest.value, earliest.value], ["delivered"; 2]);
+        }
+    }
+
+    #[test]
+    fn a_stamped_value_is_stored_as_a_pair() {
+        let stored = r#"[{"at":"1970-01-01T12:00:00Z","fetched":false,"event":"evt_1"},7]"#;
+        let latest = Latest::new(&Stamp::of_event("evt_1".into(), NOON), 7);
+        assert_eq!(serde_json::to_string(&latest).unwrap(), stored);
+        assert_eq!(serde_json::from_str::<Latest<i32>>(stored).unwrap(), latest);
     }
 }

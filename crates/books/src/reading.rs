@@ -1,123 +1,178 @@
-//! What a format makes of one document.
+//! What a provider makes of one event or object.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, Fact, Key, Kind, Record, Rules};
+use crate::state::ObjectState;
+use crate::{Basis, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId};
 
-/// Holds the facts for every setting of the rules, so that it can stand in for a body that has been removed.
+/// All that one event says.
+///
+/// It holds the facts for every basis of revenue and either mode, so that it can stand in for a
+/// body that has been removed, even after the rules change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
+    /// Whether the event is live or a test, if it says.
     pub livemode: Option<bool>,
-    /// Each fact, and the basis of revenue that it is limited to.
-    pub facts: Vec<(Option<Basis>, Fact)>,
-    /// An object that must be fetched before the event's story is whole.
-    pub want: Option<Want>,
+    facts: Vec<ScopedFact>,
+    #[serde(rename = "want")]
+    missing: Option<MissingObject>,
     /// The customer and the objects that the event names, which tie it to a person.
-    pub mentions: Vec<Key>,
+    mentions: Vec<ObjectKey>,
 }
 
+#[derive(Clone, Debug, PartialEq, serde_tuple::Serialize_tuple, Deserialize)]
+struct ScopedFact {
+    /// When set, the fact counts under this basis alone.
+    only_under: Option<Basis>,
+    fact: Fact,
+}
+
+/// An object that must be fetched from the provider, since the event does not hold all of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Want {
+pub struct MissingObject {
+    /// Which of the provider's collections holds it.
     pub kind: ObjectKind,
-    pub id: String,
+    /// Its id in that collection.
+    pub id: ObjectId,
 }
 
-/// The objects that can be fetched from a provider.
+/// The kinds of object that a provider's API may have.
 #[derive(
     Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ObjectKind {
+    /// A customer, whose metadata may hold a reference.
     Customer,
+    /// A checkout session.
     Checkout,
+    /// A subscription.
     Subscription,
-    /// A Stripe invoice, or a Paddle transaction.
+    /// A bill, whatever the provider calls it.
     Invoice,
+    /// What ties an invoice to an attempt to collect it.
     InvoicePayment,
+    /// A charge to a card or a bank account.
     Charge,
-    /// A Stripe refund, or any Paddle adjustment.
+    /// A refund, or any other adjustment that the provider lists among its refunds.
     Refund,
+    /// A dispute.
     Dispute,
 }
 
 impl Reading {
-    pub fn add(&mut self, id: &str, record: Record) {
-        self.facts.push((
-            None,
-            Fact {
-                id: id.into(),
-                record,
-            },
-        ));
+    /// Adds a fact that counts under any basis.
+    pub fn add(&mut self, fact: Fact) {
+        self.facts.push(ScopedFact {
+            only_under: None,
+            fact,
+        });
     }
 
-    pub fn is_of_other_mode(&self, rules: &Rules) -> bool {
-        self.livemode
-            .zip(rules.livemode)
-            .is_some_and(|(ours, wanted)| ours != wanted)
+    /// Adds a fact that counts under one basis only.
+    pub fn add_under(&mut self, basis: Basis, fact: Fact) {
+        self.facts.push(ScopedFact {
+            only_under: Some(basis),
+            fact,
+        });
     }
 
-    /// The facts that count under these rules.
+    /// Notes that the event names this object, so that an erasure can find the event.
+    pub fn mention(&mut self, key: ObjectKey) {
+        self.mentions.push(key);
+    }
+
+    /// Notes that the event's story is not whole until this object has been fetched.
+    pub fn set_missing(&mut self, kind: ObjectKind, id: ObjectId) {
+        self.missing = Some(MissingObject { kind, id });
+    }
+
+    /// Returns the facts that count under these rules.
     pub fn facts(&self, rules: &Rules) -> Vec<Fact> {
-        let counts = |basis: &Option<Basis>| {
-            !self.is_of_other_mode(rules) && basis.is_none_or(|b| b == rules.revenue)
-        };
-        let mut facts: Vec<_> = self
-            .facts
-            .iter()
-            .filter(|(basis, _)| counts(basis))
-            .map(|(_, fact)| fact.clone())
-            .collect();
-        for fact in &mut facts {
-            if let Record::Subscription(subscription) = &mut fact.record {
+        if rules.excludes_mode(self.livemode) {
+            return Vec::new();
+        }
+        let mut facts = Vec::new();
+        for ScopedFact { only_under, fact } in &self.facts {
+            if only_under.is_some_and(|basis| basis != rules.revenue) {
+                continue;
+            }
+            let mut fact = fact.clone();
+            if let ObjectState::Subscription(subscription) = &mut fact.state {
                 subscription.entitle(&rules.entitled_statuses);
             }
+            facts.push(fact);
         }
         facts
     }
 
-    pub fn want(&self, rules: &Rules) -> Option<&Want> {
-        self.want.as_ref().filter(|_| !self.is_of_other_mode(rules))
+    /// Returns the object that must be fetched, if the event counts under these rules.
+    pub fn missing(&self, rules: &Rules) -> Option<&MissingObject> {
+        if rules.excludes_mode(self.livemode) {
+            return None;
+        }
+        self.missing.as_ref()
     }
 
-    /// The subscription that the event is about.
-    pub fn subject(&self) -> Option<&str> {
-        self.facts
+    /// Returns the subscription that the event is about, if there is one.
+    pub fn subscription(&self) -> Option<SubscriptionId> {
+        let mut keys = self.facts.iter().map(|scoped| scoped.fact.key());
+        let key = keys.find(|key| key.kind == RecordKind::Subscription)?;
+        Some(key.id.as_str().into())
+    }
+
+    /// Returns the objects whose erasure erases this event too: its customer or, where it names
+    /// none, every object that it does name.
+    pub fn owners(&self) -> Vec<&ObjectKey> {
+        let (customers, others): (Vec<_>, Vec<_>) = self
+            .mentions
             .iter()
-            .find(|(_, fact)| matches!(fact.record, Record::Subscription(_)))
-            .map(|(_, fact)| &*fact.id)
+            .partition(|key| key.kind == RecordKind::Customer);
+        if customers.is_empty() {
+            others
+        } else {
+            customers
+        }
     }
 
-    /// The event is erased if one of these is: its customer or, where it names none, any of its objects.
-    pub fn owners(&self) -> impl Iterator<Item = &Key> {
-        let names_customer = self.mentions.iter().any(|key| key.kind == Kind::Customer);
+    /// Returns the objects that are erased along with this event. That is how an erasure finds an
+    /// event which names no customer, as a dispute's does.
+    pub fn objects(&self) -> impl Iterator<Item = &ObjectKey> {
         self.mentions
             .iter()
-            .filter(move |key| !names_customer || key.kind == Kind::Customer)
+            .filter(|key| key.kind != RecordKind::Customer)
     }
 
-    /// These are erased with the event, so that one which names only them, as a dispute does, is found too.
-    pub fn objects(&self) -> impl Iterator<Item = &Key> {
-        self.mentions
-            .iter()
-            .filter(|key| key.kind != Kind::Customer)
-    }
-
+    /// Returns the same reading without personal data.
     #[must_use]
     pub fn scrubbed(self) -> Self {
-        let scrub = |(basis, fact): (_, Fact)| {
-            (
-                basis,
-                Fact {
-                    record: fact.record.scrubbed(),
-                    ..fact
-                },
-            )
-        };
+        let facts = self.facts.into_iter().map(|scoped| ScopedFact {
+            fact: scoped.fact.scrubbed(),
+            ..scoped
+        });
         Self {
-            facts: self.facts.into_iter().map(scrub).collect(),
+            facts: facts.collect(),
             ..self
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_belongs_to_its_customer_or_else_to_the_objects_that_it_names() {
+        let invoice = ObjectKey::new(RecordKind::Payment, "7");
+        let customer = ObjectKey::new(RecordKind::Customer, "9");
+        let mut reading = Reading::default();
+
+        reading.mention(invoice.clone());
+        assert_eq!(reading.owners(), [&invoice]);
+
+        reading.mention(customer.clone());
+        assert_eq!(reading.owners(), [&customer]);
+        assert_eq!(Vec::from_iter(reading.objects()), [&invoice]);
     }
 }

@@ -1,158 +1,188 @@
-//! The things that the books know about, each under the provider's id for it.
+//! A record: all that is known of one object, and what the app sees of it.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use crate::Subscription;
-use crate::ledger::{Dispute, Payment, Refunds};
-use crate::merge::{Id, Latest, Merge, id_of, merge_fields};
+use crate::customer::Customer;
+use crate::state::ObjectState;
+use crate::{Checkout, Fact, Merge, MoneyView, ObjectKey, RecordKind, SubscriptionView, Verdict};
 
-/// What one event says about one object.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fact {
-    pub id: String,
-    pub record: Record,
+/// The merged facts about one object.
+///
+/// A record may have a *parent*: a subscription's is its customer, and a refund's or dispute's is
+/// its attempt to collect. The *child* keeps a copy of its parent's state, so that one stored item
+/// decides what the app sees.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    #[serde(skip)]
+    key: ObjectKey,
+    #[serde(rename = "record")]
+    own: ObjectState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inherited: Option<ObjectState>,
 }
 
-impl Fact {
-    pub fn key(&self) -> Key {
-        Key {
-            kind: Kind::from(&self.record),
-            id: self.id.clone(),
-        }
-    }
+/// What the app sees of a record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum View {
+    /// A subscription whose status is known.
+    Subscription(SubscriptionView),
+    /// A payment, refund or dispute that has moved money.
+    Money(MoneyView),
 }
 
-/// The kind is part of the key, since some providers number each kind of object from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Key {
-    pub kind: Kind,
-    pub id: String,
-}
-
-impl Key {
-    pub fn new(kind: Kind, id: &str) -> Self {
+/// The record as it would be if this were the only fact.
+impl From<Fact> for Record {
+    fn from(fact: Fact) -> Self {
         Self {
-            kind,
-            id: id.into(),
+            key: fact.key(),
+            own: fact.state,
+            inherited: None,
         }
     }
-}
-
-/// All that a set of events says about one object.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
-#[serde(rename_all = "lowercase")]
-#[strum_discriminants(
-    name(Kind),
-    derive(
-        PartialOrd,
-        Ord,
-        Serialize,
-        Deserialize,
-        strum::Display,
-        strum::EnumString
-    )
-)]
-#[strum_discriminants(serde(rename_all = "lowercase"), strum(serialize_all = "lowercase"))]
-pub enum Record {
-    Subscription(Subscription),
-    Customer(Customer),
-    Checkout(Checkout),
-    Payment(Payment),
-    Refund(Refunds),
-    Dispute(Dispute),
-    Intent(Intent),
 }
 
 impl Record {
-    pub fn empty(kind: Kind) -> Self {
-        match kind {
-            Kind::Subscription => Self::Subscription(Subscription::default()),
-            Kind::Customer => Self::Customer(Customer::default()),
-            Kind::Checkout => Self::Checkout(Checkout::default()),
-            Kind::Payment => Self::Payment(Payment::default()),
-            Kind::Refund => Self::Refund(Refunds::default()),
-            Kind::Dispute => Self::Dispute(Dispute::default()),
-            Kind::Intent => Self::Intent(Intent::default()),
+    /// Returns the record of an object that no event has told of.
+    pub fn empty(key: ObjectKey) -> Self {
+        Self {
+            own: ObjectState::empty(key.kind),
+            inherited: None,
+            key,
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        *self == Self::empty(self.into())
+    /// Reads back a serialised record. Returns `None` if `json` is not a record of the key's kind.
+    pub fn from_json(key: ObjectKey, json: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Stored {
+            record: ObjectState,
+            inherited: Option<ObjectState>,
+        }
+        let Stored {
+            record: own,
+            inherited,
+        } = serde_json::from_str(json).ok()?;
+        (own.kind() == key.kind).then_some(Self {
+            key,
+            own,
+            inherited,
+        })
     }
 
-    /// Without metadata and references. Scrubbing facts and then merging gives the same as merging and then
-    /// scrubbing, which is why a rebuild still agrees with the books after an erasure.
+    /// Names the object.
+    pub fn key(&self) -> &ObjectKey {
+        &self.key
+    }
+
+    /// Tells whether nothing is known of the object itself.
+    pub fn is_empty(&self) -> bool {
+        self.own.is_empty()
+    }
+
+    /// Merges in a fact about this object. If that gives it another parent, it forgets the old one.
+    #[must_use]
+    pub fn with_fact(mut self, fact: Fact) -> Self {
+        let old_parent = self.parent();
+        self.own = self.own.merge(fact.state);
+        if self.parent() != old_parent {
+            self.inherited = None;
+        }
+        self
+    }
+
+    /// Merges in the state of `parent`. Any other record than its parent changes nothing.
+    #[must_use]
+    pub fn inheriting_from(mut self, parent: &Self) -> Self {
+        if self.parent().as_ref() == Some(&parent.key) && !parent.is_empty() {
+            self.inherited = self.inherited.merge(Some(parent.own.clone()));
+        }
+        self
+    }
+
+    /// Removes personal data, inherited or not. Ids and amounts stay.
     #[must_use]
     pub fn scrubbed(self) -> Self {
-        match self {
-            Self::Subscription(subscription) => Self::Subscription(subscription.scrubbed()),
-            Self::Customer(_) => Self::empty(Kind::Customer),
-            ids_and_amounts => ids_and_amounts,
+        let inherited = self.inherited.map(ObjectState::scrubbed);
+        Self {
+            key: self.key,
+            own: self.own.scrubbed(),
+            inherited: inherited.filter(|state| !state.is_empty()),
         }
     }
-}
 
-impl Merge for Record {
-    fn merge(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Subscription(a), Self::Subscription(b)) => Self::Subscription(a.merge(b)),
-            (Self::Customer(a), Self::Customer(b)) => Self::Customer(a.merge(b)),
-            (Self::Checkout(a), Self::Checkout(b)) => Self::Checkout(a.merge(b)),
-            (Self::Payment(a), Self::Payment(b)) => Self::Payment(a.merge(b)),
-            (Self::Refund(a), Self::Refund(b)) => Self::Refund(a.merge(b)),
-            (Self::Dispute(a), Self::Dispute(b)) => Self::Dispute(a.merge(b)),
-            (Self::Intent(a), Self::Intent(b)) => Self::Intent(a.merge(b)),
-            _ => unreachable!("records are merged under one key, and a key has one kind"),
+    /// Names the record that this one inherits from, once an event has named it.
+    pub fn parent(&self) -> Option<ObjectKey> {
+        let (kind, id) = match &self.own {
+            ObjectState::Subscription(subscription) => {
+                (RecordKind::Customer, subscription.customer()?.as_str())
+            }
+            ObjectState::Refund(refunds) => {
+                (RecordKind::Intent, refunds.links.intent.as_ref()?.as_str())
+            }
+            ObjectState::Dispute(dispute) => {
+                (RecordKind::Intent, dispute.links.intent.as_ref()?.as_str())
+            }
+            _ => return None,
+        };
+        Some(ObjectKey::new(kind, id))
+    }
+
+    /// Returns what the app sees of this record, if anything.
+    pub fn view(&self) -> Option<View> {
+        match self.subscription() {
+            Some(subscription) => Some(View::Subscription(subscription)),
+            None => self.money().map(View::Money),
         }
     }
-}
 
-/// Who a customer is to the app. Each of the customer's subscriptions inherits this.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Customer {
-    /// From the customer's metadata, which a later event may clear.
-    pub reference: Option<Latest<Option<String>>>,
-    /// Set by an operator, and stronger than anything the provider says.
-    pub linked: Option<Latest<String>>,
-}
-merge_fields!(Customer: reference, linked);
-
-/// Refunds and disputes name only the attempt to collect. This says which payment that was, and they inherit it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Intent {
-    pub payment: Id,
-}
-merge_fields!(Intent: payment);
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Checkout {
-    pub state: CheckoutState,
-    pub subscription: Id,
-}
-merge_fields!(Checkout: state, subscription);
-
-impl Checkout {
-    pub fn subscription(&self) -> Option<String> {
-        id_of(&self.subscription)
+    /// Returns the subscription, if this is one and an event has given it a status.
+    pub fn subscription(&self) -> Option<SubscriptionView> {
+        let customer = match &self.inherited {
+            Some(ObjectState::Customer(customer)) => customer,
+            _ => &Customer::default(),
+        };
+        self.own
+            .as_subscription()?
+            .view(self.key.id.as_str().into(), customer)
     }
-}
 
-/// A checkout only moves down this list.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum CheckoutState {
-    #[default]
-    Pending,
-    Expired,
-    Failed,
-    Complete,
-}
+    /// Returns the payment, refunds or dispute, if this is one of those and money has moved.
+    pub fn money(&self) -> Option<MoneyView> {
+        let id = &self.key.id;
+        let mut money = match &self.own {
+            ObjectState::Payment(payment) => payment.view(id)?,
+            ObjectState::Refund(refunds) => refunds.view(id)?,
+            ObjectState::Dispute(dispute) => dispute.view(id)?,
+            _ => return None,
+        };
+        if money.entries.is_empty() {
+            return None;
+        }
+        if let Some(ObjectState::Intent(intent)) = &self.inherited {
+            money.payment = money.payment.or_else(|| intent.payment.clone());
+        }
+        Some(money)
+    }
 
-impl Merge for CheckoutState {
-    fn merge(self, other: Self) -> Self {
-        self.max(other)
+    /// Returns the checkout, if this is one.
+    pub fn checkout(&self) -> Option<&Checkout> {
+        match &self.own {
+            ObjectState::Checkout(checkout) => Some(checkout),
+            _ => None,
+        }
+    }
+
+    /// Says why a fact about this subscription did or did not decide its status.
+    pub fn verdict_on(&self, fact: &Fact) -> Option<Verdict> {
+        let subscription = self.own.as_subscription()?;
+        Some(subscription.verdict_on(fact.state.as_subscription()?))
+    }
+
+    /// Returns the instant of a tie that the events cannot settle, if `fact` is a party to one.
+    pub fn unsettled_tie_with(&self, fact: &Fact) -> Option<Timestamp> {
+        let subscription = self.own.as_subscription()?;
+        subscription.unsettled_tie_with(fact.state.as_subscription()?)
     }
 }

@@ -4,21 +4,26 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
+use crate::{FormatName, Status};
 
+/// How one endpoint's events are read and counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
-    pub format: Format,
+    /// Names the provider that reads the events.
+    pub format: FormatName,
+    /// Which objects count as payments.
     pub revenue: Basis,
-    /// When set, events of the other mode have no effect.
+    /// When set, events of the other mode, live or test, have no effect.
     pub livemode: Option<bool>,
+    /// The statuses in which a subscription gives access.
     pub entitled_statuses: BTreeSet<Status>,
     /// The metadata key that holds the app's own user id.
     pub reference_key: String,
 }
 
 impl Rules {
-    pub fn new(format: Format) -> Self {
+    /// Returns the default rules for a format.
+    pub fn new(format: FormatName) -> Self {
         Self {
             format,
             revenue: Basis::Invoices,
@@ -27,23 +32,22 @@ impl Rules {
             reference_key: "user_id".into(),
         }
     }
+
+    /// Tells whether something of this mode, if it states one, is left out of the books.
+    pub fn excludes_mode(&self, livemode: Option<bool>) -> bool {
+        match (self.livemode, livemode) {
+            (Some(wanted), Some(stated)) => wanted != stated,
+            _ => false,
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Format {
-    Plain,
-    Stripe,
-    Paddle,
-    /// Record and pass on.
-    None,
-}
-
-/// Which of Stripe's two views of one payment counts. Counting both would count it twice.
+/// Which view of a payment counts, where a provider gives two. Counting both would count it twice.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
+    /// Paid invoices, and paid checkouts that have no invoice.
     Invoices,
+    /// Captured charges.
     Charges,
 }

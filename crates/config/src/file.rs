@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 use std::ops::Range;
 use std::str::FromStr;
 
-use hookbook_books::{Basis, Format, Rules, Status};
+use hookbook_books::{Basis, Rules, Status};
 use hookbook_verify::{Recipe, Scheme};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::Deserialize;
@@ -43,7 +43,7 @@ struct EndpointTable {
     scheme: Spanned<String>,
     custom: Option<Recipe>,
     path: Option<Spanned<String>>,
-    format: Option<Format>,
+    format: Option<Spanned<String>>,
     tolerance_seconds: Option<u32>,
     dedupe: Option<Spanned<Dedupe>>,
     public_url: Option<Spanned<String>>,
@@ -164,13 +164,20 @@ impl EndpointTable {
                 .deduplicating_by_body()
                 .map_err(|why| fault(&dedupe, why))?;
         }
-        let default = Rules::new(match scheme.name() {
-            "stripe" => Format::Stripe,
-            "paddle" => Format::Paddle,
-            _ => Format::None,
-        });
+        let default = Rules::new(
+            match scheme.name() {
+                "stripe" => "stripe",
+                "paddle" => "paddle",
+                _ => "none",
+            }
+            .into(),
+        );
         let rules = Rules {
-            format: self.format.unwrap_or(default.format),
+            format: self
+                .format
+                .map(format)
+                .transpose()?
+                .unwrap_or(default.format),
             revenue: self.revenue.unwrap_or(default.revenue),
             livemode: self.livemode,
             entitled_statuses: self.entitled_statuses.unwrap_or(default.entitled_statuses),
@@ -253,6 +260,17 @@ fn scheme(name: &Spanned<String>, custom: Option<Recipe>) -> Result<Scheme, Faul
             )
         }),
     }
+}
+
+fn format(name: Spanned<String>) -> Result<String, Fault> {
+    let formats = hookbook_providers::FORMATS;
+    if formats.contains(&name.get_ref().as_str()) {
+        return Ok(name.into_inner());
+    }
+    Err(fault(
+        &name,
+        <toml::de::Error as serde::de::Error>::unknown_variant(name.get_ref(), formats).message(),
+    ))
 }
 
 fn path(path: Spanned<String>) -> Result<String, Fault> {

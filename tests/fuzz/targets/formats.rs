@@ -4,12 +4,12 @@
 
 use std::sync::LazyLock;
 
-use hookbook_books::{Books, Fact, Format, Rules};
-use hookbook_providers::{Document, Nature, read};
+use hookbook_books::{Books, Fact, Rules};
+use hookbook_providers::{Document, Source, provider_of};
 use hookbook_model::{Plan, Provider, World};
 use serde_json::{Value, json};
 
-static EVENTS: LazyLock<Vec<(Format, Value)>> = LazyLock::new(|| {
+static EVENTS: LazyLock<Vec<(&str, Value)>> = LazyLock::new(|| {
     let of = |format, provider| {
         World::new(Plan::new(1, provider, 12))
             .events
@@ -24,14 +24,14 @@ static EVENTS: LazyLock<Vec<(Format, Value)>> = LazyLock::new(|| {
     ];
     let plain = plain.map(|kind| {
         (
-            Format::Plain,
+            "plain",
             json!({"type": kind, "created": 1, "data": data}),
         )
     });
     plain
         .into_iter()
-        .chain(of(Format::Stripe, Provider::Stripe))
-        .chain(of(Format::Paddle, Provider::Paddle))
+        .chain(of("stripe", Provider::Stripe))
+        .chain(of("paddle", Provider::Paddle))
         .collect()
 });
 
@@ -55,13 +55,12 @@ fn facts_of(line: &str) -> Option<Vec<Fact>> {
     let ((format, mut body), mut all) = (EVENTS[event % EVENTS.len()].clone(), Vec::new());
     places(&body, String::new(), &mut all);
     *body.pointer_mut(&all[place % all.len()])? = serde_json::from_str(words.next()?).ok()?;
-    let rules = Rules::new(format);
-    let reading = read(
-        &rules,
+    let rules = Rules::new(format.into());
+    let reading = provider_of(&rules.format).expect("a known format").read(&rules,
         &Document {
-            id: line,
+            id: &line.into(),
             json: &body.to_string(),
-            nature: Nature::Event,
+            source: Source::Event,
         },
     )
     .ok()?;
@@ -76,8 +75,6 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let facts: Vec<Fact> = input.lines().filter_map(facts_of).flatten().collect();
     let books: Books = facts.iter().cloned().collect();
     assert_eq!(books, facts.iter().rev().chain(&facts).cloned().collect());
-    books.totals();
-    books
-        .keys()
-        .for_each(|key| drop(books.folio(key).view(&key.id)));
+    books.derived();
+    for record in books.records() { record.view(); }
 });

@@ -4,65 +4,80 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Links, MoneyKind, MoneyView};
-use crate::merge::{Earliest, Latest, Stamp, merge_fields};
+use crate::merge::{Earliest, Latest, merge_fields};
+use crate::{Currency, ObjectId, Stamp};
 
+/// What is known of one payment. Where two events disagree about the money, the earlier holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Payment {
-    pub paid: Option<Earliest<Paid>>,
-    pub settlement: Option<Latest<Settlement>>,
-    pub links: Links,
+    paid: Option<Earliest<Paid>>,
+    settlement: Option<Latest<Settlement>>,
+    links: Links,
 }
 merge_fields!(Payment: paid, settlement, links);
 
+/// The cash that a payment brought in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Paid {
+    /// Minor units, with tax and before fees.
     pub amount: i64,
+    /// The tax within `amount`.
     pub tax: i64,
-    pub currency: String,
+    /// The currency of both.
+    pub currency: Currency,
+    /// When the money moved, which dates it in the ledger.
     pub at: Timestamp,
 }
 
 /// What the provider adds after the money has moved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Settlement {
+    /// The provider's word for how far the payment has come.
     pub status: String,
+    /// The provider's fee in minor units, once it is known.
     pub fee: Option<i64>,
 }
 
 impl Payment {
-    pub fn new(stamp: &Stamp, paid: Paid, links: Links) -> Self {
+    /// Returns the payment as one event shows it.
+    pub fn new(stamp: &Stamp, mut paid: Paid, links: Links) -> Self {
         // An invoice paid from the customer's balance shows tax that was not collected with it.
-        let paid = Paid {
-            tax: paid.tax.clamp(0, paid.amount),
-            ..paid
-        };
+        paid.tax = paid.tax.clamp(0, paid.amount);
         Self {
-            paid: Some(Earliest(stamp.clone(), paid)),
+            paid: Some(Earliest::new(stamp, paid)),
             settlement: None,
             links,
         }
     }
 
-    pub fn view(&self, id: &str) -> Option<MoneyView> {
-        let Earliest(_, paid) = self.paid.as_ref()?;
+    /// Adds how far the payment had settled by the time of the event.
+    #[must_use]
+    pub fn with_settlement(self, stamp: &Stamp, settlement: Settlement) -> Self {
+        Self {
+            settlement: Some(Latest::new(stamp, settlement)),
+            ..self
+        }
+    }
+
+    pub(crate) fn view(&self, id: &ObjectId) -> Option<MoneyView> {
+        let paid = &self.paid.as_ref()?.value;
         let entry = Entry {
+            id: id.clone(),
+            at: paid.at,
+            amount: paid.amount,
             tax: paid.tax,
-            ..Entry::new(id, paid.at, paid.amount)
         };
-        let settlement = self
-            .settlement
-            .as_ref()
-            .map(|Latest(_, settlement)| settlement);
-        Some(MoneyView {
-            provider_status: settlement.map(|settlement| settlement.status.clone()),
-            fee: settlement.and_then(|settlement| settlement.fee),
-            ..MoneyView::new(
-                MoneyKind::Payment,
-                id,
-                &paid.currency,
-                &self.links,
-                vec![entry],
-            )
-        })
+        let mut view = MoneyView::new(
+            MoneyKind::Payment,
+            id,
+            &paid.currency,
+            &self.links,
+            vec![entry],
+        );
+        if let Some(settlement) = &self.settlement {
+            view.provider_status = Some(settlement.value.status.clone());
+            view.fee = settlement.value.fee;
+        }
+        Some(view)
     }
 }

@@ -1,4 +1,8 @@
-//! Money given back. Stripe tells of it twice: as refund objects, and as a running total on their charge.
+//! Money given back, and the day on which it counts.
+//!
+//! A refund is dated by its creation. If it fails later, it is given back on the day when it was
+//! first seen failed. A provider may also show a running total on the refunds' charge. Whatever
+//! part of that no refund explains is dated by the event that showed the total.
 
 use std::collections::BTreeMap;
 
@@ -6,75 +10,86 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Links, MoneyKind, MoneyView};
-use crate::merge::{Earliest, Greatest, Least, Stamp, merge_fields};
+use crate::merge::{Earliest, Greatest, Least, merge_fields};
+use crate::{Currency, ObjectId, Stamp};
 
+/// What is known of the refunds of one charge, or of a single refund.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Refunds {
-    pub currency: Option<Earliest<String>>,
-    pub refunds: BTreeMap<String, Refund>,
+    currency: Option<Earliest<Currency>>,
+    refunds: BTreeMap<ObjectId, Refund>,
     /// The running total, by the time of the event that showed it.
-    pub totals: BTreeMap<Timestamp, Greatest<i64>>,
-    pub links: Links,
+    #[serde(rename = "totals")]
+    running_totals: BTreeMap<Timestamp, Greatest<i64>>,
+    pub(crate) links: Links,
 }
-merge_fields!(Refunds: currency, refunds, totals, links);
+merge_fields!(Refunds: currency, refunds, running_totals, links);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Refund {
-    /// Its amount, and when it was created.
-    pub terms: Earliest<(i64, Timestamp)>,
-    /// Whether the money ever left. It has not while a refund awaits approval or the customer.
-    pub sent: bool,
+struct Refund {
+    terms: Earliest<RefundTerms>,
+    /// Whether any event showed that the money had left.
+    sent: bool,
     /// When it was first seen failed, canceled or reversed.
-    pub dead: Option<Least<Timestamp>>,
+    #[serde(rename = "dead")]
+    undone_at: Option<Least<Timestamp>>,
 }
-merge_fields!(Refund: terms, sent, dead);
+merge_fields!(Refund: terms, sent, undone_at);
 
-impl Refund {
-    pub fn new(stamp: &Stamp, amount: i64, created: Timestamp, sent: bool, dead: bool) -> Self {
-        Self {
-            terms: Earliest(stamp.clone(), (amount, created)),
-            sent,
-            dead: dead.then_some(Least(stamp.at)),
-        }
-    }
+/// What does not change during a refund's life.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde_tuple::Serialize_tuple, Deserialize,
+)]
+pub struct RefundTerms {
+    /// Minor units.
+    pub amount: i64,
+    /// When the refund was made, which dates it in the ledger.
+    pub created: Timestamp,
+}
 
-    fn amount(&self) -> i64 {
-        self.terms.1.0
-    }
-
-    fn created(&self) -> Timestamp {
-        self.terms.1.1
-    }
+/// Where a refund's money is, as one event shows it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RefundStatus {
+    /// It has not left, since the refund awaits approval or the customer.
+    Waiting,
+    /// It has left.
+    Sent,
+    /// It left, and has come back.
+    Returned,
+    /// The refund was called off. Whether the money had left shows in an earlier event, if at all.
+    Canceled,
 }
 
 impl Refunds {
-    pub fn new(stamp: &Stamp, currency: String, links: Links) -> Self {
+    /// Starts what one event says, with no refund yet.
+    pub fn new(stamp: &Stamp, currency: Currency, links: Links) -> Self {
         Self {
-            currency: Some(Earliest(stamp.clone(), currency)),
+            currency: Some(Earliest::new(stamp, currency)),
             links,
             ..Self::default()
         }
     }
 
-    pub fn view(&self, id: &str) -> Option<MoneyView> {
-        let Earliest(_, currency) = self.currency.as_ref()?;
-        let mut entries = Vec::new();
-        for (id, refund) in self.refunds.iter().filter(|(_, refund)| refund.sent) {
-            entries.push(Entry::new(id, refund.created(), -refund.amount()));
-            entries.extend(
-                refund
-                    .dead
-                    .map(|Least(at)| Entry::new(id, at, refund.amount())),
-            );
-        }
-        let mut posted = 0;
-        for (&at, &Greatest(total)) in &self.totals {
-            let unexplained = (total - self.explained(at)).max(0);
-            if unexplained != posted {
-                entries.push(Entry::new(id, at, posted - unexplained));
-            }
-            posted = unexplained;
-        }
+    /// Adds one refund, as the event shows it.
+    pub fn add(&mut self, id: ObjectId, stamp: &Stamp, terms: RefundTerms, status: RefundStatus) {
+        let is_undone = matches!(status, RefundStatus::Returned | RefundStatus::Canceled);
+        let refund = Refund {
+            terms: Earliest::new(stamp, terms),
+            sent: matches!(status, RefundStatus::Sent | RefundStatus::Returned),
+            undone_at: is_undone.then_some(Least(stamp.at)),
+        };
+        self.refunds.insert(id, refund);
+    }
+
+    /// Adds how much of the charge had been refunded by the time of the event.
+    pub fn set_running_total(&mut self, stamp: &Stamp, total: i64) {
+        self.running_totals.insert(stamp.at, Greatest(total));
+    }
+
+    pub(crate) fn view(&self, id: &ObjectId) -> Option<MoneyView> {
+        let currency = &self.currency.as_ref()?.value;
+        let mut entries = self.entries_of_refunds();
+        entries.extend(self.entries_of_running_totals(id));
         Some(MoneyView::new(
             MoneyKind::Refund,
             id,
@@ -84,18 +99,104 @@ impl Refunds {
         ))
     }
 
-    /// How much of the running total at `at` the refund objects account for.
-    fn explained(&self, at: Timestamp) -> i64 {
-        // The newest total is held against every live refund, so that the sum is the greater of the two, not both.
-        let is_newest = self.totals.keys().next_back() == Some(&at);
-        let explains = |refund: &&Refund| match refund.dead {
-            Some(Least(dead)) => refund.created() <= at && at <= dead,
-            None => refund.sent && (is_newest || refund.created() <= at),
+    fn entries_of_refunds(&self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for (id, refund) in self.refunds.iter().filter(|(_, refund)| refund.sent) {
+            let RefundTerms { amount, created } = refund.terms.value;
+            entries.push(Entry::untaxed(id, created, -amount));
+            if let Some(Least(undone_at)) = refund.undone_at {
+                entries.push(Entry::untaxed(id, undone_at, amount));
+            }
+        }
+        entries
+    }
+
+    /// Gives an entry each time that the unexplained part of the running total changes.
+    fn entries_of_running_totals(&self, charge: &ObjectId) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        let mut posted = 0;
+        for (&at, &Greatest(total)) in &self.running_totals {
+            let unexplained = (total - self.explained_at(at)).max(0);
+            if unexplained != posted {
+                entries.push(Entry::untaxed(charge, at, posted - unexplained));
+            }
+            posted = unexplained;
+        }
+        entries
+    }
+
+    /// Returns how much of the running total of this instant the known refunds account for.
+    fn explained_at(&self, at: Timestamp) -> i64 {
+        // The newest total is held against every live refund, even a later one, so that the charge
+        // counts the greater of its total and its refunds, and never both.
+        let is_newest_total = self.running_totals.keys().next_back() == Some(&at);
+        let mut explained = 0;
+        for refund in self.refunds.values() {
+            let RefundTerms { amount, created } = refund.terms.value;
+            let is_in_total = match refund.undone_at {
+                Some(Least(undone_at)) => created <= at && at <= undone_at,
+                None => refund.sent && (is_newest_total || created <= at),
+            };
+            if is_in_total {
+                explained += amount;
+            }
+        }
+        explained
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Merge;
+
+    fn seen_at(second: i64) -> (Stamp, Refunds) {
+        let stamp = Stamp::of_event("evt".into(), Timestamp::constant(second, 0));
+        let refunds = Refunds::new(&stamp, "usd".into(), Links::default());
+        (stamp, refunds)
+    }
+
+    /// A refund of 200 that was created at second 10.
+    fn refund_seen_at(second: i64, status: RefundStatus) -> Refunds {
+        let (stamp, mut refunds) = seen_at(second);
+        let terms = RefundTerms {
+            amount: 200,
+            created: Timestamp::constant(10, 0),
         };
-        self.refunds
-            .values()
-            .filter(explains)
-            .map(Refund::amount)
-            .sum()
+        refunds.add("re_1".into(), &stamp, terms, status);
+        refunds
+    }
+
+    fn seconds_and_amounts(refunds: &Refunds) -> Vec<(i64, i64)> {
+        let entries = refunds.view(&"ch_1".into()).unwrap().entries;
+        entries
+            .iter()
+            .map(|entry| (entry.at.as_second(), entry.amount))
+            .collect()
+    }
+
+    #[test]
+    fn a_refund_is_dated_by_its_creation_and_not_by_its_event() {
+        assert_eq!(
+            seconds_and_amounts(&refund_seen_at(99, RefundStatus::Sent)),
+            [(10, -200)]
+        );
+    }
+
+    #[test]
+    fn a_canceled_refund_is_given_back_only_if_it_had_left() {
+        let canceled = refund_seen_at(30, RefundStatus::Canceled);
+        assert_eq!(seconds_and_amounts(&canceled), []);
+
+        let had_left = canceled.merge(refund_seen_at(20, RefundStatus::Sent));
+        assert_eq!(seconds_and_amounts(&had_left), [(10, -200), (30, 200)]);
+    }
+
+    #[test]
+    fn what_no_refund_explains_is_dated_by_the_event_that_showed_the_total() {
+        let (stamp, mut total) = seen_at(50);
+        total.set_running_total(&stamp, 500);
+        let both = total.merge(refund_seen_at(20, RefundStatus::Sent));
+        assert_eq!(seconds_and_amounts(&both), [(10, -200), (50, -300)]);
     }
 }

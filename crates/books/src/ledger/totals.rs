@@ -1,7 +1,7 @@
 //! Sums by day and currency.
 
 use std::collections::BTreeMap;
-use std::ops::{Add, Neg, Sub};
+use std::ops::{Add, Sub};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -9,6 +9,9 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Currency;
+
+/// Returns the day that the books count an instant under.
 pub fn utc_day(at: Timestamp) -> Date {
     Offset::UTC.to_datetime(at).date()
 }
@@ -20,26 +23,29 @@ pub struct Figures {
     pub gross: i64,
     /// The tax within `gross`.
     pub tax: i64,
+    /// Refunds, less those that failed.
     pub refunded: i64,
+    /// What disputes withdrew, less what they reinstated.
     pub disputed: i64,
     /// How many payments make up `gross`.
     pub payments: i64,
 }
 
 impl Figures {
+    /// Returns what was collected, less refunds and disputes.
     pub fn net(&self) -> i64 {
         self.gross
             .saturating_sub(self.refunded)
             .saturating_sub(self.disputed)
     }
 
-    fn zip(self, other: Self, combine: fn(i64, i64) -> i64) -> Self {
+    fn combine(self, other: Self, operation: fn(i64, i64) -> i64) -> Self {
         Self {
-            gross: combine(self.gross, other.gross),
-            tax: combine(self.tax, other.tax),
-            refunded: combine(self.refunded, other.refunded),
-            disputed: combine(self.disputed, other.disputed),
-            payments: combine(self.payments, other.payments),
+            gross: operation(self.gross, other.gross),
+            tax: operation(self.tax, other.tax),
+            refunded: operation(self.refunded, other.refunded),
+            disputed: operation(self.disputed, other.disputed),
+            payments: operation(self.payments, other.payments),
         }
     }
 }
@@ -48,53 +54,77 @@ impl Add for Figures {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self.zip(other, i64::saturating_add)
+        self.combine(other, i64::saturating_add)
     }
 }
 
-impl Neg for Figures {
+impl Sub for Figures {
     type Output = Self;
 
-    fn neg(self) -> Self {
-        Self::default().zip(self, i64::saturating_sub)
+    fn sub(self, other: Self) -> Self {
+        self.combine(other, i64::saturating_sub)
     }
 }
 
-type Row = ((Date, String), Figures);
+/// The figures of one day in one currency.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DayTotal {
+    /// The UTC day.
+    pub day: Date,
+    /// The currency of the figures.
+    pub currency: Currency,
+    /// What moved on that day.
+    pub figures: Figures,
+}
 
 /// Figures by day and currency. A row of zeros is the same as no row, so it is never kept.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Totals(BTreeMap<(Date, String), Figures>);
+pub struct Totals(BTreeMap<(Date, Currency), Figures>);
 
 impl Totals {
-    pub fn days(&self) -> impl Iterator<Item = (Date, &str, Figures)> {
-        self.0
-            .iter()
-            .map(|((day, currency), figures)| (*day, currency.as_str(), *figures))
+    /// Returns each row, in order of day and then of currency.
+    pub fn days(&self) -> impl Iterator<Item = DayTotal> {
+        self.0.iter().map(|((day, currency), figures)| DayTotal {
+            day: *day,
+            currency: currency.clone(),
+            figures: *figures,
+        })
     }
 
-    pub fn on(&self, day: Date, currency: &str) -> Figures {
+    /// Returns one day's figures in one currency.
+    pub fn on(&self, day: Date, currency: &Currency) -> Figures {
         self.0
-            .get(&(day, currency.into()))
+            .get(&(day, currency.clone()))
             .copied()
             .unwrap_or_default()
     }
 
-    pub fn by_currency(&self) -> BTreeMap<&str, Figures> {
-        let mut sums = BTreeMap::new();
-        for (_, currency, figures) in self.days() {
-            sums.entry(currency)
-                .and_modify(|sum| *sum = *sum + figures)
-                .or_insert(figures);
+    /// Sums each currency over all the days.
+    pub fn by_currency(&self) -> BTreeMap<Currency, Figures> {
+        let mut sums = BTreeMap::<Currency, Figures>::new();
+        for total in self.days() {
+            let sum = sums.entry(total.currency).or_default();
+            *sum = *sum + total.figures;
         }
         sums
     }
+
+    /// Subtracts `other`, row by row.
+    pub(crate) fn minus(&self, other: &Self) -> Self {
+        let negated = other.days().map(|total| DayTotal {
+            figures: Figures::default() - total.figures,
+            ..total
+        });
+        self.days().chain(negated).collect()
+    }
 }
 
-impl Extend<Row> for Totals {
-    fn extend<I: IntoIterator<Item = Row>>(&mut self, rows: I) {
-        for (key, figures) in rows {
-            let sum = self.0.remove(&key).unwrap_or_default() + figures;
+/// Adds each row to the one that is there.
+impl Extend<DayTotal> for Totals {
+    fn extend<I: IntoIterator<Item = DayTotal>>(&mut self, totals: I) {
+        for total in totals {
+            let key = (total.day, total.currency);
+            let sum = self.0.remove(&key).unwrap_or_default() + total.figures;
             if sum != Figures::default() {
                 self.0.insert(key, sum);
             }
@@ -102,37 +132,10 @@ impl Extend<Row> for Totals {
     }
 }
 
-impl IntoIterator for Totals {
-    type Item = Row;
-    type IntoIter = std::collections::btree_map::IntoIter<(Date, String), Figures>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
-    }
-}
-
-impl FromIterator<Row> for Totals {
-    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+impl FromIterator<DayTotal> for Totals {
+    fn from_iter<I: IntoIterator<Item = DayTotal>>(days: I) -> Self {
         let mut totals = Self::default();
-        totals.extend(rows);
+        totals.extend(days);
         totals
-    }
-}
-
-impl Add for Totals {
-    type Output = Self;
-
-    fn add(mut self, other: Self) -> Self {
-        self.extend(other.0);
-        self
-    }
-}
-
-impl Sub for Totals {
-    type Output = Self;
-
-    fn sub(mut self, other: Self) -> Self {
-        self.extend(other.0.into_iter().map(|(key, figures)| (key, -figures)));
-        self
     }
 }

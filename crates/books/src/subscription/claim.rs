@@ -1,4 +1,4 @@
-//! The created-time guard: of all claims about a subscription, only those of the top rank are kept.
+//! Ranks what events claim about a subscription. Only the claims of the top rank are kept.
 
 use std::cmp::Ordering;
 
@@ -6,16 +6,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, Status};
-use crate::Merge;
-use crate::merge::Stamp;
+use crate::{EventId, Merge, Stamp};
 
 /// Keeping the greatest event ids of a tie bounds the state and leaves the merge associative.
 pub(super) const MAX_TIED: usize = 8;
 
 /// One event's word on the state of a subscription.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
-    pub(super) event: String,
+pub(crate) struct Claim {
+    pub(super) event: EventId,
     pub(super) rank: Rank,
     pub(super) step: Step,
     /// The snapshot's fingerprint, taken before any erasure.
@@ -24,65 +23,77 @@ pub struct Claim {
     pub(super) entitled: bool,
 }
 
-/// Compared field by field.
+/// Ranks are compared field by field, so standing counts before time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Rank {
     pub(super) standing: Standing,
     pub(super) at: Timestamp,
+    /// A delivered event outranks a fetched object of the same instant.
     pub(super) delivered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Standing {
-    /// Says only a status, as a paid invoice does.
+    /// The event says only a status, as a paid invoice does.
     StandIn,
+    /// The event holds the subscription object.
     Object,
-    /// Nothing revives it: a payment after cancellation is revenue and no more.
+    /// Nothing revives the subscription: a later payment is revenue and no more.
     Final,
 }
 
-/// Where the event says that the subscription came from.
+/// Where an event says that the subscription came from. Steps settle ties within one instant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
+    /// The event is the subscription's creation.
     Created,
-    /// From the state with this fingerprint.
+    /// It came from the state with this [fingerprint](Snapshot::fingerprint).
     From(String),
+    /// The event does not say.
     Unknown,
 }
 
+/// A provider's rule on whether a canceled subscription can come back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cancellation {
+    /// It cannot, so a cancellation outranks even a newer event.
+    Final,
+    /// It can, so the newest event decides.
+    Reversible,
+}
+
 impl Claim {
-    pub fn object(stamp: &Stamp, step: Step, snapshot: Snapshot) -> Self {
-        let standing = if snapshot.status == Status::Canceled {
-            Standing::Final
-        } else {
-            Standing::Object
+    pub(crate) fn of_object(
+        stamp: &Stamp,
+        snapshot: Snapshot,
+        step: Step,
+        cancellation: Cancellation,
+    ) -> Self {
+        let standing = match (snapshot.status, cancellation) {
+            (Status::Canceled, Cancellation::Final) => Standing::Final,
+            _ => Standing::Object,
         };
         Self::new(stamp, standing, step, snapshot)
     }
 
-    pub fn stand_in(stamp: &Stamp, status: Status) -> Self {
-        Self::new(
-            stamp,
-            Standing::StandIn,
-            Step::Unknown,
-            Snapshot {
-                status,
-                ..Snapshot::default()
-            },
-        )
+    pub(crate) fn stand_in(stamp: &Stamp, status: Status) -> Self {
+        let snapshot = Snapshot {
+            status,
+            ..Snapshot::default()
+        };
+        Self::new(stamp, Standing::StandIn, Step::Unknown, snapshot)
     }
 
     fn new(stamp: &Stamp, standing: Standing, step: Step, snapshot: Snapshot) -> Self {
-        let rank = Rank {
-            standing,
-            at: stamp.at,
-            delivered: !stamp.fetched,
-        };
         Self {
             event: stamp.event.clone(),
-            rank,
+            rank: Rank {
+                standing,
+                at: stamp.at,
+                delivered: !stamp.fetched,
+            },
             step,
             state: snapshot.fingerprint(),
             snapshot,
@@ -90,23 +101,54 @@ impl Claim {
         }
     }
 
-    /// Stand-ins have no steps to weigh, so their tie is settled at once, by lifecycle order.
-    pub(super) fn precedence(&self) -> (Rank, Option<(Status, &str)>) {
-        (
-            self.rank,
-            (self.rank.standing == Standing::StandIn)
-                .then_some((self.snapshot.status, &self.event)),
-        )
+    /// Two claims with the same identity are copies. It also puts tied claims into a fixed order.
+    pub(super) fn identity(&self) -> impl Ord {
+        (&self.event, &self.state, &self.step)
     }
 
-    pub(super) fn identity(&self) -> (&str, &str, &Step) {
-        (&self.event, &self.state, &self.step)
+    /// Says which of two claims is kept. `Equal` is a tie, in which both are.
+    fn precedence(&self, other: &Self) -> Ordering {
+        let by_rank = self.rank.cmp(&other.rank);
+        if self.rank.standing != Standing::StandIn {
+            return by_rank;
+        }
+        // Stand-ins have no steps to weigh, so their tie is settled at once.
+        by_rank
+            .then_with(|| self.snapshot.status.cmp(&other.snapshot.status))
+            .then_with(|| self.event.cmp(&other.event))
     }
 }
 
 /// Claims of one rank, greatest event id first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Claims(pub(super) Vec<Claim>);
+pub(crate) struct Claims(Vec<Claim>);
+
+impl Claims {
+    pub(super) fn first(&self) -> Option<&Claim> {
+        self.0.first()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Claim> {
+        self.0.iter()
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Claim> {
+        self.0.iter_mut()
+    }
+
+    fn tied_with(self, other: Self) -> Self {
+        let Self(mut claims) = self;
+        claims.extend(other.0);
+        claims.sort_by(|a, b| b.identity().cmp(&a.identity()));
+        claims.dedup_by(|a, b| a.identity() == b.identity());
+        claims.truncate(MAX_TIED);
+        Self(claims)
+    }
+}
 
 impl From<Claim> for Claims {
     fn from(claim: Claim) -> Self {
@@ -115,22 +157,48 @@ impl From<Claim> for Claims {
 }
 
 impl Merge for Claims {
-    fn merge(mut self, other: Self) -> Self {
-        match self
-            .0
-            .first()
-            .map(Claim::precedence)
-            .cmp(&other.0.first().map(Claim::precedence))
-        {
+    fn merge(self, other: Self) -> Self {
+        let Some(ours) = self.first() else {
+            return other;
+        };
+        let Some(theirs) = other.first() else {
+            return self;
+        };
+        match ours.precedence(theirs) {
             Ordering::Greater => self,
             Ordering::Less => other,
-            Ordering::Equal => {
-                self.0.extend(other.0);
-                self.0.sort_by(|a, b| b.identity().cmp(&a.identity()));
-                self.0.dedup_by(|a, b| a.identity() == b.identity());
-                self.0.truncate(MAX_TIED);
-                self
-            }
+            Ordering::Equal => self.tied_with(other),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claims(second: i64, status: Status, cancellation: Cancellation) -> Claims {
+        let stamp = Stamp::of_event("evt".into(), Timestamp::constant(second, 0));
+        let snapshot = Snapshot {
+            status,
+            ..Snapshot::default()
+        };
+        Claim::of_object(&stamp, snapshot, Step::Unknown, cancellation).into()
+    }
+
+    fn status_after_cancellation_and_newer_event(rule: Cancellation) -> Status {
+        let merged = claims(1, Status::Canceled, rule).merge(claims(2, Status::Active, rule));
+        merged.first().unwrap().snapshot.status
+    }
+
+    #[test]
+    fn a_newer_event_revives_a_subscription_only_where_the_provider_allows_that() {
+        assert_eq!(
+            status_after_cancellation_and_newer_event(Cancellation::Final),
+            Status::Canceled
+        );
+        assert_eq!(
+            status_after_cancellation_and_newer_event(Cancellation::Reversible),
+            Status::Active
+        );
     }
 }

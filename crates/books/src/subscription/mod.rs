@@ -4,134 +4,68 @@ mod claim;
 mod snapshot;
 mod tie;
 mod verdict;
+mod view;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use utoipa::ToSchema;
 
-pub use claim::{Claim, Claims, Step};
-pub use snapshot::Snapshot;
-pub use snapshot::{Item, Status};
+pub use claim::{Cancellation, Step};
+pub(crate) use claim::{Claim, Claims};
+pub use snapshot::{Item, Snapshot, Status};
 pub use verdict::Verdict;
+pub use view::SubscriptionView;
 
-use crate::merge::{Greatest, Id, Latest, id_of, merge_fields};
-use crate::record::Customer;
+use crate::merge::{Greatest, Latest, merge_fields};
+use crate::{CustomerId, Reference};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Subscription {
-    pub claims: Claims,
-    pub paid_through: Option<Greatest<Timestamp>>,
-    /// As invoices and checkouts name it. A subscription object's own word comes first.
-    pub customer: Id,
-    pub checkout_reference: Option<Latest<String>>,
+pub(crate) struct Subscription {
+    pub(crate) claims: Claims,
+    pub(crate) paid_through: Option<Greatest<Timestamp>>,
+    /// The customer that invoices and checkouts name. A subscription object's own word comes first.
+    pub(crate) customer: Option<CustomerId>,
+    pub(crate) checkout_reference: Option<Latest<Reference>>,
 }
 merge_fields!(Subscription: claims, paid_through, customer, checkout_reference);
 
-/// Times are Unix seconds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct SubscriptionView {
-    pub id: String,
-    pub customer: Option<String>,
-    /// The app's own id for the user.
-    pub reference: Option<String>,
-    pub status: Status,
-    /// The provider's word for the status. Null until a subscription object has been seen.
-    pub provider_status: Option<String>,
-    /// Whether to grant access.
-    pub entitled: bool,
-    /// The greatest end of a period that was paid for. It is never lowered.
-    pub paid_through: Option<i64>,
-    /// The end of the period that was billed, paid or not.
-    pub current_period_end: Option<i64>,
-    /// When a scheduled cancellation takes effect.
-    pub cancel_at: Option<i64>,
-    pub trial_end: Option<i64>,
-    pub items: Vec<Item>,
-    pub metadata: BTreeMap<String, Value>,
-    /// Some items or metadata were left out, since each is capped at 8 KiB.
-    pub truncated: bool,
-    /// Events of one instant disagree, and nothing in them says which came last.
-    pub ambiguous: bool,
-}
-
-impl Subscription {
-    pub fn claimed(claim: Claim) -> Self {
+impl From<Claim> for Subscription {
+    fn from(claim: Claim) -> Self {
         Self {
             claims: claim.into(),
             ..Self::default()
         }
     }
+}
 
-    pub fn entitle(&mut self, statuses: &BTreeSet<Status>) {
-        self.claims
-            .0
-            .iter_mut()
-            .for_each(|claim| claim.entitled = statuses.contains(&claim.snapshot.status));
-    }
-
-    pub fn scrubbed(mut self) -> Self {
-        self.claims
-            .0
-            .iter_mut()
-            .for_each(|claim| claim.snapshot.scrub());
-        Self {
-            checkout_reference: None,
-            ..self
+impl Subscription {
+    /// Marks each claim as giving access or not, so that reading a record needs no rules.
+    pub(crate) fn entitle(&mut self, entitled_statuses: &BTreeSet<Status>) {
+        for claim in self.claims.iter_mut() {
+            claim.entitled = entitled_statuses.contains(&claim.snapshot.status);
         }
     }
 
-    pub fn customer(&self) -> Option<String> {
-        tie::decide(&self.claims)
-            .and_then(|decision| decision.winner.snapshot.customer.clone())
-            .or(id_of(&self.customer))
+    pub(crate) fn scrubbed(mut self) -> Self {
+        for claim in self.claims.iter_mut() {
+            claim.snapshot.scrub();
+        }
+        self.checkout_reference = None;
+        self
     }
 
-    /// The instant of a tie that the events cannot settle.
-    pub fn ambiguous_at(&self) -> Option<Timestamp> {
-        tie::decide(&self.claims)
-            .filter(|decision| decision.ambiguous)
-            .map(|decision| decision.winner.rank.at)
+    pub(crate) fn customer(&self) -> Option<&CustomerId> {
+        let decision = tie::decide(&self.claims);
+        let own_word = decision.and_then(|decision| decision.winner.snapshot.customer.as_ref());
+        own_word.or(self.customer.as_ref())
     }
 
-    /// Whether `fact`, one event's piece of this subscription, is of the top rank.
-    pub fn is_tied_with(&self, fact: &Self) -> bool {
-        let rank = |subscription: &Self| subscription.claims.0.first().map(|claim| claim.rank);
-        rank(self) == rank(fact)
-    }
-
-    pub fn view(&self, id: &str, customer: &Customer) -> Option<SubscriptionView> {
-        let tie::Decision {
-            winner, ambiguous, ..
-        } = tie::decide(&self.claims)?;
-        let snapshot = winner.snapshot.clone();
-        let latest =
-            |value: &Option<Latest<String>>| value.as_ref().map(|Latest(_, text)| text.clone());
-        let reference = latest(&customer.linked)
-            .or(snapshot.reference)
-            .or(latest(&self.checkout_reference))
-            .or(customer
-                .reference
-                .as_ref()
-                .and_then(|Latest(_, text)| text.clone()));
-        Some(SubscriptionView {
-            id: id.into(),
-            customer: self.customer(),
-            reference,
-            status: snapshot.status,
-            provider_status: snapshot.provider_status,
-            entitled: winner.entitled,
-            paid_through: self.paid_through.map(|Greatest(end)| end.as_second()),
-            current_period_end: snapshot.current_period_end.map(Timestamp::as_second),
-            cancel_at: snapshot.cancel_at.map(Timestamp::as_second),
-            trial_end: snapshot.trial_end.map(Timestamp::as_second),
-            items: snapshot.items,
-            metadata: snapshot.metadata,
-            truncated: snapshot.truncated,
-            ambiguous,
-        })
+    /// Returns the instant of a tie that the events cannot settle, if `fact` is a party to one.
+    pub(crate) fn unsettled_tie_with(&self, fact: &Self) -> Option<Timestamp> {
+        let decision = tie::decide(&self.claims)?;
+        let top_rank = decision.winner.rank;
+        let is_party = fact.claims.first()?.rank == top_rank;
+        (decision.ambiguous && is_party).then_some(top_rank.at)
     }
 }

@@ -1,7 +1,8 @@
 //! Picks the last of several events that were created in one instant.
 //!
-//! Stripe's times are whole seconds and its event ids are in no order. But each update is a step from one state to
-//! another, and a walk ends in the one state that it enters more often than it leaves.
+//! A provider's times may be whole seconds, and its event ids in no order. But each update is a
+//! step from one state to another, and a walk ends in the one state that it enters more often than
+//! it leaves.
 
 use std::collections::BTreeMap;
 
@@ -9,45 +10,100 @@ use super::claim::{Claim, Claims, MAX_TIED, Step};
 
 pub(super) struct Decision<'a> {
     pub(super) winner: &'a Claim,
+    /// Whether the steps led to the winner's state.
     pub(super) by_steps: bool,
+    /// Whether the winner is only a fixed choice, and perhaps not the last event.
     pub(super) ambiguous: bool,
 }
 
-pub(super) fn decide(Claims(claims): &Claims) -> Option<Decision<'_>> {
+/// Picks the winning claim, unless there are no claims.
+pub(super) fn decide(claims: &Claims) -> Option<Decision<'_>> {
     let end = end_of_walk(claims);
-    let winner = (claims.iter())
-        .filter(|claim| end.is_none_or(|state| claim.state == state))
-        .max_by_key(|claim| {
-            (
-                claim.step != Step::Created,
-                claim.snapshot.status,
-                claim.identity(),
-            )
-        })?;
-    let undecided = end.is_none() && claims.iter().any(|claim| claim.state != winner.state);
+    let candidates = claims
+        .iter()
+        .filter(|claim| end.is_none_or(|state| claim.state == state));
+    let winner = candidates.max_by_key(|claim| {
+        let is_after_creation = claim.step != Step::Created;
+        (is_after_creation, claim.snapshot.status, claim.identity())
+    })?;
+
+    let claims_disagree = claims.iter().any(|claim| claim.state != winner.state);
+    let may_have_lost_claims = claims.len() == MAX_TIED;
     Some(Decision {
         winner,
         by_steps: end.is_some(),
-        ambiguous: undecided || claims.len() == MAX_TIED,
+        ambiguous: (end.is_none() && claims_disagree) || may_have_lost_claims,
     })
 }
 
-fn end_of_walk(claims: &[Claim]) -> Option<&str> {
-    let mut balance = BTreeMap::<&str, i32>::new();
-    for claim in claims.iter().filter(|claim| claim.step != Step::Unknown) {
-        *balance.entry(&claim.state).or_default() += 1;
-        if let Step::From(before) = &claim.step {
-            *balance.entry(before).or_default() -= 1;
-        }
-    }
-    let mut ends = balance
-        .into_iter()
-        .filter(|(_, balance)| *balance > 0)
-        .map(|(state, _)| state);
-    let end = ends.next().filter(|_| ends.next().is_none())?;
-    // Creation comes first. If only it shows this state, an event that shows another one is later, steps or no steps.
-    let shown_later = claims
+/// Returns the state in which the steps end, if they end in exactly one.
+fn end_of_walk(claims: &Claims) -> Option<&str> {
+    let [end] = states_entered_more_than_left(claims)[..] else {
+        return None;
+    };
+    // Creation comes first. If only the creation shows this state, then an event that shows another
+    // is later, with or without a step.
+    let is_shown_after_creation = claims
         .iter()
         .any(|claim| claim.state == end && claim.step != Step::Created);
-    (shown_later || claims.iter().all(|claim| claim.state == end)).then_some(end)
+    let all_agree = claims.iter().all(|claim| claim.state == end);
+    (is_shown_after_creation || all_agree).then_some(end)
+}
+
+fn states_entered_more_than_left(claims: &Claims) -> Vec<&str> {
+    let mut balances = BTreeMap::<&str, i32>::new();
+    for claim in claims.iter().filter(|claim| claim.step != Step::Unknown) {
+        *balances.entry(&claim.state).or_default() += 1;
+        if let Step::From(before) = &claim.step {
+            *balances.entry(before).or_default() -= 1;
+        }
+    }
+    balances.retain(|_, balance| *balance > 0);
+    balances.into_keys().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::{Cancellation, Merge, Snapshot, Stamp, Status};
+
+    fn snapshot(status: Status) -> Snapshot {
+        Snapshot {
+            status,
+            provider_status: Some(status.to_string()),
+            ..Snapshot::default()
+        }
+    }
+
+    fn update(event: &str, from: Status, to: Status) -> Claims {
+        let stamp = Stamp::of_event(event.into(), Timestamp::UNIX_EPOCH);
+        let step = Step::From(snapshot(from).fingerprint());
+        Claim::of_object(&stamp, snapshot(to), step, Cancellation::Final).into()
+    }
+
+    #[test]
+    fn the_end_of_the_steps_wins_against_lifecycle_order_and_ids() {
+        let claims = update("z", Status::Trialing, Status::PastDue).merge(update(
+            "a",
+            Status::PastDue,
+            Status::Active,
+        ));
+        let decision = decide(&claims).unwrap();
+        assert_eq!(decision.winner.snapshot.status, Status::Active);
+        assert!(decision.by_steps && !decision.ambiguous);
+    }
+
+    #[test]
+    fn steps_that_go_there_and_back_have_no_end() {
+        let claims = update("a", Status::Active, Status::PastDue).merge(update(
+            "z",
+            Status::PastDue,
+            Status::Active,
+        ));
+        let decision = decide(&claims).unwrap();
+        assert_eq!(decision.winner.snapshot.status, Status::PastDue);
+        assert!(decision.ambiguous);
+    }
 }

@@ -7,71 +7,99 @@ use super::tie::{Decision, decide};
 use super::{Status, Subscription};
 use crate::merge::Greatest;
 
+/// How one event fared against all the others about its subscription.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Verdict {
     /// The status that the event claims, if any.
     pub says: Option<Status>,
+    /// Whether it decides the subscription's state.
     pub won: bool,
+    /// The reason, in words for an operator.
     pub why: String,
 }
 
-impl Subscription {
-    /// How `fact`, one event's piece of this subscription, fares against the whole.
-    pub fn verdict(&self, fact: &Subscription) -> Verdict {
-        let claim = fact.claims.0.first();
-        let (won, why) = match (claim, decide(&self.claims)) {
-            (Some(claim), Some(decision)) => self.judge(claim, &decision),
-            _ => (false, "says nothing of the status".into()),
-        };
-        let paid = match fact.paid_through {
-            Some(Greatest(end)) if fact.paid_through == self.paid_through => {
-                format!("; sets paid-through to {end:.0}")
-            }
-            _ => String::new(),
-        };
-        Verdict {
-            says: claim.map(|claim| claim.snapshot.status),
-            won,
-            why: why + &paid,
+impl Verdict {
+    /// Returns the verdict on an event that makes no claim.
+    pub fn no_claim(why: String) -> Self {
+        Self {
+            says: None,
+            won: false,
+            why,
         }
     }
+}
 
-    fn judge(&self, claim: &Claim, decision: &Decision) -> (bool, String) {
-        let Decision {
-            winner, by_steps, ..
-        } = *decision;
-        if claim.identity() == winner.identity() {
-            let why = match (self.claims.0.len(), winner.rank.standing) {
-                (1, Standing::Final) => "its status is final",
-                (1, Standing::Object) => "the newest subscription object",
-                (1, Standing::StandIn) => "the newest event that says a status",
-                _ if by_steps => "the updates of its instant lead to its state",
-                _ if decision.ambiguous => {
-                    "a tie that the events do not settle; last by lifecycle order and id"
-                }
-                _ => "the events of its instant agree",
-            };
-            return (true, why.into());
-        }
-        let why = match (claim.rank, winner.rank) {
-            (ours, theirs)
-                if ours.standing < theirs.standing && theirs.standing == Standing::Final =>
-            {
-                "a final status outranks it:"
-            }
-            (ours, theirs) if ours.standing < theirs.standing => {
-                "a subscription object outranks a payment:"
-            }
-            (ours, theirs) if ours.at < theirs.at => "older than",
-            (ours, theirs) if ours < theirs => "fetched, so it loses a tie with",
-            _ if claim.snapshot == winner.snapshot => "same instant and same state as",
-            _ if by_steps => "same instant, but the updates lead to",
-            _ if claim.step == Step::Created => "same instant, and creation comes before",
-            _ if claim.snapshot.status < winner.snapshot.status => {
-                "same instant, and earlier in the lifecycle than"
-            }
-            _ => "same instant, and a lesser event id than",
+impl Subscription {
+    /// Judges `fact`, which is what one event says of this subscription.
+    pub(crate) fn verdict_on(&self, fact: &Self) -> Verdict {
+        let mut verdict = match (fact.claims.first(), decide(&self.claims)) {
+            (Some(claim), Some(decision)) => self.judge(claim, &decision),
+            _ => Verdict::no_claim("says nothing of the status".into()),
         };
-        (false, format!("{why} {}", winner.event))
+        if let Some(Greatest(end)) = fact.paid_through
+            && fact.paid_through == self.paid_through
+        {
+            verdict.why += &format!("; sets paid-through to {end:.0}");
+        }
+        verdict
+    }
+
+    fn judge(&self, claim: &Claim, decision: &Decision) -> Verdict {
+        let won = claim.identity() == decision.winner.identity();
+        let why = if !won {
+            format!("{} {}", why_it_lost(claim, decision), decision.winner.event)
+        } else if self.claims.len() == 1 {
+            why_it_won_outright(claim).into()
+        } else {
+            why_it_won_a_tie(decision).into()
+        };
+        Verdict {
+            says: Some(claim.snapshot.status),
+            won,
+            why,
+        }
+    }
+}
+
+fn why_it_won_outright(winner: &Claim) -> &'static str {
+    match winner.rank.standing {
+        Standing::Final => "its status is final",
+        Standing::Object => "the newest subscription object",
+        Standing::StandIn => "the newest event that says a status",
+    }
+}
+
+fn why_it_won_a_tie(decision: &Decision) -> &'static str {
+    if decision.by_steps {
+        "the updates of its instant lead to its state"
+    } else if decision.ambiguous {
+        "a tie that the events do not settle; last by lifecycle order and id"
+    } else {
+        "the events of its instant agree"
+    }
+}
+
+/// Returns the start of a sentence that the winner's event id ends.
+fn why_it_lost(loser: &Claim, decision: &Decision) -> &'static str {
+    let winner = decision.winner;
+    if loser.rank.standing < winner.rank.standing {
+        match winner.rank.standing {
+            Standing::Final => "a final status outranks it:",
+            _ => "a subscription object outranks a payment:",
+        }
+    } else if loser.rank.at < winner.rank.at {
+        "older than"
+    } else if loser.rank < winner.rank {
+        "fetched, so it loses a tie with"
+    } else if loser.snapshot == winner.snapshot {
+        "same instant and same state as"
+    } else if decision.by_steps {
+        "same instant, but the updates lead to"
+    } else if loser.step == Step::Created {
+        "same instant, and creation comes before"
+    } else if loser.snapshot.status < winner.snapshot.status {
+        "same instant, and earlier in the lifecycle than"
+    } else {
+        "same instant, and a lesser event id than"
     }
 }

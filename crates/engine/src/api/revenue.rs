@@ -81,9 +81,9 @@ pub async fn revenue(table: &Table, query: &RevenueQuery) -> Result<Revenue, Pro
         figures,
         net: figures.net(),
     };
-    let later = totals.days().filter(|(day, ..)| Some(*day) > query.after);
+    let later = totals.days().filter(|total| Some(total.day) > query.after);
     let mut days: Vec<_> = later
-        .map(|(day, currency, figures)| period(Some(day), currency, figures))
+        .map(|total| period(Some(total.day), &total.currency, total.figures))
         .collect();
     let next = days
         .get(PAGE - 1)
@@ -93,7 +93,7 @@ pub async fn revenue(table: &Table, query: &RevenueQuery) -> Result<Revenue, Pro
     let totals = totals
         .by_currency()
         .into_iter()
-        .map(|(currency, figures)| period(None, currency, figures))
+        .map(|(currency, figures)| period(None, &currency, figures))
         .collect();
     Ok(Revenue {
         basis: "cash",

@@ -1,8 +1,8 @@
 //! Subscriptions, by every name that the app may know them under.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{CheckoutState, Key, Kind, Pointer, PointerKind, Record, SubscriptionView};
-use hookbook_store::{StoredFolio, Table, Target};
+use hookbook_books::{CheckoutState, LookupKey, ObjectKey, RecordKind, SubscriptionView};
+use hookbook_store::{StoredRecord, Table, Target};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -22,8 +22,8 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn of(stored: &StoredFolio) -> Option<Self> {
-        let view = stored.folio.subscription(&stored.target.key.id)?;
+    pub fn of(stored: &StoredRecord) -> Option<Self> {
+        let view = stored.folio.subscription()?;
         Some(Self {
             view,
             endpoint: stored.target.endpoint.clone(),
@@ -74,9 +74,9 @@ impl Scope {
     async fn find(
         &self,
         table: &Table,
-        key: Key,
-        is_known: fn(&StoredFolio) -> bool,
-    ) -> Result<Option<StoredFolio>, Problem> {
+        key: ObjectKey,
+        is_known: fn(&StoredRecord) -> bool,
+    ) -> Result<Option<StoredRecord>, Problem> {
         let mut found = table.folios(&key).await?;
         found.retain(|stored| self.includes(&stored.target) && is_known(stored));
         if found.len() > 1 {
@@ -107,9 +107,11 @@ impl Scope {
 ))]
 pub async fn subscription(table: &Table, id: &str, scope: &Scope) -> Result<Subscription, Problem> {
     let stored = scope
-        .find(table, Key::new(Kind::Subscription, id), |stored| {
-            Subscription::of(stored).is_some()
-        })
+        .find(
+            table,
+            ObjectKey::new(RecordKind::Subscription, id),
+            |stored| Subscription::of(stored).is_some(),
+        )
         .await?;
     stored
         .as_ref()
@@ -122,15 +124,7 @@ pub async fn subscription(table: &Table, id: &str, scope: &Scope) -> Result<Subs
     (status = 200, description = "Not entitled, and empty, for a stranger", body = Subscriptions),
 ))]
 pub async fn customer(table: &Table, id: &str, scope: &Scope) -> Result<Subscriptions, Problem> {
-    behind(
-        table,
-        Pointer {
-            kind: PointerKind::Customer,
-            value: id.into(),
-        },
-        scope,
-    )
-    .await
+    behind(table, LookupKey::Customer(id.into()), scope).await
 }
 
 /// A user's subscriptions, by the app's own id for that user.
@@ -138,18 +132,14 @@ pub async fn customer(table: &Table, id: &str, scope: &Scope) -> Result<Subscrip
     (status = 200, description = "Not entitled, and empty, for a stranger", body = Subscriptions),
 ))]
 pub async fn reference(table: &Table, id: &str, scope: &Scope) -> Result<Subscriptions, Problem> {
-    behind(
-        table,
-        Pointer {
-            kind: PointerKind::Reference,
-            value: id.into(),
-        },
-        scope,
-    )
-    .await
+    behind(table, LookupKey::Reference(id.into()), scope).await
 }
 
-async fn behind(table: &Table, pointer: Pointer, scope: &Scope) -> Result<Subscriptions, Problem> {
+async fn behind(
+    table: &Table,
+    pointer: LookupKey,
+    scope: &Scope,
+) -> Result<Subscriptions, Problem> {
     let targets = table
         .follow(&pointer, None)
         .await?
@@ -161,7 +151,14 @@ async fn behind(table: &Table, pointer: Pointer, scope: &Scope) -> Result<Subscr
     // A subscription may have moved on between the two reads.
     let mut subscriptions: Vec<_> = stored
         .iter()
-        .filter(|stored| stored.folio.pointers().contains(&pointer))
+        .filter(|stored| {
+            stored
+                .folio
+                .derived()
+                .lookups
+                .iter()
+                .any(|lookup| lookup.by == pointer)
+        })
         .filter_map(Subscription::of)
         .collect();
 
@@ -191,15 +188,18 @@ pub async fn checkout(table: &Table, id: &str, scope: &Scope) -> Result<Checkout
         subscription_id: None,
     };
     if let Some(stored) = scope
-        .find(table, Key::new(Kind::Checkout, id), |stored| {
-            !stored.folio.record.is_empty()
+        .find(table, ObjectKey::new(RecordKind::Checkout, id), |stored| {
+            !stored.folio.is_empty()
         })
         .await?
-        && let Record::Checkout(checkout) = &stored.folio.record
+        && let Some(checkout) = stored.folio.checkout()
     {
-        (answer.state, answer.subscription_id) = (checkout.state, checkout.subscription());
+        (answer.state, answer.subscription_id) = (checkout.state, checkout.subscription.clone());
         if let Some(id) = &answer.subscription_id {
-            let target = Target::new(&stored.target.endpoint, Key::new(Kind::Subscription, id));
+            let target = Target::new(
+                &stored.target.endpoint,
+                ObjectKey::new(RecordKind::Subscription, id),
+            );
             answer.subscription = Subscription::of(&table.folio(&target).await?.intact()?);
         }
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use hookbook_books::{Fact, Folio};
-use hookbook_store::{Change, Commit, StoredFolio, Target};
+use hookbook_books::{Fact, Record};
+use hookbook_store::{Change, Commit, StoredRecord, Target};
 
 use super::{ApplyError, Audience, Bookkeeper, notices_of_change};
 
@@ -16,20 +16,18 @@ impl Bookkeeper<'_> {
         endpoint: &str,
         fact: &Fact,
         audience: Audience,
-    ) -> Result<Folio, ApplyError> {
+    ) -> Result<Record, ApplyError> {
         let key = fact.key();
         let folio = self
             .amend(&Target::new(endpoint, key.clone()), audience, |folio| {
-                folio.learn(fact.record.clone())
+                folio.with_fact(fact.clone())
             })
             .await?;
         // Even if the fact was no news: the try that wrote it may have died before it got this far.
-        if let Some(pointer) = key.heirs() {
+        if let Some(pointer) = hookbook_books::LookupKey::of_children(&key) {
             for heir in self.context.table.follow(&pointer, Some(endpoint)).await? {
-                self.amend(&heir, audience, |heir| {
-                    heir.inherit(&key, folio.record.clone())
-                })
-                .await?;
+                self.amend(&heir, audience, |heir| heir.inheriting_from(&folio))
+                    .await?;
             }
         }
         Ok(folio)
@@ -40,8 +38,8 @@ impl Bookkeeper<'_> {
         &self,
         target: &Target,
         audience: Audience,
-        edit: impl Fn(Folio) -> Folio,
-    ) -> Result<Folio, ApplyError> {
+        edit: impl Fn(Record) -> Record,
+    ) -> Result<Record, ApplyError> {
         let table = &self.context.table;
         for race in 1..=MAX_RACES {
             let old = table.folio(target).await?.intact()?;
@@ -57,7 +55,7 @@ impl Bookkeeper<'_> {
                         .await?
                         .intact()?,
                 );
-                new = new.inherit(&key, read.folio.record.clone());
+                new = new.inheriting_from(&read.folio);
             }
             if new == old.folio || self.replace(&old, &new, parent.as_ref(), audience).await? {
                 return Ok(new);
@@ -70,14 +68,14 @@ impl Bookkeeper<'_> {
     /// Writes `new` over `old`, with the notices of what the app can see of that. False if another writer was first.
     pub async fn replace(
         &self,
-        old: &StoredFolio,
-        new: &Folio,
-        parent: Option<&StoredFolio>,
+        old: &StoredRecord,
+        new: &Record,
+        parent: Option<&StoredRecord>,
         audience: Audience,
     ) -> Result<bool, ApplyError> {
         self.check_pause(&old.target.endpoint).await?;
         let (id, now) = (&old.target.key.id, self.context.now());
-        let (version, notices) = if new.view(id) == old.folio.view(id) {
+        let (version, notices) = if new.view() == old.folio.view() {
             (old.version, Vec::new())
         } else {
             // The time keeps versions growing even after the table is restored to an earlier state.

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 use futures::future::try_join_all;
-use hookbook_books::{Reading, Record};
+use hookbook_books::Reading;
 use hookbook_store::{Origin, Receipt, ReceiptKey, State, StoreError};
 use jiff::SignedDuration;
 
@@ -107,18 +107,16 @@ impl Bookkeeper<'_> {
         };
         let (facts, mut need) = (
             reading.facts(&rules),
-            reading.want(&rules).cloned().map(Need::Object),
+            reading.missing(&rules).cloned().map(Need::Object),
         );
         for fact in &facts {
             let folio = self.learn(endpoint, fact, audience).await?;
-            if let (Record::Subscription(ours), Record::Subscription(all)) =
-                (&fact.record, &folio.record)
-                && let Some(at) = all
-                    .ambiguous_at()
-                    .filter(|_| receipt.origin.is_event() && all.is_tied_with(ours))
+            if let Some(at) = folio
+                .unsettled_tie_with(fact)
+                .filter(|_| receipt.origin.is_event())
             {
                 need = Some(Need::Tiebreak {
-                    subscription: fact.id.clone(),
+                    subscription: fact.key().id,
                     at,
                 });
             }
@@ -139,6 +137,7 @@ impl Bookkeeper<'_> {
         let erased = try_join_all(
             reading
                 .owners()
+                .into_iter()
                 .map(|owner| table.is_erased(endpoint, owner)),
         )
         .await?
@@ -169,7 +168,7 @@ impl Bookkeeper<'_> {
             erased,
             counted,
         } = progress;
-        receipt.subject = reading.as_ref().and_then(Reading::subject).map(Into::into);
+        receipt.subject = reading.as_ref().and_then(Reading::subscription);
         receipt.due =
             now + FIRST_BACKOFF * (1 << receipt.attempts.saturating_sub(1).min(MAX_ATTEMPTS));
 

@@ -1,12 +1,11 @@
 //! Asks the provider for what an event leaves open. The answer is stored as a receipt, so a rebuild needs no provider.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use hookbook_books::{ObjectKind, Rules, Want};
+use hookbook_books::{MissingObject, ObjectKind, Rules};
 use hookbook_config::Slot;
-use hookbook_providers::{Fetched, Provider, ProviderError, http_client};
+use hookbook_providers::{Account, Fetched, ProviderError, provider_of};
 use hookbook_store::{ALL_TIME, List, Order, Origin, Receipt, Recorded, State};
 use jiff::Timestamp;
 
@@ -18,12 +17,9 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(12);
 /// How many of the latest receipts are looked through for a delivery that shows the mode.
 const MODE_SAMPLE: usize = 20;
 
-static CLIENT: LazyLock<Result<reqwest::Client, String>> =
-    LazyLock::new(|| http_client().map_err(|error| error.to_string()));
-
 pub(super) enum Need {
     /// For a thin event, or an invoice whose lines were cut off.
-    Object(Want),
+    Object(MissingObject),
     /// For a subscription whose events of this instant disagree.
     Tiebreak { subscription: String, at: Timestamp },
 }
@@ -39,7 +35,7 @@ impl From<ProviderError> for ApplyError {
 
 impl Bookkeeper<'_> {
     /// The error says what is missing.
-    pub fn provider(&self, endpoint: &str, rules: &Rules) -> Result<Provider, String> {
+    pub fn provider(&self, endpoint: &str, rules: &Rules) -> Result<Account, String> {
         let slot = Slot::Provider(endpoint.into());
         let base = self
             .settings
@@ -47,14 +43,16 @@ impl Bookkeeper<'_> {
             .endpoints
             .get(endpoint)
             .and_then(|endpoint| endpoint.api_url.as_ref());
-        if !Provider::exists_for(rules.format) {
+        let Some(api) = provider_of(&rules.format)
+            .ok()
+            .and_then(|provider| provider.api())
+        else {
             return Err(format!("format `{}` has no provider to ask", rules.format));
-        }
+        };
         let key = self.settings.secrets.get(&slot).first();
         let key = key
             .ok_or_else(|| format!("there is no provider key; run `hookbook secret add {slot}`"))?;
-        Provider::new(CLIENT.clone()?, rules.format, base, key.clone())
-            .ok_or_else(|| "the provider has no URL".into())
+        Ok(Account::new(api, key.clone(), base.cloned()))
     }
 
     /// For listing, where a key of the wrong mode would pour test money into live books.
@@ -62,7 +60,7 @@ impl Bookkeeper<'_> {
         &self,
         endpoint: &str,
         rules: &Rules,
-    ) -> Result<Provider, ApplyError> {
+    ) -> Result<Account, ApplyError> {
         let (table, provider) = (
             &self.context.table,
             self.provider(endpoint, rules)
@@ -102,13 +100,13 @@ impl Bookkeeper<'_> {
         rules: &Rules,
     ) -> Result<(), ApplyError> {
         let endpoint = &receipt.key.endpoint;
-        let (Want { kind, id }, why, later_than) = match need {
+        let (MissingObject { kind, id }, why, later_than) = match need {
             Need::Object(want) => (want, "the event does not hold all of it", Timestamp::MIN),
             Need::Tiebreak {
                 subscription: id,
                 at,
             } => (
-                Want {
+                MissingObject {
                     kind: ObjectKind::Subscription,
                     id,
                 },
@@ -150,7 +148,7 @@ impl Bookkeeper<'_> {
         let mut receipt =
             Receipt::fetched(endpoint, kind, &object.id, object.seen, self.context.now());
         receipt.origin = origin;
-        self.take(receipt, object.json.to_string().as_bytes()).await
+        self.take(receipt, object.json.as_bytes()).await
     }
 
     /// Records something that did not come through the door, by the same conditional put, and applies it at once.

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use hookbook_books::{Folio, MoneyView, Status, SubscriptionView, View};
+use hookbook_books::{MoneyView, Record, Status, SubscriptionView, View};
 use hookbook_config::{Destination, NoticeType};
-use hookbook_store::{Notice, NoticeKey, Payload, Receipt, StoredFolio};
+use hookbook_store::{Notice, NoticeKey, Payload, Receipt, StoredRecord};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -66,8 +66,8 @@ pub struct EventReceived {
 
 pub fn notices_of_change<'a>(
     destinations: impl IntoIterator<Item = &'a Destination>,
-    old: &StoredFolio,
-    new: &Folio,
+    old: &StoredRecord,
+    new: &Record,
     version: i64,
     audience: Audience,
     now: Timestamp,
@@ -78,9 +78,9 @@ pub fn notices_of_change<'a>(
         Audience::AsOf(at) => (at, Subscription::of(old)),
         Audience::WithoutHistory => (now, None),
     };
-    let current = new.view(&key.id);
+    let current = new.view();
     let removed = current.is_none();
-    let (kind, data) = match current.or_else(|| old.folio.view(&key.id).map(emptied)) {
+    let (kind, data) = match current.or_else(|| old.folio.view().map(emptied)) {
         Some(View::Subscription(view)) => {
             let subscription = Subscription {
                 view,

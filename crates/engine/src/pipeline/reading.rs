@@ -1,7 +1,7 @@
 //! Hands a receipt to its endpoint's format.
 
-use hookbook_books::{Format, Reading, Rules};
-use hookbook_providers::{Document, Nature};
+use hookbook_books::{Reading, Rules};
+use hookbook_providers::{Document, Source};
 use hookbook_store::{Body, Origin, Receipt, Table};
 
 use super::ApplyError;
@@ -13,7 +13,9 @@ pub async fn reading_of(
     rules: &Rules,
 ) -> Result<Reading, ApplyError> {
     let unreadable = |error: &dyn std::error::Error| ApplyError::Permanent(error.to_string());
-    if rules.format == Format::None || receipt.is_probe() {
+    let provider =
+        hookbook_providers::provider_of(&rules.format).map_err(|error| unreadable(&error))?;
+    if !provider.keeps_books() || receipt.is_probe() {
         return Ok(Reading::default());
     }
     let Some(bytes) = table.body(receipt).await? else {
@@ -28,28 +30,29 @@ pub async fn reading_of(
         };
     };
     let at = receipt.happened();
-    let nature = match receipt.origin {
-        Origin::Delivered | Origin::Reconciled => Nature::Event,
-        Origin::Linked => Nature::Link(at),
-        Origin::Fetched | Origin::Backfilled => Nature::Object(
-            receipt
+    let source = match receipt.origin {
+        Origin::Delivered | Origin::Reconciled => Source::Event,
+        Origin::Linked => Source::Link { given: at },
+        Origin::Fetched | Origin::Backfilled => Source::Object {
+            kind: receipt
                 .kind
                 .as_deref()
                 .unwrap_or_default()
                 .parse()
                 .map_err(|error| unreadable(&error))?,
-            at,
-        ),
+            seen: at,
+        },
     };
     let json =
         hookbook_verify::payload(&bytes, receipt.is_form).map_err(|error| unreadable(&error))?;
-    hookbook_providers::read(
-        rules,
-        &Document {
-            id: &receipt.key.id,
-            json: json.get(),
-            nature,
-        },
-    )
-    .map_err(|error| unreadable(&error))
+    provider
+        .read(
+            rules,
+            &Document {
+                id: &receipt.key.id,
+                json: json.get(),
+                source,
+            },
+        )
+        .map_err(|error| unreadable(&error))
 }

@@ -1,95 +1,177 @@
 //! Hookbook's own small format, for senders that are not a billing provider.
 
-use crate::Unreadable;
-use crate::field::{Field, Result};
-use crate::read::Reader;
-use hookbook_books::ledger::{Links, Paid, Payment, Refund, Refunds};
-use hookbook_books::merge::{Greatest, Least, Stamp};
-use hookbook_books::subscription::Claim;
-use hookbook_books::{Kind, Reading, Record, Status, Subscription};
+use hookbook_books::{
+    Cancellation, Currency, CustomerId, Fact, Links, ObjectId, Paid, Payment, PaymentId,
+    RecordKind, RefundStatus, RefundTerms, Refunds, Rules, Stamp, SubscriptionId,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
 
-type Read = fn(&mut Reading, &Stamp, &Field) -> Result<()>;
+use crate::document::Reader;
+use crate::json::{Object, Result, field};
+use crate::{Api, Provider, Unreadable};
 
-pub(crate) fn event(reader: &mut Reader, event: &Field) -> Result<()> {
-    let data = event.at("data");
-    reader.mentions(Kind::Customer, &data.at("customer"));
-    reader.mentions(Kind::Subscription, &data.at("subscription"));
-    reader.mentions(Kind::Payment, &data.at("invoice"));
-    let (read, shape): (Read, _) =
-        match event.at("type").word().trim().to_ascii_lowercase().as_str() {
-            "invoice.paid" => (paid, r#"{"invoice":"in_1","amount":900}"#),
-            "customer.subscription.deleted" => (deleted, r#"{"subscription":"sub_1"}"#),
-            "invoice.refunded" => (refunded, r#"{"refund":"re_1","amount":400}"#),
-            _ => return Ok(()),
+const DEFAULT_CURRENCY: &str = "usd";
+
+struct EventType {
+    name: &'static str,
+    read: fn(&mut Reader, &Stamp, Object) -> Result<()>,
+    /// The smallest `data` that can be read. People write these events by hand, so errors show it.
+    example: &'static str,
+}
+
+const EVENT_TYPES: [EventType; 3] = [
+    EventType {
+        name: "invoice.paid",
+        read: read_payment,
+        example: r#"{"invoice":"in_1","amount":900}"#,
+    },
+    EventType {
+        name: "customer.subscription.deleted",
+        read: read_cancellation,
+        example: r#"{"subscription":"sub_1"}"#,
+    },
+    EventType {
+        name: "invoice.refunded",
+        read: read_refund,
+        example: r#"{"refund":"re_1","amount":400}"#,
+    },
+];
+
+pub(crate) struct Plain;
+
+impl Provider for Plain {
+    fn read_event(&self, reader: &mut Reader, event: Object) -> Result<()> {
+        let data = event.wrapped_at("data");
+        reader.mention(RecordKind::Customer, data.at("customer"));
+        reader.mention(RecordKind::Subscription, data.at("subscription"));
+        reader.mention(RecordKind::Payment, data.at("invoice"));
+
+        let name = event.at("type").word();
+        let Some(event_type) = EVENT_TYPES
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(name.trim()))
+        else {
+            return Ok(());
         };
-    let stamp = event.at("created").time().map(|at| reader.stamp(at, false));
-    stamp
-        .and_then(|stamp| read(&mut reader.reading, &stamp, &data))
-        .map_err(|fault| {
+        let outcome = event.parse().and_then(|Envelope { created }| {
+            let stamp = reader.stamp(created);
+            (event_type.read)(reader, &stamp, data)
+        });
+        outcome.map_err(|fault| {
+            let example = event_type.example;
             Unreadable(format!(
-                r#"{fault}. The least shape is {{"created":1767225600,"data":{shape}}}"#
+                r#"{fault}. The least shape is {{"created":1767225600,"data":{example}}}"#
             ))
         })
+    }
+
+    fn cancellation(&self) -> Cancellation {
+        Cancellation::Reversible
+    }
+
+    fn needed_event_types(&self, _: &Rules) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    fn api(&self) -> Option<&'static dyn Api> {
+        None
+    }
 }
 
-fn paid(reading: &mut Reading, stamp: &Stamp, data: &Field) -> Result<()> {
+#[derive(Deserialize)]
+struct Envelope {
+    #[serde(deserialize_with = "field::time")]
+    created: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct InvoicePaid {
+    #[serde(deserialize_with = "field::amount")]
+    amount: i64,
+    #[serde(deserialize_with = "field::optional_currency")]
+    currency: Option<Currency>,
+    #[serde(rename = "paidThrough", deserialize_with = "field::optional_time")]
+    paid_through: Option<Timestamp>,
+    #[serde(deserialize_with = "field::optional_id")]
+    subscription: Option<SubscriptionId>,
+    #[serde(deserialize_with = "field::optional_id")]
+    customer: Option<CustomerId>,
+    #[serde(deserialize_with = "field::id")]
+    invoice: PaymentId,
+}
+
+fn read_payment(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> {
+    let data: InvoicePaid = data.parse()?;
+    if let Some(subscription) = &data.subscription {
+        let customer = data.customer.clone();
+        reader.reading.add(Fact::subscription_paid(
+            subscription,
+            stamp,
+            customer,
+            data.paid_through,
+        ));
+    }
     let paid = Paid {
-        amount: data.at("amount").amount()?,
+        amount: data.amount,
         tax: 0,
-        currency: currency(data)?,
+        currency: data.currency.unwrap_or_else(|| DEFAULT_CURRENCY.into()),
         at: stamp.at,
     };
-    let paid_through = data.at("paidThrough").optional_time()?.map(Greatest);
-    let links = crate::read::links_to(&data.at("subscription"), &data.at("customer"))?;
-    if let Some(Least(id)) = &links.subscription {
-        let active = Subscription::claimed(Claim::stand_in(stamp, Status::Active));
-        reading.add(
-            id,
-            Record::Subscription(Subscription {
-                paid_through,
-                customer: links.customer.clone(),
-                ..active
-            }),
-        );
-    }
-    reading.add(
-        &data.at("invoice").id()?,
-        Record::Payment(Payment::new(stamp, paid, links)),
-    );
-    Ok(())
-}
-
-fn deleted(reading: &mut Reading, stamp: &Stamp, data: &Field) -> Result<()> {
-    let canceled = Subscription::claimed(Claim::stand_in(stamp, Status::Canceled));
-    let customer = data.at("customer").id().ok().map(Least);
-    reading.add(
-        &data.at("subscription").id()?,
-        Record::Subscription(Subscription {
-            customer,
-            ..canceled
-        }),
-    );
-    Ok(())
-}
-
-fn refunded(reading: &mut Reading, stamp: &Stamp, data: &Field) -> Result<()> {
-    let id = data.at("refund").id()?;
     let links = Links {
-        payment: data.at("invoice").optional_id()?.map(Least),
+        subscription: data.subscription,
+        customer: data.customer,
         ..Links::default()
     };
-    let mut refunds = Refunds::new(stamp, currency(data)?, links);
-    refunds.refunds.insert(
-        id.clone(),
-        Refund::new(stamp, data.at("amount").amount()?, stamp.at, true, false),
-    );
-    reading.add(&id, Record::Refund(refunds));
+    reader.reading.add(Fact::payment(
+        &data.invoice,
+        Payment::new(stamp, paid, links),
+    ));
     Ok(())
 }
 
-fn currency(data: &Field) -> Result<String> {
-    Ok(data
-        .at("currency")
-        .optional(Field::currency)?
-        .unwrap_or_else(|| "usd".into()))
+#[derive(Deserialize)]
+struct SubscriptionDeleted {
+    #[serde(deserialize_with = "field::id")]
+    subscription: SubscriptionId,
+}
+
+fn read_cancellation(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> {
+    let SubscriptionDeleted { subscription } = data.parse()?;
+    // This type of event does not ask for a customer, so a bad one must not fail it.
+    let customer = field::id_in(data.at("customer")).map(CustomerId::from);
+    reader
+        .reading
+        .add(Fact::subscription_canceled(&subscription, stamp, customer));
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct InvoiceRefunded {
+    #[serde(deserialize_with = "field::id")]
+    refund: ObjectId,
+    #[serde(deserialize_with = "field::optional_id")]
+    invoice: Option<PaymentId>,
+    #[serde(deserialize_with = "field::optional_currency")]
+    currency: Option<Currency>,
+    #[serde(deserialize_with = "field::amount")]
+    amount: i64,
+}
+
+fn read_refund(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> {
+    let data: InvoiceRefunded = data.parse()?;
+    let currency = data.currency.unwrap_or_else(|| DEFAULT_CURRENCY.into());
+    let links = Links {
+        payment: data.invoice,
+        ..Links::default()
+    };
+    let terms = RefundTerms {
+        amount: data.amount,
+        created: stamp.at,
+    };
+
+    let mut refunds = Refunds::new(stamp, currency, links);
+    refunds.add(data.refund.clone(), stamp, terms, RefundStatus::Sent);
+    reader.reading.add(Fact::refunds(&data.refund, refunds));
+    Ok(())
 }

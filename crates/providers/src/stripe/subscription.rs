@@ -1,79 +1,124 @@
 //! Stripe's subscription object.
 
-use serde_json::Value;
+use hookbook_books::{CustomerId, Item, PriceId, ProductId, Snapshot, Status, Step};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
 
-use super::{Reader, Seen};
-use crate::field::{Field, Result};
-use hookbook_books::subscription::{Claim, Snapshot, Step};
-use hookbook_books::{Item, Record, Status, Subscription};
+use super::event::Sighting;
+use crate::document::Reader;
+use crate::json::{Object, Result, field};
 
-pub(super) fn read(reader: &mut Reader, seen: &Seen, previous: Option<Field>) -> Result<()> {
-    let now = snapshot(reader, &seen.object)?;
-    let step = match previous.filter(|previous| previous.value.is_object()) {
-        _ if seen.verb == "created" => Step::Created,
-        Some(previous) => {
-            let before = overlaid(seen.object.value, previous.value);
-            // The state before only helps in a tie, so one that cannot be read fails nothing.
-            snapshot(reader, &Field::root(&before))
-                .map_or(Step::Unknown, |before| Step::From(before.fingerprint()))
+#[derive(Deserialize)]
+struct Subscription {
+    #[serde(deserialize_with = "status")]
+    status: Status,
+    #[serde(deserialize_with = "field::optional_time")]
+    current_period_end: Option<Timestamp>,
+    #[serde(rename = "items.data")]
+    items: Vec<SubscriptionItem>,
+    #[serde(rename = "items.has_more", deserialize_with = "field::is_true")]
+    has_more_items: bool,
+    #[serde(deserialize_with = "field::optional_id")]
+    customer: Option<CustomerId>,
+    #[serde(deserialize_with = "field::optional_time")]
+    cancel_at: Option<Timestamp>,
+    #[serde(deserialize_with = "field::is_true")]
+    cancel_at_period_end: bool,
+    #[serde(deserialize_with = "field::optional_time")]
+    trial_end: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct SubscriptionItem {
+    /// Since basil, each item has a period of its own.
+    #[serde(deserialize_with = "field::optional_time")]
+    current_period_end: Option<Timestamp>,
+    #[serde(deserialize_with = "field::optional_id")]
+    price: Option<PriceId>,
+    #[serde(rename = "price.lookup_key", deserialize_with = "field::lenient")]
+    lookup_key: Option<String>,
+    #[serde(rename = "price.product", deserialize_with = "field::optional_id")]
+    product: Option<ProductId>,
+    /// Versions from before prices have only a plan.
+    #[serde(deserialize_with = "field::optional_id")]
+    plan: Option<PriceId>,
+    #[serde(rename = "plan.product", deserialize_with = "field::optional_id")]
+    plan_product: Option<ProductId>,
+    #[serde(deserialize_with = "field::optional_integer")]
+    quantity: Option<i64>,
+}
+
+impl From<SubscriptionItem> for Item {
+    fn from(item: SubscriptionItem) -> Self {
+        let (price, product) = match item.price {
+            Some(price) => (Some(price), item.product),
+            None => (item.plan, item.plan_product),
+        };
+        Self {
+            price,
+            lookup_key: item.lookup_key,
+            product,
+            quantity: item.quantity,
         }
-        None => Step::Unknown,
-    };
-    let subscription = Subscription::claimed(Claim::object(&seen.stamp, step, now));
-    reader.reading.add(
-        &seen.object.at("id").id()?,
-        Record::Subscription(subscription),
-    );
+    }
+}
+
+fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
+    field::known_word(field, "subscription status", |word| match word {
+        "incomplete_expired" => Some(Status::Canceled),
+        same_as_ours => same_as_ours.parse().ok(),
+    })
+}
+
+pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
+    let snapshot = snapshot(reader, sighting.object)?;
+    let step = step(reader, sighting);
+    reader.add_subscription(&sighting.object.id()?, &sighting.stamp, snapshot, step);
     Ok(())
 }
 
-fn snapshot(reader: &Reader, object: &Field) -> Result<Snapshot> {
-    let word = object.at("status");
-    let status = match word.word() {
-        "incomplete_expired" => Status::Canceled,
-        ours_too => ours_too
-            .parse()
-            .map_err(|_| word.unknown("subscription status"))?,
-    };
-    // Since basil each item has a period of its own. The subscription lasts as long as any does.
-    let mut current_period_end = object.at("current_period_end").optional_time()?;
-    let mut items = Vec::new();
-    for item in object.at("items.data").list()? {
-        current_period_end = current_period_end.max(item.at("current_period_end").optional_time()?);
-        let price = item.at("price").or(item.at("plan"));
-        items.push(Item {
-            price: price.optional_id()?,
-            lookup_key: price.at("lookup_key").value.as_str().map(Into::into),
-            product: price.at("product").optional_id()?,
-            quantity: item.at("quantity").optional(Field::integer)?,
-        });
+/// Works out which state the event says that the subscription came from.
+fn step(reader: &Reader, sighting: &Sighting) -> Step {
+    if sighting.verb == Some("created") {
+        return Step::Created;
     }
-    let at_period_end = current_period_end.filter(|_| object.at("cancel_at_period_end").is(true));
-    let snapshot = Snapshot {
-        status,
-        provider_status: Some(word.word().into()),
-        customer: object.at("customer").optional_id()?,
-        reference: reader.reference_in(&object.at("metadata")),
-        current_period_end,
-        cancel_at: object.at("cancel_at").optional_time()?.or(at_period_end),
-        trial_end: object.at("trial_end").optional_time()?,
-        truncated: object.at("items.has_more").is(true),
-        ..Snapshot::default()
+    let Some(old_values) = sighting.previous_attributes else {
+        return Step::Unknown;
     };
-    Ok(snapshot.with_lists(items, object.at("metadata").value))
+    match snapshot(reader, sighting.object.with_changes(old_values)) {
+        Ok(before) => Step::From(before.fingerprint()),
+        // The state before only helps in a tie, so one that cannot be read fails nothing.
+        Err(_) => Step::Unknown,
+    }
 }
 
-/// `previous_attributes` holds only the changed keys of an object, but the whole of a changed list.
-fn overlaid(object: &Value, previous: &Value) -> Value {
-    let (Value::Object(object), Value::Object(previous)) = (object, previous) else {
-        return previous.clone();
+fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
+    let subscription: Subscription = object.parse()?;
+    let metadata = object.at("metadata");
+
+    // The subscription lasts as long as any of its items does.
+    let last_item_end = subscription
+        .items
+        .iter()
+        .filter_map(|item| item.current_period_end)
+        .max();
+    let current_period_end = subscription.current_period_end.max(last_item_end);
+    let cancel_at = match subscription.cancel_at {
+        None if subscription.cancel_at_period_end => current_period_end,
+        stated => stated,
     };
-    let mut before = object.clone();
-    for (key, old) in previous {
-        before.insert(
-            key.clone(),
-            overlaid(object.get(key).unwrap_or(&Value::Null), old),
-        );
-    }
-    before.into()
+    let mut snapshot = Snapshot {
+        status: subscription.status,
+        provider_status: object.at("status").scalar(),
+        customer: subscription.customer,
+        reference: reader.reference_in(metadata),
+        current_period_end,
+        cancel_at,
+        trial_end: subscription.trial_end,
+        truncated: subscription.has_more_items,
+        ..Snapshot::default()
+    };
+    snapshot.set_items(subscription.items.into_iter().map(Item::from).collect());
+    snapshot.set_metadata(metadata.all_members());
+    Ok(snapshot)
 }

@@ -1,12 +1,12 @@
 //! Input that is wrong or too large.
 
-use hookbook_books::{Books, Format, Key, Kind, Rules};
+use hookbook_books::{Books, ObjectKey, RecordKind, Rules};
 use serde_json::{Value, json};
 
 use crate::{facts, invoice, read, stripe, subscription, with};
 
-fn fault(format: Format, event: &Value) -> String {
-    read(&Rules::new(format), event)
+fn fault(format: &str, event: &Value) -> String {
+    read(&Rules::new(format.into()), event)
         .expect_err(&event.to_string())
         .to_string()
 }
@@ -23,21 +23,20 @@ fn a_bad_amount_fails_by_name_and_never_wraps() {
         Value::Null,
     ] {
         let plain = json!({"type": "invoice.paid", "created": 1, "data": {"invoice": "in_1", "amount": amount}});
-        assert!(fault(Format::Plain, &plain).starts_with("`data.amount` is"));
+        assert!(fault("plain", &plain).starts_with("`data.amount` is"));
         let event = stripe(
             "evt_1",
             "invoice.paid",
             1,
             with(invoice("in_1", 1, 1), json!({"amount_paid": amount})),
         );
-        assert!(fault(Format::Stripe, &event).starts_with("`data.object.amount_paid` is"));
+        assert!(fault("stripe", &event).starts_with("`data.object.amount_paid` is"));
     }
     for total in ["-1", "9.5", "99999999999999999999", ""] {
         let data = json!({"id": "txn_1", "status": "paid", "currency_code": "USD", "details": {"totals": {"grand_total": total}}});
         let event = crate::paddle("evt_1", "transaction.paid", "2026-01-01T00:00:00Z", data);
         assert!(
-            fault(Format::Paddle, &event)
-                .starts_with("`data.details.totals.grand_total` is invalid")
+            fault("paddle", &event).starts_with("`data.details.totals.grand_total` is invalid")
         );
     }
 }
@@ -56,7 +55,7 @@ fn an_impossible_time_fails_by_name() {
     for created in times {
         let event = json!({"type": "customer.subscription.deleted", "created": created, "data": {"subscription": "sub_1"}});
         assert!(
-            fault(Format::Plain, &event)
+            fault("plain", &event)
                 .starts_with("`created` is invalid: expected Unix seconds or an RFC 3339 time")
         );
     }
@@ -65,7 +64,7 @@ fn an_impossible_time_fails_by_name() {
 #[test]
 fn a_missing_field_is_named_with_the_shape_expected() {
     let reason = fault(
-        Format::Plain,
+        "plain",
         &json!({"type": " Invoice.Refunded", "created": 1, "data": {"amount": 1}}),
     );
     let shape = r#"{"created":1767225600,"data":{"refund":"re_1","amount":400}}"#;
@@ -97,12 +96,12 @@ fn eight_of_the_largest_subscriptions_fit_one_item_and_keep_their_reference() {
         )
     };
     let books: Books = (0..9)
-        .flat_map(|n| facts(&Rules::new(Format::Stripe), &event(n)))
+        .flat_map(|n| facts(&Rules::new("stripe".into()), &event(n)))
         .collect();
 
-    let folio = books.folio(&Key::new(Kind::Subscription, "sub_1"));
-    assert!(serde_json::to_vec(&folio).unwrap().len() < 200_000);
-    let view = folio.subscription("sub_1").unwrap();
+    let record = books.record(&ObjectKey::new(RecordKind::Subscription, "sub_1"));
+    assert!(serde_json::to_vec(&record).unwrap().len() < 200_000);
+    let view = record.subscription().unwrap();
     assert_eq!(
         (view.truncated, view.reference.map(|text| text.len())),
         (true, Some(500))

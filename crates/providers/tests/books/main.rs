@@ -1,13 +1,18 @@
 //! The books, tested with no store.
 
+#![expect(
+    clippy::unwrap_used,
+    reason = "a helper that cannot do its part should fail the test"
+)]
+
 mod limits;
 mod money;
 mod order;
 mod payloads;
 mod properties;
 
-use hookbook_books::{Books, Fact, Figures, Format, Reading, Rules};
-use hookbook_providers::{Document, Nature, Unreadable};
+use hookbook_books::{Books, Fact, Figures, Reading, Rules};
+use hookbook_providers::{Document, Source, Unreadable};
 use serde_json::{Value, json};
 
 const DAY: i64 = 86_400;
@@ -17,14 +22,16 @@ fn read(rules: &Rules, event: &Value) -> Result<Reading, Unreadable> {
         .as_str()
         .or(event["event_id"].as_str())
         .unwrap_or_default();
-    hookbook_providers::read(
-        rules,
-        &Document {
-            id,
-            json: &event.to_string(),
-            nature: Nature::Event,
-        },
-    )
+    hookbook_providers::provider_of(&rules.format)
+        .unwrap()
+        .read(
+            rules,
+            &Document {
+                id: &id.into(),
+                json: &event.to_string(),
+                source: Source::Event,
+            },
+        )
 }
 
 fn facts(rules: &Rules, event: &Value) -> Vec<Fact> {
@@ -60,13 +67,14 @@ fn books_under(rules: &Rules, events: &[Value]) -> Books {
     first
 }
 
-fn books(format: Format, events: &[Value]) -> Books {
-    books_under(&Rules::new(format), events)
+fn books(format: &str, events: &[Value]) -> Books {
+    books_under(&Rules::new(format.into()), events)
 }
 
 fn usd(books: &Books) -> Figures {
     books
-        .totals()
+        .derived()
+        .totals
         .by_currency()
         .get("usd")
         .copied()
@@ -76,9 +84,10 @@ fn usd(books: &Books) -> Figures {
 /// Net revenue, by days since 1970.
 fn net_by_day(books: &Books) -> Vec<(i32, i64)> {
     books
-        .totals()
+        .derived()
+        .totals
         .days()
-        .map(|(day, _, figures)| (i32::from(day.day()) - 1, figures.net()))
+        .map(|total| (i32::from(total.day.day()) - 1, total.figures.net()))
         .collect()
 }
 

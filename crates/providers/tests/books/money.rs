@@ -1,6 +1,6 @@
 //! Revenue, whatever the order.
 
-use hookbook_books::{Basis, Figures, Format, Key, Kind, Rules, format_amount};
+use hookbook_books::{Basis, Figures, ObjectKey, RecordKind, Rules};
 use serde_json::{Value, json};
 
 use crate::{DAY, books, books_under, invoice, net_by_day, paddle, stripe, usd, with};
@@ -16,6 +16,11 @@ fn total(id: &str, day: i64, refunded: i64) -> Value {
 fn refund(id: &str, seen: i64, refund: &str, created: i64, amount: i64, status: &str) -> Value {
     let object = json!({"id": refund, "charge": "ch_1", "payment_intent": "pi_1", "created": created * DAY, "amount": amount, "currency": "usd", "status": status});
     stripe(id, "refund.updated", seen * DAY, object)
+}
+
+fn format_amount(format: &str, currency: &str, amount: i64) -> String {
+    let provider = hookbook_providers::provider_of(&format.into()).unwrap();
+    provider.exponent(&currency.into()).format(amount)
 }
 
 fn paid() -> Value {
@@ -44,7 +49,7 @@ fn several_events_about_one_purchase_count_once_under_either_basis() {
         let books = books_under(
             &Rules {
                 revenue,
-                ..Rules::new(Format::Stripe)
+                ..Rules::new("stripe".into())
             },
             &events,
         );
@@ -58,8 +63,8 @@ fn several_events_about_one_purchase_count_once_under_either_basis() {
         );
         assert_eq!(
             books
-                .keys()
-                .filter(|key| key.kind == Kind::Subscription)
+                .records()
+                .filter(|record| record.key().kind == RecordKind::Subscription)
                 .count(),
             1
         );
@@ -70,7 +75,7 @@ fn several_events_about_one_purchase_count_once_under_either_basis() {
 fn an_uncaptured_charge_is_not_money() {
     let rules = Rules {
         revenue: Basis::Charges,
-        ..Rules::new(Format::Stripe)
+        ..Rules::new("stripe".into())
     };
     let held = |kind, refunded| {
         stripe(
@@ -92,14 +97,14 @@ fn an_uncaptured_charge_is_not_money() {
 #[test]
 fn where_two_events_disagree_the_earlier_holds() {
     let later = stripe("evt_a", "invoice.paid", 5, invoice("in_1", 7, 5000));
-    assert_eq!(usd(&books(Format::Stripe, &[later, paid()])).gross, 1000);
+    assert_eq!(usd(&books("stripe", &[later, paid()])).gross, 1000);
 }
 
 #[test]
 fn a_partial_refund_deducts_its_own_amount_once() {
     assert_eq!(
         usd(&books(
-            Format::Stripe,
+            "stripe",
             &[paid(), total("evt_a", 1, 300), total("evt_b", 1, 300)]
         ))
         .net(),
@@ -118,7 +123,7 @@ fn a_running_total_is_not_added_up_nor_added_to_its_refunds() {
     ];
     for count in 3..=5 {
         assert_eq!(
-            net_by_day(&books(Format::Stripe, &events[..count])),
+            net_by_day(&books("stripe", &events[..count])),
             [(0, 1000), (1, -200), (2, -300)]
         );
     }
@@ -134,7 +139,7 @@ fn a_refund_that_fails_is_given_back_on_the_day_it_was_first_seen_dead() {
         total("evt_e", 8, 50),
     ];
     assert_eq!(
-        net_by_day(&books(Format::Stripe, &events)),
+        net_by_day(&books("stripe", &events)),
         [(1, -200), (4, 200), (8, -50)]
     );
 }
@@ -145,7 +150,7 @@ fn a_refund_that_never_left_moves_nothing() {
         refund("evt_a", 1, "re_1", 1, 200, "requires_action"),
         refund("evt_b", 3, "re_1", 1, 200, "canceled"),
     ];
-    assert_eq!(net_by_day(&books(Format::Stripe, &events)), []);
+    assert_eq!(net_by_day(&books("stripe", &events)), []);
 }
 
 #[test]
@@ -157,7 +162,7 @@ fn a_refund_finds_its_invoice_whenever_the_link_arrives() {
         json!({"invoice": "in_1", "payment": {"payment_intent": "pi_1"}}),
     );
     let books = books(
-        Format::Stripe,
+        "stripe",
         &[
             refund("evt_a", 1, "re_1", 1, 200, "succeeded"),
             link,
@@ -166,8 +171,8 @@ fn a_refund_finds_its_invoice_whenever_the_link_arrives() {
     );
     assert_eq!(
         books
-            .folio(&Key::new(Kind::Refund, "ch_1"))
-            .money("ch_1")
+            .record(&ObjectKey::new(RecordKind::Refund, "ch_1"))
+            .money()
             .unwrap()
             .payment
             .as_deref(),
@@ -191,7 +196,7 @@ fn a_dispute_moves_its_own_amount_at_each_withdrawal_and_reinstatement() {
         dispute("evt_b", "funds_withdrawn", &[(2, -870)]),
         dispute("evt_c", "closed", &[(5, 870), (2, -870)]),
     ];
-    let days = [1, 2, 3].map(|count| net_by_day(&books(Format::Stripe, &events[..count])));
+    let days = [1, 2, 3].map(|count| net_by_day(&books("stripe", &events[..count])));
     assert_eq!(
         days,
         [vec![], vec![(2, -1000)], vec![(2, -1000), (5, 1000)]]
@@ -207,23 +212,24 @@ fn currencies_stay_apart_and_show_their_own_decimals() {
         with(invoice("in_y", 500, 1), json!({"currency": "JPY"})),
     );
     let totals = books(
-        Format::Stripe,
+        "stripe",
         &[
             yen,
             stripe("evt_u", "invoice.paid", 0, invoice("in_u", 500, 1)),
         ],
     )
-    .totals();
+    .derived()
+    .totals;
     let shown: Vec<_> = totals
         .by_currency()
         .into_iter()
-        .map(|(code, sum)| (code, format_amount(Format::Stripe, code, sum.net())))
+        .map(|(code, sum)| format!("{} {code}", format_amount("stripe", &code, sum.net())))
         .collect();
-    assert_eq!(shown, [("jpy", "500".into()), ("usd", "5.00".into())]);
+    assert_eq!(shown, ["500 jpy", "5.00 usd"]);
     let others = [
-        (Format::Stripe, "kwd", -5),
-        (Format::Stripe, "isk", 500),
-        (Format::Plain, "isk", 500),
+        ("stripe", "kwd", -5),
+        ("stripe", "isk", 500),
+        ("plain", "isk", 500),
     ];
     assert_eq!(
         others.map(|(format, code, amount)| format_amount(format, code, amount)),
@@ -242,7 +248,7 @@ fn objects_of_different_kinds_may_share_an_id() {
         event("invoice.refunded", json!({"refund": "7", "amount": 400})),
     ];
     assert_eq!(
-        usd(&books(Format::Plain, &events)),
+        usd(&books("plain", &events)),
         Figures {
             gross: 1000,
             refunded: 400,
@@ -269,10 +275,10 @@ fn an_older_paddle_snapshot_does_not_undo_a_completed_transaction() {
             transaction("paid", Value::Null),
         ),
     ];
-    let books = books(Format::Paddle, &events);
+    let books = books("paddle", &events);
     let payment = books
-        .folio(&Key::new(Kind::Payment, "txn_1"))
-        .money("txn_1")
+        .record(&ObjectKey::new(RecordKind::Payment, "txn_1"))
+        .money()
         .unwrap();
     assert_eq!(
         (
@@ -298,9 +304,6 @@ fn a_paddle_chargeback_is_returned_once_by_either_sign_of_its_reversal() {
         adjustment("evt_c", 3, "adj_2", "chargeback_reverse", "approved", 3),
     ];
     for some in [&events[..2], &events[1..], &events] {
-        assert_eq!(
-            net_by_day(&books(Format::Paddle, some)),
-            [(1, -500), (3, 500)]
-        );
+        assert_eq!(net_by_day(&books("paddle", some)), [(1, -500), (3, 500)]);
     }
 }

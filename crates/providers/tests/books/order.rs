@@ -1,9 +1,7 @@
 //! Status, whatever the order.
 
-use hookbook_books::{
-    Books, Format, Key, Kind, ObjectKind, Record, Rules, Status, SubscriptionView,
-};
-use hookbook_providers::{Document, Nature};
+use hookbook_books::{Books, ObjectKey, ObjectKind, RecordKind, Rules, Status, SubscriptionView};
+use hookbook_providers::{Document, Source};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -29,8 +27,12 @@ fn update(id: &str, created: i64, from: (&str, &str), to: (&str, &str)) -> Value
 }
 
 fn view(events: &[Value]) -> SubscriptionView {
-    books(Format::Stripe, events)
-        .subscription("sub_1")
+    books("stripe", events)
+        .record(&hookbook_books::ObjectKey::new(
+            hookbook_books::RecordKind::Subscription,
+            "sub_1",
+        ))
+        .subscription()
         .expect("a subscription")
 }
 
@@ -113,7 +115,7 @@ fn a_cancellation_is_final_and_a_later_payment_is_only_revenue() {
         (view.status, view.entitled, view.paid_through),
         (Status::Canceled, false, Some(5000))
     );
-    assert_eq!(usd(&books(Format::Stripe, &events)).gross, 900);
+    assert_eq!(usd(&books("stripe", &events)).gross, 900);
 }
 
 #[test]
@@ -128,15 +130,20 @@ fn a_paid_invoice_stands_in_only_until_there_is_an_object() {
 
 #[test]
 fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
-    let rules = Rules::new(Format::Stripe);
+    let rules = Rules::new("stripe".into());
     let status_with_fetch_at = |second| {
-        let nature = Nature::Object(ObjectKind::Subscription, Timestamp::constant(second, 0));
-        let document = Document {
-            id: "z",
-            json: &subscription("unpaid", "A").to_string(),
-            nature,
+        let source = Source::Object {
+            kind: ObjectKind::Subscription,
+            seen: Timestamp::constant(second, 0),
         };
-        let fetched = hookbook_providers::read(&rules, &document)
+        let document = Document {
+            id: &"z".into(),
+            json: &subscription("unpaid", "A").to_string(),
+            source,
+        };
+        let fetched = hookbook_providers::provider_of(&rules.format)
+            .unwrap()
+            .read(&rules, &document)
             .unwrap()
             .facts(&rules);
         let books: Books = fetched
@@ -146,7 +153,14 @@ fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
                 &event("evt_a", "updated", 100, "active", "A"),
             ))
             .collect();
-        books.subscription("sub_1").unwrap().status
+        books
+            .record(&hookbook_books::ObjectKey::new(
+                hookbook_books::RecordKind::Subscription,
+                "sub_1",
+            ))
+            .subscription()
+            .unwrap()
+            .status
     };
     assert_eq!(
         [100, 101].map(status_with_fetch_at),
@@ -213,7 +227,7 @@ fn settings_choose_who_is_entitled_and_which_mode_counts() {
     let rules = Rules {
         livemode: Some(true),
         entitled_statuses: [Status::Active].into(),
-        ..Rules::new(Format::Stripe)
+        ..Rules::new("stripe".into())
     };
     let in_test_mode = with(
         event("evt_b", "deleted", 200, "no_such_status", "A"),
@@ -226,14 +240,18 @@ fn settings_choose_who_is_entitled_and_which_mode_counts() {
             in_test_mode,
         ],
     )
-    .subscription("sub_1")
+    .record(&hookbook_books::ObjectKey::new(
+        hookbook_books::RecordKind::Subscription,
+        "sub_1",
+    ))
+    .subscription()
     .unwrap();
     assert_eq!((view.status, view.entitled), (Status::PastDue, false));
 }
 
 #[test]
 fn an_unknown_status_fails_by_name_and_an_unknown_type_has_no_effect() {
-    let rules = Rules::new(Format::Stripe);
+    let rules = Rules::new("stripe".into());
     let error = read(&rules, &event("evt_a", "updated", 100, "hibernating", "A"))
         .unwrap_err()
         .to_string();
@@ -255,8 +273,12 @@ fn in_plain_the_newest_decides_and_a_cancellation_wins_a_tie() {
     let paid = |created| json!({"id": "z", "type": "invoice.paid", "created": created, "data": {"subscription": "s", "invoice": "i", "amount": 1}});
     let canceled = json!({"id": "a", "type": "customer.subscription.deleted", "created": "1970-01-01T01:01:40+01:00", "data": {"subscription": "s"}});
     let status = |created| {
-        books(Format::Plain, &[paid(created), canceled.clone()])
-            .subscription("s")
+        books("plain", &[paid(created), canceled.clone()])
+            .record(&hookbook_books::ObjectKey::new(
+                hookbook_books::RecordKind::Subscription,
+                "s",
+            ))
+            .subscription()
             .map(|view| (view.status, view.ambiguous))
     };
     assert_eq!(
@@ -279,15 +301,19 @@ fn paddle_times_are_compared_as_instants_with_their_fractions() {
         at("evt_z", "2026-01-01T00:00:10Z", "paused"),
         at("evt_a", "2026-01-01T00:00:10.000001Z", "active"),
     ];
-    let view = books(Format::Paddle, &events)
-        .subscription("sub_1")
+    let view = books("paddle", &events)
+        .record(&hookbook_books::ObjectKey::new(
+            hookbook_books::RecordKind::Subscription,
+            "sub_1",
+        ))
+        .subscription()
         .unwrap();
     assert_eq!((view.status, view.ambiguous), (Status::Active, false));
 }
 
 #[test]
 fn ten_thousand_events_or_five_hundred_in_one_second_stay_small() {
-    let rules = Rules::new(Format::Stripe);
+    let rules = Rules::new("stripe".into());
     for (count, spacing) in [(10_000, 1), (500, 0)] {
         let event = |n: i64| {
             event(
@@ -299,9 +325,9 @@ fn ten_thousand_events_or_five_hundred_in_one_second_stay_small() {
             )
         };
         let books: Books = (0..count).flat_map(|n| facts(&rules, &event(n))).collect();
-        let folio = books.folio(&Key::new(Kind::Subscription, "sub_1"));
-        assert!(serde_json::to_vec(&folio).unwrap().len() < 4096);
-        let view = folio.subscription("sub_1").unwrap();
+        let record = books.record(&ObjectKey::new(RecordKind::Subscription, "sub_1"));
+        assert!(serde_json::to_vec(&record).unwrap().len() < 4096);
+        let view = record.subscription().unwrap();
         assert_eq!(
             (view.items[0].price.clone(), view.ambiguous),
             (Some(format!("P{}", count - 1)), spacing == 0)
@@ -317,15 +343,12 @@ fn each_event_is_told_why_it_won_or_lost() {
         event("evt_3", "trial_will_end", 100, "trialing", "A"),
         update("evt_4", 100, ("trialing", "A"), ("active", "A")),
     ];
-    let Record::Subscription(whole) = books(Format::Stripe, &events)
-        .folio(&Key::new(Kind::Subscription, "sub_1"))
-        .record
-    else {
-        panic!()
-    };
-    let why = |event: Value| match &facts(&Rules::new(Format::Stripe), &event)[0].record {
-        Record::Subscription(piece) => whole.verdict(piece).why,
-        other => panic!("{other:?}"),
+    let whole = books("stripe", &events).record(&ObjectKey::new(RecordKind::Subscription, "sub_1"));
+    let why = |event: Value| {
+        whole
+            .verdict_on(&facts(&Rules::new("stripe".into()), &event)[0])
+            .unwrap()
+            .why
     };
     let expected = [
         "older than evt_4",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hookbook_books::{Basis, Books, Figures, Format, Key, Kind, Rules};
+use hookbook_books::{Basis, Books, Figures, ObjectKey, RecordKind, Rules};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -21,9 +21,10 @@ fn every_real_payload_gives_the_facts_in_its_index() {
     };
     let mut checked = 0;
     for entry in index["files"].as_array().unwrap() {
-        let Ok(format) = serde_json::from_value::<Format>(entry["provider"].clone()) else {
+        let format = entry["provider"].as_str().unwrap();
+        if !hookbook_providers::FORMATS.contains(&format) {
             continue;
-        };
+        }
         let (file, expect) = (entry["file"].as_str().unwrap(), &entry["expect"]);
         let revenue = if file.contains("charge-succeeded") {
             Basis::Charges
@@ -33,7 +34,7 @@ fn every_real_payload_gives_the_facts_in_its_index() {
         let books = facts(
             &Rules {
                 revenue,
-                ..Rules::new(format)
+                ..Rules::new(format.into())
             },
             &load(file).unwrap(),
         )
@@ -72,7 +73,7 @@ fn check_money(books: &Books, expect: &Value) {
         },
         _ => none,
     };
-    let totals = books.totals();
+    let totals = books.derived().totals;
     let found: Vec<_> = totals
         .by_currency()
         .into_iter()
@@ -85,7 +86,7 @@ fn check_money(books: &Books, expect: &Value) {
             expect["currency"]
                 .as_str()
                 .filter(|_| wanted != none)
-                .map(|currency| (currency, wanted))
+                .map(|currency| (currency.into(), wanted))
         )
     );
 
@@ -94,8 +95,8 @@ fn check_money(books: &Books, expect: &Value) {
         expect["effect"].as_str().unwrap_or_default(),
     ) {
         let payment = books
-            .folio(&Key::new(Kind::Payment, id))
-            .money(id)
+            .record(&ObjectKey::new(RecordKind::Payment, id))
+            .money()
             .expect("a payment under the invoice's id");
         assert_eq!(
             json!([payment.subscription, payment.customer]),
@@ -103,12 +104,12 @@ fn check_money(books: &Books, expect: &Value) {
         );
     }
     if expect["effect"] == "payment link" {
-        let intent = books.folio(&Key::new(
-            Kind::Intent,
+        let intent = books.record(&ObjectKey::new(
+            RecordKind::Intent,
             expect["payment_intent_id"].as_str().unwrap_or_default(),
         ));
         assert_eq!(
-            json!(intent.record)["intent"]["payment"],
+            json!(intent)["record"]["intent"]["payment"],
             expect["invoice_id"]
         );
     }
@@ -122,8 +123,8 @@ fn check_subscription(books: &Books, expect: &Value) {
             .map(Timestamp::as_second)
     };
     let views: Vec<_> = books
-        .keys()
-        .filter_map(|key| books.folio(key).subscription(&key.id))
+        .records()
+        .filter_map(|record| record.subscription())
         .collect();
     let id = expect["subscription_id"]
         .as_str()

@@ -1,8 +1,6 @@
 //! The laws of the merge, and the model provider's histories through the pure core.
 
-use std::collections::BTreeMap;
-
-use hookbook_books::{Books, Format, Merge, Record, Rules};
+use hookbook_books::{Books, Fact, Merge, Rules};
 use hookbook_model::{Plan, Precision, Provider, World};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -51,24 +49,18 @@ fn event() -> impl Strategy<Value = Value> {
     })
 }
 
-type State = BTreeMap<hookbook_books::Key, Record>;
-
-fn state() -> impl Strategy<Value = State> {
-    prop::collection::vec(event(), 0..40).prop_map(|events| {
-        let facts = events
+fn history() -> impl Strategy<Value = Vec<Fact>> {
+    let rules = Rules::new("stripe".into());
+    prop::collection::vec(event(), 0..40).prop_map(move |events| {
+        events
             .iter()
-            .flat_map(|event| facts(&Rules::new(Format::Stripe), event));
-        facts
-            .map(|fact| State::from([(fact.key(), fact.record)]))
-            .fold(State::new(), Merge::merge)
+            .flat_map(|event| facts(&rules, event))
+            .collect()
     })
 }
 
-fn scrubbed(state: State) -> State {
-    state
-        .into_iter()
-        .map(|(key, record)| (key, record.scrubbed()))
-        .collect()
+fn state() -> impl Strategy<Value = Books> {
+    history().prop_map(Books::from_iter)
 }
 
 proptest! {
@@ -83,13 +75,15 @@ proptest! {
     }
 
     #[test]
-    fn erasing_before_or_after_a_merge_is_the_same(a in state(), b in state()) {
-        prop_assert_eq!(scrubbed(a.clone()).merge(scrubbed(b.clone())), scrubbed(a.merge(b)));
+    fn erasing_before_or_after_a_merge_is_the_same(facts in history()) {
+        let before: Books = facts.iter().cloned().map(Fact::scrubbed).collect();
+        let after = Books::from_iter(facts);
+        prop_assert!(before.records().eq(after.records().map(|record| record.scrubbed())));
     }
 
     #[test]
     fn every_permutation_of_a_short_history_gives_the_same_books(events in prop::collection::vec(event(), 1..=5)) {
-        prop_assert!(books(Format::Stripe, &events).keys().next().is_some());
+        prop_assert!(books("stripe", &events).records().next().is_some());
     }
 }
 
@@ -105,13 +99,13 @@ fn the_models_histories_give_the_truth() {
     while delivered < wanted {
         seed += 1;
         let (provider, format) = if seed % 3 == 0 {
-            (Provider::Paddle, Format::Paddle)
+            (Provider::Paddle, "paddle")
         } else {
-            (Provider::Stripe, Format::Stripe)
+            (Provider::Stripe, "stripe")
         };
         let (world, rules) = (
             World::new(Plan::new(seed, provider, 60)),
-            Rules::new(format),
+            Rules::new(format.into()),
         );
         let deliveries = world.deliveries(seed);
         delivered += deliveries.len();
@@ -123,14 +117,32 @@ fn the_models_histories_give_the_truth() {
         let subscriptions = world
             .truth
             .subscription_ids()
-            .map(|id| (id.into(), json!(books.subscription(id))))
+            .map(|id| {
+                (
+                    id.into(),
+                    json!(
+                        books
+                            .record(&hookbook_books::ObjectKey::new(
+                                hookbook_books::RecordKind::Subscription,
+                                id
+                            ))
+                            .subscription()
+                    ),
+                )
+            })
             .collect();
-        let totals = books.totals();
+        let totals = books.derived().totals;
         let days: Vec<_> = totals
             .days()
-            .map(|(day, currency, figures)| {
-                with(json!(figures), json!({"day": day, "currency": currency}))
-            })
+            .map(
+                |hookbook_books::DayTotal {
+                     day,
+                     currency,
+                     figures,
+                 }| {
+                    with(json!(figures), json!({"day": day, "currency": currency}))
+                },
+            )
             .collect();
         let sums: Vec<_> = totals
             .by_currency()

@@ -1,10 +1,10 @@
 //! The books: one item for each folio, and the pointers that lead to it.
 
-use hookbook_books::{Folio, Key, Kind, Pointer};
+use hookbook_books::{LookupKey, ObjectKey, Record};
 
 use super::key::{join, split};
 use super::write::{Condition, Written};
-use super::{Item, ItemKey, Notice, Table, all, doc, doc_in, item, number, number_in, text};
+use super::{Item, ItemKey, Notice, Table, all, doc, item, number, number_in, text};
 use crate::{Result, StoreError};
 
 /// DynamoDB's limits are 400 KB an item and 100 writes a transaction.
@@ -15,11 +15,11 @@ const MAX_WRITES: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub endpoint: String,
-    pub key: Key,
+    pub key: ObjectKey,
 }
 
 impl Target {
-    pub fn new(endpoint: &str, key: Key) -> Self {
+    pub fn new(endpoint: &str, key: ObjectKey) -> Self {
         Self {
             endpoint: endpoint.into(),
             key,
@@ -34,7 +34,7 @@ impl Target {
         )
     }
 
-    fn pointer_key(&self, pointer: &Pointer) -> ItemKey {
+    fn pointer_key(&self, pointer: &LookupKey) -> ItemKey {
         let sk = join(&[&self.endpoint, &self.key.kind.to_string(), &self.key.id]);
         ItemKey {
             pk: pointer_partition(pointer),
@@ -43,7 +43,7 @@ impl Target {
     }
 
     fn parse(endpoint: &str, kind: &str, id: &str) -> Option<Self> {
-        Some(Self::new(endpoint, Key::new(kind.parse().ok()?, id)))
+        Some(Self::new(endpoint, ObjectKey::new(kind.parse().ok()?, id)))
     }
 
     pub(super) fn of_folio(key: &ItemKey) -> Result<Self> {
@@ -59,15 +59,15 @@ impl Target {
     }
 }
 
-fn pointer_partition(pointer: &Pointer) -> String {
-    join(&["P", &pointer.kind.to_string(), &pointer.value])
+fn pointer_partition(pointer: &LookupKey) -> String {
+    join(&["P", pointer.kind(), pointer.value()])
 }
 
 /// A folio as it was read. One that has never been written is empty.
 #[derive(Clone, Debug)]
-pub struct StoredFolio {
+pub struct StoredRecord {
     pub target: Target,
-    pub folio: Folio,
+    pub folio: Record,
     /// Grows with each change that the app can see.
     pub version: i64,
     /// The item's text could not be read, and `folio` is empty in its place.
@@ -76,10 +76,10 @@ pub struct StoredFolio {
     revision: Option<u64>,
 }
 
-impl StoredFolio {
+impl StoredRecord {
     fn absent(target: Target) -> Self {
         Self {
-            folio: Folio::empty(target.key.kind),
+            folio: Record::empty(target.key.clone()),
             target,
             version: 0,
             damaged: false,
@@ -89,9 +89,10 @@ impl StoredFolio {
 
     pub(super) fn from_item(item: &Item) -> Result<Self> {
         let absent = Self::absent(Target::of_folio(&ItemKey::of(item))?);
-        let folio = doc_in::<Folio>(item)
-            .ok()
-            .filter(|folio| Kind::from(&folio.record) == absent.target.key.kind);
+        let folio = Record::from_json(
+            absent.target.key.clone(),
+            super::text_in(item, "doc").unwrap_or_default(),
+        );
         Ok(Self {
             damaged: folio.is_none(),
             folio: folio.unwrap_or(absent.folio),
@@ -121,11 +122,11 @@ impl StoredFolio {
 
 /// A folio's next state, and all that must move with it.
 pub struct Change<'a> {
-    pub old: &'a StoredFolio,
-    pub new: &'a Folio,
+    pub old: &'a StoredRecord,
+    pub new: &'a Record,
     pub version: i64,
     /// The parent that `new` has just inherited from. Had it changed meanwhile, it would not have found this heir.
-    pub parent: Option<&'a StoredFolio>,
+    pub parent: Option<&'a StoredRecord>,
     pub notices: &'a [Notice],
 }
 
@@ -139,25 +140,25 @@ pub enum Commit {
 }
 
 impl Table {
-    pub async fn folio(&self, target: &Target) -> Result<StoredFolio> {
+    pub async fn folio(&self, target: &Target) -> Result<StoredRecord> {
         let item = self.get(&target.item_key(), None).await?;
         item.as_ref().map_or_else(
-            || Ok(StoredFolio::absent(target.clone())),
-            StoredFolio::from_item,
+            || Ok(StoredRecord::absent(target.clone())),
+            StoredRecord::from_item,
         )
     }
 
     /// The folios with this key in every endpoint's books.
-    pub async fn folios(&self, key: &Key) -> Result<Vec<StoredFolio>> {
+    pub async fn folios(&self, key: &ObjectKey) -> Result<Vec<StoredRecord>> {
         let items = all(self.partition(&Target::new("", key.clone()).item_key().pk, "")).await?;
         items
             .iter()
-            .map(|item| StoredFolio::from_item(item)?.intact())
+            .map(|item| StoredRecord::from_item(item)?.intact())
             .collect()
     }
 
     /// Where a pointer leads, in order.
-    pub async fn follow(&self, pointer: &Pointer, endpoint: Option<&str>) -> Result<Vec<Target>> {
+    pub async fn follow(&self, pointer: &LookupKey, endpoint: Option<&str>) -> Result<Vec<Target>> {
         let partition = pointer_partition(pointer);
         let query = match endpoint {
             Some(endpoint) => (self.partition(&partition, " AND begins_with(sk, :endpoint)"))
@@ -184,15 +185,22 @@ impl Table {
     ) -> Result<Commit> {
         let target = &old.target;
         let mut others = self.putting_notices(notices)?;
-        others.extend(
-            self.adding_to_totals(&target.endpoint, &(new.postings() - old.folio.postings()))?,
-        );
-        let (had, has) = (old.folio.pointers(), new.pointers());
-        for gone in had.difference(&has) {
-            others.push(self.deleting(&target.pointer_key(gone))?);
-        }
-        for added in has.difference(&had) {
-            others.push(self.putting(item(&target.pointer_key(added), []), Condition::default())?);
+        for change in old.folio.derived().changes_to(&new.derived()) {
+            others.push(match change {
+                hookbook_books::Change::RemoveLookup(lookup) => {
+                    self.deleting(&target.pointer_key(&lookup.by))?
+                }
+                hookbook_books::Change::AddLookup(lookup) => self.putting(
+                    item(&target.pointer_key(&lookup.by), []),
+                    Condition::default(),
+                )?,
+                hookbook_books::Change::Total {
+                    day,
+                    currency,
+                    before,
+                    after,
+                } => self.adding_to_total(&target.endpoint, day, &currency, after - before)?,
+            });
         }
         if let Some(parent) = parent {
             others.push(self.checking(&parent.target.item_key(), parent.unchanged())?);
@@ -224,7 +232,7 @@ impl Table {
     /// For a rebuild, which may find a pointer that should not be there, or miss one that should.
     pub async fn set_pointer(
         &self,
-        pointer: &Pointer,
+        pointer: &LookupKey,
         target: &Target,
         present: bool,
     ) -> Result<()> {

@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 
 pub use body::Body;
 pub use control::{Control, Pause, Pinned};
-pub use folio::{Change, Commit, StoredFolio, Target};
+pub use folio::{Change, Commit, StoredRecord, Target};
 pub use jobs::Job;
 pub use key::{ItemKey, NoticeKey, ReceiptKey};
 pub use list::{ALL_TIME, List, Listed, Order};

@@ -1,10 +1,10 @@
 //! Reads the whole table. Only an operator's commands do: no function's role allows it.
 
 use futures::stream::{self, BoxStream, StreamExt};
-use hookbook_books::Pointer;
+use hookbook_books::LookupKey;
 
 use super::key::split;
-use super::{Item, ItemKey, Notice, Receipt, StoredFolio, Table, Target, of_known_format, text};
+use super::{Item, ItemKey, Notice, Receipt, StoredRecord, Table, Target, of_known_format, text};
 use crate::Result;
 
 /// A kind of item that can be scanned for.
@@ -23,7 +23,7 @@ impl Scanned for Receipt {
     }
 }
 
-impl Scanned for StoredFolio {
+impl Scanned for StoredRecord {
     const PREFIX: &str = "F#";
 
     fn decode(item: Item) -> Result<Self> {
@@ -39,17 +39,13 @@ impl Scanned for Notice {
     }
 }
 
-impl Scanned for (Pointer, Target) {
+impl Scanned for (LookupKey, Target) {
     const PREFIX: &str = "P#";
 
     fn decode(item: Item) -> Result<Self> {
         let key = ItemKey::of(&item);
-        let pointer = split(&key.pk).and_then(|[_, kind, value]| {
-            Some(Pointer {
-                kind: kind.parse().ok()?,
-                value,
-            })
-        });
+        let pointer =
+            split(&key.pk).and_then(|[_, kind, value]| LookupKey::from_parts(&kind, &value));
         Ok((
             pointer.ok_or_else(|| key.unexpected())?,
             Target::of_pointer(&key)?,

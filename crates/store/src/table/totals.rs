@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use aws_sdk_dynamodb::types::{TransactWriteItem, Update};
 use futures::future::try_join_all;
-use hookbook_books::{Figures, Totals};
+use hookbook_books::{DayTotal, Figures, Totals};
 use jiff::civil::Date;
 
 use super::key::split;
@@ -21,54 +21,58 @@ impl Table {
         self.totals_shard.store(fastrand::u8(..SHARDS), Relaxed);
     }
 
-    pub(super) fn adding_to_totals(
+    pub(super) fn adding_to_total(
         &self,
         endpoint: &str,
-        difference: &Totals,
-    ) -> Result<Vec<TransactWriteItem>> {
+        day: Date,
+        currency: &str,
+        figures: Figures,
+    ) -> Result<TransactWriteItem> {
         let shard = self.totals_shard.load(Relaxed).to_string();
-        let add = |(day, currency, figures): (Date, &str, Figures)| {
-            let Figures {
-                gross,
-                tax,
-                refunded,
-                disputed,
-                payments,
-            } = figures;
-            let values = [
-                (":g", gross),
-                (":t", tax),
-                (":r", refunded),
-                (":d", disputed),
-                (":p", payments),
-            ];
-            let update = (Update::builder().table_name(&self.name))
-                .set_key(Some(
-                    ItemKey::new(&["T", &shard], &[&day.to_string(), endpoint, currency]).item(),
-                ))
-                .update_expression(
-                    "SET v = :v ADD gross :g, tax :t, refunded :r, disputed :d, payments :p",
-                )
-                .set_expression_attribute_values(Some(
-                    values
-                        .map(|(name, value)| (name.into(), number(value)))
-                        .into(),
-                ))
-                .expression_attribute_values(":v", number(FORMAT_VERSION));
-            Ok(TransactWriteItem::builder().update(update.build()?).build())
-        };
-        difference.days().map(add).collect()
+        let Figures {
+            gross,
+            tax,
+            refunded,
+            disputed,
+            payments,
+        } = figures;
+        let values = [
+            (":g", gross),
+            (":t", tax),
+            (":r", refunded),
+            (":d", disputed),
+            (":p", payments),
+        ];
+        let update = (Update::builder().table_name(&self.name))
+            .set_key(Some(
+                ItemKey::new(&["T", &shard], &[&day.to_string(), endpoint, currency]).item(),
+            ))
+            .update_expression(
+                "SET v = :v ADD gross :g, tax :t, refunded :r, disputed :d, payments :p",
+            )
+            .set_expression_attribute_values(Some(
+                values
+                    .map(|(name, value)| (name.into(), number(value)))
+                    .into(),
+            ))
+            .expression_attribute_values(":v", number(FORMAT_VERSION));
+        Ok(TransactWriteItem::builder().update(update.build()?).build())
     }
 
     /// For a rebuild. Everything else moves totals only together with the folio that explains them.
-    pub async fn correct_totals(&self, endpoint: &str, difference: &Totals) -> Result<()> {
-        for writes in self.adding_to_totals(endpoint, difference)?.chunks(100) {
-            self.client
-                .transact_write_items()
-                .set_transact_items(Some(writes.into()))
-                .send()
-                .await?;
-        }
+    pub async fn correct_total(
+        &self,
+        endpoint: &str,
+        day: Date,
+        currency: &str,
+        figures: Figures,
+    ) -> Result<()> {
+        let write = self.adding_to_total(endpoint, day, currency, figures)?;
+        self.client
+            .transact_write_items()
+            .transact_items(write)
+            .send()
+            .await?;
         Ok(())
     }
 
@@ -95,7 +99,7 @@ impl Table {
     }
 }
 
-fn row(item: &Item, wanted: Option<&str>) -> Result<Option<((Date, String), Figures)>> {
+fn row(item: &Item, wanted: Option<&str>) -> Result<Option<DayTotal>> {
     let key = ItemKey::of(item);
     let [day, endpoint, currency] = split(&key.sk).ok_or_else(|| key.unexpected())?;
     let figure = |name| match item.contains_key(name) {
@@ -113,5 +117,9 @@ fn row(item: &Item, wanted: Option<&str>) -> Result<Option<((Date, String), Figu
     let day = day.parse().map_err(|_| key.unexpected())?;
     Ok(wanted
         .is_none_or(|wanted| wanted == endpoint)
-        .then_some(((day, currency), figures)))
+        .then_some(DayTotal {
+            day,
+            currency,
+            figures,
+        }))
 }

@@ -1,9 +1,9 @@
 //! The provider's invoices and refunds beside the ledger, object by object.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Basis, Entry, Folio, Format, MoneyKind, ObjectKind};
-use hookbook_providers::{Collection, Fetched};
-use hookbook_providers::{Document, Nature};
+use hookbook_books::{Entry, MoneyKind, ObjectKind, Record};
+use hookbook_providers::{Collection, Cursor, Fetched, provider_of};
+use hookbook_providers::{Document, Source};
 use hookbook_store::Target;
 use jiff::SignedDuration;
 
@@ -14,13 +14,8 @@ const INVOICE_LEAD: SignedDuration = SignedDuration::from_hours(3 * 24);
 
 impl Reconciler<'_> {
     pub(super) fn first_money_stage(&self) -> Stage {
-        let by_charge = self.rules.format == Format::Stripe && self.rules.revenue == Basis::Charges;
         Stage::Money {
-            kind: if by_charge {
-                ObjectKind::Charge
-            } else {
-                ObjectKind::Invoice
-            },
+            kind: self.provider.api().payment_kind(&self.rules),
             after: None,
         }
     }
@@ -28,7 +23,7 @@ impl Reconciler<'_> {
     pub(super) async fn find_drift(
         &mut self,
         kind: ObjectKind,
-        after: Option<&str>,
+        after: Option<&Cursor>,
     ) -> Result<Stage> {
         let page = self
             .provider
@@ -59,11 +54,16 @@ impl Reconciler<'_> {
     async fn compare(&self, kind: ObjectKind, object: &Fetched) -> Result<Vec<Drift>> {
         let document = Document {
             id: &object.id,
-            json: &object.json.to_string(),
-            nature: Nature::Object(kind, object.seen),
+            json: &object.json,
+            source: Source::Object {
+                kind,
+                seen: object.seen,
+            },
         };
         // An object that cannot be read has events that cannot be read either, and their receipts say so.
-        let facts = hookbook_providers::read(&self.rules, &document)
+        let facts = provider_of(&self.rules.format)
+            .ok()
+            .and_then(|provider| provider.read(&self.rules, &document).ok())
             .unwrap_or_default()
             .facts(&self.rules);
         let (report, mut drift) = (&self.run.report, Vec::new());
@@ -75,7 +75,7 @@ impl Reconciler<'_> {
                 .reduce(|a, b| a + b)
         };
         for fact in facts {
-            let Some(theirs) = Folio::from(fact.record.clone()).money(&fact.id) else {
+            let Some(theirs) = Record::from(fact.clone()).money() else {
                 continue;
             };
             let in_period = theirs
@@ -99,21 +99,22 @@ impl Reconciler<'_> {
                 .folio(&Target::new(&self.endpoint.name, fact.key()))
                 .await?
                 .folio;
-            let net = |folio: &Folio| {
+            let net = |folio: &Record| {
                 folio
-                    .postings()
+                    .derived()
+                    .totals
                     .by_currency()
                     .get(&*theirs.currency)
                     .map_or(0, |figures| figures.net())
             };
             let books = stored
-                .money(&fact.id)
+                .money()
                 .filter(|ours| ours.currency == theirs.currency)
                 .and_then(|ours| sum(&ours.entries));
             // The books may know a refund only through its charge's running total. Then learning of it changes nothing.
             let implied = books.is_none()
                 && theirs.kind == MoneyKind::Refund
-                && net(&stored.clone().learn(fact.record)) == net(&stored);
+                && net(&stored.clone().with_fact(fact)) == net(&stored);
             if books != Some(provider) && !implied {
                 drift.push(Drift {
                     kind: theirs.kind,

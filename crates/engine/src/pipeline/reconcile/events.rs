@@ -1,7 +1,7 @@
 //! The provider's events beside our receipts: those that never arrived, and those that it does not know.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_providers::{Collection, Fetched};
+use hookbook_providers::{Collection, Cursor, Fetched, provider_of};
 use hookbook_store::{List, Order, Origin, Receipt, ReceiptKey, State};
 use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
@@ -14,19 +14,23 @@ const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(10);
 impl Reconciler<'_> {
     pub(super) async fn find_types(&mut self) -> Result<Stage> {
         let known = match &self.endpoint.event_types {
-            Some(configured) => Some(configured.clone()),
-            None => self.provider.types_sent_to(&self.endpoint.path).await?,
+            Some(configured) => Some(configured.iter().map(String::as_str).collect()),
+            None => {
+                self.provider
+                    .event_types_sent_to(&self.endpoint.path)
+                    .await?
+            }
         };
         self.run.types = known.unwrap_or_else(|| {
-            hookbook_providers::event_types(&self.rules)
-                .into_iter()
-                .map(Into::into)
+            provider_of(&self.rules.format)
+                .iter()
+                .flat_map(|provider| provider.needed_event_types(&self.rules))
                 .collect()
         });
         Ok(Stage::Events { after: None })
     }
 
-    pub(super) async fn find_missing(&mut self, after: Option<&str>) -> Result<Stage> {
+    pub(super) async fn find_missing(&mut self, after: Option<&Cursor>) -> Result<Stage> {
         let page = self
             .provider
             .list(Collection::Events, self.run.report.since, after)
@@ -34,7 +38,7 @@ impl Reconciler<'_> {
         let sent = page
             .items
             .iter()
-            .filter(|event| self.run.types.contains("*") || self.run.types.contains(&event.kind));
+            .filter(|event| self.run.types.includes(&event.event_type));
         let checks: Vec<_> = sent.map(|event| self.recover(event)).collect();
         let absent: Vec<_> = stream::iter(checks).buffered(AT_ONCE).try_collect().await?;
 
@@ -79,10 +83,8 @@ impl Reconciler<'_> {
             return Ok(None);
         }
         if !self.dry_run {
-            let receipt = Receipt::reconciled(key, &event.kind, event.created, context.now());
-            self.keeper
-                .take(receipt, event.json.to_string().as_bytes())
-                .await?;
+            let receipt = Receipt::reconciled(key, &event.event_type, event.created, context.now());
+            self.keeper.take(receipt, event.json.as_bytes()).await?;
         }
         Ok(Some(event))
     }
@@ -133,14 +135,10 @@ impl Reconciler<'_> {
         else {
             return Ok(false);
         };
-        let event: serde_json::Value =
-            serde_json::from_slice(&table.body(&receipt).await?.unwrap_or_default())
-                .unwrap_or_default();
-        let other_mode = self
-            .rules
-            .livemode
-            .is_some_and(|wanted| event["livemode"] == !wanted);
-        Ok(event["object"] != "v2.core.event" && event["account"].is_null() && !other_mode)
+        let body = table.body(&receipt).await?.unwrap_or_default();
+        Ok(self
+            .provider
+            .should_list(&String::from_utf8_lossy(&body), &self.rules))
     }
 }
 

@@ -4,11 +4,11 @@ mod drift;
 mod events;
 mod report;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use hookbook_books::{ObjectKind, Rules};
 use hookbook_config::Endpoint;
-use hookbook_providers::{Provider, ProviderError};
+use hookbook_providers::{Account, Cursor, EventTypes, ProviderError};
 use hookbook_store::{Job, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ pub struct Run {
     pub report: Reconciliation,
     stage: Stage,
     /// The event types that the endpoint is sent.
-    types: BTreeSet<String>,
+    types: EventTypes,
 }
 
 /// Surplus is looked for only after the last page of events, so a partial listing never reports any.
@@ -51,14 +51,14 @@ pub struct Run {
 enum Stage {
     Types,
     Events {
-        after: Option<String>,
+        after: Option<Cursor>,
     },
     Surplus {
         from: Timestamp,
     },
     Money {
         kind: ObjectKind,
-        after: Option<String>,
+        after: Option<Cursor>,
     },
     Done,
 }
@@ -78,7 +78,7 @@ impl Run {
         Self {
             report,
             stage: Stage::Types,
-            types: BTreeSet::new(),
+            types: EventTypes::default(),
         }
     }
 }
@@ -87,7 +87,7 @@ pub struct Reconciler<'a> {
     keeper: &'a Bookkeeper<'a>,
     endpoint: &'a Endpoint,
     rules: Rules,
-    provider: Provider,
+    provider: Account,
     dry_run: bool,
     pub run: Run,
     /// Hashes of the ids that the provider has listed, and those of them that are not stored yet.
@@ -109,10 +109,9 @@ impl<'a> Reconciler<'a> {
             .unwrap_or_else(|| endpoint.rules.clone());
         let provider = keeper.provider_to_list(&endpoint.name, &rules).await?;
         // What the provider has forgotten, or will before the run ends, would look like surplus.
-        run.report.since = run
-            .report
-            .since
-            .max(run.report.started - provider.retention() + SignedDuration::from_hours(24));
+        run.report.since = run.report.since.max(
+            run.report.started - provider.api().event_retention() + SignedDuration::from_hours(24),
+        );
         let listed = keeper
             .context
             .table
@@ -136,9 +135,9 @@ impl<'a> Reconciler<'a> {
     pub async fn step(&mut self) -> Result<bool> {
         self.run.stage = match self.run.stage.clone() {
             Stage::Types => self.find_types().await?,
-            Stage::Events { after } => self.find_missing(after.as_deref()).await?,
+            Stage::Events { after } => self.find_missing(after.as_ref()).await?,
             Stage::Surplus { from } => self.find_surplus(from).await?,
-            Stage::Money { kind, after } => self.find_drift(kind, after.as_deref()).await?,
+            Stage::Money { kind, after } => self.find_drift(kind, after.as_ref()).await?,
             Stage::Done => Stage::Done,
         };
         Ok(!matches!(self.run.stage, Stage::Done))
@@ -176,7 +175,8 @@ impl<'a> Reconciler<'a> {
             .table
             .job::<Reconciliation>(Job::Report, &report.endpoint)
             .await?;
-        let forgotten = report.started - self.provider.retention() + SignedDuration::from_hours(25);
+        let forgotten =
+            report.started - self.provider.api().event_retention() + SignedDuration::from_hours(25);
         let first_receipt = context
             .table
             .control()

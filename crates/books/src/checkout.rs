@@ -1,0 +1,40 @@
+//! A checkout, as the page that the buyer returns to needs it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::merge::merge_fields;
+use crate::{Merge, SubscriptionId};
+
+/// How far a checkout has come, and what it started.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkout {
+    /// The furthest state that any event has shown.
+    pub state: CheckoutState,
+    /// The subscription that it started. A one-off payment has none.
+    pub subscription: Option<SubscriptionId>,
+}
+merge_fields!(Checkout: state, subscription);
+
+/// A checkout only moves down this list.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckoutState {
+    /// It is open, or its payment is still under way.
+    #[default]
+    Pending,
+    /// The buyer left it unfinished.
+    Expired,
+    /// Its payment failed after the buyer had finished.
+    Failed,
+    /// It is finished and paid for.
+    Complete,
+}
+
+impl Merge for CheckoutState {
+    fn merge(self, other: Self) -> Self {
+        self.max(other)
+    }
+}

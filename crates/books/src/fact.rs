@@ -1,0 +1,154 @@
+//! Everything that an event can say. These are the words that a provider translates into.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::customer::Customer;
+use crate::ledger::Intent;
+use crate::merge::{Greatest, Latest};
+use crate::state::ObjectState;
+use crate::subscription::{Claim, Subscription};
+use crate::{
+    Cancellation, Checkout, CheckoutId, CustomerId, Dispute, DisputeId, IntentId, ObjectId,
+    ObjectKey, Payment, PaymentId, Reference, Refunds, Snapshot, Stamp, Status, Step,
+    SubscriptionId,
+};
+
+/// What one event says about one object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    id: ObjectId,
+    #[serde(rename = "record")]
+    pub(crate) state: ObjectState,
+}
+
+impl Fact {
+    /// The subscription was in this state, which it reached by `step`.
+    pub fn subscription_seen(
+        id: &SubscriptionId,
+        stamp: &Stamp,
+        snapshot: Snapshot,
+        step: Step,
+        cancellation: Cancellation,
+    ) -> Self {
+        let claim = Claim::of_object(stamp, snapshot, step, cancellation);
+        Self::about_subscription(id, Subscription::from(claim))
+    }
+
+    /// The subscription was paid for. That stands in as `active` until its own object is seen.
+    pub fn subscription_paid(
+        id: &SubscriptionId,
+        stamp: &Stamp,
+        customer: Option<CustomerId>,
+        paid_through: Option<Timestamp>,
+    ) -> Self {
+        let subscription = Subscription {
+            customer,
+            paid_through: paid_through.map(Greatest),
+            ..Subscription::from(Claim::stand_in(stamp, Status::Active))
+        };
+        Self::about_subscription(id, subscription)
+    }
+
+    /// The subscription was canceled, says an event that holds no subscription object.
+    pub fn subscription_canceled(
+        id: &SubscriptionId,
+        stamp: &Stamp,
+        customer: Option<CustomerId>,
+    ) -> Self {
+        let subscription = Subscription {
+            customer,
+            ..Subscription::from(Claim::stand_in(stamp, Status::Canceled))
+        };
+        Self::about_subscription(id, subscription)
+    }
+
+    /// A checkout started the subscription. That says whose it is, and nothing of its status.
+    pub fn subscription_checked_out(
+        id: &SubscriptionId,
+        stamp: &Stamp,
+        customer: Option<CustomerId>,
+        reference: Option<Reference>,
+    ) -> Self {
+        let subscription = Subscription {
+            customer,
+            checkout_reference: reference.map(|reference| Latest::new(stamp, reference)),
+            ..Subscription::default()
+        };
+        Self::about_subscription(id, subscription)
+    }
+
+    /// The customer's metadata held this reference, or none.
+    pub fn customer_seen(id: &CustomerId, stamp: &Stamp, reference: Option<Reference>) -> Self {
+        let customer = Customer {
+            reference: Some(Latest::new(stamp, reference)),
+            linked: None,
+        };
+        Self::new(id.as_str(), ObjectState::Customer(customer))
+    }
+
+    /// An operator gave the customer this reference.
+    pub fn customer_linked(id: &CustomerId, stamp: &Stamp, reference: Reference) -> Self {
+        let customer = Customer {
+            reference: None,
+            linked: Some(Latest::new(stamp, reference)),
+        };
+        Self::new(id.as_str(), ObjectState::Customer(customer))
+    }
+
+    /// The checkout has come this far.
+    pub fn checkout(id: &CheckoutId, checkout: Checkout) -> Self {
+        Self::new(id.as_str(), ObjectState::Checkout(checkout))
+    }
+
+    /// Money came in.
+    pub fn payment(id: &PaymentId, payment: Payment) -> Self {
+        Self::new(id.as_str(), ObjectState::Payment(payment))
+    }
+
+    /// This attempt to collect belongs to that payment.
+    pub fn intent(id: &IntentId, payment: PaymentId) -> Self {
+        let intent = Intent {
+            payment: Some(payment),
+        };
+        Self::new(id.as_str(), ObjectState::Intent(intent))
+    }
+
+    /// Money was given back. `group` is the refunds' charge, or the refund itself if it stands alone.
+    pub fn refunds(group: &ObjectId, refunds: Refunds) -> Self {
+        Self::new(group.as_str(), ObjectState::Refund(refunds))
+    }
+
+    /// A bank took money back, or returned it.
+    pub fn dispute(id: &DisputeId, dispute: Dispute) -> Self {
+        Self::new(id.as_str(), ObjectState::Dispute(dispute))
+    }
+
+    /// Names the object that this is about.
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey {
+            kind: self.state.kind(),
+            id: self.id.clone(),
+        }
+    }
+
+    /// Returns the same fact without personal data.
+    #[must_use]
+    pub fn scrubbed(self) -> Self {
+        Self {
+            state: self.state.scrubbed(),
+            ..self
+        }
+    }
+
+    pub(crate) fn new(id: &str, state: ObjectState) -> Self {
+        Self {
+            id: id.into(),
+            state,
+        }
+    }
+
+    fn about_subscription(id: &SubscriptionId, subscription: Subscription) -> Self {
+        Self::new(id.as_str(), ObjectState::Subscription(subscription))
+    }
+}

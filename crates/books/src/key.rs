@@ -1,0 +1,57 @@
+//! What names a record.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ObjectId;
+
+/// The kinds of object that the books keep a record of.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum RecordKind {
+    /// A subscription, with its status and plans.
+    Subscription,
+    /// Who a customer is to the app.
+    Customer,
+    /// A checkout, for the page that the buyer returns to.
+    Checkout,
+    /// Money that came in.
+    Payment,
+    /// The refunds of one charge, or a single refund.
+    Refund,
+    /// Money that a bank took back, and perhaps returned.
+    Dispute,
+    /// An attempt to collect, which leads from a refund or dispute to its payment.
+    Intent,
+}
+
+/// Names one object in an endpoint's books.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectKey {
+    /// The kind is part of the key, since some providers number each kind of object from 1.
+    pub kind: RecordKind,
+    /// The provider's id for the object.
+    pub id: ObjectId,
+}
+
+impl ObjectKey {
+    /// Names the object of this kind and id.
+    pub fn new(kind: RecordKind, id: &str) -> Self {
+        Self {
+            kind,
+            id: id.into(),
+        }
+    }
+}

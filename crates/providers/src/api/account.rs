@@ -1,0 +1,99 @@
+//! A provider's API together with a key, and the rules of listing that hold for every provider.
+
+use std::collections::BTreeMap;
+
+use hookbook_books::{ObjectId, ObjectKind, Rules};
+use hookbook_verify::Secret;
+use jiff::Timestamp;
+use url::Url;
+
+use super::{Api, Collection, Cursor, EventTypes, Fetched, Http, Page, ProviderError, Result};
+use crate::json::Object;
+
+/// One user's account at a provider.
+pub struct Account {
+    api: &'static dyn Api,
+    http: Http,
+}
+
+impl Account {
+    /// Calls nothing yet. `url` takes the place of the provider's own.
+    pub fn new(api: &'static dyn Api, key: Secret, url: Option<Url>) -> Self {
+        let base = url.unwrap_or_else(|| {
+            api.default_url(&key)
+                .parse()
+                .expect("a provider's own URL is valid")
+        });
+        Self {
+            api,
+            http: Http {
+                base,
+                key,
+                retry_advice_header: api.retry_advice_header(),
+            },
+        }
+    }
+
+    /// Returns what is known of the API without calling it.
+    pub fn api(&self) -> &'static dyn Api {
+        self.api
+    }
+
+    /// Tells whether the key is for live mode or for tests, where the key says.
+    pub fn is_live(&self) -> Option<bool> {
+        self.api.key_is_live(&self.http.key)
+    }
+
+    /// Returns one object, whole.
+    pub async fn fetch(&self, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
+        self.api.fetch(&self.http, kind, id).await
+    }
+
+    /// Returns one page of what was created at `since` or later.
+    pub async fn list(
+        &self,
+        collection: Collection,
+        since: Timestamp,
+        after: Option<&Cursor>,
+    ) -> Result<Page> {
+        let mut page = self.api.list(&self.http, collection, since, after).await?;
+        page.items.retain(|item| item.created >= since);
+        // Ids sort only roughly by time, so the listing ends at a page that has nothing new, and
+        // not at the first old item.
+        if page.items.is_empty() {
+            page.next = None;
+        }
+        if page.next.is_some() && page.next.as_ref() == after {
+            return Err(ProviderError::Refused(
+                "the listing does not move on from its cursor".into(),
+            ));
+        }
+        Ok(page)
+    }
+
+    /// Tells whether the provider's list of events should hold this one, which was delivered.
+    /// Only an event that says otherwise is excused, so one that cannot be read is expected too.
+    pub fn should_list(&self, event: &str, rules: &Rules) -> bool {
+        let is_listed = Object::root(event).and_then(|event| self.api.lists_event(event, rules));
+        is_listed.unwrap_or(true)
+    }
+
+    /// Returns the event types that the provider sends to webhook URLs with this path, or `None` if
+    /// it has no such URL or the key may not look.
+    pub async fn event_types_sent_to(&self, path: &str) -> Result<Option<EventTypes>> {
+        let webhooks = match self.api.webhooks(&self.http).await {
+            Err(ProviderError::Refused(_)) => return Ok(None),
+            other => other?,
+        };
+        let mut by_host = BTreeMap::<String, EventTypes>::new();
+        for webhook in webhooks {
+            if webhook.url.path() == path && !webhook.event_types.is_empty() {
+                let host = webhook.url.authority().to_owned();
+                by_host.entry(host).or_default().add(webhook.event_types);
+            }
+        }
+        // An old handler may have the same path on another host. What all of them are sent, we
+        // surely are.
+        Ok(by_host.into_values().reduce(EventTypes::intersection))
+    }
+}

@@ -1,0 +1,175 @@
+//! What a provider with an API must supply, for fetching, reconciliation and backfill.
+
+mod account;
+mod event_types;
+mod http;
+mod reply;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use hookbook_books::{ObjectId, ObjectKind, Rules, Stamp};
+use hookbook_verify::Secret;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use account::Account;
+pub use event_types::EventTypes;
+pub use http::http_client;
+pub(crate) use http::{Http, Route};
+pub(crate) use reply::FieldNames;
+
+use crate::Unreadable;
+use crate::document::Reader;
+use crate::json::Object;
+
+pub(crate) type Result<T, E = ProviderError> = std::result::Result<T, E>;
+
+/// A provider's HTTP API. Callers reach it through an [`Account`].
+#[async_trait]
+pub trait Api: Sync {
+    /// Describes its keys, so that a wrong kind of key is caught when it is added.
+    fn key_form(&self) -> KeyForm;
+
+    /// Tells whether a key is for live mode or for tests, where the key says.
+    fn key_is_live(&self, key: &Secret) -> Option<bool>;
+
+    /// Returns where the API is, unless the settings give an `api_url`.
+    fn default_url(&self, key: &Secret) -> &'static str;
+
+    /// Names the header, if there is one, that says `true` or `false` to trying a request again.
+    fn retry_advice_header(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Says how far back events can be listed.
+    fn event_retention(&self) -> SignedDuration;
+
+    /// Says which objects are payments, so that reconciliation can compare them with the ledger.
+    fn payment_kind(&self, rules: &Rules) -> ObjectKind;
+
+    /// Lists what a backfill loads, in order. Whatever carries the app's user id comes first, so
+    /// that a subscription has its reference when it appears.
+    fn backfill_plan(&self, rules: &Rules) -> Vec<BackfillStep>;
+
+    /// Gives `reader` the facts in an object that was fetched or listed.
+    fn read_object(
+        &self,
+        reader: &mut Reader,
+        kind: ObjectKind,
+        stamp: Stamp,
+        object: Object,
+    ) -> Result<(), Unreadable>;
+
+    /// Tells whether a delivered event is of a sort that the provider's list of events holds.
+    fn lists_event(&self, _event: Object, _rules: &Rules) -> Result<bool, Unreadable> {
+        Ok(true)
+    }
+
+    /// Returns one page, newest first. It may leave out what was created before `since`.
+    async fn list(
+        &self,
+        http: &Http,
+        collection: Collection,
+        since: Timestamp,
+        after: Option<&Cursor>,
+    ) -> Result<Page>;
+
+    /// Returns one object, whole.
+    async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched>;
+
+    /// Returns the URLs that the provider sends events to.
+    async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>>;
+}
+
+/// Why a call to a provider gave no answer that can be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ProviderError {
+    /// The call is worth making again later.
+    #[error("the provider is unavailable: {cause}")]
+    Unavailable {
+        /// What went wrong.
+        cause: String,
+        /// How long the provider asked to be left alone.
+        retry_after: Option<Duration>,
+    },
+    /// The same call would get the same answer.
+    #[error("the provider refused: {0}")]
+    Refused(String),
+}
+
+/// What a provider's API keys look like.
+pub struct KeyForm {
+    /// Ends the sentence "expected …".
+    pub(crate) description: &'static str,
+    /// How the provider's signing secrets and public keys begin.
+    pub(crate) prefixes_of_other_keys: &'static [&'static str],
+}
+
+/// One kind of object that a backfill loads.
+#[derive(Clone, Copy)]
+pub struct BackfillStep {
+    /// What is loaded.
+    pub kind: ObjectKind,
+    /// Whether the backfill goes on if the provider refuses to list these.
+    pub is_optional: bool,
+}
+
+impl BackfillStep {
+    pub(crate) fn required(kind: ObjectKind) -> Self {
+        Self {
+            kind,
+            is_optional: false,
+        }
+    }
+
+    pub(crate) fn optional(kind: ObjectKind) -> Self {
+        Self {
+            kind,
+            is_optional: true,
+        }
+    }
+}
+
+/// Something that can be listed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Collection {
+    /// The events that the provider still remembers.
+    Events,
+    /// The objects of one kind.
+    Objects(ObjectKind),
+}
+
+/// Where a listing goes on. It can be stored, and only its provider knows what it means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor(pub(crate) String);
+
+/// Part of a listing.
+#[derive(Default)]
+pub struct Page {
+    /// The events or objects, newest first.
+    pub items: Vec<Fetched>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<Cursor>,
+}
+
+/// An event or an object from a provider's API.
+pub struct Fetched {
+    /// The provider's id for it.
+    pub id: ObjectId,
+    /// An event's type. It means nothing for an object.
+    pub event_type: String,
+    /// When it was created.
+    pub created: Timestamp,
+    /// The object was in this state no earlier than this, by the provider's clock.
+    pub seen: Timestamp,
+    /// The text to record.
+    pub json: String,
+}
+
+/// A URL that the provider sends events to.
+pub struct Webhook {
+    pub(crate) url: Url,
+    pub(crate) event_types: EventTypes,
+}

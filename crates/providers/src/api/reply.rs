@@ -1,0 +1,65 @@
+//! Takes events and objects out of a provider's reply.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Cursor, Fetched, Page, ProviderError, Result};
+
+/// It leaves room for the time that is added to a fetched object's id to name its receipt.
+const MAX_ID_BYTES: usize = 200;
+
+pub(crate) struct Reply {
+    pub(crate) json: Value,
+    /// A time by the provider's clock that is surely before the reply was made.
+    pub(super) seen: Timestamp,
+}
+
+/// What a provider calls the fields that every event or object has.
+pub(crate) struct FieldNames {
+    pub(crate) id: &'static str,
+    pub(crate) event_type: &'static str,
+    pub(crate) created: &'static str,
+}
+
+impl Reply {
+    /// Returns the list under `data`.
+    pub(crate) fn data(&self) -> Result<&Vec<Value>> {
+        let list = self.json["data"].as_array();
+        list.ok_or_else(|| ProviderError::Refused("the reply is not a list".into()))
+    }
+
+    /// Returns the list under `data` as a page, for an API whose cursor is the last item's id.
+    pub(crate) fn page(&self, fields: &FieldNames, has_more: bool) -> Result<Page> {
+        let items = self.data()?.iter().map(|item| self.item(item, fields));
+        let items: Vec<_> = items.collect::<Result<_>>()?;
+        let next = match items.last() {
+            Some(last) if has_more => Some(Cursor(last.id.to_string())),
+            _ => None,
+        };
+        Ok(Page { items, next })
+    }
+
+    /// Returns one event or object that came in this reply.
+    pub(crate) fn item(&self, item: &Value, fields: &FieldNames) -> Result<Fetched> {
+        let id = item[fields.id].as_str().unwrap_or_default();
+        if !(1..=MAX_ID_BYTES).contains(&id.len()) {
+            return Err(ProviderError::Refused(
+                "the reply holds an object with no usable id".into(),
+            ));
+        }
+        Ok(Fetched {
+            id: id.into(),
+            event_type: item[fields.event_type].as_str().unwrap_or_default().into(),
+            created: time(&item[fields.created]).unwrap_or(self.seen),
+            seen: self.seen,
+            json: item.to_string(),
+        })
+    }
+}
+
+fn time(value: &Value) -> Option<Timestamp> {
+    match value {
+        Value::String(text) => text.parse().ok(),
+        seconds => Timestamp::from_second(seconds.as_i64()?).ok(),
+    }
+}

@@ -1,0 +1,156 @@
+//! Hands the JSON of a receipt to a provider, and collects what the provider makes of it.
+
+use hookbook_books::{
+    Cancellation, CustomerId, EventId, Fact, ObjectKey, ObjectKind, Reading, RecordKind, Reference,
+    Rules, Snapshot, Stamp, Step, SubscriptionId,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::json::{Json, Object, Result, field};
+use crate::{Provider, Unreadable};
+
+/// The JSON in a receipt.
+pub struct Document<'a> {
+    /// The receipt's id, which breaks ties.
+    pub id: &'a EventId,
+    /// The text to read.
+    pub json: &'a str,
+    /// What the text is.
+    pub source: Source,
+}
+
+/// Where a document came from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// It is one of the provider's events.
+    Event,
+    /// It is an object from the provider's API.
+    Object {
+        /// The collection that it came from.
+        kind: ObjectKind,
+        /// About when the object was in this state.
+        seen: Timestamp,
+    },
+    /// It is a [`Link`].
+    Link {
+        /// When the operator gave it.
+        given: Timestamp,
+    },
+}
+
+/// An operator's word on who a customer is. It reads the same in every format.
+#[derive(Serialize, Deserialize)]
+pub struct Link {
+    /// The provider's id for the customer.
+    #[serde(deserialize_with = "field::id")]
+    pub customer: CustomerId,
+    /// The app's own id for that user.
+    #[serde(deserialize_with = "field::reference")]
+    pub reference: Reference,
+}
+
+impl dyn Provider {
+    /// Reads a document into facts.
+    pub fn read(&self, rules: &Rules, document: &Document) -> Result<Reading, Unreadable> {
+        let root = Object::root(document.json)?;
+        let mut reader = Reader {
+            rules,
+            reading: Reading::default(),
+            receipt: document.id,
+            cancellation: self.cancellation(),
+        };
+        let outcome = match document.source {
+            Source::Event => self.read_event(&mut reader, root),
+            Source::Object { kind, seen } => match self.api() {
+                Some(api) => api.read_object(
+                    &mut reader,
+                    kind,
+                    Stamp::of_fetch(document.id.clone(), seen),
+                    root,
+                ),
+                None => Ok(()),
+            },
+            Source::Link { given } => reader.read_link(root, given),
+        };
+        // An event of the other mode has no effect, so a fault in it is of no concern.
+        if !rules.excludes_mode(reader.reading.livemode) {
+            outcome?;
+        }
+        Ok(reader.reading)
+    }
+}
+
+/// A reading in the making, with the steps that every provider takes in the same way.
+pub struct Reader<'a> {
+    pub(crate) rules: &'a Rules,
+    pub(crate) reading: Reading,
+    receipt: &'a EventId,
+    cancellation: Cancellation,
+}
+
+impl Reader<'_> {
+    /// Returns the stamp for what an event says that was created at this time.
+    pub(crate) fn stamp(&self, created: Timestamp) -> Stamp {
+        Stamp::of_event(self.receipt.clone(), created)
+    }
+
+    /// Notes that the event names this object. Whatever is not an id names nothing.
+    pub(crate) fn mention(&mut self, kind: RecordKind, id: Json) {
+        if let Some(id) = field::id_in(id) {
+            self.reading.mention(ObjectKey::new(kind, &id));
+        }
+    }
+
+    /// Finds the app's user id in an object's metadata.
+    pub(crate) fn reference_in(&self, metadata: Json) -> Option<Reference> {
+        field::reference_in(metadata.member(&self.rules.reference_key))
+    }
+
+    /// Adds a subscription object, ranked by this provider's rule on cancellations.
+    pub(crate) fn add_subscription(
+        &mut self,
+        id: &SubscriptionId,
+        stamp: &Stamp,
+        snapshot: Snapshot,
+        step: Step,
+    ) {
+        self.reading.add(Fact::subscription_seen(
+            id,
+            stamp,
+            snapshot,
+            step,
+            self.cancellation,
+        ));
+    }
+
+    /// Adds a customer object, of which only the id and the reference in its metadata count.
+    pub(crate) fn read_customer(
+        &mut self,
+        stamp: &Stamp,
+        customer: Object,
+        metadata: Json,
+    ) -> Result<()> {
+        let id: CustomerId = customer.id()?;
+        self.reading
+            .mention(ObjectKey::new(RecordKind::Customer, id.as_str()));
+        self.reading
+            .add(Fact::customer_seen(&id, stamp, self.reference_in(metadata)));
+        Ok(())
+    }
+
+    fn read_link(&mut self, root: Object, given: Timestamp) -> Result<()> {
+        let Link {
+            customer,
+            reference,
+        } = root.parse()?;
+        self.reading
+            .mention(ObjectKey::new(RecordKind::Customer, customer.as_str()));
+        self.reading.add(Fact::customer_linked(
+            &customer,
+            &self.stamp(given),
+            reference,
+        ));
+        Ok(())
+    }
+}

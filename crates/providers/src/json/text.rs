@@ -1,0 +1,193 @@
+//! Finds values in JSON text without parsing the values around them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+/// The text of one JSON value. A value that is absent is the same as null.
+#[derive(Clone, Copy)]
+pub(crate) struct Json<'a> {
+    pub(super) text: &'a RawValue,
+    /// An object that supplies whatever members `text` does not name.
+    base: Option<&'a RawValue>,
+}
+
+impl<'a> From<&'a RawValue> for Json<'a> {
+    fn from(text: &'a RawValue) -> Self {
+        Self { text, base: None }
+    }
+}
+
+impl<'de> Deserialize<'de> for Json<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(Self::from)
+    }
+}
+
+impl<'a> Json<'a> {
+    const NULL: Self = Self {
+        text: RawValue::NULL,
+        base: None,
+    };
+
+    pub(crate) fn is_null(self) -> bool {
+        self.text.get() == "null"
+    }
+
+    pub(crate) fn is_object(self) -> bool {
+        self.text.get().starts_with('{')
+    }
+
+    /// Returns the value as a string, number or boolean, if it is of that type.
+    pub(crate) fn scalar<T: Deserialize<'a>>(self) -> Option<T> {
+        T::deserialize(self.text).ok()
+    }
+
+    /// Returns the string here, or an empty one. It suits a word that selects among cases.
+    pub(crate) fn word(self) -> String {
+        self.scalar().unwrap_or_default()
+    }
+
+    /// Follows a dotted path.
+    pub(crate) fn at(self, path: &str) -> Self {
+        path.split('.').fold(self, Self::member)
+    }
+
+    /// Follows several dotted paths, in one pass over this object.
+    pub(super) fn at_each(self, paths: &[&str]) -> Vec<Self> {
+        let first_names: Vec<_> = paths
+            .iter()
+            .map(|path| path.split('.').next().unwrap_or(path))
+            .collect();
+        let members = self.members(&first_names).into_iter().zip(paths);
+        members
+            .map(|(member, path)| path.split('.').skip(1).fold(member, Self::member))
+            .collect()
+    }
+
+    /// Returns the member of this name, which may hold a dot.
+    pub(crate) fn member(self, name: &str) -> Self {
+        self.members(&[name])[0]
+    }
+
+    /// Returns every member, for an object whose names are not known beforehand.
+    pub(crate) fn all_members(self) -> BTreeMap<Cow<'a, str>, &'a RawValue> {
+        let mut members = BTreeMap::new();
+        for object in self.base.into_iter().chain([self.text]) {
+            for_each_member(object, |name, value| {
+                members.insert(name, value);
+            });
+        }
+        members
+    }
+
+    /// Returns the first `limit` elements, or `None` if this is not a list.
+    pub(super) fn elements(self, limit: usize) -> Option<Vec<Self>> {
+        self.text.deserialize_seq(FirstElements { limit }).ok()
+    }
+
+    /// Returns `base` as changed by this value: an object changes the members that it names, and
+    /// anything else takes the place of `base` whole.
+    pub(super) fn laid_over(self, base: Self) -> Self {
+        let base = (self.is_object() && base.is_object()).then_some(base.text);
+        Self {
+            text: self.text,
+            base,
+        }
+    }
+
+    fn members(self, names: &[&str]) -> Vec<Self> {
+        let in_base = match self.base {
+            Some(base) => Self::from(base).members(names),
+            None => vec![Self::NULL; names.len()],
+        };
+        let mut found = in_base.clone();
+        for_each_member(self.text, |name, value| {
+            for (index, wanted) in names.iter().enumerate() {
+                if name == *wanted {
+                    found[index] = Self::from(value).laid_over(in_base[index]);
+                }
+            }
+        });
+        found
+    }
+}
+
+fn for_each_member<'a>(object: &'a RawValue, visit: impl FnMut(Cow<'a, str>, &'a RawValue)) {
+    // The text is valid JSON, so an error only means that it is not an object, and has no members.
+    let _ = object.deserialize_map(EachMember(visit));
+}
+
+struct EachMember<F>(F);
+
+impl<'de, F: FnMut(Cow<'de, str>, &'de RawValue)> Visitor<'de> for EachMember<F> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        // Names are taken as raw text, so that one with a broken escape hides none after it.
+        while let Some((name, value)) = map.next_entry::<Json, _>()? {
+            if let Some(Name(name)) = name.scalar() {
+                (self.0)(name, value);
+            }
+        }
+        Ok(())
+    }
+}
+
+struct FirstElements {
+    limit: usize,
+}
+
+impl<'de> Visitor<'de> for FirstElements {
+    type Value = Vec<Json<'de>>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut elements = Vec::new();
+        while let Some(element) = list.next_element()? {
+            if elements.len() < self.limit {
+                elements.push(element);
+            }
+        }
+        Ok(elements)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn json(text: &str) -> Json<'_> {
+        serde_json::from_str(text).unwrap()
+    }
+
+    #[test]
+    fn names_are_unescaped_and_the_last_of_two_counts() {
+        let object = json(r#"{"a": 1, "\ud800": 2, "\u0061": 3}"#);
+        assert_eq!(object.at("a").scalar(), Some(3));
+    }
+
+    #[test]
+    fn changes_replace_members_one_by_one_and_lists_whole() {
+        let base = json(r#"{"kept": 1, "cleared": 2, "inner": {"a": 3, "b": 4}, "list": [5, 6]}"#);
+        let changed = json(r#"{"cleared": null, "inner": {"b": 7}, "list": [8]}"#).laid_over(base);
+        let texts = ["kept", "cleared", "inner.a", "inner.b", "list"]
+            .map(|path| changed.at(path).text.get());
+        assert_eq!(texts, ["1", "null", "3", "7", "[8]"]);
+        assert_eq!(changed.at("inner").all_members().len(), 2);
+    }
+}

@@ -1,0 +1,140 @@
+//! Paddle's HTTP API.
+
+use async_trait::async_trait;
+use hookbook_books::{ObjectId, ObjectKind, RecordKind, Rules, Stamp, Step};
+use hookbook_verify::Secret;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::Paddle;
+use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook};
+use crate::document::Reader;
+use crate::json::Object;
+use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError, Unreadable};
+
+const EVENT_FIELDS: FieldNames = FieldNames {
+    id: "event_id",
+    event_type: "event_type",
+    created: "occurred_at",
+};
+const OBJECT_FIELDS: FieldNames = FieldNames {
+    id: "id",
+    event_type: "type",
+    created: "created_at",
+};
+
+/// Each route asks for the largest page that Paddle allows there.
+fn route(collection: Collection) -> Result<Route> {
+    let paged = |name, size: u32| Route::new(&[name]).with("per_page", size);
+    let Collection::Objects(kind) = collection else {
+        return Ok(paged("events", 200));
+    };
+    match kind {
+        ObjectKind::Customer => Ok(paged("customers", 200).with("status", "active,archived")),
+        ObjectKind::Subscription => Ok(paged("subscriptions", 200)),
+        ObjectKind::Invoice => Ok(paged("transactions", 30).with("status", "paid,completed")),
+        ObjectKind::Refund => Ok(paged("adjustments", 50)),
+        _ => Err(ProviderError::Refused(format!(
+            "the provider has no {kind} objects"
+        ))),
+    }
+}
+
+#[async_trait]
+impl Api for Paddle {
+    fn key_form(&self) -> KeyForm {
+        KeyForm {
+            description: "Paddle's `pdl_…_apikey_…`",
+            prefixes_of_other_keys: &["pdl_ntfset_"],
+        }
+    }
+
+    /// The sandbox is an account of its own, whose events have no mode.
+    fn key_is_live(&self, key: &Secret) -> Option<bool> {
+        key.expose().starts_with("pdl_live_").then_some(true)
+    }
+
+    fn default_url(&self, key: &Secret) -> &'static str {
+        if key.expose().starts_with("pdl_sdbx_") {
+            "https://sandbox-api.paddle.com"
+        } else {
+            "https://api.paddle.com"
+        }
+    }
+
+    fn event_retention(&self) -> SignedDuration {
+        SignedDuration::from_hours(90 * 24)
+    }
+
+    fn payment_kind(&self, _: &Rules) -> ObjectKind {
+        ObjectKind::Invoice
+    }
+
+    fn backfill_plan(&self, _: &Rules) -> Vec<BackfillStep> {
+        let kinds = [
+            ObjectKind::Customer,
+            ObjectKind::Subscription,
+            ObjectKind::Invoice,
+            ObjectKind::Refund,
+        ];
+        kinds.map(BackfillStep::required).into()
+    }
+
+    fn read_object(
+        &self,
+        reader: &mut Reader,
+        kind: ObjectKind,
+        stamp: Stamp,
+        object: Object,
+    ) -> Result<(), Unreadable> {
+        reader.mention(RecordKind::Customer, object.at("customer_id"));
+        super::read_object(reader, kind, &stamp, Step::Unknown, object)
+    }
+
+    /// Paddle cannot filter by time, so the caller's `since` only ends the listing.
+    async fn list(
+        &self,
+        http: &Http,
+        collection: Collection,
+        _: Timestamp,
+        after: Option<&Cursor>,
+    ) -> Result<Page> {
+        let mut route = route(collection)?.with("order_by", "id[DESC]");
+        if let Some(Cursor(id)) = after {
+            route = route.with("after", id);
+        }
+        let reply = http.get(&route).await?;
+        let fields = if collection == Collection::Events {
+            &EVENT_FIELDS
+        } else {
+            &OBJECT_FIELDS
+        };
+        reply.page(fields, reply.json["meta"]["pagination"]["has_more"] == true)
+    }
+
+    async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
+        let reply = http
+            .get(&route(Collection::Objects(kind))?.below(id.as_str()))
+            .await?;
+        reply.item(&reply.json["data"], &OBJECT_FIELDS)
+    }
+
+    async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>> {
+        let reply = http
+            .get(&Route::new(&["notification-settings"]).with("per_page", 200))
+            .await?;
+        let active = reply
+            .data()?
+            .iter()
+            .filter(|setting| setting["active"] != false);
+        Ok(active.filter_map(webhook).collect())
+    }
+}
+
+fn webhook(setting: &Value) -> Option<Webhook> {
+    let events = setting["subscribed_events"].as_array()?.iter();
+    Some(Webhook {
+        url: setting["destination"].as_str()?.parse().ok()?,
+        event_types: events.filter_map(|event| event["name"].as_str()).collect(),
+    })
+}

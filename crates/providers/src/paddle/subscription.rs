@@ -1,0 +1,94 @@
+//! Paddle's subscription object.
+
+use hookbook_books::{
+    CustomerId, Item, PriceId, ProductId, Snapshot, Stamp, Status, Step, SubscriptionId,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+use crate::document::Reader;
+use crate::json::{Object, Result, field};
+
+#[derive(Deserialize)]
+struct Subscription {
+    items: Vec<SubscriptionItem>,
+    #[serde(deserialize_with = "status")]
+    status: Status,
+    #[serde(deserialize_with = "field::optional_id")]
+    customer_id: Option<CustomerId>,
+    #[serde(
+        rename = "current_billing_period.ends_at",
+        deserialize_with = "field::optional_time"
+    )]
+    current_period_end: Option<Timestamp>,
+    scheduled_change: ScheduledChange,
+    #[serde(deserialize_with = "field::id")]
+    id: SubscriptionId,
+}
+
+#[derive(Deserialize)]
+struct SubscriptionItem {
+    #[serde(
+        rename = "trial_dates.ends_at",
+        deserialize_with = "field::optional_time"
+    )]
+    trial_end: Option<Timestamp>,
+    #[serde(deserialize_with = "field::optional_id")]
+    price: Option<PriceId>,
+    #[serde(rename = "price.product_id", deserialize_with = "field::optional_id")]
+    product: Option<ProductId>,
+    #[serde(deserialize_with = "field::optional_integer")]
+    quantity: Option<i64>,
+}
+
+impl From<SubscriptionItem> for Item {
+    fn from(item: SubscriptionItem) -> Self {
+        Self {
+            price: item.price,
+            lookup_key: None,
+            product: item.product,
+            quantity: item.quantity,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct ScheduledChange {
+    #[serde(deserialize_with = "field::word")]
+    action: String,
+    #[serde(deserialize_with = "field::optional_time")]
+    effective_at: Option<Timestamp>,
+}
+
+/// Paddle's words for a status are ours too.
+fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
+    field::known_word(field, "subscription status", |word| word.parse().ok())
+}
+
+pub(super) fn read(reader: &mut Reader, stamp: &Stamp, step: Step, object: Object) -> Result<()> {
+    let subscription: Subscription = object.parse()?;
+    let custom_data = object.at("custom_data");
+    let change = subscription.scheduled_change;
+    let mut snapshot = Snapshot {
+        status: subscription.status,
+        provider_status: Some(subscription.status.to_string()),
+        customer: subscription.customer_id,
+        reference: reader.reference_in(custom_data),
+        current_period_end: subscription.current_period_end,
+        cancel_at: if change.action == "cancel" {
+            change.effective_at
+        } else {
+            None
+        },
+        trial_end: subscription
+            .items
+            .iter()
+            .filter_map(|item| item.trial_end)
+            .max(),
+        ..Snapshot::default()
+    };
+    snapshot.set_items(subscription.items.into_iter().map(Item::from).collect());
+    snapshot.set_metadata(custom_data.all_members());
+    reader.add_subscription(&subscription.id, stamp, snapshot, step);
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Stripe's HTTP API.
+
+use async_trait::async_trait;
+use hookbook_books::{Basis, ObjectId, ObjectKind, Rules, Stamp};
+use hookbook_verify::Secret;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{Stripe, event};
+use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook};
+use crate::document::Reader;
+use crate::json::Object;
+use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError, Unreadable};
+
+const PAGE_SIZE: usize = 100;
+/// An invoice is read to its end, up to this many pages of lines.
+const MAX_LINE_PAGES: usize = 20;
+const FIELDS: FieldNames = FieldNames {
+    id: "id",
+    event_type: "type",
+    created: "created",
+};
+
+fn route(collection: Collection) -> Route {
+    let Collection::Objects(kind) = collection else {
+        return Route::new(&["v1", "events"]);
+    };
+    match kind {
+        ObjectKind::Customer => Route::new(&["v1", "customers"]),
+        ObjectKind::Checkout => {
+            Route::new(&["v1", "checkout", "sessions"]).with("status", "complete")
+        }
+        // Without `all`, canceled subscriptions are left out.
+        ObjectKind::Subscription => Route::new(&["v1", "subscriptions"]).with("status", "all"),
+        ObjectKind::Invoice => Route::new(&["v1", "invoices"]).with("status", "paid"),
+        ObjectKind::InvoicePayment => {
+            Route::new(&["v1", "invoice_payments"]).with("status", "paid")
+        }
+        ObjectKind::Charge => Route::new(&["v1", "charges"]),
+        ObjectKind::Refund => Route::new(&["v1", "refunds"]),
+        ObjectKind::Dispute => Route::new(&["v1", "disputes"]),
+    }
+}
+
+#[async_trait]
+impl Api for Stripe {
+    fn key_form(&self) -> KeyForm {
+        KeyForm {
+            description: "Stripe's `rk_…` or `sk_…`",
+            prefixes_of_other_keys: &["whsec_", "pk_"],
+        }
+    }
+
+    fn key_is_live(&self, key: &Secret) -> Option<bool> {
+        match key.expose().split('_').nth(1)? {
+            "live" => Some(true),
+            "test" => Some(false),
+            _ => None,
+        }
+    }
+
+    fn default_url(&self, _: &Secret) -> &'static str {
+        "https://api.stripe.com"
+    }
+
+    fn retry_advice_header(&self) -> Option<&'static str> {
+        Some("stripe-should-retry")
+    }
+
+    fn event_retention(&self) -> SignedDuration {
+        SignedDuration::from_hours(30 * 24)
+    }
+
+    fn payment_kind(&self, rules: &Rules) -> ObjectKind {
+        match rules.revenue {
+            Basis::Invoices => ObjectKind::Invoice,
+            Basis::Charges => ObjectKind::Charge,
+        }
+    }
+
+    fn backfill_plan(&self, rules: &Rules) -> Vec<BackfillStep> {
+        let for_the_basis = match rules.revenue {
+            // Versions before basil have none of these, and only links depend on them.
+            Basis::Invoices => BackfillStep::optional(ObjectKind::InvoicePayment),
+            Basis::Charges => BackfillStep::required(ObjectKind::Charge),
+        };
+        vec![
+            BackfillStep::required(ObjectKind::Customer),
+            BackfillStep::required(ObjectKind::Checkout),
+            BackfillStep::required(ObjectKind::Subscription),
+            BackfillStep::required(ObjectKind::Invoice),
+            for_the_basis,
+            BackfillStep::required(ObjectKind::Refund),
+            BackfillStep::required(ObjectKind::Dispute),
+        ]
+    }
+
+    fn read_object(
+        &self,
+        reader: &mut Reader,
+        kind: ObjectKind,
+        stamp: Stamp,
+        object: Object,
+    ) -> Result<(), Unreadable> {
+        event::read_fetched(reader, kind, stamp, object)
+    }
+
+    fn lists_event(&self, event: Object, rules: &Rules) -> Result<bool, Unreadable> {
+        event::is_listed(event, rules)
+    }
+
+    async fn list(
+        &self,
+        http: &Http,
+        collection: Collection,
+        since: Timestamp,
+        after: Option<&Cursor>,
+    ) -> Result<Page> {
+        let mut route = paged(route(collection));
+        if since > Timestamp::UNIX_EPOCH {
+            route = route.with("created[gte]", since.as_second());
+        }
+        if let Some(Cursor(id)) = after {
+            route = route.with("starting_after", id);
+        }
+        let reply = http.get(&route).await?;
+        reply.page(&FIELDS, has_more(&reply.json))
+    }
+
+    async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
+        let route = route(Collection::Objects(kind)).below(id.as_str());
+        let mut reply = http.get(&route).await?;
+        if kind == ObjectKind::Invoice && has_more(&reply.json["lines"]) {
+            let lines = all_lines(http, &route).await?;
+            reply.json["lines"] = json!({"object": "list", "data": lines, "has_more": false});
+        }
+        reply.item(&reply.json, &FIELDS)
+    }
+
+    async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>> {
+        let reply = http
+            .get(&paged(Route::new(&["v1", "webhook_endpoints"])))
+            .await?;
+        let enabled = reply
+            .data()?
+            .iter()
+            .filter(|endpoint| endpoint["status"] != "disabled");
+        Ok(enabled.filter_map(webhook).collect())
+    }
+}
+
+fn paged(route: Route) -> Route {
+    route.with("limit", PAGE_SIZE)
+}
+
+fn has_more(list: &Value) -> bool {
+    list["has_more"] == true
+}
+
+async fn all_lines(http: &Http, invoice: &Route) -> Result<Vec<Value>> {
+    let mut lines = Vec::<Value>::new();
+    for _ in 0..MAX_LINE_PAGES {
+        let mut route = paged(invoice.below("lines"));
+        if let Some(last) = lines.last().and_then(|line| line["id"].as_str()) {
+            route = route.with("starting_after", last);
+        }
+        let page = http.get(&route).await?;
+        lines.extend_from_slice(page.data()?);
+        if !has_more(&page.json) {
+            return Ok(lines);
+        }
+    }
+    let limit = MAX_LINE_PAGES * PAGE_SIZE;
+    Err(ProviderError::Refused(format!(
+        "the invoice has more than {limit} lines"
+    )))
+}
+
+fn webhook(endpoint: &Value) -> Option<Webhook> {
+    let event_types = endpoint["enabled_events"].as_array()?.iter();
+    Some(Webhook {
+        url: endpoint["url"].as_str()?.parse().ok()?,
+        event_types: event_types.filter_map(Value::as_str).collect(),
+    })
+}

@@ -1,0 +1,105 @@
+//! Stripe's Checkout sessions: their state, the reference that they carry, and one-off payments.
+
+use hookbook_books::{
+    Basis, Checkout, CheckoutId, CheckoutState, Currency, CustomerId, Fact, Links, Paid,
+    SubscriptionId,
+};
+use serde::Deserialize;
+
+use super::event::{Sighting, add_under};
+use super::intent::{intent_of, payment_facts};
+use crate::document::Reader;
+use crate::json::{Result, field};
+
+#[derive(Deserialize)]
+struct Session {
+    #[serde(deserialize_with = "field::optional_id")]
+    subscription: Option<SubscriptionId>,
+    #[serde(deserialize_with = "field::optional_id")]
+    customer: Option<CustomerId>,
+    #[serde(deserialize_with = "field::id")]
+    id: CheckoutId,
+    #[serde(deserialize_with = "field::word")]
+    mode: String,
+    #[serde(deserialize_with = "field::word")]
+    status: String,
+    #[serde(deserialize_with = "field::word")]
+    payment_status: String,
+    #[serde(rename = "invoice", deserialize_with = "field::is_present")]
+    has_invoice: bool,
+    #[serde(
+        rename = "invoice_creation.enabled",
+        deserialize_with = "field::is_true"
+    )]
+    will_have_invoice: bool,
+}
+
+impl Session {
+    fn state(&self, verb: Option<&str>) -> CheckoutState {
+        match verb {
+            Some("async_payment_failed") => CheckoutState::Failed,
+            Some("async_payment_succeeded") => CheckoutState::Complete,
+            Some("expired") => CheckoutState::Expired,
+            _ if self.status == "expired" => CheckoutState::Expired,
+            _ if self.status == "open" || self.payment_status == "unpaid" => CheckoutState::Pending,
+            _ => CheckoutState::Complete,
+        }
+    }
+
+    /// Tells whether the session brought in money that no invoice will show.
+    fn is_a_payment_of_its_own(&self) -> bool {
+        let is_invoiced = self.has_invoice || self.will_have_invoice || self.mode == "subscription";
+        self.payment_status == "paid" && !is_invoiced
+    }
+}
+
+pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
+    let session: Session = sighting.object.parse()?;
+    let checkout = Checkout {
+        state: session.state(sighting.verb),
+        subscription: session.subscription.clone(),
+    };
+    reader.reading.add(Fact::checkout(&session.id, checkout));
+
+    if let Some(subscription) = &session.subscription {
+        let reference = field::reference_in(sighting.object.at("client_reference_id"));
+        let fact = Fact::subscription_checked_out(
+            subscription,
+            &sighting.stamp,
+            session.customer,
+            reference,
+        );
+        reader.reading.add(fact);
+    } else if session.is_a_payment_of_its_own() {
+        add_under(reader, Basis::Invoices, payment(sighting, session.customer))?;
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Cash {
+    #[serde(deserialize_with = "field::amount")]
+    amount_total: i64,
+    #[serde(
+        rename = "total_details.amount_tax",
+        deserialize_with = "field::optional_amount"
+    )]
+    tax: Option<i64>,
+    #[serde(deserialize_with = "field::currency")]
+    currency: Currency,
+}
+
+fn payment(sighting: &Sighting, customer: Option<CustomerId>) -> Result<Vec<Fact>> {
+    let cash: Cash = sighting.object.parse()?;
+    let paid = Paid {
+        amount: cash.amount_total,
+        tax: cash.tax.unwrap_or(0),
+        currency: cash.currency,
+        at: sighting.date()?,
+    };
+    let links = Links {
+        customer,
+        ..Links::default()
+    };
+    payment_facts(sighting, paid, links, intent_of(sighting.object)?)
+}

@@ -1,0 +1,66 @@
+//! Stripe's refund object.
+
+use hookbook_books::{Currency, Fact, ObjectId, RefundStatus, RefundTerms, Refunds, Stamp};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+
+use super::event::Sighting;
+use super::intent::links_through_intent;
+use crate::document::Reader;
+use crate::json::{Result, field};
+
+/// A refund, whether it has an event of its own or is listed in its charge.
+#[derive(Deserialize)]
+pub(super) struct Refund {
+    #[serde(deserialize_with = "field::id")]
+    id: ObjectId,
+    #[serde(deserialize_with = "status")]
+    status: RefundStatus,
+    #[serde(deserialize_with = "field::amount")]
+    amount: i64,
+    /// This dates the refund in the ledger, whenever its event was sent.
+    #[serde(deserialize_with = "field::time")]
+    created: Timestamp,
+}
+
+impl Refund {
+    pub(super) fn add_to(self, refunds: &mut Refunds, stamp: &Stamp) {
+        let terms = RefundTerms {
+            amount: self.amount,
+            created: self.created,
+        };
+        refunds.add(self.id, stamp, terms, self.status);
+    }
+}
+
+fn status<'de, D: Deserializer<'de>>(field: D) -> Result<RefundStatus, D::Error> {
+    field::known_word(field, "refund status", |word| match word {
+        "requires_action" => Some(RefundStatus::Waiting),
+        "pending" | "succeeded" => Some(RefundStatus::Sent),
+        "failed" => Some(RefundStatus::Returned),
+        "canceled" => Some(RefundStatus::Canceled),
+        _ => None,
+    })
+}
+
+/// What a refund in a charge's list takes from that charge.
+#[derive(Deserialize)]
+struct Origin {
+    #[serde(deserialize_with = "field::currency")]
+    currency: Currency,
+    #[serde(deserialize_with = "field::optional_id")]
+    charge: Option<ObjectId>,
+}
+
+pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
+    let origin: Origin = sighting.object.parse()?;
+    let links = links_through_intent(sighting.object)?;
+    let refund: Refund = sighting.object.parse()?;
+    // A refund of a customer's cash balance has no charge, and stands alone.
+    let group = origin.charge.unwrap_or_else(|| refund.id.clone());
+
+    let mut refunds = Refunds::new(&sighting.stamp, origin.currency, links);
+    refund.add_to(&mut refunds, &sighting.stamp);
+    reader.reading.add(Fact::refunds(&group, refunds));
+    Ok(())
+}
