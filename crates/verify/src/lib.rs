@@ -22,6 +22,7 @@
 mod adyen;
 mod delivery;
 mod diagnose;
+mod form;
 mod handshake;
 mod json;
 mod mac;

@@ -95,7 +95,8 @@ impl Scheme {
         let message = match recipe.construction {
             Construction::Template => recipe.signed.fill(&timestamp, id, url, &signed.body),
             Construction::Twilio => {
-                (signed.url, twilio_fields) = twilio::to_sign(url, body, is_form);
+                (signed.url, twilio_fields) = twilio::to_sign(url, body, is_form)
+                    .ok_or(SignError::Body("smaller than 4 GiB"))?;
                 vec![signed.url.as_bytes(), twilio_fields.as_bytes()]
             }
             Construction::Adyen => {

@@ -1,9 +1,8 @@
 //! Twilio signs the URL with a form's sorted fields or, for JSON, a URL that carries the body's hash.
 
-use std::collections::BTreeSet;
-
 use sha2::{Digest, Sha256};
 
+use crate::form::Form;
 use crate::{Delivery, Refusal, Scheme, Secret};
 
 const BODY_HASH: &str = "bodySHA256";
@@ -19,7 +18,7 @@ pub(crate) fn verify<'a>(
     {
         Some((_, hash)) if hash == hex::encode(Sha256::digest(delivery.body)) => String::new(),
         Some(_) => return Err(Refusal::Bad),
-        None => sorted_fields(delivery.body),
+        None => sorted_fields(delivery.body).ok_or(Refusal::Bad)?,
     };
     let signed_for =
         |url: &str| scheme.matching(secrets, &[url.as_bytes(), fields.as_bytes()], &signatures);
@@ -27,26 +26,17 @@ pub(crate) fn verify<'a>(
 }
 
 /// The URL to post to, and what is signed after it.
-pub(crate) fn to_sign(url: &str, body: &[u8], is_form: bool) -> (String, String) {
+pub(crate) fn to_sign(url: &str, body: &[u8], is_form: bool) -> Option<(String, String)> {
     if is_form {
-        return (url.into(), sorted_fields(body));
+        return Some((url.into(), sorted_fields(body)?));
     }
     let joint = if url.contains('?') { '&' } else { '?' };
-    (
-        format!(
-            "{url}{joint}{BODY_HASH}={}",
-            hex::encode(Sha256::digest(body))
-        ),
-        String::new(),
-    )
+    let hash = hex::encode(Sha256::digest(body));
+    Some((format!("{url}{joint}{BODY_HASH}={hash}"), String::new()))
 }
 
-fn sorted_fields(form: &[u8]) -> String {
-    let fields: BTreeSet<_> = form_urlencoded::parse(form).collect();
-    fields
-        .into_iter()
-        .flat_map(|(name, value)| [name, value])
-        .collect()
+fn sorted_fields(body: &[u8]) -> Option<String> {
+    Form::parse(body).map(Form::into_sorted_text)
 }
 
 /// Twilio sometimes signs the default port and sometimes drops a given one.
