@@ -1,17 +1,51 @@
 //! Looks into JSON without building a tree, which for 4 MiB of small values would take 300 MB.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::fmt;
 
+use serde::Deserializer as _;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// The exact text of the value at a JSON pointer made of object keys.
+/// Returns the exact text of the value at a JSON pointer that is made of object keys.
 pub(crate) fn at<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
-    pointer.split('/').skip(1).try_fold(root, |value, key| {
-        serde_json::from_str::<HashMap<Cow<str>, &RawValue>>(value.get())
-            .ok()?
-            .remove(key)
-    })
+    pointer.split('/').skip(1).try_fold(root, member)
+}
+
+/// Returns the value of an object's key. If the key is repeated, the last one counts.
+fn member<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
+    serde_json::Deserializer::from_str(object.get())
+        .deserialize_map(FindMember { key })
+        .ok()?
+}
+
+/// Walks through an object and keeps only the value of one key.
+struct FindMember<'a> {
+    key: &'a str,
+}
+
+impl<'de> Visitor<'de> for FindMember<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut found = None;
+        while let Some((key, value)) = object.next_entry::<String, &RawValue>()? {
+            if key == self.key {
+                found = Some(value);
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Counts the elements of a list, or returns `None` if the value is not a list.
+pub(crate) fn list_len(list: &RawValue) -> Option<usize> {
+    // `IgnoredAny` has no size, so this vector never allocates.
+    let elements: Vec<IgnoredAny> = serde_json::from_str(list.get()).ok()?;
+    Some(elements.len())
 }
 
 /// The string, number or boolean at a pointer, as text.
@@ -81,4 +115,29 @@ pub(crate) fn respaced(json: &[u8], comma: &str, colon: &str, indent: Option<usi
         }
     }
     out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text_in(json: &str, pointer: &str) -> Option<String> {
+        text(serde_json::from_str(json).unwrap(), pointer)
+    }
+
+    #[test]
+    fn the_last_of_a_repeated_key_counts_however_it_is_spelled() {
+        let json = r#"{"event": {"id": "first", "i\u0064": "last", "other": 1}}"#;
+        assert_eq!(text_in(json, "/event/id").as_deref(), Some("last"));
+    }
+
+    #[test]
+    fn only_numbers_booleans_and_strings_that_are_not_blank_are_text() {
+        assert_eq!(text_in(r#"{"id": 1.50}"#, "/id").as_deref(), Some("1.50"));
+        assert_eq!(text_in(r#"{"id": true}"#, "/id").as_deref(), Some("true"));
+        for value in ["null", "[1]", "{}", r#"" ""#] {
+            let json = format!(r#"{{"id": {value}}}"#);
+            assert_eq!(text_in(&json, "/id"), None, "{value}");
+        }
+    }
 }

@@ -150,14 +150,14 @@ impl<'a> Verified<'a> {
         let kept = |name: &String| {
             Some((
                 name.to_lowercase(),
-                label(self.delivery.header(&name.parse().ok()?)?),
+                label(&self.delivery.header(&name.parse().ok()?)?),
             ))
         };
         Ok(Event {
             id,
             id_was_sent,
             content_hash: (!self.scheme.signs_id()).then(hash),
-            kind: read(&recipe.kind).map(label),
+            kind: read(&recipe.kind).as_deref().map(label),
             created: read(&recipe.created).and_then(|text| instant(&text)),
             body: body.to_vec(),
             is_form,
@@ -169,12 +169,10 @@ impl<'a> Verified<'a> {
 
 pub(crate) fn batch<'a>(root: &'a RawValue, pointer: &str) -> Result<Vec<&'a RawValue>, Unusable> {
     let list = json::at(root, pointer).ok_or(Unusable::NoBatch)?;
-    let parts: Vec<_> = serde_json::from_str(list.get()).map_err(|_| Unusable::NoBatch)?;
-    if parts.len() > MAX_BATCH {
-        Err(Unusable::BatchTooLarge)
-    } else {
-        Ok(parts)
+    if json::list_len(list).ok_or(Unusable::NoBatch)? > MAX_BATCH {
+        return Err(Unusable::BatchTooLarge);
     }
+    serde_json::from_str(list.get()).map_err(|_| Unusable::NoBatch)
 }
 
 /// Hashes the JSON text without the values that a provider writes anew for each attempt.
@@ -196,9 +194,8 @@ fn content_hash(root: &RawValue, volatile: &[String]) -> String {
     hex::encode(&hash.chain_update(&text[from..]).finalize()[..16])
 }
 
-fn label(mut text: String) -> String {
-    text.truncate(text.floor_char_boundary(MAX_LABEL_BYTES));
-    text
+fn label(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_LABEL_BYTES)].to_owned()
 }
 
 /// RFC 3339, Unix seconds or, for numbers that would lie past the year 5000, Unix milliseconds.
