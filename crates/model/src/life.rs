@@ -203,7 +203,10 @@ impl Life<'_> {
                 // There and back within a second: no order of Stripe's events can say which came last.
                 self.change(subscription, |s| s.cancel_at = Some(s.period_end));
                 self.change(subscription, |s| s.cancel_at = None);
-                self.truth(subscription).undecidable = self.plan.provider == Provider::Stripe;
+                if self.plan.provider == Provider::Stripe {
+                    self.truth(subscription).tied_cancel_ats =
+                        vec![Some(subscription.period_end), None];
+                }
             }
             28..34 => {
                 self.change(subscription, |s| s.quantity += 1);
@@ -334,7 +337,8 @@ impl Life<'_> {
         let before = subscription.clone();
         edit(subscription);
         let truth = self.truth(subscription);
-        (truth.state, truth.undecidable) = (subscription.clone(), false);
+        truth.state = subscription.clone();
+        truth.tied_cancel_ats.clear();
         self.tell(&Happening::Changed {
             before: Some(&before),
             after: subscription,

@@ -28,8 +28,8 @@ pub(crate) struct TrueSubscription {
     reference: Option<String>,
     pub(crate) state: Subscription,
     pub(crate) paid_through: Option<i64>,
-    /// Its last events do not show their order.
-    pub(crate) undecidable: bool,
+    /// If its last events do not show their order, the `cancel_at` of each. Otherwise empty.
+    pub(crate) tied_cancel_ats: Vec<Option<i64>>,
 }
 
 impl TrueSubscription {
@@ -43,7 +43,7 @@ impl TrueSubscription {
             reference,
             state: state.clone(),
             paid_through: None,
-            undecidable: false,
+            tied_cancel_ats: Vec::new(),
         }
     }
 }
@@ -80,8 +80,7 @@ impl Truth {
         let mut faults = Vec::new();
         for (id, truth) in &self.subscriptions {
             let (answer, state) = (subscriptions.get(id).unwrap_or(&Value::Null), &truth.state);
-            let undecided = truth.undecidable
-                && (precision == Precision::Events || answer["ambiguous"] == true);
+            let undecided = precision == Precision::Events && !truth.tied_cancel_ats.is_empty();
             let status = if state.status == "incomplete_expired" {
                 "canceled"
             } else {
@@ -101,14 +100,6 @@ impl Truth {
                 ("/items/0/price", json!(format!("price_{}", state.price))),
                 ("/items/0/quantity", json!(state.quantity)),
                 ("/ambiguous", json!(undecided)),
-                (
-                    "/cancelAt",
-                    if undecided {
-                        answer["cancelAt"].clone()
-                    } else {
-                        json!(state.cancel_at)
-                    },
-                ),
             ];
             for (field, expected) in expected {
                 let found = answer.pointer(field).unwrap_or(&Value::Null);
@@ -116,6 +107,17 @@ impl Truth {
                     (*found != expected)
                         .then(|| format!("{id}{field} is {found}, but should be {expected}")),
                 );
+            }
+            let allowed = if undecided {
+                truth.tied_cancel_ats.as_slice()
+            } else {
+                &[state.cancel_at]
+            };
+            let found = &answer["cancelAt"];
+            if !allowed.iter().any(|at| *found == json!(at)) {
+                let allowed: Vec<_> = allowed.iter().map(|at| json!(at).to_string()).collect();
+                let allowed = allowed.join(" or ");
+                faults.push(format!("{id}/cancelAt is {found}, but should be {allowed}"));
             }
         }
 
