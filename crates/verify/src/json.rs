@@ -48,7 +48,7 @@ pub(crate) fn list_len(list: &RawValue) -> Option<usize> {
     Some(elements.len())
 }
 
-/// The string, number or boolean at a pointer, as text.
+/// Returns the string, number or boolean at a pointer, as text. A blank string counts as absent.
 pub(crate) fn text(root: &RawValue, pointer: &str) -> Option<String> {
     let raw = at(root, pointer)?.get();
     match raw.as_bytes().first()? {
@@ -60,61 +60,54 @@ pub(crate) fn text(root: &RawValue, pointer: &str) -> Option<String> {
     }
 }
 
-/// Each byte, and whether it lies outside every string.
-fn structure(json: &[u8]) -> impl Iterator<Item = (u8, bool)> {
-    let (mut quoted, mut escaped) = (false, false);
+/// The part that one byte plays in JSON text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Token {
+    /// The byte opens an object or a list.
+    Open,
+    /// The byte closes an object or a list.
+    Close,
+    Comma,
+    Colon,
+    Whitespace,
+    /// The byte is part of a string, a number or a keyword.
+    Content,
+}
+
+/// Yields each byte with the part that it plays. The text need not be valid JSON.
+pub(crate) fn tokens(json: &[u8]) -> impl Iterator<Item = (u8, Token)> {
+    let mut in_string = false;
+    let mut escaped = false;
     json.iter().map(move |&byte| {
-        let outside = !quoted;
-        quoted ^= byte == b'"' && !escaped;
+        let token = match byte {
+            _ if in_string => Token::Content,
+            b'{' | b'[' => Token::Open,
+            b'}' | b']' => Token::Close,
+            b',' => Token::Comma,
+            b':' => Token::Colon,
+            _ if byte.is_ascii_whitespace() => Token::Whitespace,
+            _ => Token::Content,
+        };
+        if byte == b'"' && !escaped {
+            in_string = !in_string;
+        }
         escaped = byte == b'\\' && !escaped;
-        (byte, outside)
+        (byte, token)
     })
 }
 
+/// Tells whether more than `limit` objects and lists are ever open at once.
 pub(crate) fn nests_deeper_than(limit: usize, json: &[u8]) -> bool {
     let mut depth = 0_usize;
-    structure(json).any(|byte| {
-        match byte {
-            (b'{' | b'[', true) => depth += 1,
-            (b'}' | b']', true) => depth = depth.saturating_sub(1),
+    for (_, token) in tokens(json) {
+        match token {
+            Token::Open if depth == limit => return true,
+            Token::Open => depth += 1,
+            Token::Close => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > limit
-    })
-}
-
-/// The same JSON as a serialiser with this `comma`, `colon` and `indent` would space it. It moves only whitespace and
-/// parses nothing, so it may be used on a body that failed its signature.
-pub(crate) fn respaced(json: &[u8], comma: &str, colon: &str, indent: Option<usize>) -> Vec<u8> {
-    let mut out = Vec::with_capacity(json.len());
-    let new_line = |out: &mut Vec<u8>, depth: usize| {
-        if let Some(width) = indent {
-            out.push(b'\n');
-            out.resize(out.len() + width * depth.min(16), b' ');
-        }
-    };
-    let (mut depth, mut just_opened) = (0_usize, false);
-    for (byte, outside) in
-        structure(json).filter(|(byte, outside)| !(*outside && byte.is_ascii_whitespace()))
-    {
-        let closes = outside && matches!(byte, b'}' | b']');
-        depth = depth.saturating_sub(closes.into());
-        // An empty object or list stays on one line.
-        if closes != just_opened {
-            new_line(&mut out, depth);
-        }
-        just_opened = outside && matches!(byte, b'{' | b'[');
-        depth += usize::from(just_opened);
-        match (byte, outside) {
-            (b',', true) => {
-                out.extend(comma.bytes());
-                new_line(&mut out, depth);
-            }
-            (b':', true) => out.extend(colon.bytes()),
-            _ => out.push(byte),
-        }
     }
-    out
+    false
 }
 
 #[cfg(test)]
@@ -139,5 +132,11 @@ mod tests {
             let json = format!(r#"{{"id": {value}}}"#);
             assert_eq!(text_in(&json, "/id"), None, "{value}");
         }
+    }
+
+    #[test]
+    fn brackets_inside_a_string_are_not_nesting() {
+        assert!(!nests_deeper_than(1, br#"["[\"[{"]"#));
+        assert!(nests_deeper_than(1, br#"["\\", []]"#));
     }
 }
