@@ -2,6 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
+pub(crate) const CONTENT_TYPE: &str = "application/x-www-form-urlencoded";
+
 /// A decoded form.
 ///
 /// A body of 4 MiB can hold two million fields, so they share one buffer and each costs 12 bytes.

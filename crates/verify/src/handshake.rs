@@ -1,14 +1,17 @@
-//! The challenges that providers send when an endpoint is registered. They are answered only after verification:
-//! two of the answers are MACs of text that the sender picks.
+//! Answers the challenges that providers send when an endpoint is registered.
+//!
+//! A challenge is answered only after verification, because two of the answers are MACs of text
+//! that the sender picks.
 
 use http::HeaderName;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::mac::{Encoding, Hash, KeyForm};
 use crate::{Delivery, Reply, Secret, json};
 
+/// The kind of challenge that a provider sends.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Handshake {
@@ -17,52 +20,64 @@ pub(crate) enum Handshake {
     StandardWebhooks,
 }
 
+/// How a challenge is answered.
+pub(crate) enum Answer {
+    /// The request was nothing but a challenge, and this is the whole reply.
+    Reply(Reply),
+    /// The challenge came in an unsigned header, so the body is still recorded. This header is
+    /// added to the usual reply.
+    Header { name: &'static str, value: String },
+}
+
 impl Handshake {
-    /// Puts the answer to a challenge into `reply`. True if the request was nothing but a challenge.
+    /// Returns the answer, if the delivery holds this kind of challenge.
     pub(crate) fn answer(
         self,
         delivery: Delivery,
         root: &RawValue,
         secret: &Secret,
-        reply: &mut Reply,
-    ) -> bool {
-        let challenge = |pointer, wanted: &str, token| {
-            json::text(root, pointer)
-                .filter(|kind| kind == wanted)
-                .and_then(|_| json::text(root, token))
-        };
-        let body = match self {
-            Self::Slack => challenge("/type", "url_verification", "/challenge")
-                .map(|token| json!({"challenge": token})),
-            Self::Zoom => challenge("/event", "endpoint.url_validation", "/payload/plainToken")
-                .map(|token| {
-                    let mac = Hash::Sha256.mac(secret.expose().as_bytes(), &[token.as_bytes()]);
-                    json!({"plainToken": token, "encryptedToken": hex::encode(mac)})
-                }),
-            // This challenge is an unsigned header, so the body that came with it is still recorded.
-            Self::StandardWebhooks => {
-                reply.headers.extend(
-                    challenge_response(delivery, secret)
-                        .map(|mac| ("webhook-challenge-response", mac)),
-                );
-                None
-            }
-        };
-        let Some(body) = body else { return false };
-        *reply = Reply {
-            status: 200,
-            headers: vec![("content-type", "application/json".into())],
-            body: body.to_string(),
-        };
-        true
+    ) -> Option<Answer> {
+        match self {
+            Self::Slack => answer_slack(root),
+            Self::Zoom => answer_zoom(root, secret),
+            Self::StandardWebhooks => answer_standard_webhooks(delivery, secret),
+        }
     }
 }
 
-fn challenge_response(delivery: Delivery, secret: &Secret) -> Option<String> {
+fn answer_slack(root: &RawValue) -> Option<Answer> {
+    if json::text(root, "/type")? != "url_verification" {
+        return None;
+    }
+    let token = json::text(root, "/challenge")?;
+    Some(json_reply(&json!({"challenge": token})))
+}
+
+fn answer_zoom(root: &RawValue, secret: &Secret) -> Option<Answer> {
+    if json::text(root, "/event")? != "endpoint.url_validation" {
+        return None;
+    }
+    let token = json::text(root, "/payload/plainToken")?;
+    let mac = Hash::Sha256.mac(secret.expose().as_bytes(), &[token.as_bytes()]);
+    let body = json!({"plainToken": token, "encryptedToken": hex::encode(mac)});
+    Some(json_reply(&body))
+}
+
+fn answer_standard_webhooks(delivery: Delivery, secret: &Secret) -> Option<Answer> {
     let challenge = delivery.header(&HeaderName::from_static("webhook-challenge"))?;
-    let key = Hash::Sha256.mac(KeyForm::Base64.keys(secret.expose()).first()?, &[b"wev-v1"]);
-    Some(format!(
-        "v1,{}",
-        Encoding::Base64.encode(&Hash::Sha256.mac(&key, &[challenge.as_bytes()]))
-    ))
+    let signing_key = KeyForm::Base64.signing_key(secret.expose())?;
+    let challenge_key = Hash::Sha256.mac(&signing_key, &[b"wev-v1"]);
+    let mac = Hash::Sha256.mac(&challenge_key, &[challenge.as_bytes()]);
+    Some(Answer::Header {
+        name: "webhook-challenge-response",
+        value: format!("v1,{}", Encoding::Base64.encode(&mac)),
+    })
+}
+
+fn json_reply(body: &Value) -> Answer {
+    Answer::Reply(Reply {
+        status: 200,
+        headers: vec![("content-type", "application/json".into())],
+        body: body.to_string(),
+    })
 }

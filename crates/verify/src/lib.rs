@@ -20,8 +20,11 @@
 //! ```
 
 mod adyen;
+mod clock;
 mod delivery;
 mod diagnose;
+mod error;
+mod event;
 mod form;
 mod handshake;
 mod json;
@@ -31,17 +34,20 @@ mod recipe;
 mod scheme;
 mod secret;
 mod sign;
+mod signature;
 mod twilio;
 mod verified;
 
-pub use delivery::{Delivery, Refusal};
+pub use delivery::Delivery;
 pub use diagnose::diagnose;
+pub use error::{Refusal, Unusable};
+pub use event::Event;
 pub use payload::payload;
 pub use recipe::Recipe;
 pub use scheme::Scheme;
 pub use secret::{Secret, SecretError};
 pub use sign::{SignError, Signed};
-pub use verified::{Contents, Event, Reply, Unusable, Verified};
+pub use verified::{Contents, Reply, Verified};
 
 /// Base64 must fit this into the 6 MB of a Lambda invocation.
 pub const MAX_BODY_BYTES: usize = 4 << 20;

@@ -1,10 +1,11 @@
-//! Keys, MACs and their spellings.
+//! Turns secrets into keys, computes MACs, and writes them as text.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use hmac::{EagerHash, Hmac, KeyInit, Mac};
 use serde::Deserialize;
 
+/// The hash function inside a scheme's HMAC.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Hash {
@@ -14,6 +15,7 @@ pub(crate) enum Hash {
 }
 
 impl Hash {
+    /// Returns the HMAC of a message that is given in pieces.
     pub(crate) fn mac(self, key: &[u8], message: &[&[u8]]) -> Vec<u8> {
         match self {
             Self::Sha1 => hmac::<sha1::Sha1>(key, message),
@@ -33,10 +35,13 @@ impl Hash {
 
 fn hmac<D: EagerHash>(key: &[u8], message: &[&[u8]]) -> Vec<u8> {
     let mut mac = Hmac::<D>::new_from_slice(key).expect("HMAC takes a key of any length");
-    message.iter().for_each(|piece| mac.update(piece));
+    for piece in message {
+        mac.update(piece);
+    }
     mac.finalize().into_bytes().to_vec()
 }
 
+/// How bytes are written as text. Base64 is read with or without its padding.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Encoding {
@@ -64,28 +69,35 @@ impl Encoding {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum KeyForm {
+    /// The key is the text itself, prefix included.
     Text,
+    /// The key is written in hexadecimal.
     Hex,
-    /// What follows an optional `whsec_`.
+    /// The key is written in base64, after an optional `whsec_`.
     Base64,
-    /// Polar's older secrets look like its newer ones but are used as text.
+    /// Both are tried, because Polar's older secrets look like its newer ones but are used as text.
     Base64OrText,
 }
 
 impl KeyForm {
-    /// Every key that the text may stand for. Never an empty one, which anybody could sign with.
+    /// Returns every key that a secret may stand for.
     pub(crate) fn keys(self, secret: &str) -> Vec<Vec<u8>> {
-        let text = || Some(secret.as_bytes().to_vec());
-        let base64 = || Encoding::Base64.decode(secret.strip_prefix("whsec_").unwrap_or(secret));
-        let keys = match self {
-            Self::Text => [text(), None],
-            Self::Hex => [Encoding::Hex.decode(secret), None],
-            Self::Base64 => [base64(), None],
-            Self::Base64OrText => [base64(), text()],
+        let mut keys = match self {
+            Self::Text => vec![secret.into()],
+            Self::Hex => Encoding::Hex.decode(secret).into_iter().collect(),
+            Self::Base64 => {
+                let encoded = secret.strip_prefix("whsec_").unwrap_or(secret);
+                Encoding::Base64.decode(encoded).into_iter().collect()
+            }
+            Self::Base64OrText => [Self::Base64.keys(secret), Self::Text.keys(secret)].concat(),
         };
-        keys.into_iter()
-            .flatten()
-            .filter(|key| !key.is_empty())
-            .collect()
+        // Anybody could sign with an empty key.
+        keys.retain(|key| !key.is_empty());
+        keys
+    }
+
+    /// Returns the key to sign with, which is the first that the secret may stand for.
+    pub(crate) fn signing_key(self, secret: &str) -> Option<Vec<u8>> {
+        self.keys(secret).into_iter().next()
     }
 }

@@ -1,20 +1,18 @@
-//! Checks a signature over the bytes that arrived.
+//! The built-in schemes, and the steps by which any scheme verifies a delivery.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use subtle::{Choice, ConstantTimeEq};
 
-use crate::recipe::{Construction, Part, Place, Recipe};
-use crate::{Delivery, MAX_SIGNATURES, Refusal, Secret, Verified, adyen, json, twilio};
+use crate::recipe::{Construction, Part, Place, Recipe, TemplateValues};
+use crate::{Delivery, Refusal, Secret, Verified, adyen, clock, json, signature, twilio};
 
-static ROWS: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
     toml::from_str(include_str!("schemes.toml")).expect("schemes.toml is checked by the tests")
 });
 
-const SEPARATORS: [char; 3] = [',', ';', ' '];
-
+/// One provider's way of signing its webhooks and of laying out their events.
 #[derive(Clone, Debug)]
 pub struct Scheme {
     name: &'static str,
@@ -22,225 +20,125 @@ pub struct Scheme {
 }
 
 impl Scheme {
+    /// Yields every built-in scheme, in order of name.
     pub fn all() -> impl Iterator<Item = Self> {
-        ROWS.iter().map(|(name, recipe)| Self {
+        BUILT_IN.iter().map(|(name, recipe)| Self {
             name,
             recipe: recipe.clone(),
         })
     }
 
+    /// Returns the built-in scheme of this name, such as `stripe`.
     pub fn named(name: &str) -> Option<Self> {
-        ROWS.get_key_value(name).map(|(name, recipe)| Self {
+        let (name, recipe) = BUILT_IN.get_key_value(name)?;
+        Some(Self {
             name,
             recipe: recipe.clone(),
         })
     }
 
+    /// Returns the Standard Webhooks scheme, with which Hookbook signs its own notices.
     pub fn standard_webhooks() -> Self {
         Self::named("standard-webhooks").expect("a row of schemes.toml")
     }
 
+    /// Makes a scheme from an operator's recipe, or says which of its settings is wrong.
     pub fn custom(recipe: Recipe) -> Result<Self, &'static str> {
-        recipe.check().map(|()| Self {
+        recipe.check()?;
+        Ok(Self {
             name: "custom",
             recipe,
         })
     }
 
+    /// Sets how far the time of signing may lie from the present, in either direction.
     pub fn with_tolerance(mut self, seconds: u32) -> Self {
         self.recipe.tolerance_seconds = seconds;
         self
     }
 
-    /// Names each event by its content, so that a captured request cannot come again under a new id.
+    /// Names each event by its content, so that a captured request cannot come again under a new
+    /// id. This fails for a scheme whose signature covers the id, which has no need of it.
     pub fn deduplicating_by_body(mut self) -> Result<Self, &'static str> {
-        if self.signs_id() {
+        if self.recipe.signs_id() {
             return Err("this scheme signs its event ids, so a replay cannot change them");
         }
         self.recipe.id = None;
         Ok(self)
     }
 
+    /// Returns the name that selects this scheme in `hookbook.toml`.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    pub(crate) fn signs_id(&self) -> bool {
-        self.recipe.signed.has(&Part::Id) || self.recipe.id.as_ref().is_none_or(|id| id.in_body())
-    }
-
-    /// Accepts the delivery if any of its signatures matches any of the secrets, and its clock is near `now`.
+    /// Accepts the delivery if any of its signatures matches any of the secrets, and it was signed
+    /// near `now`.
     pub fn verify<'a>(
         &'a self,
         delivery: Delivery<'a>,
         secrets: &'a [Secret],
         now: Timestamp,
     ) -> Result<Verified<'a>, Refusal> {
-        let secret = match self.recipe.construction {
-            Construction::Template => self.match_template(delivery, secrets),
-            Construction::Twilio => twilio::verify(self, delivery, secrets),
-            Construction::Adyen => adyen::verify(self, delivery.body, secrets),
-        }?;
-        self.check_clock(delivery, now)?;
-        Ok(Verified::new(self, delivery, secret))
-    }
-
-    fn match_template<'a>(
-        &self,
-        delivery: Delivery,
-        secrets: &'a [Secret],
-    ) -> Result<&'a Secret, Refusal> {
         let recipe = &self.recipe;
-        let signatures = self.signatures(delivery)?;
-        let timestamp = match &recipe.timestamp {
-            Some(source) if !source.in_body() => {
-                self.timestamp(|place| self.outside_body(delivery, place))?
-                    .0
-            }
-            _ => String::new(),
+        let secret = match recipe.construction {
+            Construction::Template => verify_template(recipe, delivery, secrets)?,
+            Construction::Twilio => twilio::verify(recipe, delivery, secrets)?,
+            Construction::Adyen => adyen::verify(recipe, delivery.body, secrets)?,
         };
-        let id = match recipe.id.as_ref().filter(|_| recipe.signed.has(&Part::Id)) {
-            Some(source) => source
-                .read(|place| self.outside_body(delivery, place))
-                .ok_or(Refusal::Malformed(
-                    "the id that the signature covers is absent",
-                ))?,
-            None => String::new(),
-        };
-        self.matching(
-            secrets,
-            &recipe
-                .signed
-                .fill(&timestamp, &id, delivery.url, delivery.body),
-            &signatures,
-        )
-    }
-
-    /// The first secret under which `message` has one of these signatures.
-    pub(crate) fn matching<'a>(
-        &self,
-        secrets: &'a [Secret],
-        message: &[&[u8]],
-        signatures: &[Vec<u8>],
-    ) -> Result<&'a Secret, Refusal> {
-        let signed_with = |key: &Vec<u8>| {
-            let mac = self.recipe.hash.mac(key, message);
-            signatures
-                .iter()
-                .fold(Choice::from(0), |found, signature| {
-                    found | mac.ct_eq(signature)
-                })
-                .into()
-        };
-        secrets
-            .iter()
-            .find(|secret| {
-                self.recipe
-                    .key
-                    .keys(secret.expose())
-                    .iter()
-                    .any(signed_with)
-            })
-            .ok_or(Refusal::Bad)
-    }
-
-    /// The well-formed signatures in the header. One that is not does not spoil the others.
-    pub(crate) fn signatures(&self, delivery: Delivery) -> Result<Vec<Vec<u8>>, Refusal> {
-        let recipe = &self.recipe;
-        let Some(header) = self.signature_header(delivery) else {
-            let mut values = recipe
-                .header
-                .0
-                .iter()
-                .filter_map(|name| delivery.headers.get(name));
-            let garbled = values.any(|value| !value.as_bytes().trim_ascii().is_empty());
-            return Err(if garbled {
-                Refusal::Malformed("the signature header is not text")
-            } else {
-                Refusal::Missing
-            });
-        };
-        let bare =
-            fields(&header, "").filter(|_| recipe.prefix_optional && !recipe.prefix.is_empty());
-        let signatures: Vec<_> = (fields(&header, &recipe.prefix).chain(bare))
-            .filter_map(|text| self.decode(text))
-            .take(MAX_SIGNATURES + 1)
-            .collect();
-        match signatures.len() {
-            0 => Err(Refusal::Malformed(
-                "no signature in the header has the right prefix, encoding and length",
-            )),
-            1..=MAX_SIGNATURES => Ok(signatures),
-            _ => Err(Refusal::Malformed(
-                "the header holds more than 16 signatures",
-            )),
+        if recipe.timestamp.is_some() {
+            // The signature holds, so the body may now be parsed.
+            let signed_at = clock::signed_at(recipe, |place| match place {
+                Place::Body(pointer) => {
+                    let root = serde_json::from_slice(delivery.body).ok()?;
+                    json::text(root, pointer)
+                }
+                _ => signature::read_from_headers(recipe, delivery, place),
+            })?;
+            clock::check_age(signed_at.second, now, recipe.tolerance_seconds)?;
         }
-    }
-
-    pub(crate) fn decode(&self, signature: &str) -> Option<Vec<u8>> {
-        self.recipe
-            .encoding
-            .decode(signature)
-            .filter(|mac| mac.len() == self.recipe.hash.output_bytes())
-    }
-
-    fn signature_header(&self, delivery: Delivery) -> Option<String> {
-        self.recipe
-            .header
-            .0
-            .iter()
-            .find_map(|name| delivery.header(name))
-    }
-
-    pub(crate) fn outside_body(&self, delivery: Delivery, place: &Place) -> Option<String> {
-        match place {
-            Place::Header(name) => delivery.header(name),
-            Place::Signature(prefix) => fields(&self.signature_header(delivery)?, prefix)
-                .next()
-                .map(Into::into),
-            Place::Body(_) => None,
-        }
-    }
-
-    /// The sender's clock, as it was written and in Unix seconds.
-    fn timestamp(&self, at: impl Fn(&Place) -> Option<String>) -> Result<(String, i64), Refusal> {
-        let text = self
-            .recipe
-            .timestamp
-            .as_ref()
-            .and_then(|source| source.read(at));
-        let seconds = text
-            .as_ref()
-            .and_then(|text| self.recipe.timestamp_format.read(text));
-        text.zip(seconds)
-            .ok_or(Refusal::Malformed("the timestamp is absent or unreadable"))
-    }
-
-    /// Runs once the signature holds, so it may look inside the body.
-    fn check_clock(&self, delivery: Delivery, now: Timestamp) -> Result<(), Refusal> {
-        if self.recipe.timestamp.is_none() {
-            return Ok(());
-        }
-        let (_, signed_at) = self.timestamp(|place| match place {
-            Place::Body(pointer) => {
-                json::text(serde_json::from_slice(delivery.body).ok()?, pointer)
-            }
-            outside => self.outside_body(delivery, outside),
-        })?;
-        let (seconds, tolerance) = (
-            now.as_second().abs_diff(signed_at),
-            self.recipe.tolerance_seconds,
-        );
-        match (seconds > tolerance.into(), signed_at < now.as_second()) {
-            (false, _) => Ok(()),
-            (true, true) => Err(Refusal::Stale { seconds, tolerance }),
-            (true, false) => Err(Refusal::Early { seconds, tolerance }),
-        }
+        Ok(Verified::new(recipe, delivery, secret))
     }
 }
 
-/// The values that follow `prefix` in a header. Splitting first would not do: the prefix `v1,` holds a separator.
-fn fields<'a>(header: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a str> {
-    let starts = std::iter::once(0).chain(header.match_indices(SEPARATORS).map(|(at, _)| at + 1));
-    starts.filter_map(move |at| header[at..].strip_prefix(prefix)?.split(SEPARATORS).next())
+/// Returns the secret that signed the text which the recipe's template describes.
+fn verify_template<'a>(
+    recipe: &Recipe,
+    delivery: Delivery,
+    secrets: &'a [Secret],
+) -> Result<&'a Secret, Refusal> {
+    let signatures = signature::parse_header(recipe, delivery)?;
+    let timestamp = timestamp_in_headers(recipe, delivery)?;
+    let id = signed_id(recipe, delivery)?;
+    let message = recipe.signed.fill(TemplateValues {
+        timestamp: timestamp.as_deref(),
+        id: id.as_deref(),
+        url: delivery.url,
+        body: delivery.body,
+    });
+    signature::matching_secret(recipe, secrets, &message, &signatures)
+}
+
+/// Returns the time of signing as it was written, if the scheme sends it in a header.
+fn timestamp_in_headers(recipe: &Recipe, delivery: Delivery) -> Result<Option<String>, Refusal> {
+    if !recipe.has_timestamp_outside_body() {
+        return Ok(None);
+    }
+    let signed_at = clock::signed_at(recipe, |place| {
+        signature::read_from_headers(recipe, delivery, place)
+    })?;
+    Ok(Some(signed_at.text))
+}
+
+/// Returns the event's id, if the scheme's template contains it.
+fn signed_id(recipe: &Recipe, delivery: Delivery) -> Result<Option<String>, Refusal> {
+    match &recipe.id {
+        Some(source) if recipe.signed.has(&Part::Id) => source
+            .read(|place| signature::read_from_headers(recipe, delivery, place))
+            .ok_or(Refusal::Malformed(
+                "the id that the signature covers is absent",
+            ))
+            .map(Some),
+        _ => Ok(None),
+    }
 }
