@@ -1,23 +1,31 @@
-//! Webhook signature schemes: verify a delivery, sign one, and say why one fails.
+//! Verifies webhook signatures, signs requests as providers do, and says why a signature fails.
 //!
-//! Only [`Scheme::verify`] makes a [`Verified`], and only a `Verified` can be opened into [`Event`]s:
+//! This crate never does I/O and never reads a clock. It never parses a body before its signature
+//! holds, except for Adyen, whose signatures are inside the body. Verifying and opening a body
+//! never build a tree of it, so they need only a small multiple of its size in memory.
+//!
+//! A [`Scheme`] is one provider's way of signing. The built-in ones are rows of `schemes.toml`.
+//! Only [`Scheme::verify`] makes a [`Verified`], and only that can be opened into [`Event`]s:
 //!
 //! ```
-//! # use hookbook_verify::{Delivery, Scheme};
-//! fn door(scheme: &Scheme, delivery: Delivery) -> Option<usize> {
-//!     let delivery = scheme.verify(delivery, &[], jiff::Timestamp::UNIX_EPOCH).ok()?;
+//! # use hookbook_verify::{Delivery, Scheme, Secret};
+//! # use jiff::Timestamp;
+//! fn receive(scheme: &Scheme, delivery: Delivery, secrets: &[Secret]) -> Option<usize> {
+//!     let delivery = scheme.verify(delivery, secrets, Timestamp::now()).ok()?;
 //!     Some(delivery.open().ok()?.events.len())
 //! }
 //! ```
 //!
-//! So the same door without its first line does not compile:
+//! So the same receiver without its first line does not compile:
 //!
 //! ```compile_fail,E0599
-//! # use hookbook_verify::{Delivery, Scheme};
-//! fn door(scheme: &Scheme, delivery: Delivery) -> Option<usize> {
+//! # use hookbook_verify::{Delivery, Scheme, Secret};
+//! fn receive(scheme: &Scheme, delivery: Delivery, secrets: &[Secret]) -> Option<usize> {
 //!     Some(delivery.open().ok()?.events.len())
 //! }
 //! ```
+
+#![warn(missing_docs)]
 
 mod adyen;
 mod clock;
@@ -49,10 +57,13 @@ pub use secret::{Secret, SecretError};
 pub use sign::{SignError, Signed};
 pub use verified::{Contents, Reply, Verified};
 
-/// Base64 must fit this into the 6 MB of a Lambda invocation.
+/// The largest body that the receiver takes. In base64 it must fit Lambda's 6 MB invocation.
 pub const MAX_BODY_BYTES: usize = 4 << 20;
-/// Below serde_json's own limit of 128, so that what the door takes the worker can read.
-const MAX_NESTING: usize = 100;
+/// The longest event id that the receiver takes.
 pub const MAX_ID_BYTES: usize = 255;
+/// The deepest JSON that the receiver takes. The worker's serde_json can read up to 128 levels.
+const MAX_NESTING: usize = 100;
+/// The most signatures in one header.
 const MAX_SIGNATURES: usize = 16;
+/// The most events in one delivery.
 const MAX_BATCH: usize = 1000;
