@@ -3,141 +3,194 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::life::{Customer, Happening, Payment, Said};
+use crate::history::{Customer, Dispute, Happening, Payment, Refund, Status, Subscription};
+use crate::update::Update;
 
-fn time(second: i64) -> String {
+/// Wraps an update in Paddle's event envelope.
+pub(crate) fn event(id: &str, second: i64, microsecond: i32, update: Update) -> Value {
+    let occurred_at = Timestamp::new(second, microsecond * 1000).unwrap_or_default();
+    json!({
+        "event_id": id,
+        "event_type": update.event_type,
+        "occurred_at": occurred_at.to_string(),
+        "data": update.object,
+    })
+}
+
+/// Returns what Paddle stores and sends for a happening, in order.
+pub(crate) fn updates(customer: &Customer, now: i64, happening: Happening) -> Vec<Update> {
+    match happening {
+        Happening::Joined { reference } => vec![joined(customer, now, reference)],
+        Happening::Subscribed(state) => {
+            vec![subscription_update("subscription.created", customer, state)]
+        }
+        Happening::CheckedOut { .. } => Vec::new(),
+        Happening::Changed { after, .. } => changed(customer, after),
+        Happening::Paid(payment) => paid(customer, payment),
+        Happening::Refunded { payment, refund } => refunded(customer, payment, refund),
+        Happening::Disputed { payment, dispute } => disputed(customer, payment, dispute),
+    }
+}
+
+fn joined(customer: &Customer, now: i64, reference: Option<&str>) -> Update {
+    let object = json!({
+        "id": customer.id(),
+        "created_at": rfc3339(now),
+        "status": "active",
+        "custom_data": custom_data(reference),
+    });
+    Update::announced("customer.created", "customers", object)
+}
+
+fn changed(customer: &Customer, state: &Subscription) -> Vec<Update> {
+    let mut updates = vec![subscription_update("subscription.updated", customer, state)];
+    if state.status == Status::Canceled {
+        updates.push(subscription_update(
+            "subscription.canceled",
+            customer,
+            state,
+        ));
+    }
+    updates
+}
+
+fn subscription_update(
+    event_type: &'static str,
+    customer: &Customer,
+    state: &Subscription,
+) -> Update {
+    let scheduled_change = state
+        .cancel_at
+        .map(|at| json!({"action": "cancel", "effective_at": rfc3339(at)}));
+    let object = json!({
+        "id": state.id,
+        "created_at": rfc3339(state.created),
+        "status": state.status.name(),
+        "customer_id": customer.id(),
+        "custom_data": custom_data(state.reference.as_deref()),
+        "current_billing_period": {"ends_at": rfc3339(state.period_end)},
+        "scheduled_change": scheduled_change,
+        "items": [{
+            "quantity": state.quantity,
+            "price": {"id": state.price.id(), "product_id": "pro_1"},
+        }],
+    });
+    Update::announced(event_type, "subscriptions", object)
+}
+
+fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
+    let paid = json!({
+        "id": transaction_id(payment),
+        "created_at": rfc3339(payment.at),
+        "status": "paid",
+        "origin": "web",
+        "customer_id": customer.id(),
+        "currency_code": customer.currency.to_uppercase(),
+        "payments": [{"status": "captured", "captured_at": rfc3339(payment.at)}],
+        "details": {
+            "totals": {
+                "grand_total": payment.amount.to_string(),
+                "tax": payment.tax.to_string(),
+            },
+        },
+    });
+
+    // Only the second event knows the subscription.
+    let mut completed = paid.clone();
+    completed["status"] = json!("completed");
+    if let Some(period) = &payment.period {
+        completed["subscription_id"] = json!(period.subscription_id);
+        completed["billing_period"] = json!({"ends_at": rfc3339(period.end)});
+    }
+    vec![
+        Update::announced("transaction.paid", "transactions", paid),
+        Update::announced("transaction.completed", "transactions", completed),
+    ]
+}
+
+fn refunded(customer: &Customer, payment: &Payment, refund: &Refund) -> Vec<Update> {
+    let adjustment = Adjustment {
+        customer,
+        payment,
+        id: format!("adj_{}", refund.serial),
+        action: "refund",
+        amount: refund.amount,
+        created: refund.at,
+    };
+    if refund.failed {
+        vec![adjustment.updated("reversed")]
+    } else {
+        vec![
+            adjustment.created("pending_approval"),
+            adjustment.updated("approved"),
+        ]
+    }
+}
+
+fn disputed(customer: &Customer, payment: &Payment, dispute: &Dispute) -> Vec<Update> {
+    let chargeback = Adjustment {
+        customer,
+        payment,
+        id: format!("adj_{}", payment.serial),
+        action: "chargeback",
+        amount: payment.amount,
+        created: dispute.withdrawn_at,
+    };
+    let Some(reinstated_at) = dispute.reinstated_at else {
+        return vec![chargeback.created("approved")];
+    };
+    let reversal = Adjustment {
+        id: format!("adj_back{}", payment.serial),
+        action: "chargeback_reverse",
+        created: reinstated_at,
+        ..chargeback
+    };
+    vec![chargeback.updated("reversed"), reversal.created("approved")]
+}
+
+/// Paddle's record of a refund, a chargeback or a chargeback's reversal, apart from its status.
+struct Adjustment<'a> {
+    customer: &'a Customer,
+    payment: &'a Payment,
+    id: String,
+    action: &'static str,
+    amount: i64,
+    created: i64,
+}
+
+impl Adjustment<'_> {
+    fn created(&self, status: &str) -> Update {
+        Update::announced("adjustment.created", "adjustments", self.object(status))
+    }
+
+    fn updated(&self, status: &str) -> Update {
+        Update::announced("adjustment.updated", "adjustments", self.object(status))
+    }
+
+    fn object(&self, status: &str) -> Value {
+        json!({
+            "id": self.id,
+            "action": self.action,
+            "status": status,
+            "created_at": rfc3339(self.created),
+            "customer_id": self.customer.id(),
+            "transaction_id": transaction_id(self.payment),
+            "totals": {"total": self.amount.to_string()},
+            "currency_code": self.customer.currency.to_uppercase(),
+        })
+    }
+}
+
+fn transaction_id(payment: &Payment) -> String {
+    format!("txn_{}", payment.serial)
+}
+
+fn custom_data(reference: Option<&str>) -> Option<Value> {
+    reference.map(|reference| json!({"user_id": reference}))
+}
+
+fn rfc3339(second: i64) -> String {
     Timestamp::from_second(second)
         .unwrap_or_default()
         .to_string()
-}
-
-pub(crate) fn event(id: &str, second: i64, microsecond: i32, said: Said) -> Value {
-    let at = Timestamp::new(second, microsecond * 1000)
-        .unwrap_or_default()
-        .to_string();
-    json!({"event_id": id, "event_type": said.kind, "occurred_at": at, "data": said.object})
-}
-
-fn say(kind: &'static str, collection: &'static str, object: Value) -> Said {
-    Said {
-        kind,
-        collection,
-        object,
-        previous: None,
-    }
-}
-
-pub(crate) fn render(customer: &Customer, now: i64, happening: &Happening) -> Vec<Said> {
-    let customer_id = format!("cus_{}", customer.serial);
-    let custom_data =
-        |reference: Option<&str>| reference.map(|reference| json!({"user_id": reference}));
-    let adjust = |kind, id: String, action, status, payment: &Payment, amount: i64, at| {
-        let adjustment = json!({
-            "id": id, "action": action, "status": status, "created_at": time(at), "customer_id": customer_id,
-            "transaction_id": format!("txn_{}", payment.serial), "totals": {"total": amount.to_string()},
-            "currency_code": customer.currency.to_uppercase(),
-        });
-        say(kind, "adjustments", adjustment)
-    };
-    match *happening {
-        Happening::Joined { reference } => {
-            let object = json!({"id": customer_id, "created_at": time(now), "status": "active", "custom_data": custom_data(reference)});
-            vec![say("customer.created", "customers", object)]
-        }
-        Happening::CheckedOut { .. } => Vec::new(),
-        Happening::Changed { before, after } => {
-            let object = json!({
-                "id": after.id, "created_at": time(after.created), "status": after.status, "customer_id": customer_id,
-                "custom_data": custom_data(after.reference.as_deref()),
-                "current_billing_period": {"ends_at": time(after.period_end)},
-                "scheduled_change": after.cancel_at.map(|at| json!({"action": "cancel", "effective_at": time(at)})),
-                "items": [{"quantity": after.quantity, "price": {"id": format!("price_{}", after.price), "product_id": "pro_1"}}],
-            });
-            let kinds: &[_] = match (before, after.status) {
-                (None, _) => &["subscription.created"],
-                (_, "canceled") => &["subscription.updated", "subscription.canceled"],
-                _ => &["subscription.updated"],
-            };
-            kinds
-                .iter()
-                .map(|kind| say(kind, "subscriptions", object.clone()))
-                .collect()
-        }
-        Happening::Paid(payment) => {
-            let mut transaction = json!({
-                "id": format!("txn_{}", payment.serial), "created_at": time(now), "status": "paid", "origin": "web",
-                "customer_id": customer_id, "currency_code": customer.currency.to_uppercase(),
-                "payments": [{"status": "captured", "captured_at": time(now)}],
-                "details": {"totals": {"grand_total": payment.amount.to_string(), "tax": payment.tax.to_string()}},
-            });
-            // Only the second event knows the subscription.
-            let paid = say("transaction.paid", "transactions", transaction.clone());
-            transaction["status"] = "completed".into();
-            if let Some((subscription, end)) = &payment.covers {
-                (
-                    transaction["subscription_id"],
-                    transaction["billing_period"],
-                ) = (json!(subscription), json!({"ends_at": time(*end)}));
-            }
-            vec![
-                paid,
-                say("transaction.completed", "transactions", transaction),
-            ]
-        }
-        Happening::Refunded(payment) => {
-            let Some(refund) = payment.refunds.last() else {
-                return Vec::new();
-            };
-            let steps: &[_] = match refund.failed {
-                false => &[
-                    ("adjustment.created", "pending_approval"),
-                    ("adjustment.updated", "approved"),
-                ],
-                true => &[("adjustment.updated", "reversed")],
-            };
-            let step = |&(kind, status)| {
-                adjust(
-                    kind,
-                    format!("adj_{}", refund.serial),
-                    "refund",
-                    status,
-                    payment,
-                    refund.amount,
-                    refund.at,
-                )
-            };
-            steps.iter().map(step).collect()
-        }
-        Happening::Disputed {
-            payment,
-            withdrawn,
-            reinstated,
-        } => {
-            let chargeback = |kind, status| {
-                adjust(
-                    kind,
-                    format!("adj_{}", payment.serial),
-                    "chargeback",
-                    status,
-                    payment,
-                    payment.amount,
-                    withdrawn,
-                )
-            };
-            let Some(at) = reinstated else {
-                return vec![chargeback("adjustment.created", "approved")];
-            };
-            let id = format!("adj_back{}", payment.serial);
-            let reverse = adjust(
-                "adjustment.created",
-                id,
-                "chargeback_reverse",
-                "approved",
-                payment,
-                payment.amount,
-                at,
-            );
-            vec![chargeback("adjustment.updated", "reversed"), reverse]
-        }
-    }
 }

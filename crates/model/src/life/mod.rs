@@ -1,0 +1,117 @@
+//! Plays out one customer's history at random, and records each step in the world.
+//!
+//! The order of the random draws decides what a seed produces, and tests pin that.
+
+mod payments;
+mod subscription;
+
+use fastrand::Rng;
+
+use crate::history::{Customer, Happening};
+use crate::stripe::ApiVersion;
+use crate::truth::Figures;
+use crate::{Event, Plan, Provider, World, paddle, stripe};
+
+/// Dollars are repeated to make them the most likely.
+const CURRENCIES: [&str; 5] = ["usd", "usd", "usd", "eur", "jpy"];
+const SERIAL_LENGTH: usize = 14;
+
+/// One customer's history while it is being played.
+struct Life<'a> {
+    world: &'a mut World,
+    plan: &'a Plan,
+    random: Rng,
+    customer: Customer,
+    /// The present, in Unix seconds.
+    now: i64,
+    /// The number of events so far. As microseconds, it orders Paddle's events within a second.
+    events_sent: i32,
+}
+
+/// The history is over, because the customer has left or the plan's time is up.
+struct Ended;
+
+/// Adds the whole history of the customer with this number to the world.
+pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rng) {
+    let customer = Customer {
+        serial: format!("{number:05}"),
+        currency: CURRENCIES[random.usize(..CURRENCIES.len())],
+        api_version: ApiVersion::ALL[random.usize(..ApiVersion::ALL.len())],
+    };
+    let joined_at = random.i64(plan.start..plan.end - plan.period / 2);
+    let mut life = Life {
+        world,
+        plan,
+        random,
+        customer,
+        now: joined_at,
+        events_sent: 0,
+    };
+    // However a history ends, all of it has been recorded.
+    let _ = if life.chance(12) {
+        life.buy_once()
+    } else {
+        life.subscribe()
+    };
+}
+
+impl Life<'_> {
+    /// Has the provider store the objects and send the events that a happening causes.
+    fn publish(&mut self, happening: Happening) {
+        let updates = match self.plan.provider {
+            Provider::Stripe => stripe::updates(&self.customer, self.now, happening),
+            Provider::Paddle => paddle::updates(&self.customer, self.now, happening),
+        };
+        for update in updates {
+            self.world.api.store(&update, self.now);
+            if update.event_type.is_none() {
+                continue;
+            }
+            let id = format!("evt_{}", self.serial());
+            self.events_sent += 1;
+            let body = match self.plan.provider {
+                Provider::Stripe => stripe::event(&id, self.now, update),
+                Provider::Paddle => paddle::event(&id, self.now, self.events_sent, update),
+            };
+            self.world.events.push(Event {
+                id,
+                created: self.now,
+                body,
+            });
+        }
+    }
+
+    /// Adds to the true revenue of the present day.
+    fn post(&mut self, figures: Figures) {
+        self.world
+            .truth
+            .revenue
+            .post(self.now, self.customer.currency, figures);
+    }
+
+    /// Waits for a random time, short enough that all of a payment's refunds fit into one period.
+    fn pause(&mut self) -> Result<(), Ended> {
+        let seconds = self.random.i64(1..=self.plan.period / 10);
+        self.wait_until(self.now + seconds)
+    }
+
+    fn wait_until(&mut self, time: i64) -> Result<(), Ended> {
+        self.now = time;
+        if self.now < self.plan.end {
+            Ok(())
+        } else {
+            Err(Ended)
+        }
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.random.u8(..100) < percent
+    }
+
+    /// Draws a serial. It is random, as Stripe's are, so that ids say nothing about order.
+    fn serial(&mut self) -> String {
+        (0..SERIAL_LENGTH)
+            .map(|_| self.random.alphanumeric())
+            .collect()
+    }
+}

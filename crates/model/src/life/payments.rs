@@ -1,0 +1,109 @@
+//! Payments, and the refunds and disputes that take them back.
+
+use super::{Ended, Life};
+use crate::history::{Dispute, Happening, PaidPeriod, Payment, Refund};
+use crate::stripe::ApiVersion;
+use crate::truth::Figures;
+
+const ONE_OFF_PRICE: i64 = 4900;
+/// No refund is for more than this share of its payment, so together they never exceed it.
+const MAX_REFUNDS: u8 = 3;
+
+impl Life<'_> {
+    /// Plays a customer who makes a single purchase and has no subscription.
+    pub(super) fn buy_once(&mut self) -> Result<(), Ended> {
+        self.publish(Happening::Joined { reference: None });
+        let payment = self.pay(ONE_OFF_PRICE, None);
+        self.maybe_reverse(payment)
+    }
+
+    /// Takes a payment of this price, plus a fifth in tax if it is in euros.
+    pub(super) fn pay(&mut self, price: i64, period: Option<PaidPeriod>) -> Payment {
+        let tax = match self.customer.currency {
+            "eur" => price / 5,
+            _ => 0,
+        };
+        let payment = Payment {
+            serial: self.serial(),
+            at: self.now,
+            amount: price + tax,
+            tax,
+            period,
+            refunds: Vec::new(),
+        };
+        self.post(Figures::payment(payment.amount, tax));
+        self.publish(Happening::Paid(&payment));
+        payment
+    }
+
+    /// Leaves the payment alone, disputes it, or refunds parts of it.
+    pub(super) fn maybe_reverse(&mut self, mut payment: Payment) -> Result<(), Ended> {
+        if payment.amount == 0 || self.chance(30) {
+            return Ok(());
+        }
+        if self.chance(30) {
+            return self.dispute(&payment);
+        }
+        for _ in 0..self.random.u8(1..=MAX_REFUNDS) {
+            self.refund(&mut payment)?;
+        }
+        Ok(())
+    }
+
+    /// Opens a dispute, which the merchant wins half of the time.
+    fn dispute(&mut self, payment: &Payment) -> Result<(), Ended> {
+        self.pause()?;
+        let mut dispute = Dispute {
+            withdrawn_at: self.now,
+            reinstated_at: None,
+        };
+        self.post(Figures::disputed(payment.amount));
+        self.publish(Happening::Disputed {
+            payment,
+            dispute: &dispute,
+        });
+
+        if self.chance(50) {
+            self.pause()?;
+            dispute.reinstated_at = Some(self.now);
+            self.post(Figures::disputed(-payment.amount));
+            self.publish(Happening::Disputed {
+                payment,
+                dispute: &dispute,
+            });
+        }
+        Ok(())
+    }
+
+    /// Makes a partial refund, which may fail later.
+    fn refund(&mut self, payment: &mut Payment) -> Result<(), Ended> {
+        self.pause()?;
+        let mut refund = Refund {
+            serial: self.serial(),
+            at: self.now,
+            amount: self.random.i64(1..=payment.amount / i64::from(MAX_REFUNDS)),
+            failed: false,
+        };
+        let index = payment.refunds.len();
+        payment.refunds.push(refund.clone());
+        self.post(Figures::refunded(refund.amount));
+        self.publish(Happening::Refunded {
+            payment,
+            refund: &refund,
+        });
+
+        // A refund that was only ever part of a running total could not be matched to its failure.
+        let can_fail = self.customer.api_version != ApiVersion::Of2023;
+        if can_fail && self.chance(25) {
+            self.pause()?;
+            refund.failed = true;
+            payment.refunds[index] = refund.clone();
+            self.post(Figures::refunded(-refund.amount));
+            self.publish(Happening::Refunded {
+                payment,
+                refund: &refund,
+            });
+        }
+        Ok(())
+    }
+}

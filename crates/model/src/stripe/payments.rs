@@ -1,0 +1,212 @@
+//! Stripe's charges, invoices, refunds and disputes.
+
+use serde_json::{Value, json};
+
+use super::{ApiVersion, checkout_completed};
+use crate::history::{Customer, Dispute, PaidPeriod, Payment, Refund};
+use crate::update::Update;
+
+pub(super) fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
+    let mut updates = Vec::new();
+    if payment.amount > 0 {
+        let charge = charge_object(customer, payment);
+        updates.push(Update::announced("charge.succeeded", "charges", charge));
+    }
+    let Some(period) = &payment.period else {
+        updates.push(checkout_completed(purchase_session(customer, payment)));
+        return updates;
+    };
+
+    if customer.api_version == ApiVersion::Basil {
+        let link = invoice_payment_object(payment);
+        updates.push(Update::announced(
+            "invoice_payment.paid",
+            "invoice_payments",
+            link,
+        ));
+    }
+    let invoice = invoice_object(customer, payment, period);
+    for event_type in ["invoice.paid", "invoice.payment_succeeded"] {
+        updates.push(Update::announced(event_type, "invoices", invoice.clone()));
+    }
+    updates
+}
+
+pub(super) fn refunded(customer: &Customer, payment: &Payment, refund: &Refund) -> Vec<Update> {
+    let object = refund_object(customer, payment, refund);
+    let refund_update = match customer.api_version {
+        ApiVersion::Basil if refund.failed => Update::announced("refund.failed", "refunds", object),
+        ApiVersion::Basil => Update::announced("refund.created", "refunds", object),
+        _ if refund.failed => Update::announced("charge.refund.updated", "refunds", object),
+        _ => Update::silent("refunds", object),
+    };
+
+    let charge = charge_object(customer, payment);
+    let charge_update = if refund.failed {
+        Update::silent("charges", charge)
+    } else {
+        Update::announced("charge.refunded", "charges", charge)
+    };
+    vec![refund_update, charge_update]
+}
+
+pub(super) fn disputed(customer: &Customer, payment: &Payment, dispute: &Dispute) -> Vec<Update> {
+    let object = dispute_object(customer, payment, dispute);
+    let event_types = match dispute.reinstated_at {
+        None => ["charge.dispute.created", "charge.dispute.funds_withdrawn"],
+        Some(_) => ["charge.dispute.closed", "charge.dispute.funds_reinstated"],
+    };
+    event_types
+        .map(|event_type| Update::announced(event_type, "disputes", object.clone()))
+        .into()
+}
+
+fn charge_id(payment: &Payment) -> String {
+    format!("ch_{}", payment.serial)
+}
+
+fn invoice_id(payment: &Payment) -> String {
+    format!("in_{}", payment.serial)
+}
+
+fn intent_id(payment: &Payment) -> String {
+    format!("pi_{}", payment.serial)
+}
+
+fn charge_object(customer: &Customer, payment: &Payment) -> Value {
+    let amount_refunded: i64 = payment
+        .refunds
+        .iter()
+        .filter(|refund| !refund.failed)
+        .map(|refund| refund.amount)
+        .sum();
+    let mut charge = json!({
+        "id": charge_id(payment),
+        "object": "charge",
+        "created": payment.at,
+        "status": "succeeded",
+        "captured": true,
+        "amount": payment.amount,
+        "amount_captured": payment.amount,
+        "amount_refunded": amount_refunded,
+        "currency": customer.currency,
+        "customer": customer.id(),
+        "payment_intent": intent_id(payment),
+    });
+    if customer.api_version == ApiVersion::Of2020 {
+        let refunds: Vec<_> = payment
+            .refunds
+            .iter()
+            .map(|refund| refund_object(customer, payment, refund))
+            .collect();
+        charge["refunds"] = json!({"data": refunds});
+    }
+    charge
+}
+
+/// Returns the checkout session of a one-off purchase, which has no invoice.
+fn purchase_session(customer: &Customer, payment: &Payment) -> Value {
+    json!({
+        "id": format!("cs_{}", payment.serial),
+        "object": "checkout.session",
+        "created": payment.at,
+        "mode": "payment",
+        "status": "complete",
+        "payment_status": "paid",
+        "customer": customer.id(),
+        "payment_intent": intent_id(payment),
+        "amount_total": payment.amount,
+        "currency": customer.currency,
+        "total_details": {"amount_tax": payment.tax},
+    })
+}
+
+fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -> Value {
+    let mut lines = Vec::new();
+    if let Some(credit_until) = period.credit_until {
+        // The credit outlasts what was paid for, to catch books that count it as paid.
+        let credit_end = credit_until.max(period.end + 1);
+        lines.push(invoice_line(customer.api_version, -100, credit_end));
+    }
+    lines.push(invoice_line(
+        customer.api_version,
+        payment.amount,
+        period.end,
+    ));
+
+    let mut invoice = json!({
+        "id": invoice_id(payment),
+        "object": "invoice",
+        "created": payment.at,
+        "status": "paid",
+        "customer": customer.id(),
+        "amount_paid": payment.amount,
+        "currency": customer.currency,
+        "status_transitions": {"paid_at": payment.at},
+        "lines": {"object": "list", "has_more": false, "data": lines},
+    });
+    let subscription_id = &period.subscription_id;
+    if customer.api_version == ApiVersion::Basil {
+        invoice["parent"] = json!({"subscription_details": {"subscription": subscription_id}});
+        invoice["total_taxes"] = json!([{"amount": payment.tax}]);
+    } else {
+        invoice["subscription"] = json!(subscription_id);
+        invoice["tax"] = json!(payment.tax);
+        invoice["payment_intent"] = json!(intent_id(payment));
+    }
+    invoice
+}
+
+fn invoice_line(api_version: ApiVersion, amount: i64, period_end: i64) -> Value {
+    let mut line = json!({"amount": amount, "period": {"end": period_end}});
+    if api_version == ApiVersion::Basil {
+        line["parent"] = json!({"type": "subscription_item_details"});
+    } else {
+        line["type"] = json!("subscription");
+    }
+    line
+}
+
+/// Returns the object that links an invoice to its payment intent in the Basil version.
+fn invoice_payment_object(payment: &Payment) -> Value {
+    json!({
+        "id": format!("inpay_{}", payment.serial),
+        "object": "invoice_payment",
+        "created": payment.at,
+        "status": "paid",
+        "invoice": invoice_id(payment),
+        "payment": {"type": "payment_intent", "payment_intent": intent_id(payment)},
+    })
+}
+
+fn refund_object(customer: &Customer, payment: &Payment, refund: &Refund) -> Value {
+    json!({
+        "id": format!("re_{}", refund.serial),
+        "object": "refund",
+        "created": refund.at,
+        "amount": refund.amount,
+        "currency": customer.currency,
+        "status": if refund.failed { "failed" } else { "succeeded" },
+        "charge": charge_id(payment),
+        "payment_intent": intent_id(payment),
+    })
+}
+
+fn dispute_object(customer: &Customer, payment: &Payment, dispute: &Dispute) -> Value {
+    let withdrawal = json!({"created": dispute.withdrawn_at, "amount": -payment.amount});
+    let mut transactions = vec![withdrawal];
+    if let Some(reinstated_at) = dispute.reinstated_at {
+        transactions.push(json!({"created": reinstated_at, "amount": payment.amount}));
+    }
+    json!({
+        "id": format!("dp_{}", payment.serial),
+        "object": "dispute",
+        "created": dispute.withdrawn_at,
+        "amount": payment.amount,
+        "currency": customer.currency,
+        "charge": charge_id(payment),
+        "payment_intent": intent_id(payment),
+        "balance_transactions": transactions,
+        "status": if dispute.reinstated_at.is_some() { "won" } else { "needs_response" },
+    })
+}

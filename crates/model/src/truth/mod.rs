@@ -1,0 +1,59 @@
+//! Keeps what really happened, and audits the read API's answers against it.
+
+mod revenue;
+mod subscription;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+pub(crate) use revenue::Figures;
+use revenue::TrueRevenue;
+pub(crate) use subscription::TrueSubscription;
+
+/// The final state of every subscription in a world, and the money that moved on each day.
+#[derive(Default)]
+pub struct Truth {
+    pub(crate) subscriptions: BTreeMap<String, TrueSubscription>,
+    pub(crate) revenue: TrueRevenue,
+}
+
+/// What the books had to go on, which decides what can be asked of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Precision {
+    /// The books saw every event and nothing else. Each day's figures must be right, and a
+    /// subscription whose last events do not show their order must be marked as ambiguous.
+    Events,
+    /// The books also asked the provider's API. That settles every tie, so nothing may be
+    /// ambiguous. It does not say on which day a refund failed, so only the totals must be right.
+    WithFetches,
+}
+
+impl Truth {
+    /// Yields the id of every subscription, in order.
+    pub fn subscription_ids(&self) -> impl Iterator<Item = &str> {
+        self.subscriptions.keys().map(String::as_str)
+    }
+
+    /// Describes every difference between the truth and the read API's answers.
+    ///
+    /// `subscriptions` holds the answer for each of [`Self::subscription_ids`], and `revenue` is
+    /// the revenue report, with its `totals` and its `days`.
+    pub fn audit(
+        &self,
+        subscriptions: &BTreeMap<String, Value>,
+        revenue: &Value,
+        precision: Precision,
+    ) -> Vec<String> {
+        let mut faults = Vec::new();
+        for (id, truth) in &self.subscriptions {
+            let answer = subscriptions.get(id).unwrap_or(&Value::Null);
+            faults.extend(truth.audit(answer, precision));
+        }
+        faults.extend(self.revenue.audit_totals(&revenue["totals"]));
+        if precision == Precision::Events {
+            faults.extend(self.revenue.audit_days(&revenue["days"]));
+        }
+        faults
+    }
+}
