@@ -99,3 +99,110 @@ impl TrueSubscription {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::Price;
+
+    const PERIOD_END: i64 = 2000;
+    const NO_FAULTS: [&str; 0] = [];
+
+    /// Returns an active subscription that is not due to be canceled.
+    fn untied() -> TrueSubscription {
+        let state = Subscription {
+            id: "sub_1".into(),
+            created: 1000,
+            status: Status::Active,
+            price: Price::Basic,
+            quantity: 1,
+            period_end: PERIOD_END,
+            cancel_at: None,
+            reference: None,
+        };
+        TrueSubscription::new("cus_1".into(), &state, None)
+    }
+
+    /// Returns the same subscription after a cancellation that was undone in the same second.
+    fn tied() -> TrueSubscription {
+        TrueSubscription {
+            tied_cancel_ats: Some([Some(PERIOD_END), None]),
+            ..untied()
+        }
+    }
+
+    /// Returns an answer that is right in every field but, perhaps, `cancelAt`.
+    fn certain_answer(cancel_at: Option<i64>) -> Value {
+        json!({
+            "status": "active",
+            "providerStatus": "active",
+            "entitled": true,
+            "customer": "cus_1",
+            "currentPeriodEnd": PERIOD_END,
+            "items": [{"price": "price_basic", "quantity": 1}],
+            "ambiguous": false,
+            "cancelAt": cancel_at,
+        })
+    }
+
+    fn ambiguous_answer(cancel_at: Option<i64>) -> Value {
+        let mut answer = certain_answer(cancel_at);
+        answer["ambiguous"] = json!(true);
+        answer
+    }
+
+    #[test]
+    fn with_events_alone_a_tie_must_be_called_ambiguous() {
+        assert_eq!(
+            tied().audit(&certain_answer(None), Precision::Events),
+            ["sub_1/ambiguous is false, but should be true"]
+        );
+    }
+
+    #[test]
+    fn with_events_alone_cancel_at_must_be_one_that_a_tied_event_shows() {
+        for shown in [Some(PERIOD_END), None] {
+            assert_eq!(
+                tied().audit(&ambiguous_answer(shown), Precision::Events),
+                NO_FAULTS
+            );
+        }
+        assert_eq!(
+            tied().audit(&ambiguous_answer(Some(1999)), Precision::Events),
+            ["sub_1/cancelAt is 1999, but should be 2000 or null"]
+        );
+    }
+
+    #[test]
+    fn with_fetches_a_tie_must_not_be_called_ambiguous() {
+        assert_eq!(
+            tied().audit(&ambiguous_answer(None), Precision::WithFetches),
+            ["sub_1/ambiguous is true, but should be false"]
+        );
+    }
+
+    #[test]
+    fn with_fetches_cancel_at_must_be_the_true_one() {
+        assert_eq!(
+            tied().audit(&certain_answer(None), Precision::WithFetches),
+            NO_FAULTS
+        );
+        assert_eq!(
+            tied().audit(&certain_answer(Some(PERIOD_END)), Precision::WithFetches),
+            ["sub_1/cancelAt is 2000, but should be null"]
+        );
+    }
+
+    #[test]
+    fn without_a_tie_claiming_one_excuses_nothing() {
+        for precision in [Precision::Events, Precision::WithFetches] {
+            assert_eq!(
+                untied().audit(&ambiguous_answer(Some(PERIOD_END)), precision),
+                [
+                    "sub_1/ambiguous is true, but should be false",
+                    "sub_1/cancelAt is 2000, but should be null",
+                ]
+            );
+        }
+    }
+}
