@@ -37,8 +37,13 @@ impl Field {
 impl Form {
     /// Decodes a form. Any bytes are a form, so this fails only if the text reaches 4 GiB.
     pub(crate) fn parse(body: &[u8]) -> Option<Self> {
-        let mut text = String::new();
-        let mut fields = Vec::new();
+        // Growing by doubling could hold the old and the new allocation at once.
+        let field_count = body
+            .split(|&byte| byte == b'&')
+            .filter(|field| !field.is_empty())
+            .count();
+        let mut fields = Vec::with_capacity(field_count);
+        let mut text = String::with_capacity(body.len());
         for (name, value) in form_urlencoded::parse(body) {
             let name_start = text.len().try_into().ok()?;
             text.push_str(&name);

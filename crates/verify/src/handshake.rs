@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::mac::{Encoding, Hash, KeyForm};
-use crate::{Delivery, Reply, Secret, json};
+use crate::{Delivery, Secret, json};
 
 /// The kind of challenge that a provider sends.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -22,8 +22,8 @@ pub(crate) enum Handshake {
 
 /// How a challenge is answered.
 pub(crate) enum Answer {
-    /// The request was nothing but a challenge, and this is the whole reply.
-    Reply(Reply),
+    /// The request was nothing but a challenge, and this JSON is the whole reply.
+    Body(Value),
     /// The challenge came in an unsigned header, so the body is still recorded. This header is
     /// added to the usual reply.
     Header { name: &'static str, value: String },
@@ -50,7 +50,7 @@ fn answer_slack(root: &RawValue) -> Option<Answer> {
         return None;
     }
     let token = json::text(root, "/challenge")?;
-    Some(json_reply(&json!({"challenge": token})))
+    Some(Answer::Body(json!({"challenge": token})))
 }
 
 fn answer_zoom(root: &RawValue, secret: &Secret) -> Option<Answer> {
@@ -60,7 +60,7 @@ fn answer_zoom(root: &RawValue, secret: &Secret) -> Option<Answer> {
     let token = json::text(root, "/payload/plainToken")?;
     let mac = Hash::Sha256.mac(secret.expose().as_bytes(), &[token.as_bytes()]);
     let body = json!({"plainToken": token, "encryptedToken": hex::encode(mac)});
-    Some(json_reply(&body))
+    Some(Answer::Body(body))
 }
 
 fn answer_standard_webhooks(delivery: Delivery, secret: &Secret) -> Option<Answer> {
@@ -71,13 +71,5 @@ fn answer_standard_webhooks(delivery: Delivery, secret: &Secret) -> Option<Answe
     Some(Answer::Header {
         name: "webhook-challenge-response",
         value: format!("v1,{}", Encoding::Base64.encode(&mac)),
-    })
-}
-
-fn json_reply(body: &Value) -> Answer {
-    Answer::Reply(Reply {
-        status: 200,
-        headers: vec![("content-type", "application/json".into())],
-        body: body.to_string(),
     })
 }

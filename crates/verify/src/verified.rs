@@ -1,6 +1,7 @@
 //! A delivery whose signature holds, and how it is opened into events and a reply.
 
 use http::header::CONTENT_TYPE;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::event::EventReader;
@@ -35,6 +36,16 @@ pub struct Reply {
     pub body: String,
 }
 
+impl Reply {
+    fn json(body: &Value) -> Self {
+        Self {
+            status: 200,
+            headers: vec![("content-type", "application/json".into())],
+            body: body.to_string(),
+        }
+    }
+}
+
 impl<'a> Verified<'a> {
     pub(crate) fn new(recipe: &'a Recipe, delivery: Delivery<'a>, secret: &'a Secret) -> Self {
         Self {
@@ -51,7 +62,10 @@ impl<'a> Verified<'a> {
         let root = payload(self.delivery.body, self.is_form())?;
         let mut reply = self.usual_reply();
         match self.answer_handshake(&root) {
-            Some(Answer::Reply(reply)) => {
+            Some(Answer::Body(body)) => {
+                // Escaping can make a form's JSON and the reply each six times the body's size.
+                drop(root);
+                let reply = Reply::json(&body);
                 return Ok(Contents {
                     events: Vec::new(),
                     reply,

@@ -1,6 +1,6 @@
 //! Spaces JSON as common serialisers do.
 //!
-//! Only whitespace is moved and nothing is parsed, so a body that failed its signature is safe here.
+//! Only whitespace is moved and nothing is parsed, so this is safe for an unverified body.
 
 use crate::MAX_BODY_BYTES;
 use crate::json::{Token, tokens};
