@@ -90,7 +90,10 @@ impl Ports {
         );
         Context {
             table: Table::new(&sdk_for_loopback(self.table), Dynamo::TABLE),
-            queues: Queues::new(&sdk_for_loopback(self.queues), receipts, notices),
+            queues: Queues::new(
+                &sdk_for_loopback(self.queues),
+                hookbook_store::QueueUrls { receipts, notices },
+            ),
             settings: Arc::new(settings),
             clock: Arc::new(Timestamp::now),
             telemetry,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_config::{Endpoint, Slot};
-use hookbook_store::{ItemKey, Receipt, Recorded, State};
+use hookbook_store::{ItemKey, Receipt, ReceiptState, Recorded};
 use hookbook_verify::{Contents, Delivery, MAX_BODY_BYTES, Refusal, Reply};
 use http::{Method, Request, Response, StatusCode};
 
@@ -120,14 +120,39 @@ async fn admit<B: AsRef<[u8]>>(
         .open()
         .map_err(|unusable| Problem::new(StatusCode::BAD_REQUEST, unusable.code(), unusable))?;
 
-    let records =
-        stream::iter(events).map(|event| context.table.record_delivery(&endpoint.name, event, now));
+    let records = stream::iter(events).map(|event| record_delivery(context, endpoint, event, now));
     let recorded = tokio::time::timeout(
         RECORD_TIMEOUT,
         records.buffered(CALLS_AT_ONCE).try_collect(),
     )
     .await;
     Ok((reply, recorded.map_err(Problem::unavailable)??))
+}
+
+async fn record_delivery(
+    context: &Context,
+    endpoint: &Endpoint,
+    event: hookbook_verify::Event,
+    now: jiff::Timestamp,
+) -> hookbook_store::Result<Recorded> {
+    let mut receipt = Receipt::delivered(&endpoint.name, &event, now);
+    let recorded = context
+        .table
+        .record_once(receipt.clone(), &event.body)
+        .await?;
+    if recorded
+        .receipt
+        .content_hash
+        .as_ref()
+        .zip(event.content_hash.as_ref())
+        .is_none_or(|(known, ours)| known == ours)
+    {
+        return Ok(recorded);
+    }
+    receipt.key.variant = event.content_hash;
+    receipt.state = ReceiptState::Failed;
+    receipt.reason = Some("id reused with a different body".into());
+    context.table.record_once(receipt, &event.body).await
 }
 
 fn unauthorized(refusal: Refusal) -> Problem {
@@ -160,13 +185,15 @@ fn response(reply: Reply) -> Response<String> {
 
 impl Afterwards {
     fn follow_up(&mut self, recorded: Recorded, reply_ms: i64) {
-        let duplicate = matches!(recorded, Recorded::Duplicate(_));
-        let (Recorded::New(receipt) | Recorded::Duplicate(receipt)) = recorded;
+        let Recorded {
+            receipt,
+            is_duplicate: duplicate,
+        } = recorded;
         // A duplicate that still waits is nudged again: the first nudge may be what was lost.
-        if receipt.state == State::Received {
+        if receipt.state == ReceiptState::Received {
             self.nudges.push((&receipt.key).into());
         }
-        let failed_on_arrival = (!duplicate && receipt.state == State::Failed)
+        let failed_on_arrival = (!duplicate && receipt.state == ReceiptState::Failed)
             .then(|| LogEvent::outcome(&receipt, false, 0));
         let Receipt { key, kind, .. } = receipt;
         self.reports.push(LogEvent::Delivery {

@@ -157,7 +157,10 @@ async fn store(keeper: &Bookkeeper<'_>, body: &str) -> Result<()> {
     ensure!(reply.status() == 200, "{}", reply.body());
     let id = body.split('"').nth(3).context("the id comes first")?;
     Ok(keeper
-        .apply(&hookbook_store::ReceiptKey::new("stripe", id), Try::Normal)
+        .apply(
+            &hookbook_store::ReceiptKey::new("stripe".into(), id.into()),
+            Try::Normal,
+        )
         .await
         .map(drop)?)
 }

@@ -43,7 +43,8 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         rig.context.telemetry = Arc::new(|_| ());
 
         let quiet = ProgressBar::hidden();
-        assert!(backfill(&rig.context, endpoint, &quiet).await.is_err());
+        let name = endpoint.into();
+        assert!(backfill(&rig.context, &name, &quiet).await.is_err());
         let deliveries = async {
             rig.deliver(
                 endpoint,
@@ -54,7 +55,7 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             .await;
             rig.apply_waiting().await;
         };
-        let (done, ()) = tokio::join!(backfill(&rig.context, endpoint, &quiet), deliveries);
+        let (done, ()) = tokio::join!(backfill(&rig.context, &name, &quiet), deliveries);
         rig.apply_waiting().await;
 
         let done = done.unwrap();
@@ -107,7 +108,7 @@ async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
     )
     .await;
     rig.deliver_notices().await;
-    backfill(&rig.context, "stripe", &ProgressBar::hidden())
+    backfill(&rig.context, &"stripe".into(), &ProgressBar::hidden())
         .await
         .unwrap();
     assert_eq!(

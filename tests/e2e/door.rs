@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hookbook::operations::events::requeue;
 use hookbook_functions::{LogEvent, receiver, scheduler};
-use hookbook_store::{List, State};
+use hookbook_store::{List, ReceiptState};
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
 
@@ -311,7 +311,7 @@ async fn four_mebibytes_of_random_text_come_back_byte_for_byte() {
     );
     rig.apply_waiting().await;
     let receipt = rig.receipt("payments", "big").await;
-    assert_eq!(receipt.state, State::Processed);
+    assert_eq!(receipt.state, ReceiptState::Processed);
     assert!(rig.context.table.body(&receipt).await.unwrap() == Some(body.into()));
 }
 
@@ -388,7 +388,7 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
     let [first, reused] = rig
         .context
         .table
-        .receipts_with_id("inbound", "ev_1")
+        .receipts_with_id(&"inbound".into(), &"ev_1".into())
         .await
         .unwrap()
         .try_into()
@@ -396,8 +396,8 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
     assert_eq!(
         (first.state, reused.state, reused.reason.as_deref()),
         (
-            State::Processed,
-            State::Failed,
+            ReceiptState::Processed,
+            ReceiptState::Failed,
             Some("id reused with a different body")
         )
     );

@@ -58,9 +58,10 @@ fn history(name: &str) -> Vec<Value> {
 /// Every item as text, and every body.
 async fn everything(rig: &Rig) -> String {
     let mut text = format!("{:?}", rig.items().await);
-    for receipt in futures::TryStreamExt::try_collect::<Vec<Receipt>>(rig.context.table.scan())
-        .await
-        .unwrap()
+    for receipt in
+        futures::TryStreamExt::try_collect::<Vec<Receipt>>(rig.context.table.scan_receipts())
+            .await
+            .unwrap()
     {
         text += str::from_utf8(
             &rig.context

@@ -2,7 +2,7 @@
 
 use hookbook::operations::rebuild::Mode;
 use hookbook_functions::pipeline::MAX_ATTEMPTS;
-use hookbook_store::State;
+use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -63,14 +63,18 @@ async fn only_the_configured_api_is_called_whatever_an_event_names() {
     rig.play("stripe", &[thin("../../x?y")]).await;
     assert_eq!(api.paths(), ["/v1/invoices/..%2F..%2Fx%3Fy"]);
     let receipt = rig.receipt("stripe", "evt_thin").await;
-    assert_eq!((receipt.state, receipt.attempts), (State::Failed, 1));
+    assert_eq!((receipt.state, receipt.attempts), (ReceiptState::Failed, 1));
 }
 
 #[tokio::test]
 async fn an_ambiguous_subscription_is_settled_by_a_fetch_but_not_one_that_is_too_soon() {
     for (created, state, ambiguous) in [
-        (T0, State::Processed, false),
-        (Timestamp::now().as_second() + 600, State::Received, true),
+        (T0, ReceiptState::Processed, false),
+        (
+            Timestamp::now().as_second() + 600,
+            ReceiptState::Received,
+            true,
+        ),
     ] {
         let api = provider().await;
         let rig = api.rig("").await;
@@ -99,7 +103,7 @@ async fn an_ambiguous_subscription_is_settled_by_a_fetch_but_not_one_that_is_too
         }
         assert_eq!(
             rig.receipt("stripe", "evt_b").await.state,
-            State::Processed,
+            ReceiptState::Processed,
             "its own facts count, whatever becomes of the fetch"
         );
     }
@@ -116,7 +120,10 @@ async fn without_a_key_such_receipts_say_what_is_needed() {
         ],
     )
     .await;
-    for (id, state) in [("evt_thin", State::Failed), ("evt_cut", State::Processed)] {
+    for (id, state) in [
+        ("evt_thin", ReceiptState::Failed),
+        ("evt_cut", ReceiptState::Processed),
+    ] {
         let receipt = rig.receipt("stripe", id).await;
         assert!(
             receipt.state == state

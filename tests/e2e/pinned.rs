@@ -148,12 +148,7 @@ async fn a_table_of_format_version_1_opens_whole() {
         );
     }
     let table = &rig.context.table;
-    for receipt in table
-        .scan::<Receipt>()
-        .try_collect::<Vec<_>>()
-        .await
-        .unwrap()
-    {
+    for receipt in table.scan_receipts().try_collect::<Vec<_>>().await.unwrap() {
         assert_eq!(
             table
                 .body(&receipt)
@@ -165,7 +160,7 @@ async fn a_table_of_format_version_1_opens_whole() {
     }
     assert!(
         table
-            .scan::<Notice>()
+            .scan_notices()
             .try_collect::<Vec<_>>()
             .await
             .unwrap()
@@ -174,22 +169,22 @@ async fn a_table_of_format_version_1_opens_whole() {
     );
     assert!(
         table
-            .job::<Reconciliation>(Job::Report, "stripe")
+            .job::<Reconciliation>(Job::LastReconciliation, &"stripe".into())
             .await
             .unwrap()
             .is_some()
             && table
-                .job::<Run>(Job::Reconcile, "stripe")
+                .job::<Run>(Job::Reconcile, &"stripe".into())
                 .await
                 .unwrap()
                 .is_some()
     );
     assert!(
         table
-            .is_erased(
-                "payments",
-                &hookbook_books::ObjectKey::new(hookbook_books::RecordKind::Customer, "cus_ada")
-            )
+            .is_erased(&hookbook_store::RecordKey::new(
+                &"payments".into(),
+                hookbook_books::ObjectKey::new(hookbook_books::RecordKind::Customer, "cus_ada")
+            ))
             .await
             .unwrap()
     );
@@ -291,7 +286,7 @@ async fn write_table_export() {
     .await;
     void(
         context,
-        &hookbook_store::ReceiptKey::new("inbound", "evt_2"),
+        &hookbook_store::ReceiptKey::new("inbound".into(), "evt_2".into()),
         "operator",
         "an example",
         Duration::ZERO,
@@ -301,7 +296,7 @@ async fn write_table_export() {
     .unwrap();
     erase(
         context,
-        Some("payments"),
+        Some(&"payments".into()),
         &["cus_ada".into()],
         Duration::ZERO,
         &quiet,
@@ -311,19 +306,25 @@ async fn write_table_export() {
     let keeper = Bookkeeper::open(context).await.unwrap();
     keeper
         .take(
-            Receipt::linked("stripe", "cus_00000", now),
+            Receipt::linked(&"stripe".into(), &"cus_00000".into(), now),
             br#"{"customer":"cus_00000","reference":"linked"}"#,
         )
         .await
         .unwrap();
     keeper
         .take(
-            Receipt::fetched("stripe", ObjectKind::Subscription, "sub_f", now, now),
+            Receipt::fetched(
+                &"stripe".into(),
+                ObjectKind::Subscription,
+                &"sub_f".into(),
+                now,
+                now,
+            ),
             br#"{"id":"sub_f","status":"paused"}"#,
         )
         .await
         .unwrap();
-    let failed: Notice = table.scan().try_next().await.unwrap().unwrap();
+    let failed: Notice = table.scan_notices().try_next().await.unwrap().unwrap();
     table
         .update_notice(&Notice {
             due: None,
@@ -331,20 +332,27 @@ async fn write_table_export() {
         })
         .await
         .unwrap();
-    let run = Run::new("stripe", now, now, now);
-    futures::try_join!(
-        table.save_job(Job::Reconcile, "stripe", &run),
-        table.save_job(Job::Report, "stripe", &run.report)
-    )
-    .unwrap();
-    futures::try_join!(
-        table.save_job(Job::Retention, "stripe", &now),
-        table.save_listed("stripe", now, &[1, 2], now)
-    )
-    .unwrap();
+    let run = Run::new(&"stripe".into(), now, now, now);
+    let endpoint = &run.report.endpoint;
+    table
+        .save_job(Job::Reconcile, endpoint, &run)
+        .await
+        .unwrap();
+    table
+        .save_job(Job::LastReconciliation, endpoint, &run.report)
+        .await
+        .unwrap();
+    table
+        .save_job(Job::Retention, endpoint, &now)
+        .await
+        .unwrap();
+    table
+        .save_listed_ids(endpoint, now, &[1, 2], now)
+        .await
+        .unwrap();
     table
         .pause(
-            "payments",
+            &"payments".into(),
             &hookbook_store::Pause {
                 holder: 1,
                 until: jiff::Timestamp::constant(T0, 0),

@@ -7,7 +7,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use hookbook::operations::events::{requeue, void};
 use hookbook::operations::rebuild::{Mode, rebuild};
 use hookbook_functions::pipeline::DRAIN_TIME;
-use hookbook_store::{List, ReceiptKey, State};
+use hookbook_store::{List, ReceiptKey, ReceiptState};
 use indicatif::ProgressBar;
 use serde_json::json;
 
@@ -167,14 +167,15 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
             }
         });
         let quiet = ProgressBar::hidden();
+        let endpoint = "payments".into();
         tokio::select! {
-            finished = rebuild(&doomed, Some("payments"), Mode::Mend, Duration::ZERO, &quiet) => return assert!(finished.is_ok() && step >= 4),
+            finished = rebuild(&doomed, Some(&endpoint), Mode::Mend, Duration::ZERO, &quiet) => return assert!(finished.is_ok() && step >= 4),
             () = died.notified() => {}
         }
         rig.play("payments", &[paid(4, "sub_c", T0)]).await;
         assert_eq!(
             rig.receipt("payments", "evt_4").await.state,
-            State::Received,
+            ReceiptState::Received,
             "the door is open, and the pause holds"
         );
         rig.advance(30);
@@ -235,7 +236,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     .await;
     void(
         &rig.context,
-        &ReceiptKey::new("payments", "evt_2"),
+        &ReceiptKey::new("payments".into(), "evt_2".into()),
         "operator",
         "a leaked secret",
         Duration::ZERO,
@@ -256,7 +257,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
             rig.net().await,
             rig.get("/api/subscriptions/sub_forged").await.status
         ),
-        (State::Void, (900, 1), 404)
+        (ReceiptState::Void, (900, 1), 404)
     );
     let (subscription, payment) = (
         &app.latest("subscription.changed")["sub_forged"],

@@ -39,7 +39,7 @@ async fn reconcile(
         rig.context.now(),
     );
     let run = Run::new(
-        endpoint,
+        &endpoint.into(),
         now - SignedDuration::from_hours(25 * 24),
         now - Run::IN_FLIGHT,
         now,
@@ -267,7 +267,7 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
     assert!(
         rig.context
             .table
-            .job::<Run>(Job::Reconcile, "stripe")
+            .job::<Run>(Job::Reconcile, &"stripe".into())
             .await
             .unwrap()
             .is_none()
@@ -285,7 +285,12 @@ async fn a_short_run_by_hand_leaves_the_time_before_it_to_the_daily_run() {
         Bookkeeper::open(&rig.context).await.unwrap(),
         rig.context.now(),
     );
-    let run = Run::new("stripe", now - SignedDuration::from_hours(1), now, now);
+    let run = Run::new(
+        &"stripe".into(),
+        now - SignedDuration::from_hours(1),
+        now,
+        now,
+    );
     let reconciler = Reconciler::new(
         &keeper,
         &keeper.settings.config.endpoints["stripe"],

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use hookbook::operations::rebuild::Mode;
 use hookbook_functions::scheduler;
 use hookbook_model::{Plan, Precision, Provider, World};
-use hookbook_store::{List, State};
+use hookbook_store::{List, ReceiptState};
 
 use crate::support::{App, Call, Fault, Mood, Rig, eventually, scaled};
 
@@ -105,7 +105,7 @@ async fn simulate(seed: u64) -> usize {
         "seed {seed}"
     );
     assert_eq!(
-        rig.listed(List::Settled(State::Processed, endpoint.into()))
+        rig.listed(List::Settled(ReceiptState::Processed, endpoint.into()))
             .await
             .len(),
         world.events.len(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hookbook_functions::{LogEvent, NoticeOutcome, api, courier, receiver, scheduler, worker};
-use hookbook_store::State;
+use hookbook_store::ReceiptState;
 use serde_json::{Value, json};
 
 use crate::support::{Rig, repository};
@@ -188,8 +188,8 @@ fn every_metric_that_an_alarm_or_the_dashboard_reads_is_emitted_with_the_same_di
     let reports = [
         [delivery(false), delivery(true), refused(401), refused(404)],
         [
-            outcome(State::Processed),
-            outcome(State::Failed),
+            outcome(ReceiptState::Processed),
+            outcome(ReceiptState::Failed),
             notice(NoticeOutcome::Delivered),
             notice(NoticeOutcome::Failed),
         ],
@@ -486,7 +486,7 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     )
     .await;
     assert_eq!(
-        rig.listed(List::Settled(State::Processed, "stripe".into()))
+        rig.listed(List::Settled(ReceiptState::Processed, "stripe".into()))
             .await
             .len(),
         world.events.len() + 1

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use hookbook::operations::rebuild::Mode;
 use hookbook_functions::pipeline::MAX_ATTEMPTS;
 use hookbook_functions::worker;
-use hookbook_store::{List, State};
+use hookbook_store::{List, ReceiptState};
 use serde_json::json;
 
 use crate::support::{App, Call, Fault, Mood, Rig, T0, batch, paid, stripe, stripe_subscription};
@@ -47,7 +47,7 @@ async fn a_poison_message_or_a_panic_costs_only_its_own_message() {
             panicked.attempts,
             panicked.reason.as_deref()
         ),
-        (State::Received, 1, Some("the worker panicked"))
+        (ReceiptState::Received, 1, Some("the worker panicked"))
     );
 }
 
@@ -64,7 +64,10 @@ async fn trouble_with_the_store_never_fails_a_receipt() {
         );
     }
     let receipt = rig.receipt("payments", "evt_1").await;
-    assert_eq!((receipt.state, receipt.attempts), (State::Received, 0));
+    assert_eq!(
+        (receipt.state, receipt.attempts),
+        (ReceiptState::Received, 0)
+    );
     rig.apply_waiting().await;
     assert_eq!(rig.net().await, (1800, 2));
 }
@@ -79,7 +82,7 @@ async fn a_receipt_that_kills_its_worker_runs_out_of_attempts_and_takes_no_other
     let killer = rig.receipt("payments", "evt_1").await;
     assert_eq!(
         (killer.state, killer.attempts),
-        (State::Failed, MAX_ATTEMPTS)
+        (ReceiptState::Failed, MAX_ATTEMPTS)
     );
     assert_eq!(
         (

@@ -58,7 +58,7 @@ impl From<Range> for RevenueQuery {
 
 impl Which {
     async fn find(self, context: &Context) -> Result<Option<Subscription>> {
-        operations::endpoints(context, self.endpoint.as_deref()).await?;
+        operations::endpoints(context, self.endpoint.as_ref()).await?;
         match api::subscription(
             &context.table,
             &self.id,
@@ -196,7 +196,7 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
         RevenueQuery::from(range),
     );
     let context = &deployment.context;
-    let format = decimals_of(context, query.endpoint.as_deref()).await?;
+    let format = decimals_of(context, query.endpoint.as_ref()).await?;
     let mut report = api::revenue(&context.table, &query).await?;
     while report.next.is_some() {
         query.after = report.next;
@@ -245,7 +245,7 @@ pub(crate) async fn revenue(options: &Options, range: Range) -> Result<Finding> 
 /// Whose decimals to show amounts with. Only Stripe's differ from the standard's.
 pub(crate) async fn decimals_of(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
 ) -> Result<&'static dyn Provider> {
     let has_stripe = operations::endpoints(context, only)
         .await?

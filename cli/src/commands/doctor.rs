@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use hookbook_config::{Address, Endpoint, Slot};
 use hookbook_functions::Settings;
-use hookbook_store::{Receipt, ReceiptKey, State};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 use hookbook_verify::Signed;
 use serde::Serialize;
 use serde_json::json;
@@ -185,11 +185,11 @@ async fn follow(
         let receipt = deployment
             .context
             .table
-            .receipt_summary(&ReceiptKey::new(&endpoint.name, id))
+            .receipt_summary(&ReceiptKey::new(endpoint.name.clone(), id.to_owned()))
             .await?;
         match receipt.context("the door answered, but the receipt is not in this table")? {
             Receipt {
-                state: State::Processed,
+                state: ReceiptState::Processed,
                 ..
             } => return Ok(()),
             Receipt {

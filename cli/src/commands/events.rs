@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
 use hookbook_functions::pipeline::{ApplyError, Bookkeeper, Try};
-use hookbook_store::{ALL_TIME, ItemKey, List, Order, Receipt, ReceiptKey, State};
+use hookbook_store::{ALL_TIME, ItemKey, List, Order, Receipt, ReceiptKey, ReceiptState};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -25,8 +25,8 @@ pub(crate) enum Events {
     #[command(after_help = "Example:\n  hookbook events list --state failed --since 24h")]
     List {
         /// Only in this state
-        #[arg(long, value_parser = PossibleValuesParser::new(["received", "processed", "failed", "void"]).try_map(|state| state.parse::<State>()))]
-        state: Option<State>,
+        #[arg(long, value_parser = PossibleValuesParser::new(["received", "processed", "failed", "void"]).try_map(|state| state.parse::<ReceiptState>()))]
+        state: Option<ReceiptState>,
         /// Only of this endpoint
         #[arg(long)]
         endpoint: Option<String>,
@@ -168,12 +168,7 @@ impl Events {
                 .await
             }
             Self::Retry { endpoint, .. } => {
-                retry(
-                    options,
-                    context,
-                    &failed(context, endpoint.as_deref()).await?,
-                )
-                .await
+                retry(options, context, &failed(context, endpoint.as_ref()).await?).await
             }
             Self::Void { which, reason } => {
                 let Some(Receipt { key, .. }) = which.find(&deployment).await? else {
@@ -267,7 +262,7 @@ async fn show(
     );
     let shown = Shown {
         summary,
-        subscription: &receipt.subject,
+        subscription: &receipt.subscription,
         secret: &receipt.secret,
         headers: &receipt.headers,
         body,
@@ -332,7 +327,9 @@ async fn with_id(context: &Context, key: ReceiptKey) -> Result<Vec<ReceiptKey>> 
     );
     match key.variant {
         Some(_) => receipts.retain(|receipt| ItemKey::from(&receipt.key) == ItemKey::from(&key)),
-        None if receipts.len() > 1 => receipts.retain(|receipt| receipt.state != State::Void),
+        None if receipts.len() > 1 => {
+            receipts.retain(|receipt| receipt.state != ReceiptState::Void)
+        }
         None => {}
     }
     ensure!(
@@ -342,11 +339,14 @@ async fn with_id(context: &Context, key: ReceiptKey) -> Result<Vec<ReceiptKey>> 
     Ok(receipts.into_iter().map(|receipt| receipt.key).collect())
 }
 
-async fn failed(context: &Context, endpoint: Option<&str>) -> Result<Vec<ReceiptKey>> {
+async fn failed(
+    context: &Context,
+    endpoint: Option<&hookbook_books::EndpointName>,
+) -> Result<Vec<ReceiptKey>> {
     let endpoints = operations::endpoints(context, endpoint).await?;
     let lists: Vec<_> = endpoints
         .into_keys()
-        .map(|name| List::Settled(State::Failed, name))
+        .map(|name| List::Settled(ReceiptState::Failed, name))
         .collect();
     let listed: Vec<_> = context
         .table
@@ -383,6 +383,8 @@ async fn retry(options: &Options, context: &Context, keys: &[ReceiptKey]) -> Res
         self::table(&outcomes, "No events have failed.")
     })?;
     Ok(Finding::problem_if(
-        outcomes.iter().any(|event| event.state == State::Failed),
+        outcomes
+            .iter()
+            .any(|event| event.state == ReceiptState::Failed),
     ))
 }

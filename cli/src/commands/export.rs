@@ -34,8 +34,8 @@ impl Export {
         let (Self::Ledger(range) | Self::Events(range)) = self;
         let query = RevenueQuery::from(range);
         match is_ledger {
-            true => export::ledger(context, query.endpoint.as_deref(), query.days()?, out).await?,
-            false => export::events(context, query.endpoint.as_deref(), query.days()?, out).await?,
+            true => export::ledger(context, query.endpoint.as_ref(), query.days()?, out).await?,
+            false => export::events(context, query.endpoint.as_ref(), query.days()?, out).await?,
         }
         Ok(Finding::Fine)
     }

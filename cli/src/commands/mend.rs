@@ -40,7 +40,7 @@ impl Rebuild {
         };
         let found = rebuild(
             &deployment.context,
-            self.endpoint.as_deref(),
+            self.endpoint.as_ref(),
             mode,
             deployment.drain_time(),
             &progress(),
@@ -125,7 +125,7 @@ impl Erase {
         deployment.confirm(&format!("erase {} for good", self.customers.join(", ")))?;
         let erased = erase(
             &deployment.context,
-            self.endpoint.as_deref(),
+            self.endpoint.as_ref(),
             &self.customers,
             deployment.drain_time(),
             &progress(),

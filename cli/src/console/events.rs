@@ -98,7 +98,7 @@ pub(super) async fn one(State(site): Shared, Query(key): Query<ReceiptKey>) -> P
                     button .primary { "Retry" }
                 }
             }
-            @if let Some(id) = &receipt.subject { span { "Subscription " (subscription_link(&key.endpoint, id)) } }
+            @if let Some(id) = &receipt.subscription { span { "Subscription " (subscription_link(&key.endpoint, id)) } }
         }
         div .heading { h2 { "Body" } @if let Some(body) = &body { a href=(href("raw", &query(&key))) { "The exact " (body.len()) " bytes" } } }
         @match &body {

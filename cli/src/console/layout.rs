@@ -93,7 +93,7 @@ pub(super) fn event_link(event: &EventSummary) -> Markup {
     html! { a .id href=(href("event", &query)) { (event.id) } }
 }
 
-pub(super) fn subscription_link(endpoint: &str, id: &str) -> Markup {
+pub(super) fn subscription_link(endpoint: &hookbook_books::EndpointName, id: &str) -> Markup {
     html! { a .id href=(href("subscription", &[("endpoint", endpoint), ("id", id)])) { (id) } }
 }
 

@@ -30,14 +30,14 @@ pub(super) async fn search(State(site): Shared, Query(sought): Query<Sought>) ->
     {
         events.extend(
             table
-                .receipts_with_id(endpoint, id)
+                .receipts_with_id(endpoint, &id.into())
                 .await?
                 .iter()
                 .map(EventSummary::from),
         );
     }
     let mut subscriptions: Vec<_> = table
-        .folios(&ObjectKey::new(RecordKind::Subscription, id))
+        .records_of(&ObjectKey::new(RecordKind::Subscription, id))
         .await?
         .iter()
         .filter_map(Subscription::of)

@@ -87,8 +87,10 @@ impl Stack {
             table: Table::new(&self.sdk, &self.output("TableName")?),
             queues: Queues::new(
                 &self.sdk,
-                Some(self.output("QueueUrl")?),
-                Some(self.output("NoticeQueueUrl")?),
+                hookbook_store::QueueUrls {
+                    receipts: Some(self.output("QueueUrl")?),
+                    notices: Some(self.output("NoticeQueueUrl")?),
+                },
             ),
             settings: Arc::new(settings),
             clock: Arc::new(Timestamp::now),

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use hookbook_config::{Address, Slot};
 use hookbook_functions::{LogEvent, Settings};
-use hookbook_store::State;
+use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 
 use crate::deployment::Folder;
@@ -110,14 +110,14 @@ pub(super) fn narrate(report: &LogEvent) {
             had_effect,
             ..
         } => {
-            let idle =
-                (*state == State::Processed && !had_effect).then_some("no effect on the books");
+            let idle = (*state == ReceiptState::Processed && !had_effect)
+                .then_some("no effect on the books");
             let note = reason
                 .as_deref()
                 .or(idle)
                 .map(|note| format!(": {note}"))
                 .unwrap_or_default();
-            let word = if *state == State::Received {
+            let word = if *state == ReceiptState::Received {
                 "retrying".into()
             } else {
                 state.to_string()

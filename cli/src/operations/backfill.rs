@@ -10,7 +10,7 @@ use hookbook_functions::Context;
 use hookbook_functions::api::Subscription;
 use hookbook_functions::pipeline::Bookkeeper;
 use hookbook_providers::{Collection, Cursor, Page, ProviderError};
-use hookbook_store::{Job, Origin, State, StoredRecord};
+use hookbook_store::{Job, Origin, ReceiptState, StoredRecord};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,7 @@ pub struct Unreferenced {
 
 pub async fn backfill(
     context: &Context,
-    endpoint: &str,
+    endpoint: &hookbook_books::EndpointName,
     progress: &ProgressBar,
 ) -> Result<Backfilled> {
     let (table, keeper) = (&context.table, &Bookkeeper::open(context).await?);
@@ -92,7 +92,7 @@ pub async fn backfill(
             place.failed += receipts
                 .iter()
                 .flatten()
-                .filter(|receipt| receipt.state == State::Failed)
+                .filter(|receipt| receipt.state == ReceiptState::Failed)
                 .count() as u64;
             *place.loaded.entry(kind.to_string()).or_default() += receipts.len() as u64;
             place.finished.extend(page.next.is_none().then_some(kind));
@@ -104,7 +104,7 @@ pub async fn backfill(
     progress.set_message("looking for subscriptions without a reference");
     let lacking = |stored: StoredRecord| async move {
         let view = Subscription::of(&stored)
-            .filter(|subscription| subscription.endpoint == endpoint)
+            .filter(|subscription| subscription.endpoint == *endpoint)
             .map(|subscription| subscription.view);
         Ok(view
             .filter(|view| view.entitled && view.reference.is_none())
@@ -113,7 +113,11 @@ pub async fn backfill(
                 customer: view.customer,
             }))
     };
-    let mut without_reference: Vec<_> = table.scan().try_filter_map(lacking).try_collect().await?;
+    let mut without_reference: Vec<_> = table
+        .scan_records()
+        .try_filter_map(lacking)
+        .try_collect()
+        .await?;
     without_reference.sort_by(|a, b| a.subscription.cmp(&b.subscription));
     table.end_job(Job::Backfill, endpoint).await?;
     Ok(Backfilled {

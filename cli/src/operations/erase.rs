@@ -10,7 +10,7 @@ use hookbook_books::{ObjectKey, Reading, Record, RecordKind, Rules};
 use hookbook_config::NoticeType;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, reading_of, remove_body};
-use hookbook_store::{Body, Notice, Payload, Receipt, ReceiptKey, Target};
+use hookbook_store::{Body, Notice, Payload, Receipt, ReceiptKey, RecordKey};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -31,12 +31,12 @@ struct Erasure<'a> {
     customers: &'a [String],
     progress: &'a ProgressBar,
     /// The customers, and the objects that their events name.
-    marked: BTreeSet<Target>,
+    marked: BTreeSet<RecordKey>,
 }
 
 pub async fn erase(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
     customers: &[String],
     drain: Duration,
     progress: &ProgressBar,
@@ -73,14 +73,14 @@ impl Erasure<'_> {
             self.marked.extend(
                 self.customers
                     .iter()
-                    .map(|id| Target::new(endpoint, ObjectKey::new(RecordKind::Customer, id))),
+                    .map(|id| RecordKey::new(endpoint, ObjectKey::new(RecordKind::Customer, id))),
             );
         }
         // Each pass follows one more link: from the customer to an invoice, from that to its payment intent.
         let mut known = 0;
         while known < self.marked.len() {
             known = self.marked.len();
-            let mut receipts = self.context.table.scan::<Receipt>();
+            let mut receipts = self.context.table.scan_receipts();
             while let Some(receipt) = receipts.try_next().await? {
                 if let Some(reading) = self
                     .read(&receipt)
@@ -90,15 +90,15 @@ impl Erasure<'_> {
                     self.marked.extend(
                         reading
                             .objects()
-                            .map(|key| Target::new(&receipt.key.endpoint, key.clone())),
+                            .map(|key| RecordKey::new(&receipt.key.endpoint, key.clone())),
                     );
                 }
             }
         }
-        for Target { endpoint, key } in &self.marked {
+        for key in &self.marked {
             self.context
                 .table
-                .mark_erased(endpoint, key, self.context.now())
+                .mark_erased(key, self.context.now())
                 .await?;
         }
         Ok(())
@@ -107,15 +107,15 @@ impl Erasure<'_> {
     fn owns(&self, receipt: &Receipt, reading: &Reading) -> bool {
         reading.owners().into_iter().any(|key| {
             self.marked
-                .contains(&Target::new(&receipt.key.endpoint, key.clone()))
+                .contains(&RecordKey::new(&receipt.key.endpoint, key.clone()))
         })
     }
 
     /// Returns the receipts, and the folios that hold personal data from them.
-    async fn remove_bodies(&self) -> Result<(Vec<ReceiptKey>, BTreeSet<Target>)> {
+    async fn remove_bodies(&self) -> Result<(Vec<ReceiptKey>, BTreeSet<RecordKey>)> {
         self.progress.set_message("removing bodies");
         let (table, mut erased, mut folios) = (&self.context.table, Vec::new(), BTreeSet::new());
-        let mut receipts = table.scan::<Receipt>();
+        let mut receipts = table.scan_receipts();
         while let Some(receipt) = receipts.try_next().await? {
             let (key, reading) = (
                 receipt.key.clone(),
@@ -135,11 +135,18 @@ impl Erasure<'_> {
                 keys.filter(|key| {
                     matches!(key.kind, RecordKind::Subscription | RecordKind::Customer)
                 })
-                .map(|k| Target::new(&key.endpoint, k)),
+                .map(|k| RecordKey::new(&key.endpoint, k)),
             );
             // Read again, since a worker may have marked it after the scan saw it.
             while let Some(receipt) = table.receipt(&key).await? {
-                match remove_body(table, receipt, reading.as_ref(), true).await {
+                match remove_body(
+                    table,
+                    receipt,
+                    reading.as_ref(),
+                    hookbook_store::Removal::Erased,
+                )
+                .await
+                {
                     Err(ApplyError::Contended) => {}
                     Err(error) => return Err(error.into()),
                     Ok(()) => break,
@@ -173,20 +180,15 @@ impl Erasure<'_> {
     }
 
     /// Returns these and their heirs: a subscription that is newer than the scan may have inherited a reference.
-    async fn scrub(&self, mut folios: BTreeSet<Target>) -> Result<BTreeSet<Target>> {
+    async fn scrub(&self, mut folios: BTreeSet<RecordKey>) -> Result<BTreeSet<RecordKey>> {
         let (keeper, mut scrubbed) = (Bookkeeper::open(self.context).await?, BTreeSet::new());
         // Customers sort last, and so come before their subscriptions.
         while let Some(target) = folios.pop_last() {
             keeper
                 .amend(&target, Audience::WithoutHistory, Record::scrubbed)
                 .await?;
-            if let Some(heirs) = hookbook_books::LookupKey::of_children(&target.key) {
-                folios.extend(
-                    self.context
-                        .table
-                        .follow(&heirs, Some(&target.endpoint))
-                        .await?,
-                );
+            if let Some(heirs) = hookbook_books::LookupKey::of_children(&target.object) {
+                folios.extend(self.context.table.look_up(&target.endpoint, &heirs).await?);
             }
             scrubbed.insert(target);
         }
@@ -198,17 +200,17 @@ impl Erasure<'_> {
     async fn withdraw_notices(
         &self,
         receipts: &[ReceiptKey],
-        folios: &BTreeSet<Target>,
+        folios: &BTreeSet<RecordKey>,
         until: Timestamp,
     ) -> Result<usize> {
         let (table, settings) = (&self.context.table, self.context.settings().await?);
-        let (mut notices, mut withdrawn) = (table.scan::<Notice>(), 0);
+        let (mut notices, mut withdrawn) = (table.scan_notices(), 0);
         while let Some(notice) = notices.try_next().await? {
             let replacement = match (&notice.payload, subscription_in(&notice)) {
                 (Payload::Receipt(key), _) if receipts.contains(key) => None,
                 (_, Some(target)) if folios.contains(&target) => {
                     match settings.config.destination(&notice.key.destination) {
-                        Ok(to) => tell(self.context, to, &table.folio(&target).await?).await?,
+                        Ok(to) => tell(self.context, to, &table.record(&target).await?).await?,
                         Err(_) => None,
                     }
                 }
@@ -235,12 +237,12 @@ impl Erasure<'_> {
     }
 }
 
-fn subscription_in(notice: &Notice) -> Option<Target> {
+fn subscription_in(notice: &Notice) -> Option<RecordKey> {
     let Payload::Data(data) = &notice.payload else {
         return None;
     };
-    let target = Target::new(
-        data["endpoint"].as_str()?,
+    let target = RecordKey::new(
+        &data["endpoint"].as_str()?.into(),
         ObjectKey::new(RecordKind::Subscription, data["id"].as_str()?),
     );
     (notice.kind == NoticeType::SubscriptionChanged.to_string()).then_some(target)

@@ -7,20 +7,24 @@ use futures::future::ready;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
-use hookbook_store::{ALL_TIME, List, Listed, Order, Receipt, ReceiptKey, State};
+use hookbook_store::{ALL_TIME, IndexEntry, List, Order, Receipt, ReceiptKey, ReceiptState};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
 
 use super::rebuild::{self, Differences, Mode};
 
-pub(crate) const SETTLED: [State; 3] = [State::Processed, State::Failed, State::Void];
+pub(crate) const SETTLED: [ReceiptState; 3] = [
+    ReceiptState::Processed,
+    ReceiptState::Failed,
+    ReceiptState::Void,
+];
 /// That list is in order of due time, so to show it by arrival it is read whole, up to this many.
 const MAX_WAITING: usize = 10_000;
 pub(crate) const READS_AT_ONCE: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Filter {
-    pub(crate) state: Option<State>,
+    pub(crate) state: Option<ReceiptState>,
     pub(crate) endpoint: Option<String>,
     pub(crate) kind: Option<String>,
     /// Both bounds are on the time of arrival, and inclusive.
@@ -37,18 +41,18 @@ pub(crate) struct Page {
 
 pub(crate) async fn list(context: &Context, filter: &Filter, limit: usize) -> Result<Page> {
     let table = &context.table;
-    let endpoints = super::endpoints(context, filter.endpoint.as_deref()).await?;
+    let endpoints = super::endpoints(context, filter.endpoint.as_ref()).await?;
     let arrivals =
         filter.since.unwrap_or(Timestamp::UNIX_EPOCH)..=filter.until.unwrap_or(Timestamp::MAX);
-    let wants_state = |state: &State| filter.state.is_none_or(|wanted| wanted == *state);
-    let wants_kind = |listed: &Listed| filter.kind.is_none() || listed.kind == filter.kind;
+    let wants_state = |state: &ReceiptState| filter.state.is_none_or(|wanted| wanted == *state);
+    let wants_kind = |listed: &IndexEntry| filter.kind.is_none() || listed.kind == filter.kind;
 
-    let mut found = if wants_state(&State::Received) {
+    let mut found = if wants_state(&ReceiptState::Received) {
         waiting(context).await?
     } else {
         Vec::new()
     };
-    let is_ours = |listed: &Listed| {
+    let is_ours = |listed: &IndexEntry| {
         ReceiptKey::try_from(&listed.key).is_ok_and(|key| endpoints.contains_key(&key.endpoint))
     };
     found.retain(|listed| {
@@ -105,7 +109,7 @@ pub(crate) async fn list(context: &Context, filter: &Filter, limit: usize) -> Re
     })
 }
 
-pub(crate) async fn waiting(context: &Context) -> Result<Vec<Listed>> {
+pub(crate) async fn waiting(context: &Context) -> Result<Vec<IndexEntry>> {
     Ok(context
         .table
         .list(&[List::Waiting], ALL_TIME, Order::OldestFirst)
@@ -116,13 +120,17 @@ pub(crate) async fn waiting(context: &Context) -> Result<Vec<Listed>> {
 
 /// A processed receipt with a reason still lacks a fetch.
 pub(crate) fn can_retry(receipt: &Receipt) -> bool {
-    receipt.state != State::Processed || receipt.reason.is_some()
+    receipt.state != ReceiptState::Processed || receipt.reason.is_some()
 }
 
 /// Makes a receipt wait again, with its attempts restored.
 pub async fn requeue(context: &Context, mut receipt: Receipt) -> Result<()> {
-    (receipt.state, receipt.attempts, receipt.reason, receipt.due) =
-        (State::Received, 0, None, context.now() + Receipt::GRACE);
+    (receipt.state, receipt.attempts, receipt.reason, receipt.due) = (
+        ReceiptState::Received,
+        0,
+        None,
+        context.now() + hookbook_store::QUEUE_GRACE,
+    );
     ensure!(
         context.table.update_receipt(&mut receipt, &[]).await?,
         "the receipt changed meanwhile; look at it again"
@@ -146,10 +154,10 @@ pub async fn void(
             .table
             .receipt(key)
             .await?
-            .filter(|receipt| receipt.state != State::Void)
+            .filter(|receipt| receipt.state != ReceiptState::Void)
         {
             (receipt.state, receipt.reason) = (
-                State::Void,
+                ReceiptState::Void,
                 Some(format!("voided by {who} at {:.0}: {why}", context.now())),
             );
             ensure!(

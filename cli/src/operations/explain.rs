@@ -6,7 +6,7 @@ use hookbook_books::{ObjectKey, RecordKind, Verdict};
 use hookbook_functions::Context;
 use hookbook_functions::api::{EventSummary, Subscription};
 use hookbook_functions::pipeline::reading_of;
-use hookbook_store::{Listed, ReceiptKey, State, Target};
+use hookbook_store::{IndexEntry, ReceiptKey, ReceiptState, RecordKey};
 use serde::Serialize;
 
 use super::events::READS_AT_ONCE;
@@ -35,24 +35,24 @@ pub(crate) async fn explain(
     subscription: Subscription,
     limit: usize,
 ) -> Result<Explanation> {
-    let (table, endpoint) = (&context.table, subscription.endpoint.as_str());
+    let (table, endpoint) = (&context.table, &subscription.endpoint);
     let key = &ObjectKey::new(RecordKind::Subscription, &subscription.view.id);
     let rules = &super::endpoints(context, Some(endpoint)).await?[endpoint];
     let whole = &table
-        .folio(&Target::new(endpoint, key.clone()))
+        .record(&RecordKey::new(endpoint, key.clone()))
         .await?
-        .folio;
+        .record;
 
     let mut timeline = table.timeline(endpoint, &key.id).await?;
     let mut arrivals: Vec<_> = timeline.iter().map(|listed| listed.received).collect();
     arrivals.sort_unstable();
     let (arrivals, omitted) = (&arrivals, timeline.len().saturating_sub(limit));
 
-    let judge = |listed: Listed| async move {
+    let judge = |listed: IndexEntry| async move {
         let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else {
             return Ok(None);
         };
-        let facts = if matches!(receipt.state, State::Void | State::Failed) {
+        let facts = if matches!(receipt.state, ReceiptState::Void | ReceiptState::Failed) {
             Vec::new()
         } else {
             reading_of(table, &receipt, rules).await?.facts(rules)

@@ -10,7 +10,7 @@ use futures::future::ready;
 use hookbook_books::{Entry, Exponent, MoneyView, utc_day};
 use hookbook_functions::Context;
 use hookbook_functions::api::EventSummary;
-use hookbook_store::{ALL_TIME, List, Listed, Order, ReceiptKey, StoredRecord};
+use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptKey, StoredRecord};
 use jiff::civil::Date;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -36,18 +36,22 @@ const COLUMNS: [&str; 13] = [
 /// One row for each entry, in order of time. The rows are sorted on disk.
 pub(crate) async fn ledger(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
     days: RangeInclusive<Date>,
     out: &mut impl Write,
 ) -> Result<()> {
     let endpoints = super::endpoints(context, only).await?;
     let rows = super::scratch::temporary_database("CREATE TABLE rows (line BLOB)")?;
-    let mut folios = context.table.scan::<StoredRecord>();
+    let mut folios = context.table.scan_records();
     while let Some(stored) = folios.try_next().await? {
-        let Some(rules) = endpoints.get(&stored.target.endpoint) else {
+        let Some(rules) = endpoints.get(&stored.endpoint) else {
             continue;
         };
-        let StoredRecord { target, folio, .. } = stored.intact()?;
+        let StoredRecord {
+            endpoint,
+            record: folio,
+            ..
+        } = stored.intact()?;
         let Some(money) = folio.money() else {
             continue;
         };
@@ -58,7 +62,7 @@ pub(crate) async fn ledger(
         {
             rows.prepare_cached("INSERT INTO rows VALUES (?)")?
                 .execute([csv_line(row(
-                    &target.endpoint,
+                    &endpoint,
                     hookbook_providers::provider_of(&rules.format)?.exponent(&money.currency),
                     &money,
                     entry,
@@ -75,7 +79,12 @@ pub(crate) async fn ledger(
     Ok(out.flush()?)
 }
 
-fn row(endpoint: &str, exponent: Exponent, money: &MoneyView, entry: &Entry) -> [String; 13] {
+fn row(
+    endpoint: &hookbook_books::EndpointName,
+    exponent: Exponent,
+    money: &MoneyView,
+    entry: &Entry,
+) -> [String; 13] {
     let link = |id: &Option<String>| inert(id.as_deref().unwrap_or_default());
     [
         utc_day(entry.at).to_string(),
@@ -131,7 +140,7 @@ struct ExportedEvent<'a> {
 /// The receipts that were created on these days, in order of arrival.
 pub(crate) async fn events(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
     days: RangeInclusive<Date>,
     out: &mut impl Write,
 ) -> Result<()> {
@@ -140,7 +149,7 @@ pub(crate) async fn events(
         .keys()
         .flat_map(|name| SETTLED.map(|state| List::Settled(state, name.clone())));
     let lists: Vec<_> = settled.chain([List::Waiting]).collect();
-    let line = |listed: Listed| async move {
+    let line = |listed: IndexEntry| async move {
         let Some(receipt) = table.receipt(&ReceiptKey::try_from(&listed.key)?).await? else {
             return Ok(String::new());
         };
@@ -157,7 +166,7 @@ pub(crate) async fn events(
         // In JSON a raw line end can only be spacing.
         anyhow::Ok(serde_json::to_string(&event)?.replace(['\n', '\r'], "") + "\n")
     };
-    let is_wanted = |listed: &Listed| {
+    let is_wanted = |listed: &IndexEntry| {
         days.contains(&utc_day(listed.created.unwrap_or(listed.received)))
             && ReceiptKey::try_from(&listed.key)
                 .is_ok_and(|key| endpoints.contains_key(&key.endpoint))

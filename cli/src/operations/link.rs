@@ -112,7 +112,7 @@ fn unquoted(cell: &str) -> &str {
 /// Returns the customers that have no subscription here, since many of those mean a wrong endpoint or column.
 pub(crate) async fn link(
     context: &Context,
-    endpoint: &str,
+    endpoint: &hookbook_books::EndpointName,
     links: &BTreeMap<String, String>,
 ) -> Result<Vec<String>> {
     let keeper = Bookkeeper::open(context).await?;
@@ -151,7 +151,7 @@ pub(crate) async fn link(
         anyhow::Ok(
             context
                 .table
-                .follow(&pointer, Some(endpoint))
+                .look_up(endpoint, &pointer)
                 .await?
                 .is_empty()
                 .then_some(customer.clone()),

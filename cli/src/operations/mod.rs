@@ -25,7 +25,7 @@ use hookbook_store::ItemKey;
 /// The endpoints that have settings or books, with the rules that the books are kept by. `only` picks one.
 pub(crate) async fn endpoints(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
 ) -> Result<BTreeMap<String, Rules>> {
     let (settings, control) = (context.settings().await?, context.table.control().await?);
     let configured = settings

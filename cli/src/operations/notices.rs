@@ -6,9 +6,7 @@ use futures::{StreamExt, TryStreamExt};
 use hookbook_config::Destination;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::{Audience, notices_of_change};
-use hookbook_store::{
-    ALL_TIME, List, Notice, NoticeKey, Order, Payload, Receipt, StoreError, StoredRecord,
-};
+use hookbook_store::{ALL_TIME, List, Notice, NoticeKey, Order, Payload, StoreError, StoredRecord};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -84,7 +82,7 @@ pub(crate) async fn list(
 pub(crate) async fn retry(context: &Context, notice: Notice) -> Result<()> {
     let notice = Notice {
         since: context.now(),
-        due: Some(context.now() + Receipt::GRACE),
+        due: Some(context.now() + hookbook_store::QUEUE_GRACE),
         attempts: 0,
         ..notice
     };
@@ -109,7 +107,7 @@ pub(crate) async fn replay(
     };
     context
         .table
-        .scan()
+        .scan_records()
         .try_for_each_concurrent(READS_AT_ONCE, send)
         .await?;
     Ok(progress.position())
@@ -124,7 +122,7 @@ pub(super) async fn tell(
     let mut notices = notices_of_change(
         [to],
         stored,
-        &stored.folio,
+        &stored.record,
         stored.version,
         Audience::WithoutHistory,
         context.now(),

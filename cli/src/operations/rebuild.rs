@@ -10,7 +10,7 @@ use hookbook_books::{LookupKey, Record, Rules, Totals};
 use hookbook_functions::Context;
 use hookbook_functions::api::RevenueQuery;
 use hookbook_functions::pipeline::{ApplyError, Audience, Bookkeeper, Try, reading_of};
-use hookbook_store::{Pinned, Receipt, ReceiptKey, State, StoreError, StoredRecord, Target};
+use hookbook_store::{PinnedRules, ReceiptKey, ReceiptState, RecordKey, StoreError, StoredRecord};
 use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ pub struct Difference {
 /// Under the rules in the settings, which mending adopts.
 pub async fn rebuild(
     context: &Context,
-    only: Option<&str>,
+    only: Option<&hookbook_books::EndpointName>,
     mode: Mode,
     drain: Duration,
     progress: &ProgressBar,
@@ -129,11 +129,11 @@ impl Rebuild<'_> {
     async fn fold_receipts(&mut self) -> Result<()> {
         self.stage("reading receipts");
         let table = &self.keeper.context.table;
-        let mut receipts = table.scan::<Receipt>();
+        let mut receipts = table.scan_receipts();
         while let Some(mut receipt) = receipts.try_next().await? {
             // One that waits for a fetch has its own facts in the books already.
-            let counts = receipt.state == State::Processed
-                || receipt.state == State::Received && receipt.reason.is_some();
+            let counts = receipt.state == ReceiptState::Processed
+                || receipt.state == ReceiptState::Received && receipt.reason.is_some();
             let Some(rules) = self.endpoints.get(&receipt.key.endpoint).filter(|_| counts) else {
                 continue;
             };
@@ -153,7 +153,7 @@ impl Rebuild<'_> {
                         json!(receipt.state),
                         json!(format!("failed: {why}")),
                     ) {
-                        (receipt.state, receipt.reason) = (State::Failed, Some(why));
+                        (receipt.state, receipt.reason) = (ReceiptState::Failed, Some(why));
                         table.update_receipt(&mut receipt, &[]).await?;
                     }
                 }
@@ -179,9 +179,9 @@ impl Rebuild<'_> {
                 )
             {
                 table
-                    .repin(
+                    .replace_rules(
                         &endpoint,
-                        &Pinned {
+                        &PinnedRules {
                             rules: rules.clone(),
                             ..pinned
                         },
@@ -195,16 +195,16 @@ impl Rebuild<'_> {
     async fn compare_folios(&mut self) -> Result<()> {
         self.stage("comparing the books");
         let table = &self.keeper.context.table;
-        let mut stored = table.scan::<StoredRecord>();
+        let mut stored = table.scan_records();
         while let Some(stored) = stored.try_next().await? {
-            if self.endpoints.contains_key(&stored.target.endpoint) {
+            if self.endpoints.contains_key(&stored.endpoint) {
                 self.compare_folio(stored).await?;
             }
         }
         while let Some(targets) = Some(self.scratch.unmet()?).filter(|targets| !targets.is_empty())
         {
             for target in targets {
-                self.compare_folio(table.folio(&target).await?).await?;
+                self.compare_folio(table.record(&target).await?).await?;
             }
         }
         Ok(())
@@ -212,17 +212,22 @@ impl Rebuild<'_> {
 
     async fn compare_folio(&mut self, stored: StoredRecord) -> Result<()> {
         self.progress.inc(1);
-        let (Target { endpoint, key }, rebuilt) =
-            (&stored.target, self.scratch.meet(&stored.target)?);
+        let (
+            RecordKey {
+                endpoint,
+                object: key,
+            },
+            rebuilt,
+        ) = (&stored.key(), self.scratch.meet(&stored.key())?);
         self.totals
             .entry(endpoint.clone())
             .or_default()
             .extend(rebuilt.derived().totals.days());
-        if rebuilt == stored.folio && !stored.damaged {
+        if rebuilt == stored.record && !stored.is_damaged {
             return Ok(());
         }
         // What the app sees, unless the difference lies beneath that.
-        let visible = rebuilt.view() != stored.folio.view();
+        let visible = rebuilt.view() != stored.record.view();
         let shown = |folio: &Record| {
             if visible {
                 json!(folio.view())
@@ -230,10 +235,10 @@ impl Rebuild<'_> {
                 json!(folio)
             }
         };
-        let was = if stored.damaged {
+        let was = if stored.is_damaged {
             json!("unreadable")
         } else {
-            shown(&stored.folio)
+            shown(&stored.record)
         };
         if self.note(
             endpoint,
@@ -256,7 +261,12 @@ impl Rebuild<'_> {
 
     async fn compare_pointers(&mut self) -> Result<()> {
         self.stage("comparing lookups");
-        let mut stored = self.keeper.context.table.scan::<(LookupKey, Target)>();
+        let mut stored = self.keeper.context.table.scan_lookups().map_ok(|stored| {
+            (
+                stored.lookup.by,
+                RecordKey::new(&stored.endpoint, stored.lookup.target),
+            )
+        });
         while let Some((pointer, target)) = stored.try_next().await? {
             self.progress.inc(1);
             if self.endpoints.contains_key(&target.endpoint)
@@ -279,10 +289,10 @@ impl Rebuild<'_> {
     async fn set_pointer(
         &mut self,
         pointer: &LookupKey,
-        target: &Target,
+        target: &RecordKey,
         present: bool,
     ) -> Result<()> {
-        let leads_to = |present: bool| json!(present.then_some(&target.key.id));
+        let leads_to = |present: bool| json!(present.then_some(&target.object.id));
         if self.note(
             &target.endpoint,
             "pointer",
@@ -290,10 +300,19 @@ impl Rebuild<'_> {
             leads_to(!present),
             leads_to(present),
         ) {
+            let lookup = hookbook_books::Lookup {
+                by: pointer.clone(),
+                target: target.object.clone(),
+            };
+            let change = if present {
+                hookbook_books::Change::AddLookup(lookup)
+            } else {
+                hookbook_books::Change::RemoveLookup(lookup)
+            };
             self.keeper
                 .context
                 .table
-                .set_pointer(pointer, target, present)
+                .correct(&target.endpoint, &change)
                 .await?;
         }
         Ok(())
@@ -316,7 +335,7 @@ impl Rebuild<'_> {
                     currency,
                     before,
                     after,
-                } = change
+                } = &change
                     && self.note(
                         endpoint,
                         "total",
@@ -325,9 +344,7 @@ impl Rebuild<'_> {
                         json!(after),
                     )
                 {
-                    table
-                        .correct_total(endpoint, day, &currency, after - before)
-                        .await?;
+                    table.correct(endpoint, &change).await?;
                 }
             }
         }
@@ -337,7 +354,7 @@ impl Rebuild<'_> {
     /// Returns whether to mend it.
     fn note(
         &mut self,
-        endpoint: &str,
+        endpoint: &hookbook_books::EndpointName,
         kind: &str,
         id: &str,
         stored: Value,

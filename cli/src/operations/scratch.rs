@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use hookbook_books::{Fact, LookupKey, ObjectKey, Record};
-use hookbook_store::Target;
+use hookbook_store::RecordKey;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 const PAGE: usize = 500;
@@ -27,7 +27,7 @@ impl Scratch {
         temporary_database(schema).map(Self)
     }
 
-    pub(super) fn learn(&self, endpoint: &str, fact: Fact) -> Result<()> {
+    pub(super) fn learn(&self, endpoint: &hookbook_books::EndpointName, fact: Fact) -> Result<()> {
         let key = fact.key();
         let record = serde_json::to_string(&self.record(endpoint, &key)?.with_fact(fact))?;
         let mut replace = self
@@ -38,7 +38,7 @@ impl Scratch {
             .map(drop)?)
     }
 
-    fn record(&self, endpoint: &str, key: &ObjectKey) -> Result<Record> {
+    fn record(&self, endpoint: &hookbook_books::EndpointName, key: &ObjectKey) -> Result<Record> {
         let mut select = self
             .0
             .prepare_cached("SELECT record FROM records WHERE (endpoint, kind, id) = (?, ?, ?)")?;
@@ -53,7 +53,13 @@ impl Scratch {
     }
 
     /// The folio as it should be. From now on it counts as met, and its pointers as expected.
-    pub(super) fn meet(&self, Target { endpoint, key }: &Target) -> Result<Record> {
+    pub(super) fn meet(
+        &self,
+        RecordKey {
+            endpoint,
+            object: key,
+        }: &RecordKey,
+    ) -> Result<Record> {
         let (mut folio, kind) = (self.record(endpoint, key)?, key.kind.to_string());
         if let Some(parent) = folio.parent() {
             folio = folio.inheriting_from(&self.record(endpoint, &parent)?);
@@ -77,7 +83,7 @@ impl Scratch {
     }
 
     /// Some of the folios that have not been met.
-    pub(super) fn unmet(&self) -> Result<Vec<Target>> {
+    pub(super) fn unmet(&self) -> Result<Vec<RecordKey>> {
         self.0
             .prepare_cached("SELECT endpoint, kind, id FROM records WHERE met = 0 LIMIT ?")?
             .query_and_then([PAGE], target)?
@@ -88,7 +94,10 @@ impl Scratch {
     pub(super) fn tick_off(
         &self,
         pointer: &LookupKey,
-        Target { endpoint, key }: &Target,
+        RecordKey {
+            endpoint,
+            object: key,
+        }: &RecordKey,
     ) -> Result<bool> {
         let mut delete = self.0.prepare_cached(
             "DELETE FROM pointers WHERE (endpoint, kind, id, by, value) = (?, ?, ?, ?, ?)",
@@ -103,7 +112,7 @@ impl Scratch {
     }
 
     /// Some of the pointers that are still expected.
-    pub(super) fn expected_pointers(&self) -> Result<Vec<(LookupKey, Target)>> {
+    pub(super) fn expected_pointers(&self) -> Result<Vec<(LookupKey, RecordKey)>> {
         let pair = |row: &Row| {
             Ok((
                 LookupKey::from_parts(&row.get::<_, String>(3)?, &row.get::<_, String>(4)?)
@@ -118,10 +127,10 @@ impl Scratch {
     }
 }
 
-fn target(row: &Row) -> Result<Target> {
-    Ok(Target {
+fn target(row: &Row) -> Result<RecordKey> {
+    Ok(RecordKey {
         endpoint: row.get(0)?,
-        key: ObjectKey {
+        object: ObjectKey {
             kind: row.get::<_, String>(1)?.parse()?,
             id: row.get(2)?,
         },

@@ -6,7 +6,7 @@ use hookbook_books::FormatName;
 use hookbook_functions::Context;
 use hookbook_functions::pipeline::Reconciliation;
 use hookbook_functions::scheduler::is_silent;
-use hookbook_store::{ALL_TIME, Job, List, Order, ReceiptKey, State};
+use hookbook_store::{ALL_TIME, Job, List, Order, ReceiptKey, ReceiptState};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -77,8 +77,9 @@ pub(crate) async fn status(context: &Context) -> Result<Status> {
             settings.config.endpoints.get(&name),
             control.is_paused(&name, now),
         );
-        let reconciliation: Option<Reconciliation> = table.job(Job::Report, &name).await?;
-        let failed = count(List::Settled(State::Failed, name.clone())).await?;
+        let reconciliation: Option<Reconciliation> =
+            table.job(Job::LastReconciliation, &name).await?;
+        let failed = count(List::Settled(ReceiptState::Failed, name.clone())).await?;
         problem_if(
             failed > 0,
             format!("events have failed at {name}: {failed}"),

@@ -32,8 +32,10 @@ impl Context {
             table: Table::new(&sdk_from_env("DYNAMODB"), &table),
             queues: Queues::new(
                 &sdk_from_env("SQS"),
-                var("HOOKBOOK_QUEUE_URL").ok(),
-                var("HOOKBOOK_NOTICE_QUEUE_URL").ok(),
+                hookbook_store::QueueUrls {
+                    receipts: var("HOOKBOOK_QUEUE_URL").ok(),
+                    notices: var("HOOKBOOK_NOTICE_QUEUE_URL").ok(),
+                },
             ),
             settings: Arc::new(SettingsCache::new(store, folders, SettingsCache::MAX_AGE)),
             clock: Arc::new(Timestamp::now),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{join_all, try_join_all};
 use futures::{StreamExt, TryStreamExt};
 use hookbook_config::Endpoint;
-use hookbook_store::{Control, Job, List, Listed, Order, Receipt, ReceiptKey, StoreError};
+use hookbook_store::{Control, IndexEntry, Job, List, Order, ReceiptKey, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run, expire_bodies};
@@ -50,12 +50,12 @@ pub async fn sweep(
         first(List::NoticesWaiting, notices_due)
     )?;
 
-    let is_paused = |listed: &Listed| {
+    let is_paused = |listed: &IndexEntry| {
         ReceiptKey::try_from(&listed.key).is_ok_and(|key| control.is_paused(&key.endpoint, now))
     };
     let overdue: Vec<_> = receipts
         .iter()
-        .filter(|listed| listed.place <= receipts_due && !is_paused(listed))
+        .filter(|listed| listed.position <= receipts_due && !is_paused(listed))
         .collect();
     let rescued = claim_all(context, &overdue).await?;
     claim_all(context, &Vec::from_iter(&notices)).await?;
@@ -72,7 +72,7 @@ pub async fn sweep(
     Ok(())
 }
 
-async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, StoreError> {
+async fn claim_all(context: &Context, overdue: &[&IndexEntry]) -> Result<i64, StoreError> {
     let mut claimed = 0;
     for some in overdue.chunks(CLAIMS_AT_ONCE) {
         claimed += try_join_all(some.iter().map(|listed| claim(context, listed)))
@@ -85,10 +85,10 @@ async fn claim_all(context: &Context, overdue: &[&Listed]) -> Result<i64, StoreE
 }
 
 /// The due time moves on first, and further the longer the item has waited, so that an outage breeds no storm.
-async fn claim(context: &Context, listed: &Listed) -> Result<bool, StoreError> {
+async fn claim(context: &Context, listed: &IndexEntry) -> Result<bool, StoreError> {
     let now = context.now();
-    let wait =
-        (now.duration_since(listed.received) / 4).clamp(Receipt::GRACE, LONGEST_POSTPONEMENT);
+    let wait = (now.duration_since(listed.received) / 4)
+        .clamp(hookbook_store::QUEUE_GRACE, LONGEST_POSTPONEMENT);
     let claimed = context.table.postpone(listed, now + wait).await?;
     if claimed {
         context
@@ -191,7 +191,7 @@ async fn reconcile_daily(
         Some(run) if now < run.report.started + DAY => run,
         _ => {
             let last = table
-                .job::<Reconciliation>(Job::Report, &endpoint.name)
+                .job::<Reconciliation>(Job::LastReconciliation, &endpoint.name)
                 .await?;
             let covered = last.map_or(first, |last| last.covered_until);
             if now < covered + DAY {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use hookbook_store::{Metric, Receipt, State, embed_metrics};
+use hookbook_store::{Metric, Receipt, ReceiptState, embed_metrics};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -42,7 +42,7 @@ pub enum LogEvent {
     Outcome {
         endpoint: String,
         id: String,
-        state: State,
+        state: ReceiptState,
         attempts: u32,
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -136,12 +136,12 @@ impl LogEvent {
             Self::Refused { .. } => vec![(Refusals, 1)],
             Self::NotEnqueued { .. } => vec![(EnqueueFailures, 1)],
             Self::Outcome {
-                state: State::Processed,
+                state: ReceiptState::Processed,
                 waited_ms,
                 ..
             } => vec![(TimeToApply, *waited_ms)],
             Self::Outcome {
-                state: State::Failed,
+                state: ReceiptState::Failed,
                 ..
             } => vec![(FailedReceipts, 1)],
             Self::Notice {
@@ -194,7 +194,16 @@ impl LogEvent {
         let Ok(Value::Object(mut line)) = serde_json::to_value(self) else {
             unreachable!("a tagged enum is an object")
         };
-        embed_metrics(&mut line, stack, now, &self.metrics());
+        embed_metrics(
+            &mut line,
+            stack,
+            now,
+            &Vec::from_iter(
+                self.metrics()
+                    .into_iter()
+                    .map(|(metric, value)| metric.of(value)),
+            ),
+        );
         Value::from(line).to_string()
     }
 }

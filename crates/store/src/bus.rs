@@ -2,68 +2,82 @@
 
 use aws_sdk_eventbridge::types::{PutEventsRequestEntry, PutEventsResultEntry};
 
-use crate::{SdkConfig, StoreError};
+use crate::{Result, SdkConfig, StoreError};
 
+const ENTRIES_PER_CALL: usize = 10;
+
+/// An event to publish.
 pub struct BusEvent {
+    /// The name of the bus.
     pub bus: String,
+    /// The type that rules match on.
     pub detail_type: String,
     /// A JSON object of at most [`Bus::MAX_DETAIL_BYTES`].
     pub detail: String,
 }
 
+/// A client for the event buses of one account.
 #[derive(Clone)]
 pub struct Bus(aws_sdk_eventbridge::Client);
 
 impl Bus {
-    /// So that the ten entries of one call stay under its 1 MB.
+    /// The largest detail with which the ten entries of one call stay under its 1 MB.
     pub const MAX_DETAIL_BYTES: usize = 96 << 10;
-    const ENTRIES_PER_CALL: usize = 10;
 
+    /// Calls nothing yet.
     pub fn new(sdk: &SdkConfig) -> Self {
         Self(aws_sdk_eventbridge::Client::new(sdk))
     }
 
-    /// Fails if there is no such bus. `publish` would not: EventBridge takes its events and loses them.
-    pub async fn check(&self, bus: &str) -> crate::Result<()> {
+    /// Fails if there is no such bus. Publishing would not: EventBridge takes such events and
+    /// loses them.
+    pub async fn check(&self, bus: &str) -> Result<()> {
         self.0.describe_event_bus().name(bus).send().await?;
         Ok(())
     }
 
-    /// One result for each event, in order: a call that succeeds can still refuse single entries.
-    pub async fn publish(&self, events: &[BusEvent]) -> Vec<Result<(), String>> {
+    /// Returns one result for each event, in order, since a call that succeeds can still refuse
+    /// single entries.
+    pub async fn publish(&self, events: &[BusEvent]) -> Vec<Result<()>> {
         let mut results = Vec::new();
-        for events in events.chunks(Self::ENTRIES_PER_CALL) {
-            let answer = self
-                .0
-                .put_events()
-                .set_entries(Some(events.iter().map(entry).collect()))
-                .send()
-                .await;
-            let answer = answer.map_err(|error| StoreError::from(error).to_string());
-            results.extend(
-                (0..events.len()).map(|index| outcome(answer.as_ref()?.entries().get(index))),
-            );
+        for events in events.chunks(ENTRIES_PER_CALL) {
+            match self.put_events(events).await {
+                Ok(answers) => {
+                    results.extend((0..events.len()).map(|index| result_of(answers.get(index))));
+                }
+                Err(error) => results.extend(vec![Err(error); events.len()]),
+            }
         }
         results
     }
+
+    async fn put_events(&self, events: &[BusEvent]) -> Result<Vec<PutEventsResultEntry>> {
+        let entries = events.iter().map(BusEvent::to_entry).collect();
+        let request = self.0.put_events().set_entries(Some(entries));
+        Ok(request.send().await?.entries.unwrap_or_default())
+    }
 }
 
-fn entry(event: &BusEvent) -> PutEventsRequestEntry {
-    let entry = PutEventsRequestEntry::builder()
-        .source("hookbook")
-        .event_bus_name(&event.bus);
-    entry
-        .detail_type(&event.detail_type)
-        .detail(&event.detail)
-        .build()
+impl BusEvent {
+    fn to_entry(&self) -> PutEventsRequestEntry {
+        PutEventsRequestEntry::builder()
+            .source("hookbook")
+            .event_bus_name(&self.bus)
+            .detail_type(&self.detail_type)
+            .detail(&self.detail)
+            .build()
+    }
 }
 
-fn outcome(entry: Option<&PutEventsResultEntry>) -> Result<(), String> {
-    let entry = entry.ok_or("EventBridge did not answer for this entry")?;
-    entry.error_code().map_or(Ok(()), |code| {
-        Err(format!(
-            "{code}: {}",
-            entry.error_message().unwrap_or_default()
-        ))
-    })
+fn result_of(answer: Option<&PutEventsResultEntry>) -> Result<()> {
+    let Some(answer) = answer else {
+        return Err(StoreError::Other(
+            "EventBridge did not answer for this entry".into(),
+        ));
+    };
+    let Some(code) = answer.error_code() else {
+        return Ok(());
+    };
+    let message = answer.error_message().unwrap_or_default();
+    Err(StoreError::Other(format!("{code}: {message}")))
 }

@@ -1,5 +1,7 @@
 //! Everything that talks to AWS: the table, the queues, Parameter Store, the event bus and metrics.
-//! There is one implementation of each; tests and `hookbook dev` point it at emulators.
+//!
+//! This crate never decides what becomes of an event or a notice, and never names a provider. It
+//! has no second, fake implementation: tests and `hookbook dev` point it at emulators.
 
 mod bus;
 mod error;
@@ -12,8 +14,8 @@ mod table;
 pub use aws_types::SdkConfig;
 pub use bus::{Bus, BusEvent};
 pub use error::{Result, StoreError};
-pub use metrics::{Metric, embed_metrics};
+pub use metrics::{Measurement, Metric, embed_metrics};
 pub use parameters::{ParameterStore, Parameters};
-pub use queues::Queues;
+pub use queues::{QUEUE_GRACE, QueueUrls, Queues};
 pub use sdk::{CALL_TIMEOUT, https_client, sdk_for_loopback, sdk_from_env};
 pub use table::*;

@@ -7,19 +7,22 @@ use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 
 use crate::{Result, SdkConfig};
 
-/// Named texts. Names are relative, such as `signing/stripe/3fa1c2d4`.
+/// A source of named texts. Names are relative, such as `signing/payments/3fa1c2d4`.
 #[async_trait]
 pub trait Parameters: Send + Sync {
-    /// Everything below a folder such as `signing`. A role may read only its own folders.
+    /// Returns everything below a folder such as `signing`. A role may read only its own folders.
     async fn folder(&self, folder: &str) -> Result<BTreeMap<String, String>>;
 }
 
+/// The parameters of one stack.
 pub struct ParameterStore {
     client: aws_sdk_ssm::Client,
+    /// Ends with a slash.
     prefix: String,
 }
 
 impl ParameterStore {
+    /// Calls nothing yet.
     pub fn new(sdk: &SdkConfig, prefix: &str) -> Self {
         Self {
             client: aws_sdk_ssm::Client::new(sdk),
@@ -27,28 +30,29 @@ impl ParameterStore {
         }
     }
 
-    /// A value over 4 KB moves to the advanced tier by itself, where 8 KB fit.
+    /// Stores a value, encrypted. One over 4 KB moves to the advanced tier, where 8 KB fit.
     pub async fn put(&self, name: &str, value: &str) -> Result<()> {
-        let put = self
-            .client
+        self.client
             .put_parameter()
-            .name(format!("{}{name}", self.prefix))
+            .name(self.path_of(name))
             .value(value)
-            .overwrite(true);
-        put.r#type(ParameterType::SecureString)
+            .overwrite(true)
+            .r#type(ParameterType::SecureString)
             .tier(ParameterTier::IntelligentTiering)
             .send()
             .await?;
         Ok(())
     }
 
+    /// Removes a parameter, which must exist.
     pub async fn delete(&self, name: &str) -> Result<()> {
-        self.client
-            .delete_parameter()
-            .name(format!("{}{name}", self.prefix))
-            .send()
-            .await?;
+        let request = self.client.delete_parameter().name(self.path_of(name));
+        request.send().await?;
         Ok(())
+    }
+
+    fn path_of(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
     }
 }
 
@@ -58,23 +62,20 @@ impl Parameters for ParameterStore {
         let request = self
             .client
             .get_parameters_by_path()
-            .path(format!("{}{folder}", self.prefix));
-        let pages = request
+            .path(self.path_of(folder))
             .recursive(true)
-            .with_decryption(true)
-            .into_paginator()
-            .send()
-            .try_collect()
-            .await?;
-        let parameters = pages.iter().flat_map(|page| page.parameters());
-        let named = parameters.filter_map(|parameter| {
-            parameter
-                .name()?
-                .strip_prefix(&self.prefix)
-                .zip(parameter.value())
-        });
-        Ok(named
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect())
+            .with_decryption(true);
+        let pages = request.into_paginator().send().try_collect().await?;
+
+        let mut values = BTreeMap::new();
+        for parameter in pages.iter().flat_map(|page| page.parameters()) {
+            if let Some(path) = parameter.name()
+                && let Some(name) = path.strip_prefix(&self.prefix)
+                && let Some(value) = parameter.value()
+            {
+                values.insert(name.to_owned(), value.to_owned());
+            }
+        }
+        Ok(values)
     }
 }

@@ -1,48 +1,60 @@
-//! The two queues. The table is the truth: a message only says where to look, so losing one costs only time.
+//! The two queues. The table is the truth and a message only names an item, so losing a message
+//! costs only time.
 
 use std::time::Duration;
 
+use jiff::SignedDuration;
+
 use crate::{ItemKey, NoticeKey, Result, SdkConfig, StoreError};
 
+/// How long a message is given to arrive before the sweeper sends another.
+pub const QUEUE_GRACE: SignedDuration = SignedDuration::from_secs(60);
+
+/// The queues that a process sends to. A function knows only those that its role allows.
+#[derive(Clone)]
+pub struct QueueUrls {
+    /// The worker's queue.
+    pub receipts: Option<String>,
+    /// The courier's queue.
+    pub notices: Option<String>,
+}
+
+/// A client for the two queues.
 #[derive(Clone)]
 pub struct Queues {
     client: aws_sdk_sqs::Client,
-    receipts: Option<String>,
-    notices: Option<String>,
+    urls: QueueUrls,
 }
 
 impl Queues {
-    /// Takes the URLs of the queues that this process sends to.
-    pub fn new(sdk: &SdkConfig, receipts: Option<String>, notices: Option<String>) -> Self {
+    /// Calls nothing yet.
+    pub fn new(sdk: &SdkConfig, urls: QueueUrls) -> Self {
         Self {
             client: aws_sdk_sqs::Client::new(sdk),
-            receipts,
-            notices,
+            urls,
         }
     }
 
     /// Sends the key, as JSON, to the queue for its kind of item.
     pub async fn enqueue(&self, key: &ItemKey, delay: Duration) -> Result<()> {
-        // Grouping by destination turns on fair queuing, so that one with a backlog does not delay the others.
-        let destination = NoticeKey::try_from(key)
-            .ok()
-            .map(|notice| notice.destination);
-        let url = if destination.is_some() {
-            &self.notices
-        } else {
-            &self.receipts
+        let notice = NoticeKey::try_from(key).ok();
+        let url = match notice {
+            Some(_) => &self.urls.notices,
+            None => &self.urls.receipts,
         };
-        let url = url
-            .as_ref()
-            .ok_or_else(|| StoreError::Other("no queue URL is set".into()))?;
-        let body = serde_json::to_string(key).expect("two strings");
-        let delay = i32::try_from(delay.as_secs())
-            .ok()
-            .filter(|&seconds| seconds > 0);
-        let message = self.client.send_message().queue_url(url).message_body(body);
-        message
-            .set_message_group_id(destination)
-            .set_delay_seconds(delay)
+        let Some(url) = url else {
+            return Err(StoreError::Other("no queue URL is set".into()));
+        };
+        // Groups turn on fair queuing, so that a destination with a backlog delays no other.
+        let group = notice.map(|notice| notice.destination.to_string());
+        let delay_seconds = i32::try_from(delay.as_secs()).ok();
+
+        self.client
+            .send_message()
+            .queue_url(url)
+            .message_body(serde_json::to_string(key).expect("a key is two strings"))
+            .set_message_group_id(group)
+            .set_delay_seconds(delay_seconds.filter(|&seconds| seconds > 0))
             .send()
             .await?;
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookbook_store::{Notice, NoticeKey, Receipt, StoreError};
+use hookbook_store::{Notice, NoticeKey, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Courier;
@@ -66,10 +66,10 @@ impl Courier {
         // The sweeper comes once a minute, so a shorter wait is left to the queue, with the sweeper behind it.
         let short_wait = next
             .map(|next| next.duration_since(now))
-            .filter(|&wait| wait < Receipt::GRACE);
+            .filter(|&wait| wait < hookbook_store::QUEUE_GRACE);
         let due = next.map(|next| {
             if short_wait.is_some() {
-                next + Receipt::GRACE
+                next + hookbook_store::QUEUE_GRACE
             } else {
                 next
             }

@@ -144,8 +144,10 @@ impl Rig {
         let sdk = |port| faulty_sdk(port, plan.clone(), hung.clone());
         let queues = Queues::new(
             &sdk(ports.queues),
-            Some(ports.receipts_queue.clone()),
-            Some(ports.notices_queue.clone()),
+            hookbook_store::QueueUrls {
+                receipts: Some(ports.receipts_queue.clone()),
+                notices: Some(ports.notices_queue.clone()),
+            },
         );
         (
             Context {
@@ -312,7 +314,7 @@ impl Rig {
     pub(crate) async fn receipt(&self, endpoint: &str, id: &str) -> Receipt {
         self.context
             .table
-            .receipt(&ReceiptKey::new(endpoint, id))
+            .receipt(&ReceiptKey::new(endpoint.into(), id.into()))
             .await
             .unwrap()
             .expect("a receipt")

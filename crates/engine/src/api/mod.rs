@@ -77,7 +77,7 @@ async fn route<B>(context: &Context, request: &Request<B>) -> Result<Response<St
         ("checkouts", id) => json(ok, &checkout(table, id, &query(request)?).await?),
         ("events", both) => {
             let (endpoint, id) = both.split_once('/').unwrap_or((both, ""));
-            json(ok, &event(table, endpoint, id).await?)
+            json(ok, &event(table, &endpoint.into(), id).await?)
         }
         _ => return Err(Problem::not_found("There is no such route.")),
     })

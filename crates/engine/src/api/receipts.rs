@@ -1,6 +1,6 @@
 //! What became of an event. Never its body.
 
-use hookbook_store::{Origin, Receipt, ReceiptKey, State, Table};
+use hookbook_store::{Origin, Receipt, ReceiptKey, ReceiptState, Table};
 use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -20,7 +20,7 @@ pub struct EventSummary {
     pub created: Option<i64>,
     pub received_at: i64,
     pub origin: Origin,
-    pub state: State,
+    pub state: ReceiptState,
     pub attempts: u32,
     /// Why it failed, waits or is void; or what a processed event still lacks.
     pub reason: Option<String>,
@@ -53,9 +53,13 @@ impl From<&Receipt> for EventSummary {
     (status = 200, description = "The receipt", body = EventSummary),
     (status = 404, description = "It has not arrived", body = ErrorBody),
 ))]
-pub async fn event(table: &Table, endpoint: &str, id: &str) -> Result<EventSummary, Problem> {
+pub async fn event(
+    table: &Table,
+    endpoint: &hookbook_books::EndpointName,
+    id: &str,
+) -> Result<EventSummary, Problem> {
     let receipt = table
-        .receipt_summary(&ReceiptKey::new(endpoint, id))
+        .receipt_summary(&ReceiptKey::new(endpoint.clone(), id.to_owned()))
         .await?;
     receipt
         .as_ref()

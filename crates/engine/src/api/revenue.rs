@@ -72,9 +72,7 @@ pub struct Period {
     (status = 400, description = "A date is not valid", body = ErrorBody),
 ))]
 pub async fn revenue(table: &Table, query: &RevenueQuery) -> Result<Revenue, Problem> {
-    let totals = table
-        .totals(query.days()?, query.endpoint.as_deref())
-        .await?;
+    let totals = table.totals(query.days()?, query.endpoint.as_ref()).await?;
     let period = |day, currency: &str, figures: Figures| Period {
         day,
         currency: currency.into(),

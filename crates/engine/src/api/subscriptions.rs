@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{CheckoutState, LookupKey, ObjectKey, RecordKind, SubscriptionView};
-use hookbook_store::{StoredRecord, Table, Target};
+use hookbook_store::{RecordKey, StoredRecord, Table};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -23,10 +23,10 @@ pub struct Subscription {
 
 impl Subscription {
     pub fn of(stored: &StoredRecord) -> Option<Self> {
-        let view = stored.folio.subscription()?;
+        let view = stored.record.subscription()?;
         Some(Self {
             view,
-            endpoint: stored.target.endpoint.clone(),
+            endpoint: stored.endpoint.clone(),
             version: stored.version,
         })
     }
@@ -64,7 +64,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    fn includes(&self, target: &Target) -> bool {
+    fn includes(&self, target: &RecordKey) -> bool {
         self.endpoint
             .as_ref()
             .is_none_or(|endpoint| *endpoint == target.endpoint)
@@ -77,12 +77,12 @@ impl Scope {
         key: ObjectKey,
         is_known: fn(&StoredRecord) -> bool,
     ) -> Result<Option<StoredRecord>, Problem> {
-        let mut found = table.folios(&key).await?;
-        found.retain(|stored| self.includes(&stored.target) && is_known(stored));
+        let mut found = table.records_of(&key).await?;
+        found.retain(|stored| self.includes(&stored.key()) && is_known(stored));
         if found.len() > 1 {
             let names = found
                 .iter()
-                .map(|stored| &*stored.target.endpoint)
+                .map(|stored| &*stored.endpoint)
                 .collect::<Vec<_>>()
                 .join(", ");
             let message = format!(
@@ -141,19 +141,19 @@ async fn behind(
     scope: &Scope,
 ) -> Result<Subscriptions, Problem> {
     let targets = table
-        .follow(&pointer, None)
+        .look_up_everywhere(&pointer)
         .await?
         .into_iter()
         .filter(|target| scope.includes(target));
     let reads =
-        stream::iter(targets).map(|target| async move { table.folio(&target).await?.intact() });
+        stream::iter(targets).map(|target| async move { table.record(&target).await?.intact() });
     let stored: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
     // A subscription may have moved on between the two reads.
     let mut subscriptions: Vec<_> = stored
         .iter()
         .filter(|stored| {
             stored
-                .folio
+                .record
                 .derived()
                 .lookups
                 .iter()
@@ -189,18 +189,18 @@ pub async fn checkout(table: &Table, id: &str, scope: &Scope) -> Result<Checkout
     };
     if let Some(stored) = scope
         .find(table, ObjectKey::new(RecordKind::Checkout, id), |stored| {
-            !stored.folio.is_empty()
+            !stored.record.is_empty()
         })
         .await?
-        && let Some(checkout) = stored.folio.checkout()
+        && let Some(checkout) = stored.record.checkout()
     {
         (answer.state, answer.subscription_id) = (checkout.state, checkout.subscription.clone());
         if let Some(id) = &answer.subscription_id {
-            let target = Target::new(
-                &stored.target.endpoint,
+            let target = RecordKey::new(
+                &stored.endpoint,
                 ObjectKey::new(RecordKind::Subscription, id),
             );
-            answer.subscription = Subscription::of(&table.folio(&target).await?.intact()?);
+            answer.subscription = Subscription::of(&table.record(&target).await?.intact()?);
         }
     }
     Ok(answer)

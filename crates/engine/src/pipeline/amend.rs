@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hookbook_books::{Fact, Record};
-use hookbook_store::{Change, Commit, StoredRecord, Target};
+use hookbook_store::{Commit, CommitOutcome, RecordKey, StoredRecord};
 
 use super::{ApplyError, Audience, Bookkeeper, notices_of_change};
 
@@ -13,19 +13,19 @@ impl Bookkeeper<'_> {
     /// Merges a fact into its folio, and passes the result on to the folios that inherit from it.
     pub async fn learn(
         &self,
-        endpoint: &str,
+        endpoint: &hookbook_books::EndpointName,
         fact: &Fact,
         audience: Audience,
     ) -> Result<Record, ApplyError> {
         let key = fact.key();
         let folio = self
-            .amend(&Target::new(endpoint, key.clone()), audience, |folio| {
+            .amend(&RecordKey::new(endpoint, key.clone()), audience, |folio| {
                 folio.with_fact(fact.clone())
             })
             .await?;
         // Even if the fact was no news: the try that wrote it may have died before it got this far.
         if let Some(pointer) = hookbook_books::LookupKey::of_children(&key) {
-            for heir in self.context.table.follow(&pointer, Some(endpoint)).await? {
+            for heir in self.context.table.look_up(endpoint, &pointer).await? {
                 self.amend(&heir, audience, |heir| heir.inheriting_from(&folio))
                     .await?;
             }
@@ -36,28 +36,28 @@ impl Bookkeeper<'_> {
     /// `edit` may be called again, on a newer folio. An edit that changes nothing costs no write.
     pub async fn amend(
         &self,
-        target: &Target,
+        target: &RecordKey,
         audience: Audience,
         edit: impl Fn(Record) -> Record,
     ) -> Result<Record, ApplyError> {
         let table = &self.context.table;
         for race in 1..=MAX_RACES {
-            let old = table.folio(target).await?.intact()?;
-            let mut new = edit(old.folio.clone());
+            let old = table.record(target).await?.intact()?;
+            let mut new = edit(old.record.clone());
             let mut parent = None;
             if let Some(key) = new
                 .parent()
-                .filter(|key| Some(key) != old.folio.parent().as_ref())
+                .filter(|key| Some(key) != old.record.parent().as_ref())
             {
                 let read = parent.insert(
                     table
-                        .folio(&Target::new(&target.endpoint, key.clone()))
+                        .record(&RecordKey::new(&target.endpoint, key.clone()))
                         .await?
                         .intact()?,
                 );
-                new = new.inheriting_from(&read.folio);
+                new = new.inheriting_from(&read.record);
             }
-            if new == old.folio || self.replace(&old, &new, parent.as_ref(), audience).await? {
+            if new == old.record || self.replace(&old, &new, parent.as_ref(), audience).await? {
                 return Ok(new);
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..race * race * 4))).await;
@@ -73,9 +73,9 @@ impl Bookkeeper<'_> {
         parent: Option<&StoredRecord>,
         audience: Audience,
     ) -> Result<bool, ApplyError> {
-        self.check_pause(&old.target.endpoint).await?;
-        let (id, now) = (&old.target.key.id, self.context.now());
-        let (version, notices) = if new.view() == old.folio.view() {
+        self.check_pause(&old.endpoint).await?;
+        let (id, now) = (&old.record.key().id, self.context.now());
+        let (version, notices) = if new.view() == old.record.view() {
             (old.version, Vec::new())
         } else {
             // The time keeps versions growing even after the table is restored to an earlier state.
@@ -95,7 +95,7 @@ impl Bookkeeper<'_> {
         match self
             .context
             .table
-            .commit(Change {
+            .commit(Commit {
                 old,
                 new,
                 version,
@@ -104,10 +104,10 @@ impl Bookkeeper<'_> {
             })
             .await?
         {
-            Commit::Done => self.send_off(&notices).await,
-            Commit::Lost => return Ok(false),
-            Commit::TooLarge => {
-                let kind = old.target.key.kind;
+            CommitOutcome::Committed => self.send_off(&notices).await,
+            CommitOutcome::LostRace => return Ok(false),
+            CommitOutcome::TooLarge => {
+                let kind = old.record.key().kind;
                 return Err(ApplyError::Permanent(format!(
                     "{kind} {id} would outgrow what one item and one transaction can hold"
                 )));

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use futures::FutureExt;
 use futures::future::try_join_all;
 use hookbook_books::Reading;
-use hookbook_store::{Origin, Receipt, ReceiptKey, State, StoreError};
+use hookbook_store::{Origin, Receipt, ReceiptKey, ReceiptState, StoreError};
 use jiff::SignedDuration;
 
 use super::fetch::Need;
@@ -45,7 +45,7 @@ impl Bookkeeper<'_> {
         let Some(mut receipt) = table
             .receipt(key)
             .await?
-            .filter(|receipt| receipt.state == State::Received)
+            .filter(|receipt| receipt.state == ReceiptState::Received)
         else {
             return Ok(None);
         };
@@ -69,15 +69,15 @@ impl Bookkeeper<'_> {
         };
 
         (receipt.state, receipt.reason) = match outcome {
-            Ok(()) => (State::Processed, None),
+            Ok(()) => (ReceiptState::Processed, None),
             Err(ApplyError::Retryable(why)) if receipt.attempts < MAX_ATTEMPTS => {
-                (State::Received, Some(why))
+                (ReceiptState::Received, Some(why))
             }
             Err(ApplyError::Retryable(why) | ApplyError::Permanent(why)) if progress.counted => {
-                (State::Processed, Some(why))
+                (ReceiptState::Processed, Some(why))
             }
             Err(ApplyError::Retryable(why) | ApplyError::Permanent(why)) => {
-                (State::Failed, Some(why))
+                (ReceiptState::Failed, Some(why))
             }
             Err(not_its_fault) => return Err(not_its_fault),
         };
@@ -130,24 +130,27 @@ impl Bookkeeper<'_> {
 
     async fn falls_under_erasure(
         &self,
-        endpoint: &str,
+        endpoint: &hookbook_books::EndpointName,
         reading: &Reading,
     ) -> Result<bool, StoreError> {
         let table = &self.context.table;
-        let erased = try_join_all(
-            reading
-                .owners()
-                .into_iter()
-                .map(|owner| table.is_erased(endpoint, owner)),
-        )
-        .await?
-        .contains(&true);
+        let owners: Vec<_> = reading
+            .owners()
+            .into_iter()
+            .map(|owner| hookbook_store::RecordKey::new(endpoint, owner.clone()))
+            .collect();
+        let erased = try_join_all(owners.iter().map(|owner| table.is_erased(owner)))
+            .await?
+            .contains(&true);
         if erased {
-            try_join_all(
-                reading
-                    .objects()
-                    .map(|object| table.mark_erased(endpoint, object, self.context.now())),
-            )
+            try_join_all(reading.objects().map(async |object| {
+                table
+                    .mark_erased(
+                        &hookbook_store::RecordKey::new(endpoint, object.clone()),
+                        self.context.now(),
+                    )
+                    .await
+            }))
             .await?;
         }
         Ok(erased)
@@ -168,7 +171,7 @@ impl Bookkeeper<'_> {
             erased,
             counted,
         } = progress;
-        receipt.subject = reading.as_ref().and_then(Reading::subscription);
+        receipt.subscription = reading.as_ref().and_then(Reading::subscription);
         receipt.due =
             now + FIRST_BACKOFF * (1 << receipt.attempts.saturating_sub(1).min(MAX_ATTEMPTS));
 
@@ -177,13 +180,20 @@ impl Bookkeeper<'_> {
             .endpoints
             .get(&receipt.key.endpoint)
             .and_then(|endpoint| endpoint.retain_bodies);
-        let expired = receipt.state == State::Processed
+        let expired = receipt.state == ReceiptState::Processed
             && retain.is_some_and(|retain| receipt.received + retain < now);
         if (erased || expired) && receipt.has_body() {
-            receipt.remove_body(reading.as_ref(), erased);
+            receipt.remove_body(
+                reading.as_ref(),
+                if erased {
+                    hookbook_store::Removal::Erased
+                } else {
+                    hookbook_store::Removal::Expired
+                },
+            );
         }
 
-        let settled = receipt.state != State::Received;
+        let settled = receipt.state != ReceiptState::Received;
         let notices = if settled {
             notices_of_event(config.destinations.values(), &receipt, now)
         } else {

@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{MissingObject, ObjectKind, Rules};
 use hookbook_config::Slot;
 use hookbook_providers::{Account, Fetched, ProviderError, provider_of};
-use hookbook_store::{ALL_TIME, List, Order, Origin, Receipt, Recorded, State};
+use hookbook_store::{ALL_TIME, List, Order, Origin, Receipt, ReceiptState, Recorded};
 use jiff::Timestamp;
 
 use super::{ApplyError, Bookkeeper, Try, reading_of};
@@ -35,7 +35,11 @@ impl From<ProviderError> for ApplyError {
 
 impl Bookkeeper<'_> {
     /// The error says what is missing.
-    pub fn provider(&self, endpoint: &str, rules: &Rules) -> Result<Account, String> {
+    pub fn provider(
+        &self,
+        endpoint: &hookbook_books::EndpointName,
+        rules: &Rules,
+    ) -> Result<Account, String> {
         let slot = Slot::Provider(endpoint.into());
         let base = self
             .settings
@@ -58,7 +62,7 @@ impl Bookkeeper<'_> {
     /// For listing, where a key of the wrong mode would pour test money into live books.
     pub async fn provider_to_list(
         &self,
-        endpoint: &str,
+        endpoint: &hookbook_books::EndpointName,
         rules: &Rules,
     ) -> Result<Account, ApplyError> {
         let (table, provider) = (
@@ -66,7 +70,7 @@ impl Bookkeeper<'_> {
             self.provider(endpoint, rules)
                 .map_err(ApplyError::Permanent)?,
         );
-        let processed = [List::Settled(State::Processed, endpoint.into())];
+        let processed = [List::Settled(ReceiptState::Processed, endpoint.into())];
         let mut latest = table
             .list(&processed, ALL_TIME, Order::NewestFirst)
             .take(MODE_SAMPLE);
@@ -140,7 +144,7 @@ impl Bookkeeper<'_> {
     /// Records an object from the provider's API, and applies it.
     pub async fn take_object(
         &self,
-        endpoint: &str,
+        endpoint: &hookbook_books::EndpointName,
         origin: Origin,
         kind: ObjectKind,
         object: &Fetched,
@@ -158,8 +162,7 @@ impl Bookkeeper<'_> {
         receipt: Receipt,
         bytes: &[u8],
     ) -> Result<Option<Receipt>, ApplyError> {
-        let (Recorded::New(receipt) | Recorded::Duplicate(receipt)) =
-            self.context.table.record(receipt, bytes).await?;
+        let Recorded { receipt, .. } = self.context.table.record_once(receipt, bytes).await?;
         match self.apply_boxed(&receipt).await {
             Err(ApplyError::Paused | ApplyError::Contended) => Ok(None),
             other => other,

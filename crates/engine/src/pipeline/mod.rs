@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hookbook_books::Rules;
-use hookbook_store::{CALL_TIMEOUT, Control, Pinned, Receipt, StoreError};
+use hookbook_store::{CALL_TIMEOUT, Control, PinnedRules, Receipt, StoreError};
 use tokio::sync::Mutex;
 
 pub use apply::{MAX_ATTEMPTS, Try};
@@ -83,7 +83,7 @@ impl<'a> Bookkeeper<'a> {
         Ok(look(&mut cached.insert(fresh).1))
     }
 
-    async fn check_pause(&self, endpoint: &str) -> Result<(), ApplyError> {
+    async fn check_pause(&self, endpoint: &hookbook_books::EndpointName) -> Result<(), ApplyError> {
         let now = self.context.now();
         let paused = !self.holds_pause
             && self
@@ -97,7 +97,10 @@ impl<'a> Bookkeeper<'a> {
     }
 
     /// The rules that the endpoint's books are kept by, or will be once it has any.
-    pub async fn rules(&self, endpoint: &str) -> Result<Option<Rules>, StoreError> {
+    pub async fn rules(
+        &self,
+        endpoint: &hookbook_books::EndpointName,
+    ) -> Result<Option<Rules>, StoreError> {
         let pinned = self
             .with_control(|control| {
                 control
@@ -133,9 +136,9 @@ impl<'a> Bookkeeper<'a> {
                 .map_err(|unknown| ApplyError::Retryable(unknown.to_string()))?;
             self.context
                 .table
-                .pin(
+                .pin_rules(
                     endpoint,
-                    &Pinned {
+                    &PinnedRules {
                         rules: configured.rules.clone(),
                         since: receipt.received,
                     },

@@ -72,7 +72,7 @@ pub fn notices_of_change<'a>(
     audience: Audience,
     now: Timestamp,
 ) -> Vec<Notice> {
-    let (endpoint, key) = (&old.target.endpoint, &old.target.key);
+    let (endpoint, key) = (&old.endpoint, &old.record.key());
     let (at, previous) = match audience {
         Audience::Nobody => return Vec::new(),
         Audience::AsOf(at) => (at, Subscription::of(old)),
@@ -80,7 +80,7 @@ pub fn notices_of_change<'a>(
     };
     let current = new.view();
     let removed = current.is_none();
-    let (kind, data) = match current.or_else(|| old.folio.view().map(emptied)) {
+    let (kind, data) = match current.or_else(|| old.record.view().map(emptied)) {
         Some(View::Subscription(view)) => {
             let subscription = Subscription {
                 view,
@@ -183,7 +183,7 @@ fn notice(
         created: now,
         payload,
         since: now,
-        due: Some(now + Receipt::GRACE),
+        due: Some(now + hookbook_store::QUEUE_GRACE),
         attempts: 0,
         status: None,
         reason: None,

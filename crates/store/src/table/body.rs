@@ -1,6 +1,6 @@
-//! A receipt's bytes: compressed, and in items of their own when they are many.
+//! A receipt's bytes. They are compressed, and lie in items of their own when they are many.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::LazyLock;
 
 use aws_sdk_dynamodb::types::AttributeValue;
@@ -9,40 +9,55 @@ use hookbook_books::Reading;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
+use zstd::bulk::Compressor;
 use zstd::dict::EncoderDictionary;
 
-use super::key::ONLY;
-use super::{ItemKey, Receipt, ReceiptKey, Table, item};
+use super::item::Item;
+use super::{ItemKey, Receipt, ReceiptKey, Table};
 use crate::{Result, StoreError};
 
-/// Stripe's field names, which are most of an event. Stored bodies cannot be read without it: never edit it.
+/// The field names that make up most of a billing event. Stored bodies cannot be read without it,
+/// so it must never be edited.
 const DICTIONARY: &[u8] = include_bytes!("dictionary.v1");
-const LEVEL: i32 = 6;
-/// A receipt is written at least twice, a chunk once.
+const COMPRESSION_LEVEL: i32 = 6;
+/// A receipt is written at least twice and a chunk once, so larger bodies are cheaper in chunks.
 const MAX_INLINE_BYTES: usize = 32 << 10;
 const CHUNK_BYTES: usize = 350 << 10;
 
-static PREPARED: LazyLock<EncoderDictionary> =
-    LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, LEVEL));
-
+/// What a receipt holds of its bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Body {
+    /// The compressed bytes are in the receipt itself.
     #[serde(rename = "z")]
     Inline(ByteBuf),
+    /// The compressed bytes are in other items.
     Chunked(Chunks),
-    /// Taken away by retention or erasure. What it said stays, as JSON, so that the books can still be rebuilt.
+    /// Retention or erasure has taken the bytes away.
     Removed {
+        /// What they said, as JSON, so that the books can still be rebuilt.
         reading: Option<String>,
+        /// Whether it was an erasure.
         erased: bool,
+        /// The chunks that they were in, so that a deletion which was cut off can be finished.
         chunks: Option<Chunks>,
     },
 }
 
+/// Names the items that hold a large body.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chunks {
     hash: String,
     count: usize,
+}
+
+/// Why a body is removed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Removal {
+    /// It is older than its endpoint keeps bodies.
+    Expired,
+    /// It is about a customer who has been erased.
+    Erased,
 }
 
 impl Body {
@@ -53,100 +68,77 @@ impl Body {
             Self::Removed { chunks, .. } => chunks.as_ref(),
         }
     }
+}
 
-    /// A partition each, since one takes only 1 MB of writes a second.
-    fn chunk_keys(&self, receipt: &ReceiptKey) -> Vec<ItemKey> {
-        let variant = receipt.variant.as_deref().unwrap_or(ONLY);
-        let key = |hash, n: usize| {
-            ItemKey::new(
-                &["B", &receipt.endpoint, &receipt.id, hash, &n.to_string()],
-                &[variant],
-            )
+impl Chunks {
+    /// Chunks are named by their content. Two copies of an event that race therefore write the
+    /// same chunks or different ones, and never a mix.
+    fn of(compressed: &[u8]) -> Self {
+        Self {
+            hash: hex::encode(&Sha256::digest(compressed)[..16]),
+            count: compressed.len().div_ceil(CHUNK_BYTES),
+        }
+    }
+
+    /// Each chunk has a partition of its own, since one takes only 1 MB of writes a second.
+    fn keys(&self, receipt: &ReceiptKey) -> Vec<ItemKey> {
+        let endpoint = receipt.endpoint.as_str();
+        let id = receipt.id.as_str();
+        let key_of = |index: usize| {
+            let pk = ["B", endpoint, id, &self.hash, &index.to_string()];
+            ItemKey::new(&pk, &[receipt.sort_key()])
         };
-        self.chunks()
-            .map(|chunks| (0..chunks.count).map(|n| key(&chunks.hash, n)).collect())
-            .unwrap_or_default()
+        (0..self.count).map(key_of).collect()
     }
 }
 
 impl Receipt {
-    /// Puts the reading in the body's place. After the receipt is written, [`Table::delete_removed_body`] ends the job.
-    pub fn remove_body(&mut self, reading: Option<&Reading>, erased: bool) {
-        let chunks = self.body.as_ref().and_then(Body::chunks).cloned();
-        let reading = reading
-            .map(|reading| serde_json::to_string(reading).expect("plain data with string keys"));
+    /// Tells whether the exact bytes are still there.
+    pub fn has_body(&self) -> bool {
+        matches!(self.body, Some(Body::Inline(_) | Body::Chunked(_)))
+    }
+
+    /// Puts the reading in the body's place. Once the receipt has been written,
+    /// [`Table::delete_removed_body`] finishes the job.
+    pub fn remove_body(&mut self, reading: Option<&Reading>, why: Removal) {
+        let to_json = |reading| serde_json::to_string(reading).expect("plain data has string keys");
         self.body = Some(Body::Removed {
-            reading,
-            erased,
-            chunks,
+            reading: reading.map(to_json),
+            erased: why == Removal::Erased,
+            chunks: self.body.as_ref().and_then(Body::chunks).cloned(),
         });
         self.headers.clear();
     }
 
-    pub fn has_body(&self) -> bool {
-        matches!(self.body, Some(Body::Inline(_) | Body::Chunked(_)))
+    /// Returns the reading that was left in the body's place, if there is one.
+    pub fn kept_reading(&self) -> serde_json::Result<Option<Reading>> {
+        match &self.body {
+            Some(Body::Removed {
+                reading: Some(json),
+                ..
+            }) => serde_json::from_str(json).map(Some),
+            _ => Ok(None),
+        }
     }
 }
 
 impl Table {
-    pub(super) async fn store_body(&self, receipt: &ReceiptKey, bytes: &[u8]) -> Result<Body> {
-        let packed = zstd::bulk::Compressor::with_prepared_dictionary(&PREPARED)
-            .and_then(|mut zstd| zstd.compress(bytes));
-        let packed =
-            packed.map_err(|error| StoreError::Other(format!("compression failed: {error}")))?;
-        if packed.len() <= MAX_INLINE_BYTES {
-            return Ok(Body::Inline(packed.into()));
-        }
-        // Keyed by content, so that two copies which race write the same chunks or different ones, never a mix.
-        let hash = hex::encode(&Sha256::digest(&packed)[..16]);
-        let body = Body::Chunked(Chunks {
-            hash,
-            count: packed.len().div_ceil(CHUNK_BYTES),
-        });
-        let chunks = body
-            .chunk_keys(receipt)
-            .into_iter()
-            .zip(packed.chunks(CHUNK_BYTES));
-        try_join_all(chunks.map(|(key, chunk)| {
-            self.put(item(
-                &key,
-                [("b", AttributeValue::B(chunk.to_vec().into()))],
-            ))
-        }))
-        .await?;
-        Ok(body)
-    }
-
-    /// The exact bytes, unless they have been removed.
+    /// Returns the exact bytes, unless they have been removed.
     pub async fn body(&self, receipt: &Receipt) -> Result<Option<Vec<u8>>> {
-        let damaged = |why: &str| StoreError::damaged(ItemKey::from(&receipt.key), why);
-        let packed = match &receipt.body {
+        let bytes = match &receipt.body {
             None | Some(Body::Removed { .. }) => return Ok(None),
-            Some(Body::Inline(packed)) => packed.to_vec(),
-            Some(chunked) => {
-                let chunks = try_join_all(
-                    chunked
-                        .chunk_keys(&receipt.key)
-                        .iter()
-                        .map(|key| self.get(key, None)),
-                )
-                .await?;
-                let parts = chunks
-                    .iter()
-                    .map(|chunk| Some(chunk.as_ref()?.get("b")?.as_b().ok()?.as_ref()));
-                parts
-                    .collect::<Option<Vec<&[u8]>>>()
-                    .ok_or_else(|| damaged("a chunk of its body is gone"))?
-                    .concat()
+            Some(Body::Inline(compressed)) => decompress(compressed),
+            Some(Body::Chunked(chunks)) => {
+                decompress(&self.read_chunks(&receipt.key, chunks).await?)
             }
         };
-        let mut bytes = Vec::new();
-        zstd::Decoder::with_dictionary(packed.as_slice(), DICTIONARY)
-            .and_then(|mut zstd| zstd.read_to_end(&mut bytes))
-            .map_err(|_| damaged("its body does not decompress"))?;
-        Ok(Some(bytes))
+        match bytes {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(_) => Err(damaged(&receipt.key, "its body does not decompress")),
+        }
     }
 
+    /// Deletes whatever chunks are left of a body that has been removed.
     pub async fn delete_removed_body(&self, receipt: &Receipt) -> Result<()> {
         match &receipt.body {
             Some(removed @ Body::Removed { .. }) => self.delete_chunks(&receipt.key, removed).await,
@@ -154,9 +146,63 @@ impl Table {
         }
     }
 
-    pub(super) async fn delete_chunks(&self, receipt: &ReceiptKey, body: &Body) -> Result<()> {
-        try_join_all(body.chunk_keys(receipt).iter().map(|key| self.delete(key)))
-            .await
-            .map(drop)
+    /// Compresses the bytes, writes any chunks, and returns what the receipt is to hold.
+    pub(super) async fn store_body(&self, receipt: &ReceiptKey, bytes: &[u8]) -> Result<Body> {
+        let compressed = compress(bytes)
+            .map_err(|error| StoreError::Other(format!("compression failed: {error}")))?;
+        if compressed.len() <= MAX_INLINE_BYTES {
+            return Ok(Body::Inline(compressed.into()));
+        }
+
+        let chunks = Chunks::of(&compressed);
+        let mut puts = Vec::new();
+        for (key, chunk) in chunks
+            .keys(receipt)
+            .iter()
+            .zip(compressed.chunks(CHUNK_BYTES))
+        {
+            let item = Item::new(key).with("b", AttributeValue::B(chunk.to_vec().into()));
+            puts.push(self.put(item));
+        }
+        try_join_all(puts).await?;
+        Ok(Body::Chunked(chunks))
     }
+
+    pub(super) async fn delete_chunks(&self, receipt: &ReceiptKey, body: &Body) -> Result<()> {
+        if let Some(chunks) = body.chunks() {
+            let keys = chunks.keys(receipt);
+            try_join_all(keys.iter().map(|key| self.delete(key))).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_chunks(&self, receipt: &ReceiptKey, chunks: &Chunks) -> Result<Vec<u8>> {
+        let keys = chunks.keys(receipt);
+        let items = try_join_all(keys.iter().map(|key| self.get(key))).await?;
+
+        let mut compressed = Vec::new();
+        for item in items {
+            let Some(chunk) = item.as_ref().and_then(|item| item.bytes("b")) else {
+                return Err(damaged(receipt, "a chunk of its body is gone"));
+            };
+            compressed.extend_from_slice(chunk);
+        }
+        Ok(compressed)
+    }
+}
+
+fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    static PREPARED: LazyLock<EncoderDictionary> =
+        LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, COMPRESSION_LEVEL));
+    Compressor::with_prepared_dictionary(&PREPARED)?.compress(bytes)
+}
+
+fn decompress(compressed: &[u8]) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    zstd::Decoder::with_dictionary(compressed, DICTIONARY)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn damaged(receipt: &ReceiptKey, why: &str) -> StoreError {
+    StoreError::damaged(ItemKey::from(receipt), why)
 }

@@ -1,22 +1,28 @@
-//! Marks on the customers that have been erased, and on their objects. They are never taken off.
+//! Marks on the customers that have been erased, and on their objects. A mark is never taken off.
 
-use hookbook_books::ObjectKey;
 use jiff::Timestamp;
 
+use super::item::Item;
 use super::key::ONLY;
-use super::{ItemKey, Table, doc, item};
+use super::{ItemKey, RecordKey, Table};
 use crate::Result;
 
-fn mark_on(endpoint: &str, key: &ObjectKey) -> ItemKey {
-    ItemKey::new(&["E", endpoint, &key.kind.to_string(), &key.id], &[ONLY])
+impl Table {
+    /// Marks an object, so that whatever arrives about it from now on is erased too.
+    pub async fn mark_erased(&self, key: &RecordKey, now: Timestamp) -> Result<()> {
+        self.put(Item::new(&mark_key(key)).with_doc(&now)).await
+    }
+
+    /// Tells whether an object has been marked.
+    pub async fn is_erased(&self, key: &RecordKey) -> Result<bool> {
+        Ok(self.get(&mark_key(key)).await?.is_some())
+    }
 }
 
-impl Table {
-    pub async fn mark_erased(&self, endpoint: &str, key: &ObjectKey, now: Timestamp) -> Result<()> {
-        self.put(item(&mark_on(endpoint, key), [doc(&now)])).await
-    }
-
-    pub async fn is_erased(&self, endpoint: &str, key: &ObjectKey) -> Result<bool> {
-        Ok(self.get(&mark_on(endpoint, key), None).await?.is_some())
-    }
+fn mark_key(RecordKey { endpoint, object }: &RecordKey) -> ItemKey {
+    let kind = object.kind.to_string();
+    ItemKey::new(
+        &["E", endpoint.as_str(), &kind, object.id.as_str()],
+        &[ONLY],
+    )
 }

@@ -1,78 +1,105 @@
 //! Where long jobs keep their place between runs.
 
+use hookbook_books::EndpointName;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::key::ONLY;
+use super::item::{Item, number};
+use super::key::{ONLY, join};
 use super::schema::EXPIRES;
-use super::{ItemKey, Table, all, doc, doc_in, item, number};
+use super::{ItemKey, Table};
 use crate::Result;
 
+const HASHES_PER_ITEM: usize = 10_000;
+
+/// A job of which each endpoint has at most one.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Job {
-    /// The scheduler's reconciliation in progress.
+    /// The daily reconciliation, while it is under way.
     Reconcile,
-    /// The last reconciliation that finished.
-    Report,
+    /// The result of the last reconciliation that finished.
+    #[strum(serialize = "report")]
+    LastReconciliation,
+    /// A backfill, while it is under way.
     Backfill,
+    /// How far the removal of old bodies has come.
     Retention,
 }
 
-fn key(job: Job, endpoint: &str) -> ItemKey {
-    ItemKey::new(&["K", job.into(), endpoint], &[ONLY])
-}
-
-fn page_key(endpoint: &str, run: Timestamp, page: &str) -> ItemKey {
-    ItemKey::new(
-        &["K", "listed", endpoint, &run.as_microsecond().to_string()],
-        &[page],
-    )
+impl Job {
+    fn key(self, endpoint: &EndpointName) -> ItemKey {
+        ItemKey::new(&["K", self.into(), endpoint.as_str()], &[ONLY])
+    }
 }
 
 impl Table {
-    pub async fn job<T: DeserializeOwned>(&self, job: Job, endpoint: &str) -> Result<Option<T>> {
-        self.get(&key(job, endpoint), None)
-            .await?
-            .as_ref()
-            .map(doc_in)
-            .transpose()
-    }
-
-    pub async fn save_job(&self, job: Job, endpoint: &str, state: &impl Serialize) -> Result<()> {
-        self.put(item(&key(job, endpoint), [doc(state)])).await
-    }
-
-    pub async fn end_job(&self, job: Job, endpoint: &str) -> Result<()> {
-        self.delete(&key(job, endpoint)).await
-    }
-
-    /// Keeps the hashes of some ids that the provider listed during a run. Saving the same page again changes nothing.
-    pub async fn save_listed(
+    /// Returns the state that the job last saved, unless it has ended since.
+    pub async fn job<T: DeserializeOwned>(
         &self,
-        endpoint: &str,
-        run: Timestamp,
+        job: Job,
+        endpoint: &EndpointName,
+    ) -> Result<Option<T>> {
+        let item = self.get(&job.key(endpoint)).await?;
+        item.map(|item| item.doc()).transpose()
+    }
+
+    /// Saves the job's state, in place of any earlier one.
+    pub async fn save_job(
+        &self,
+        job: Job,
+        endpoint: &EndpointName,
+        state: &impl Serialize,
+    ) -> Result<()> {
+        self.put(Item::new(&job.key(endpoint)).with_doc(state))
+            .await
+    }
+
+    /// Forgets the job's state.
+    pub async fn end_job(&self, job: Job, endpoint: &EndpointName) -> Result<()> {
+        self.delete(&job.key(endpoint)).await
+    }
+
+    /// Keeps the hashes of some event ids that the provider listed in the reconciliation that
+    /// began at `started`. Saving the same hashes again changes nothing.
+    pub async fn save_listed_ids(
+        &self,
+        endpoint: &EndpointName,
+        started: Timestamp,
         hashes: &[u64],
         expires: Timestamp,
     ) -> Result<()> {
-        for page in hashes.chunks(10_000) {
-            let key = page_key(endpoint, run, &format!("{}+{}", page[0], page.len()));
-            self.put(item(
-                &key,
-                [doc(&page), (EXPIRES, number(expires.as_second()))],
-            ))
-            .await?;
+        for hashes in hashes.chunks(HASHES_PER_ITEM) {
+            let key = ItemKey {
+                pk: listed_ids_partition(endpoint, started),
+                sk: format!("{}+{}", hashes[0], hashes.len()),
+            };
+            let item = Item::new(&key)
+                .with_doc(&hashes)
+                .with(EXPIRES, number(expires.as_second()));
+            self.put(item).await?;
         }
         Ok(())
     }
 
-    pub async fn listed(&self, endpoint: &str, run: Timestamp) -> Result<Vec<u64>> {
-        let pages = all(self.partition(&page_key(endpoint, run, "").pk, "")).await?;
-        Ok(pages
-            .iter()
-            .map(doc_in::<Vec<u64>>)
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+    /// Returns all the hashes that were saved for the reconciliation that began at `started`.
+    pub async fn listed_ids(
+        &self,
+        endpoint: &EndpointName,
+        started: Timestamp,
+    ) -> Result<Vec<u64>> {
+        let partition = listed_ids_partition(endpoint, started);
+        let mut hashes = Vec::new();
+        for item in self.partition(&partition).await? {
+            hashes.extend(item.doc::<Vec<u64>>()?);
+        }
+        Ok(hashes)
     }
+}
+
+fn listed_ids_partition(endpoint: &EndpointName, started: Timestamp) -> String {
+    // A saved reconciliation keeps its start in whole seconds, so only those may name it.
+    let microseconds = started.as_second() * 1_000_000;
+    join(&["K", "listed", endpoint.as_str(), &microseconds.to_string()])
 }

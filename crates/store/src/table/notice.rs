@@ -5,90 +5,104 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::item::{Item, time};
 use super::write::Condition;
-use super::{Item, ItemKey, List, NoticeKey, ReceiptKey, Table, doc, doc_in, item, number};
+use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, Table};
 use crate::Result;
 
+/// Something that one destination must be told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
+    /// Names the notice and its destination.
     #[serde(skip)]
     pub key: NoticeKey,
+    /// Its type, such as `subscription.changed`.
     #[serde(rename = "type")]
     pub kind: String,
+    /// When the change that it tells of was made.
     pub created: Timestamp,
+    /// What it says.
     pub payload: Payload,
     /// When its present run of attempts began.
     pub since: Timestamp,
-    /// When the sweeper takes it up. `None` once it has failed.
+    /// When the sweeper takes it up. This is `None` once it has failed.
     pub due: Option<Timestamp>,
+    /// How many attempts the present run has had.
     pub attempts: u32,
-    /// Of the last attempt.
+    /// The HTTP status with which the app answered the last attempt.
     pub status: Option<u16>,
+    /// Why the last attempt failed.
     pub reason: Option<String>,
 }
 
+/// What a notice says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Payload {
+    /// The notice's `data`, as it is sent.
     Data(Value),
-    /// Read when it is sent, so that a body has no second copy to pay for or to erase.
+    /// An event. It is read when the notice is sent, so that its body has no second copy to pay
+    /// for or to erase.
     Receipt(ReceiptKey),
 }
 
 impl Notice {
-    fn to_item(&self) -> Item {
-        let [list, place] = match self.due {
-            Some(due) => List::NoticesWaiting.attributes(due),
-            None => List::NoticesFailed.attributes(self.created),
-        };
-        item(
-            &(&self.key).into(),
-            [
-                doc(self),
-                list,
-                place,
-                ("r", number(self.since.as_microsecond())),
-            ],
-        )
+    /// Tells whether the courier has given it up.
+    pub fn has_failed(&self) -> bool {
+        self.due.is_none()
     }
 
-    pub(super) fn from_item(item: &Item) -> Result<Self> {
+    fn to_item(&self) -> Item {
+        let item = Item::new(&ItemKey::from(&self.key))
+            .with_doc(self)
+            .with("r", time(self.since));
+        match self.due {
+            Some(due) => item.on_list(&List::NoticesWaiting, due),
+            None => item.on_list(&List::NoticesFailed, self.created),
+        }
+    }
+
+    fn from_item(item: Item) -> Result<Self> {
         Ok(Self {
-            key: (&ItemKey::of(item)).try_into()?,
-            ..doc_in(item)?
+            key: NoticeKey::try_from(&item.key())?,
+            ..item.doc()?
         })
     }
 }
 
 impl Table {
-    pub(super) fn putting_notices(&self, notices: &[Notice]) -> Result<Vec<TransactWriteItem>> {
-        notices
-            .iter()
-            .map(|notice| self.putting(notice.to_item(), Condition::default()))
-            .collect()
-    }
-
+    /// Reads a notice, unless it has been delivered.
     pub async fn notice(&self, key: &NoticeKey) -> Result<Option<Notice>> {
-        self.get(&key.into(), None)
-            .await?
-            .as_ref()
-            .map(Notice::from_item)
-            .transpose()
+        let item = self.get(&key.into()).await?;
+        item.map(Notice::from_item).transpose()
     }
 
+    /// Stores a notice that goes with no change to the books.
     pub async fn add_notice(&self, notice: &Notice) -> Result<()> {
         self.put(notice.to_item()).await
     }
 
-    /// Does not bring back a notice that was delivered or erased meanwhile.
+    /// Writes a notice back. Returns false if it was delivered or withdrawn meanwhile.
     pub async fn update_notice(&self, notice: &Notice) -> Result<bool> {
-        Ok(self
-            .put_if(notice.to_item(), Condition::new("attribute_exists(pk)", []))
-            .await?
-            .happened())
+        let is_still_there = Condition::new("attribute_exists(pk)");
+        let outcome = self.put_if(notice.to_item(), is_still_there).await?;
+        Ok(outcome.is_written())
     }
 
+    /// Deletes a notice, if it is there.
     pub async fn delete_notice(&self, key: &NoticeKey) -> Result<()> {
         self.delete(&key.into()).await
+    }
+
+    /// Reads the whole table for its notices.
+    pub fn scan_notices(&self) -> Listing<'static, Notice> {
+        self.scan("N#", Notice::from_item)
+    }
+
+    pub(super) fn transact_notices(&self, notices: &[Notice]) -> Result<Vec<TransactWriteItem>> {
+        notices
+            .iter()
+            .map(|notice| self.transact_put(notice.to_item()))
+            .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! The table's shape, for emulators. template.yaml declares the same, and a test holds the two together.
+//! The table's shape, for emulators. template.yaml declares the same, and a test holds the two
+//! together.
 
 use aws_sdk_dynamodb::types::{
     AttributeDefinition, BillingMode, GlobalSecondaryIndex, KeySchemaElement, KeyType,
@@ -11,62 +12,45 @@ use crate::Result;
 
 pub(super) const LISTS: &str = "lists";
 pub(super) const TIMELINE: &str = "timeline";
+/// The attribute that says when DynamoDB may delete an item.
 pub(super) const EXPIRES: &str = "expires";
 
 impl Table {
-    /// A restored table starts without it.
+    /// Tells whether the table can be restored to an earlier moment. A table that was itself
+    /// restored starts without that.
     pub async fn has_point_in_time_recovery(&self) -> Result<bool> {
-        let backups = self
-            .client
-            .describe_continuous_backups()
-            .table_name(&self.name)
-            .send()
-            .await?;
-        let recovery = backups
+        let request = self.client.describe_continuous_backups();
+        let output = request.table_name(&self.name).send().await?;
+        let status = output
             .continuous_backups_description
-            .and_then(|backups| backups.point_in_time_recovery_description);
-        Ok(
-            recovery.and_then(|recovery| recovery.point_in_time_recovery_status)
-                == Some(PointInTimeRecoveryStatus::Enabled),
-        )
+            .and_then(|backups| backups.point_in_time_recovery_description)
+            .and_then(|recovery| recovery.point_in_time_recovery_status);
+        Ok(status == Some(PointInTimeRecoveryStatus::Enabled))
     }
 
+    /// Creates the table with its indexes, unless it is there.
     pub async fn create_if_absent(&self) -> Result<()> {
-        if self
-            .client
-            .list_tables()
-            .send()
-            .await?
-            .table_names()
-            .contains(&self.name)
-        {
+        let tables = self.client.list_tables().send().await?;
+        if tables.table_names().contains(&self.name) {
             return Ok(());
         }
-        let mut create = self
-            .client
+
+        self.client
             .create_table()
             .table_name(&self.name)
-            .billing_mode(BillingMode::PayPerRequest);
-        for (name, kind) in [
-            ("pk", "S"),
-            ("sk", "S"),
-            ("l", "S"),
-            ("w", "N"),
-            ("sj", "S"),
-            ("r", "N"),
-        ] {
-            let definition = AttributeDefinition::builder().attribute_name(name);
-            create = create.attribute_definitions(
-                definition
-                    .attribute_type(ScalarAttributeType::from(kind))
-                    .build()?,
-            );
-        }
-        (create.set_key_schema(Some(keys("pk", "sk")?)))
+            .billing_mode(BillingMode::PayPerRequest)
+            .attribute_definitions(attribute("pk", ScalarAttributeType::S)?)
+            .attribute_definitions(attribute("sk", ScalarAttributeType::S)?)
+            .attribute_definitions(attribute("l", ScalarAttributeType::S)?)
+            .attribute_definitions(attribute("w", ScalarAttributeType::N)?)
+            .attribute_definitions(attribute("sj", ScalarAttributeType::S)?)
+            .attribute_definitions(attribute("r", ScalarAttributeType::N)?)
+            .set_key_schema(Some(keys("pk", "sk")?))
             .global_secondary_indexes(index(LISTS, keys("l", "w")?, &["t", "c", "r", "o"])?)
             .global_secondary_indexes(index(TIMELINE, keys("sj", "r")?, &["c"])?)
             .send()
             .await?;
+
         let expiry = TimeToLiveSpecification::builder()
             .attribute_name(EXPIRES)
             .enabled(true)
@@ -79,6 +63,11 @@ impl Table {
             .await?;
         Ok(())
     }
+}
+
+fn attribute(name: &str, kind: ScalarAttributeType) -> Result<AttributeDefinition> {
+    let definition = AttributeDefinition::builder().attribute_name(name);
+    Ok(definition.attribute_type(kind).build()?)
 }
 
 fn keys(partition: &str, sort: &str) -> Result<Vec<KeySchemaElement>> {
@@ -94,19 +83,19 @@ fn keys(partition: &str, sort: &str) -> Result<Vec<KeySchemaElement>> {
     ])
 }
 
-/// What is projected never changes, so it costs no write beyond the one that adds the item to the index.
+/// What is projected never changes, so it costs no write beyond the one that adds the entry.
 fn index(
     name: &str,
     keys: Vec<KeySchemaElement>,
     projected: &[&str],
 ) -> Result<GlobalSecondaryIndex> {
-    let projection = Projection::builder().projection_type(ProjectionType::Include);
-    let projection = projection
-        .set_non_key_attributes(Some(projected.iter().map(|&name| name.into()).collect()))
-        .build();
-    Ok(GlobalSecondaryIndex::builder()
+    let mut projection = Projection::builder().projection_type(ProjectionType::Include);
+    for &attribute in projected {
+        projection = projection.non_key_attributes(attribute);
+    }
+    let index = GlobalSecondaryIndex::builder()
         .index_name(name)
         .set_key_schema(Some(keys))
-        .projection(projection)
-        .build()?)
+        .projection(projection.build());
+    Ok(index.build()?)
 }

@@ -1,154 +1,173 @@
-//! Conditional writes, alone or in a transaction.
+//! Writes, with or without a condition, alone or in a transaction.
 
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{
-    AttributeValue, ConditionCheck, Delete, Put, ReturnValuesOnConditionCheckFailure,
-    TransactWriteItem,
+    AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
+    ReturnValuesOnConditionCheckFailure, TransactWriteItem,
 };
 
-use super::{Item, ItemKey, Table};
+use super::item::{Attributes, Item};
+use super::{ItemKey, Table};
 use crate::Result;
 
-#[derive(Default)]
+/// What must hold of an item for a write to happen.
 pub(super) struct Condition {
-    expression: Option<String>,
-    values: Option<Item>,
+    expression: &'static str,
+    /// DynamoDB refuses an empty map here.
+    values: Option<Attributes>,
 }
 
 impl Condition {
-    pub(super) fn new<const N: usize>(
-        expression: &str,
-        values: [(&str, AttributeValue); N],
-    ) -> Self {
-        let values = Item::from(values.map(|(name, value)| (name.into(), value)));
+    pub(super) fn new(expression: &'static str) -> Self {
         Self {
-            expression: Some(expression.into()),
-            values: Some(values).filter(|values| !values.is_empty()),
+            expression,
+            values: None,
         }
+    }
+
+    /// Gives a placeholder in the expression its value.
+    pub(super) fn with(mut self, placeholder: &str, value: AttributeValue) -> Self {
+        self.values
+            .get_or_insert_default()
+            .insert(placeholder.into(), value);
+        self
     }
 }
 
-pub(super) enum Written {
-    Yes,
-    /// The condition failed. A single put also learns what is there.
+/// How a conditional write came out.
+pub(super) enum WriteOutcome {
+    Written,
+    /// The condition failed. A put outside a transaction also learns what is there.
     Refused(Option<Item>),
-    /// Another transaction held one of the items. Nothing was written, and the same write may succeed next time.
+    /// Another transaction held one of the items. The same write may succeed next time.
     Collided,
 }
 
-impl Written {
-    pub(super) fn happened(&self) -> bool {
-        matches!(self, Self::Yes)
+impl WriteOutcome {
+    pub(super) fn is_written(&self) -> bool {
+        matches!(self, Self::Written)
+    }
+
+    /// Returns `None` if a transaction was canceled for a reason that is neither of ours.
+    fn of_cancellation(reasons: &[CancellationReason]) -> Option<Self> {
+        const CONTENTION: [&str; 3] = [
+            "TransactionConflict",
+            "ThrottlingError",
+            "ProvisionedThroughputExceeded",
+        ];
+
+        let codes: Vec<_> = reasons
+            .iter()
+            .filter_map(CancellationReason::code)
+            .collect();
+        if codes.contains(&"ConditionalCheckFailed") {
+            Some(Self::Refused(None))
+        } else if codes.iter().any(|code| CONTENTION.contains(code)) {
+            Some(Self::Collided)
+        } else {
+            None
+        }
     }
 }
 
 impl Table {
     pub(super) async fn put(&self, item: Item) -> Result<()> {
-        self.client
-            .put_item()
-            .table_name(&self.name)
-            .set_item(Some(item))
-            .send()
-            .await?;
+        let request = self.client.put_item().table_name(&self.name);
+        request.set_item(Some(item.0)).send().await?;
         Ok(())
     }
 
-    pub(super) async fn put_if(&self, item: Item, condition: Condition) -> Result<Written> {
-        let put = (self
+    pub(super) async fn delete(&self, key: &ItemKey) -> Result<()> {
+        let request = self.client.delete_item().table_name(&self.name);
+        request.set_key(Some(key.to_attributes())).send().await?;
+        Ok(())
+    }
+
+    pub(super) async fn put_if(&self, item: Item, condition: Condition) -> Result<WriteOutcome> {
+        let request = self
             .client
             .put_item()
             .table_name(&self.name)
-            .set_item(Some(item)))
-        .set_condition_expression(condition.expression)
-        .set_expression_attribute_values(condition.values)
-        .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
-        let Err(error) = put.send().await else {
-            return Ok(Written::Yes);
+            .set_item(Some(item.0))
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values)
+            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
+        let Err(error) = request.send().await else {
+            return Ok(WriteOutcome::Written);
         };
         match error.as_service_error() {
-            Some(PutItemError::ConditionalCheckFailedException(failed)) => {
-                Ok(Written::Refused(failed.item.clone()))
+            Some(PutItemError::ConditionalCheckFailedException(failure)) => {
+                Ok(WriteOutcome::Refused(failure.item.clone().map(Item)))
             }
-            Some(PutItemError::TransactionConflictException(_)) => Ok(Written::Collided),
+            Some(PutItemError::TransactionConflictException(_)) => Ok(WriteOutcome::Collided),
             _ => Err(error.into()),
         }
     }
 
-    /// Puts the item, and with it makes the other writes or none. A transaction costs double, so it is used only
-    /// when there are others.
-    pub(super) async fn put_with(
+    /// Puts the item and makes the other writes, or does nothing at all. A transaction costs
+    /// double, so it is used only when there are other writes.
+    pub(super) async fn put_together(
         &self,
         item: Item,
         condition: Condition,
         others: Vec<TransactWriteItem>,
-    ) -> Result<Written> {
+    ) -> Result<WriteOutcome> {
         if others.is_empty() {
             return self.put_if(item, condition).await;
         }
-        let writes = std::iter::once(self.putting(item, condition)?)
-            .chain(others)
-            .collect();
-        let Err(error) = self
-            .client
-            .transact_write_items()
-            .set_transact_items(Some(writes))
-            .send()
-            .await
-        else {
-            return Ok(Written::Yes);
+        let put = Put::builder()
+            .table_name(&self.name)
+            .set_item(Some(item.0))
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values)
+            .build()?;
+        let mut writes = vec![TransactWriteItem::builder().put(put).build()];
+        writes.extend(others);
+
+        let request = self.client.transact_write_items();
+        let Err(error) = request.set_transact_items(Some(writes)).send().await else {
+            return Ok(WriteOutcome::Written);
         };
-        let Some(TransactWriteItemsError::TransactionCanceledException(canceled)) =
+        if let Some(TransactWriteItemsError::TransactionCanceledException(canceled)) =
             error.as_service_error()
-        else {
-            return Err(error.into());
-        };
-        let any = |code| {
-            canceled
-                .cancellation_reasons()
-                .iter()
-                .any(|reason| reason.code() == Some(code))
-        };
-        if any("ConditionalCheckFailed") {
-            Ok(Written::Refused(None))
-        } else if any("TransactionConflict")
-            || any("ThrottlingError")
-            || any("ProvisionedThroughputExceeded")
+            && let Some(outcome) = WriteOutcome::of_cancellation(canceled.cancellation_reasons())
         {
-            Ok(Written::Collided)
-        } else {
-            Err(error.into())
+            return Ok(outcome);
         }
+        Err(error.into())
     }
 
-    pub(super) fn putting(&self, item: Item, condition: Condition) -> Result<TransactWriteItem> {
-        let put = Put::builder().table_name(&self.name).set_item(Some(item));
-        let put = put
-            .set_condition_expression(condition.expression)
-            .set_expression_attribute_values(condition.values);
-        Ok(TransactWriteItem::builder().put(put.build()?).build())
+    /// Describes a put, for a transaction.
+    pub(super) fn transact_put(&self, item: Item) -> Result<TransactWriteItem> {
+        let put = Put::builder()
+            .table_name(&self.name)
+            .set_item(Some(item.0))
+            .build()?;
+        Ok(TransactWriteItem::builder().put(put).build())
     }
 
-    pub(super) fn deleting(&self, key: &ItemKey) -> Result<TransactWriteItem> {
+    /// Describes a delete, for a transaction.
+    pub(super) fn transact_delete(&self, key: &ItemKey) -> Result<TransactWriteItem> {
         let delete = Delete::builder()
             .table_name(&self.name)
-            .set_key(Some(key.item()));
-        Ok(TransactWriteItem::builder().delete(delete.build()?).build())
+            .set_key(Some(key.to_attributes()))
+            .build()?;
+        Ok(TransactWriteItem::builder().delete(delete).build())
     }
 
-    pub(super) fn checking(
+    /// Describes a condition on an item that a transaction does not write.
+    pub(super) fn transact_check(
         &self,
         key: &ItemKey,
         condition: Condition,
     ) -> Result<TransactWriteItem> {
         let check = ConditionCheck::builder()
             .table_name(&self.name)
-            .set_key(Some(key.item()));
-        let check = check
-            .set_condition_expression(condition.expression)
-            .set_expression_attribute_values(condition.values);
-        Ok(TransactWriteItem::builder()
-            .condition_check(check.build()?)
-            .build())
+            .set_key(Some(key.to_attributes()))
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values)
+            .build()?;
+        Ok(TransactWriteItem::builder().condition_check(check).build())
     }
 }

@@ -4,7 +4,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{Entry, MoneyKind, ObjectKind, Record};
 use hookbook_providers::{Collection, Cursor, Fetched, provider_of};
 use hookbook_providers::{Document, Source};
-use hookbook_store::Target;
+use hookbook_store::RecordKey;
 use jiff::SignedDuration;
 
 use super::{AT_ONCE, Drift, Reconciler, Result, Stage};
@@ -96,9 +96,9 @@ impl Reconciler<'_> {
                 .keeper
                 .context
                 .table
-                .folio(&Target::new(&self.endpoint.name, fact.key()))
+                .record(&RecordKey::new(&self.endpoint.name, fact.key()))
                 .await?
-                .folio;
+                .record;
             let net = |folio: &Record| {
                 folio
                     .derived()

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_providers::{Collection, Cursor, Fetched, provider_of};
-use hookbook_store::{List, Order, Origin, Receipt, ReceiptKey, State};
+use hookbook_store::{List, Order, Origin, Receipt, ReceiptKey, ReceiptState};
 use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 
@@ -68,7 +68,7 @@ impl Reconciler<'_> {
     async fn recover<'e>(&self, event: &'e Fetched) -> Result<Option<&'e Fetched>> {
         let (context, key) = (
             self.keeper.context,
-            ReceiptKey::new(&self.endpoint.name, &event.id),
+            ReceiptKey::new(self.endpoint.name.clone(), event.id.to_owned()),
         );
         // One that this run recorded before it was cut off has not been counted yet.
         let ours = |known: &Receipt| {
@@ -92,7 +92,7 @@ impl Reconciler<'_> {
     pub(super) async fn find_surplus(&mut self, from: Timestamp) -> Result<Stage> {
         const PAGE: usize = 2000;
         let (table, report) = (&self.keeper.context.table, &self.run.report);
-        let lists = [State::Processed, State::Failed]
+        let lists = [ReceiptState::Processed, ReceiptState::Failed]
             .map(|state| List::Settled(state, self.endpoint.name.clone()));
         let mut receipts = table
             .list(&lists, from..=self.keeper.context.now(), Order::OldestFirst)
@@ -100,11 +100,13 @@ impl Reconciler<'_> {
         let (mut surplus, mut last, mut stage) = (Vec::new(), from, self.first_money_stage());
         while let Some((count, listed)) = receipts.next().await {
             let listed = listed?;
-            if count >= PAGE && listed.place > last {
-                stage = Stage::Surplus { from: listed.place };
+            if count >= PAGE && listed.position > last {
+                stage = Stage::Surplus {
+                    from: listed.position,
+                };
                 break;
             }
-            last = listed.place;
+            last = listed.position;
             // A forger picks the creation time, so one in the future is judged by its arrival.
             let at = listed
                 .created

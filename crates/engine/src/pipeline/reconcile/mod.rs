@@ -67,7 +67,12 @@ impl Run {
     /// Newer events may still be on their way.
     pub const IN_FLIGHT: SignedDuration = SignedDuration::from_mins(15);
 
-    pub fn new(endpoint: &str, since: Timestamp, until: Timestamp, now: Timestamp) -> Self {
+    pub fn new(
+        endpoint: &hookbook_books::EndpointName,
+        since: Timestamp,
+        until: Timestamp,
+        now: Timestamp,
+    ) -> Self {
         let report = Reconciliation {
             endpoint: endpoint.into(),
             started: now,
@@ -115,7 +120,7 @@ impl<'a> Reconciler<'a> {
         let listed = keeper
             .context
             .table
-            .listed(&endpoint.name, id_of(&run))
+            .listed_ids(&endpoint.name, id_of(&run))
             .await?
             .into_iter()
             .collect();
@@ -147,7 +152,7 @@ impl<'a> Reconciler<'a> {
         let (context, name) = (self.keeper.context, &self.endpoint.name);
         context
             .table
-            .save_listed(
+            .save_listed_ids(
                 name,
                 id_of(&self.run),
                 &self.unsaved,
@@ -173,7 +178,7 @@ impl<'a> Reconciler<'a> {
         let (context, mut report) = (self.keeper.context, self.run.report);
         let last = context
             .table
-            .job::<Reconciliation>(Job::Report, &report.endpoint)
+            .job::<Reconciliation>(Job::LastReconciliation, &report.endpoint)
             .await?;
         let forgotten =
             report.started - self.provider.api().event_retention() + SignedDuration::from_hours(25);
@@ -191,7 +196,7 @@ impl<'a> Reconciler<'a> {
         if !self.dry_run {
             context
                 .table
-                .save_job(Job::Report, &report.endpoint, &report.capped())
+                .save_job(Job::LastReconciliation, &report.endpoint, &report.capped())
                 .await?;
             let (missing, surplus, drift) = (
                 report.missing_count,

@@ -1,0 +1,268 @@
+//! The two indexes. They lag the table, so an entry is only ever a reason to look at its item.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
+use futures::future::try_join_all;
+use futures::stream::{self, StreamExt};
+use hookbook_books::{EndpointName, SubscriptionId};
+use jiff::Timestamp;
+
+use super::item::{Attributes, Item, text, time};
+use super::key::join;
+use super::read::all_pages;
+use super::schema::{LISTS, TIMELINE};
+use super::{ItemKey, Listing, Origin, ReceiptKey, ReceiptState, Table};
+use crate::Result;
+
+/// Every position that an entry can have.
+pub const ALL_TIME: RangeInclusive<Timestamp> = Timestamp::UNIX_EPOCH..=Timestamp::MAX;
+
+/// Pages start small, since most readers want only the first few entries.
+const FIRST_PAGE_SIZE: i32 = 16;
+const MAX_PAGE_SIZE: i32 = 1024;
+
+/// Every receipt and every notice is on exactly one list.
+#[derive(Clone, Debug, PartialEq)]
+pub enum List {
+    /// The receipts that wait for a worker, by when they are due.
+    Waiting,
+    /// An endpoint's receipts in one of the other states, by arrival.
+    Settled(ReceiptState, EndpointName),
+    /// The notices that wait for the courier, by when they are due.
+    NoticesWaiting,
+    /// The notices that were given up, by creation.
+    NoticesFailed,
+}
+
+impl List {
+    /// A partition takes 1,000 writes a second. A later release may add shards, but never remove
+    /// any.
+    fn shards(&self) -> u8 {
+        match self {
+            Self::Waiting | Self::NoticesWaiting | Self::Settled(ReceiptState::Processed, _) => 16,
+            Self::Settled(..) | Self::NoticesFailed => 2,
+        }
+    }
+
+    fn partition(&self, shard: u8) -> String {
+        match self {
+            Self::Waiting => format!("due#{shard}"),
+            Self::Settled(state, endpoint) => format!("{state}#{endpoint}#{shard}"),
+            Self::NoticesWaiting => format!("notice-due#{shard}"),
+            Self::NoticesFailed => format!("notice-failed#{shard}"),
+        }
+    }
+}
+
+impl Item {
+    /// Puts the item on a random shard of this list.
+    pub(super) fn on_list(self, list: &List, position: Timestamp) -> Self {
+        let shard = fastrand::u8(..list.shards());
+        self.with("l", text(list.partition(shard)))
+            .with("w", time(position))
+    }
+}
+
+/// What an index knows of a receipt or a notice.
+#[derive(Clone, Debug)]
+pub struct IndexEntry {
+    /// Names the item.
+    pub key: ItemKey,
+    /// The time that its list is ordered by.
+    pub position: Timestamp,
+    /// When a receipt arrived, or when a notice's present run of attempts began.
+    pub received: Timestamp,
+    /// When the event was created, if it says.
+    pub created: Option<Timestamp>,
+    /// The event's type.
+    pub kind: Option<String>,
+    /// How the receipt came.
+    pub origin: Origin,
+}
+
+impl IndexEntry {
+    /// Names the receipt. It is an error if the entry is a notice's.
+    pub fn receipt_key(&self) -> Result<ReceiptKey> {
+        ReceiptKey::try_from(&self.key)
+    }
+
+    /// Returns the endpoint, if the entry is a receipt's.
+    pub fn endpoint(&self) -> Option<EndpointName> {
+        self.receipt_key().ok().map(|key| key.endpoint)
+    }
+
+    /// Returns when the event was created, as far as is known.
+    pub fn happened(&self) -> Timestamp {
+        self.created.unwrap_or(self.received)
+    }
+
+    fn from_item(item: Item) -> Self {
+        let origin = item.text("o").and_then(|origin| origin.parse().ok());
+        Self {
+            key: item.key(),
+            position: item.time("w").unwrap_or_default(),
+            received: item.time("r").unwrap_or_default(),
+            created: item.time("c"),
+            kind: item.text("t").map(String::from),
+            origin: origin.unwrap_or_default(),
+        }
+    }
+}
+
+/// The direction in which a list is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// From the earliest position.
+    OldestFirst,
+    /// From the latest position.
+    NewestFirst,
+}
+
+impl Table {
+    /// Returns the entries of these lists whose position is within the range, merged in order.
+    pub fn list(
+        &self,
+        lists: &[List],
+        within: RangeInclusive<Timestamp>,
+        order: Order,
+    ) -> Listing<'_, IndexEntry> {
+        if within.is_empty() {
+            return stream::empty().boxed();
+        }
+        let mut shards = Vec::new();
+        for list in lists {
+            for shard in 0..list.shards() {
+                shards.push(ShardReader {
+                    table: self,
+                    partition: list.partition(shard),
+                    within: within.clone(),
+                    order,
+                    buffer: VecDeque::new(),
+                    resume_after: None,
+                    is_exhausted: false,
+                    page_size: FIRST_PAGE_SIZE,
+                });
+            }
+        }
+        let merged = stream::try_unfold(shards, |mut shards| async move {
+            let next = take_next(&mut shards).await?;
+            Ok(next.map(|entry| (entry, shards)))
+        });
+        merged.boxed()
+    }
+
+    /// Moves the due time of a waiting item on. Returns false if the item has been settled or
+    /// postponed since the index saw it.
+    pub async fn postpone(&self, entry: &IndexEntry, until: Timestamp) -> Result<bool> {
+        let request = self
+            .client
+            .update_item()
+            .table_name(&self.name)
+            .set_key(Some(entry.key.to_attributes()))
+            .update_expression("SET w = :until")
+            .condition_expression("w = :due AND contains(l, :waiting)")
+            .expression_attribute_values(":until", time(until))
+            .expression_attribute_values(":due", time(entry.position))
+            .expression_attribute_values(":waiting", text("due#"));
+        let Err(error) = request.send().await else {
+            return Ok(true);
+        };
+        match error.as_service_error() {
+            Some(
+                UpdateItemError::ConditionalCheckFailedException(_)
+                | UpdateItemError::TransactionConflictException(_),
+            ) => Ok(false),
+            _ => Err(error.into()),
+        }
+    }
+
+    /// Returns the receipts about a subscription, in order of creation.
+    pub async fn timeline(
+        &self,
+        endpoint: &EndpointName,
+        subscription: &SubscriptionId,
+    ) -> Result<Vec<IndexEntry>> {
+        let subject = join(&[endpoint.as_str(), subscription.as_str()]);
+        let query = self
+            .client
+            .query()
+            .table_name(&self.name)
+            .index_name(TIMELINE)
+            .key_condition_expression("sj = :subject")
+            .expression_attribute_values(":subject", text(subject));
+        let items = all_pages(query).await?;
+
+        let mut entries: Vec<_> = items.into_iter().map(IndexEntry::from_item).collect();
+        entries.sort_by_key(|entry| (entry.happened(), entry.received));
+        Ok(entries)
+    }
+}
+
+/// Takes the entry that comes first among all the shards.
+async fn take_next(shards: &mut [ShardReader<'_>]) -> Result<Option<IndexEntry>> {
+    try_join_all(shards.iter_mut().map(ShardReader::refill)).await?;
+    let first = shards
+        .iter_mut()
+        .filter(|shard| !shard.buffer.is_empty())
+        .min_by_key(|shard| shard.rank_of_next());
+    Ok(first.and_then(|shard| shard.buffer.pop_front()))
+}
+
+/// Reads one shard of a list, a page at a time.
+struct ShardReader<'a> {
+    table: &'a Table,
+    partition: String,
+    within: RangeInclusive<Timestamp>,
+    order: Order,
+    /// What has been read and not yet taken.
+    buffer: VecDeque<IndexEntry>,
+    resume_after: Option<Attributes>,
+    is_exhausted: bool,
+    page_size: i32,
+}
+
+impl ShardReader<'_> {
+    /// Returns a number that is least for the shard whose next entry comes first.
+    fn rank_of_next(&self) -> Option<i64> {
+        let position = self.buffer.front()?.position.as_microsecond();
+        match self.order {
+            Order::OldestFirst => Some(position),
+            Order::NewestFirst => Some(-position),
+        }
+    }
+
+    async fn refill(&mut self) -> Result<()> {
+        while self.buffer.is_empty() && !self.is_exhausted {
+            // Boxed, since the SDK's future is large and most calls to `refill` read nothing.
+            Box::pin(self.read_page()).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_page(&mut self) -> Result<()> {
+        let page = self
+            .table
+            .client
+            .query()
+            .table_name(&self.table.name)
+            .index_name(LISTS)
+            .key_condition_expression("l = :list AND w BETWEEN :from AND :to")
+            .expression_attribute_values(":list", text(&self.partition))
+            .expression_attribute_values(":from", time(*self.within.start()))
+            .expression_attribute_values(":to", time(*self.within.end()))
+            .scan_index_forward(self.order == Order::OldestFirst)
+            .set_exclusive_start_key(self.resume_after.take())
+            .limit(self.page_size)
+            .send()
+            .await?;
+
+        let items = page.items.into_iter().flatten().map(Item);
+        self.buffer.extend(items.map(IndexEntry::from_item));
+        self.is_exhausted = page.last_evaluated_key.is_none();
+        self.resume_after = page.last_evaluated_key;
+        self.page_size = (self.page_size * 4).min(MAX_PAGE_SIZE);
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Reads and writes receipts.
+
+use std::time::Duration;
+
+use hookbook_books::{EndpointName, EventId};
+
+use super::{Receipt, ReceiptState};
+use crate::table::item::{Attributes, Item, number, text};
+use crate::table::key::{join, split};
+use crate::table::write::{Condition, WriteOutcome};
+use crate::{ItemKey, List, Listing, Notice, ReceiptKey, Result, StoreError, Table};
+
+/// The attributes that the read API's role may see. template.yaml has the same list.
+const SUMMARY: &str = "pk, sk, v, t, c, r, o, s, a, why";
+
+/// How long to wait before each further try of a put that met another writer's transaction.
+const COLLISION_BACKOFFS: [Duration; 3] = [
+    Duration::from_millis(20),
+    Duration::from_millis(50),
+    Duration::from_millis(150),
+];
+
+/// The receipt that the table holds for an event.
+pub struct Recorded {
+    /// The new receipt, or the one that was there already.
+    pub receipt: Receipt,
+    /// Whether it was there already.
+    pub is_duplicate: bool,
+}
+
+impl Table {
+    /// Stores a receipt with these bytes, unless its key is taken. That is one conditional put,
+    /// which follows the chunks of a large body.
+    pub async fn record_once(&self, mut receipt: Receipt, bytes: &[u8]) -> Result<Recorded> {
+        let body = self.store_body(&receipt.key, bytes).await?;
+        receipt.body = Some(body.clone());
+
+        let Some(known) = self.put_unless_known(&receipt).await? else {
+            return Ok(Recorded {
+                receipt,
+                is_duplicate: false,
+            });
+        };
+        if known.body != receipt.body {
+            self.delete_chunks(&receipt.key, &body).await?;
+        }
+        Ok(Recorded {
+            receipt: known,
+            is_duplicate: true,
+        })
+    }
+
+    /// Writes a receipt back together with these notices. Returns false if someone else has
+    /// written it since it was read.
+    pub async fn update_receipt(&self, receipt: &mut Receipt, notices: &[Notice]) -> Result<bool> {
+        let read_revision = receipt.revision;
+        receipt.revision = fastrand::u32(..);
+        let is_unchanged = Condition::new("n IN (:read, :ours)")
+            .with(":read", number(read_revision))
+            .with(":ours", number(receipt.revision));
+
+        let notices = self.transact_notices(notices)?;
+        let outcome = self
+            .put_together(receipt.to_item()?, is_unchanged, notices)
+            .await?;
+        Ok(outcome.is_written())
+    }
+
+    /// Reads a receipt, if the event has arrived.
+    pub async fn receipt(&self, key: &ReceiptKey) -> Result<Option<Receipt>> {
+        let item = self.get(&key.into()).await?;
+        item.map(Receipt::from_item).transpose()
+    }
+
+    /// Reads a receipt without its body, or anything else that a sender wrote at length.
+    pub async fn receipt_summary(&self, key: &ReceiptKey) -> Result<Option<Receipt>> {
+        let item = self.get_projected(&key.into(), Some(SUMMARY)).await?;
+        item.map(Receipt::from_item).transpose()
+    }
+
+    /// Reads the receipt with this id, and then any that reused the id.
+    pub async fn receipts_with_id(
+        &self,
+        endpoint: &EndpointName,
+        id: &EventId,
+    ) -> Result<Vec<Receipt>> {
+        let first = ItemKey::from(&ReceiptKey::new(endpoint.clone(), id.clone()));
+        let items = self.partition(&first.pk).await?;
+        items.into_iter().map(Receipt::from_item).collect()
+    }
+
+    /// Reads the whole table for its receipts.
+    pub fn scan_receipts(&self) -> Listing<'static, Receipt> {
+        self.scan("R#", Receipt::from_item)
+    }
+
+    /// Puts the receipt, or returns the one that has its key already.
+    async fn put_unless_known(&self, receipt: &Receipt) -> Result<Option<Receipt>> {
+        let mut backoffs = COLLISION_BACKOFFS.into_iter();
+        loop {
+            // If the reply to our put is lost, the SDK's retry meets our own revision, and that is
+            // no duplicate.
+            let is_first = Condition::new("attribute_not_exists(pk) OR n = :ours")
+                .with(":ours", number(receipt.revision));
+            match self.put_if(receipt.to_item()?, is_first).await? {
+                WriteOutcome::Written => return Ok(None),
+                WriteOutcome::Refused(Some(known)) => return Receipt::from_item(known).map(Some),
+                WriteOutcome::Refused(None) | WriteOutcome::Collided => {}
+            }
+            let Some(backoff) = backoffs.next() else {
+                return Err(StoreError::Call(
+                    "the receipt is held by a transaction".into(),
+                ));
+            };
+            tokio::time::sleep(backoff).await;
+        }
+    }
+}
+
+impl Receipt {
+    fn to_item(&self) -> Result<Item> {
+        let key = ItemKey::from(&self.key);
+        let endpoint = &self.key.endpoint;
+        let mut item = match self.state {
+            ReceiptState::Received => Item::new(&key).on_list(&List::Waiting, self.due),
+            settled => {
+                Item::new(&key).on_list(&List::Settled(settled, endpoint.clone()), self.received)
+            }
+        };
+        if let Some(subscription) = &self.subscription {
+            let subject = join(&[endpoint.as_str(), subscription.as_str()]);
+            item = item.with("sj", text(subject));
+        }
+        let fields: Attributes =
+            serde_dynamo::to_item(self).map_err(|error| StoreError::damaged(&key, error))?;
+        item.0.extend(fields);
+        Ok(item)
+    }
+
+    fn from_item(item: Item) -> Result<Self> {
+        let key = item.key();
+        let due = item.time("w").unwrap_or_default();
+        let subject = item.text("sj").and_then(split);
+        let fields = serde_dynamo::from_item(item.0)
+            .map_err(|_| StoreError::damaged(&key, "it is not a receipt"))?;
+        Ok(Self {
+            key: ReceiptKey::try_from(&key)?,
+            due,
+            subscription: subject.map(|[_endpoint, id]| id.into()),
+            ..fields
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! The books: one item for each record.
+
+use hookbook_books::{EndpointName, ObjectKey, Record};
+
+use super::item::{Item, number};
+use super::write::Condition;
+use super::{ItemKey, Listing, RecordKey, Table};
+use crate::{Result, StoreError};
+
+/// A record as it was read. One that has never been written is empty.
+#[derive(Clone, Debug)]
+pub struct StoredRecord {
+    /// Whose books hold the record.
+    pub endpoint: EndpointName,
+    /// The record itself.
+    pub record: Record,
+    /// Grows with each change that the app can see.
+    pub version: i64,
+    /// Whether the item could not be read, so that `record` is empty in its place.
+    pub is_damaged: bool,
+    /// A random number that is drawn anew for each write.
+    revision: Option<u64>,
+}
+
+impl StoredRecord {
+    /// Names the record.
+    pub fn key(&self) -> RecordKey {
+        RecordKey::new(&self.endpoint, self.record.key().clone())
+    }
+
+    /// Fails if the record is damaged. Only a rebuild may go on from such a one.
+    pub fn intact(self) -> Result<Self> {
+        if self.is_damaged {
+            let why = "it is not a record; run `hookbook rebuild --apply`";
+            return Err(StoreError::damaged(self.item_key(), why));
+        }
+        Ok(self)
+    }
+
+    pub(super) fn item_key(&self) -> ItemKey {
+        ItemKey::from(&self.key())
+    }
+
+    /// Returns the condition that nobody has written the record since it was read.
+    pub(super) fn is_unchanged(&self) -> Condition {
+        match self.revision {
+            Some(revision) => Condition::new("rev = :read").with(":read", number(revision)),
+            None => Condition::new("attribute_not_exists(rev)"),
+        }
+    }
+
+    /// Returns the item that takes this one's place.
+    pub(super) fn next_item(&self, record: &Record, version: i64) -> Item {
+        Item::new(&self.item_key())
+            .with_doc(record)
+            .with("version", number(version))
+            .with("rev", number(fastrand::u64(..)))
+    }
+
+    fn absent(key: RecordKey) -> Self {
+        Self {
+            endpoint: key.endpoint,
+            record: Record::empty(key.object),
+            version: 0,
+            is_damaged: false,
+            revision: None,
+        }
+    }
+
+    fn from_item(item: Item) -> Result<Self> {
+        let RecordKey { endpoint, object } = RecordKey::try_from(&item.key())?;
+        let record = Record::from_json(object.clone(), item.doc_text());
+        Ok(Self {
+            endpoint,
+            is_damaged: record.is_none(),
+            record: record.unwrap_or_else(|| Record::empty(object)),
+            version: item.number("version").unwrap_or(0),
+            revision: item.number("rev"),
+        })
+    }
+}
+
+impl Table {
+    /// Reads a record, which may be empty or damaged.
+    pub async fn record(&self, key: &RecordKey) -> Result<StoredRecord> {
+        match self.get(&key.into()).await? {
+            Some(item) => StoredRecord::from_item(item),
+            None => Ok(StoredRecord::absent(key.clone())),
+        }
+    }
+
+    /// Reads an object's record in the books of every endpoint that has one. A damaged one is an
+    /// error.
+    pub async fn records_of(&self, object: &ObjectKey) -> Result<Vec<StoredRecord>> {
+        let items = self.partition(&RecordKey::partition(object)).await?;
+        items
+            .into_iter()
+            .map(|item| StoredRecord::from_item(item)?.intact())
+            .collect()
+    }
+
+    /// Reads the whole table for its records, damaged ones too.
+    pub fn scan_records(&self) -> Listing<'static, StoredRecord> {
+        self.scan("F#", StoredRecord::from_item)
+    }
+}
