@@ -182,7 +182,7 @@ async fn list(options: &Options) -> Result<()> {
         deployment.context.table.control().await?.matched,
     );
     let describe = |(slot, secret): (&Slot, &Secret)| {
-        let ((kind, name), fingerprint) = (slot.kind_and_name(), secret.fingerprint());
+        let ((kind, name), fingerprint) = ((slot.kind(), slot.name()), secret.fingerprint());
         let last = name
             .filter(|_| matches!(slot, Slot::Signing(_)))
             .and_then(|name| matched.get(name)?.get(&fingerprint).copied());
@@ -227,7 +227,7 @@ async fn remove(options: &Options, fingerprint: &str, from: Option<&str>) -> Res
         .with_variables(Default::default());
     let stored: Stored = without_variables.load().await?.secrets;
     let is_meant = |(slot, secret): &(&Slot, &Secret)| {
-        secret.fingerprint() == fingerprint && (from.is_none() || slot.kind_and_name().1 == from)
+        secret.fingerprint() == fingerprint && (from.is_none() || slot.name() == from)
     };
     let (slot, secret) = match stored.iter().filter(is_meant).collect::<Vec<_>>()[..] {
         [only] => only,

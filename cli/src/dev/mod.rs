@@ -62,6 +62,7 @@ impl Dev {
         let config = settings.load().await?.config;
         let variables = config
             .slots()
+            .into_iter()
             .map(|slot| slot.variable())
             .filter(|name| std::env::var_os(name).is_some());
         let in_use = || {
@@ -154,10 +155,10 @@ async fn keep_doing_chores(context: Context) {
 
 async fn generate_missing_secrets(folder: &Folder, settings: &SettingsCache) -> Result<()> {
     let settings = settings.load().await?;
-    for slot in settings
-        .config
-        .slots()
-        .filter(|slot| !matches!(slot, Slot::Provider(_)) && settings.secrets.get(slot).is_empty())
+    for slot in
+        settings.config.slots().into_iter().filter(|slot| {
+            !matches!(slot, Slot::Provider(_)) && settings.secrets.get(slot).is_empty()
+        })
     {
         let secret = secrets::generate(&settings.config, &slot)?;
         folder.store_secret(&slot.parameter(&secret), Some(secret.expose()))?;

@@ -73,7 +73,7 @@ pub(crate) async fn list(
     let notices: Vec<_> = reads.try_buffered(READS_AT_ONCE).try_collect().await?;
     // Only when there are none, since notices outlive their destination's settings.
     if let Some(name) = destination.filter(|_| notices.is_empty()) {
-        context.settings().await?.config.destination(name)?;
+        context.settings().await?.config.destination(&name.into())?;
     }
     Ok(notices.into_iter().flatten().collect())
 }
@@ -100,7 +100,7 @@ pub(crate) async fn replay(
 ) -> Result<u64> {
     progress.set_message("replaying");
     let settings = context.settings().await?;
-    let destination = settings.config.destination(destination)?;
+    let destination = settings.config.destination(&destination.into())?;
     let send = |stored: StoredRecord| async move {
         progress.inc(tell(context, destination, &stored).await?.is_some().into());
         Ok(())

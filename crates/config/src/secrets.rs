@@ -3,55 +3,69 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use hookbook_books::{DestinationName, EndpointName};
 use hookbook_verify::{Secret, SecretError};
 
 use crate::{Address, Config};
 
-/// A place that holds secrets. Several at once are a rotation.
+/// A place that holds secrets. It holds several at once during a rotation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     /// Verifies deliveries to an endpoint.
-    Signing(String),
+    Signing(EndpointName),
     /// Calls the provider's API for an endpoint.
-    Provider(String),
+    Provider(EndpointName),
     /// Signs notices to a destination.
-    Destination(String),
+    Destination(DestinationName),
     /// Opens the read API.
     Api,
 }
 
 impl Slot {
-    pub fn kind_and_name(&self) -> (&'static str, Option<&str>) {
+    /// Returns the word for its kind, which is also its folder among the parameters.
+    pub fn kind(&self) -> &'static str {
         match self {
-            Self::Signing(name) => ("signing", Some(name)),
-            Self::Provider(name) => ("provider", Some(name)),
-            Self::Destination(name) => ("destination", Some(name)),
-            Self::Api => ("api", None),
+            Self::Signing(_) => "signing",
+            Self::Provider(_) => "provider",
+            Self::Destination(_) => "destination",
+            Self::Api => "api",
         }
     }
 
-    /// The variable that overrides the stored secrets.
+    /// Returns the name of its endpoint or destination.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Signing(endpoint) | Self::Provider(endpoint) => Some(endpoint.as_str()),
+            Self::Destination(destination) => Some(destination.as_str()),
+            Self::Api => None,
+        }
+    }
+
+    /// Names the variable that overrides the stored secrets.
     pub fn variable(&self) -> String {
-        let (kind, name) = match self {
-            Self::Signing(name) => ("SECRET", name),
-            Self::Provider(name) => ("PROVIDER_KEY", name),
-            Self::Destination(name) => ("DESTINATION_SECRET", name),
-            Self::Api => return "HOOKBOOK_API_KEY".into(),
+        let variable = match self {
+            Self::Signing(endpoint) => format!("HOOKBOOK_SECRET_{endpoint}"),
+            Self::Provider(endpoint) => format!("HOOKBOOK_PROVIDER_KEY_{endpoint}"),
+            Self::Destination(destination) => format!("HOOKBOOK_DESTINATION_SECRET_{destination}"),
+            Self::Api => "HOOKBOOK_API_KEY".into(),
         };
-        format!("HOOKBOOK_{kind}_{}", name.to_uppercase().replace('-', "_"))
+        variable.to_uppercase().replace('-', "_")
     }
 
-    /// One parameter for each secret, so that two people adding at once lose nothing.
+    /// Names the parameter that stores this secret. Each secret has its own, so that two people
+    /// who add at once lose nothing.
     pub fn parameter(&self, secret: &Secret) -> String {
-        format!(
-            "{}/{}",
-            self.to_string().replace(' ', "/"),
-            secret.fingerprint()
-        )
+        let kind = self.kind();
+        let fingerprint = secret.fingerprint();
+        match self.name() {
+            Some(name) => format!("{kind}/{name}/{fingerprint}"),
+            None => format!("{kind}/{fingerprint}"),
+        }
     }
 
-    fn of_parameter(name: &str) -> Option<Self> {
-        match name.split('/').collect::<Vec<_>>()[..] {
+    fn of_parameter(parameter: &str) -> Option<Self> {
+        let parts: Vec<_> = parameter.split('/').collect();
+        match parts[..] {
             ["signing", name, _] => Some(Self::Signing(name.into())),
             ["provider", name, _] => Some(Self::Provider(name.into())),
             ["destination", name, _] => Some(Self::Destination(name.into())),
@@ -61,30 +75,33 @@ impl Slot {
     }
 }
 
-/// As it is typed after `hookbook secret add`.
+/// Writes the slot as it is typed after `hookbook secret add`.
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.kind_and_name() {
-            (kind, Some(name)) => write!(f, "{kind} {name}"),
-            (kind, None) => f.write_str(kind),
+        match self.name() {
+            Some(name) => write!(f, "{} {name}", self.kind()),
+            None => f.write_str(self.kind()),
         }
     }
 }
 
 impl Config {
-    /// Every slot that these settings can use.
-    pub fn slots(&self) -> impl Iterator<Item = Slot> {
-        let signed = self
-            .destinations
-            .values()
-            .filter(|destination| matches!(destination.address, Address::Url(_)));
-        (self.endpoints.keys().cloned().map(Slot::Signing))
-            .chain(self.endpoints.keys().cloned().map(Slot::Provider))
-            .chain(signed.map(|destination| Slot::Destination(destination.name.clone())))
-            .chain([Slot::Api])
+    /// Lists every slot that these settings can use.
+    pub fn slots(&self) -> Vec<Slot> {
+        let mut slots = Vec::new();
+        slots.extend(self.endpoints.keys().cloned().map(Slot::Signing));
+        slots.extend(self.endpoints.keys().cloned().map(Slot::Provider));
+        for destination in self.destinations.values() {
+            if matches!(destination.address, Address::Url(_)) {
+                slots.push(Slot::Destination(destination.name.clone()));
+            }
+        }
+        slots.push(Slot::Api);
+        slots
     }
 }
 
+/// A variable holds something that cannot be a secret.
 #[derive(Debug, thiserror::Error)]
 #[error("{name}: {fault}")]
 pub struct VariableError {
@@ -92,21 +109,25 @@ pub struct VariableError {
     fault: SecretError,
 }
 
+/// The secrets in each slot.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets(BTreeMap<Slot, Vec<Secret>>);
 
 impl Secrets {
-    /// From parameters, by their names below the prefix. Others are passed over.
+    /// Picks the secrets out of the parameters. Any other parameter is passed over.
     pub fn stored(parameters: &BTreeMap<String, String>) -> Self {
         let mut secrets = Self::default();
         for (name, value) in parameters {
-            if let (Some(slot), Ok(secret)) = (Slot::of_parameter(name), Secret::new(value)) {
+            if let Some(slot) = Slot::of_parameter(name)
+                && let Ok(secret) = Secret::new(value)
+            {
                 secrets.0.entry(slot).or_default().push(secret);
             }
         }
         secrets
     }
 
+    /// Replaces the secrets of each slot whose variable is set.
     pub fn overridden(
         mut self,
         config: &Config,
@@ -115,22 +136,54 @@ impl Secrets {
         for slot in config.slots() {
             let name = slot.variable();
             if let Some(list) = variables.get(&name) {
-                self.0.insert(
-                    slot,
-                    Secret::list(list).map_err(|fault| VariableError { name, fault })?,
-                );
+                let secrets = Secret::list(list).map_err(|fault| VariableError { name, fault })?;
+                self.0.insert(slot, secrets);
             }
         }
         Ok(self)
     }
 
+    /// Returns the secrets in a slot, which may be none.
     pub fn get(&self, slot: &Slot) -> &[Secret] {
         self.0.get(slot).map_or(&[], Vec::as_slice)
     }
 
+    /// Returns the secrets that verify deliveries to an endpoint.
+    pub fn signing(&self, endpoint: &EndpointName) -> &[Secret] {
+        self.get(&Slot::Signing(endpoint.clone()))
+    }
+
+    /// Returns each secret with its slot.
     pub fn iter(&self) -> impl Iterator<Item = (&Slot, &Secret)> {
         self.0
             .iter()
             .flat_map(|(slot, secrets)| secrets.iter().map(move |secret| (slot, secret)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_is_found_again_from_the_name_of_its_parameter() {
+        let secret = Secret::new("a secret").unwrap();
+        let slots = [
+            Slot::Signing("eu-shop".into()),
+            Slot::Provider("eu-shop".into()),
+            Slot::Destination("app".into()),
+            Slot::Api,
+        ];
+        for slot in slots {
+            assert_eq!(Slot::of_parameter(&slot.parameter(&secret)), Some(slot));
+        }
+    }
+
+    #[test]
+    fn a_variable_has_capitals_and_no_hyphen() {
+        assert_eq!(
+            Slot::Provider("eu-shop".into()).variable(),
+            "HOOKBOOK_PROVIDER_KEY_EU_SHOP"
+        );
     }
 }

@@ -107,6 +107,7 @@ impl Rig {
             .parse::<Config>()
             .unwrap()
             .slots()
+            .into_iter()
             .filter(|slot| !matches!(slot, Slot::Provider(_)))
         {
             self.add_secret(&slot, if slot == Slot::Api { API_KEY } else { SECRET });

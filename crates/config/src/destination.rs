@@ -1,0 +1,61 @@
+//! A destination: a place to which notices are sent.
+
+use std::collections::BTreeSet;
+
+use hookbook_books::{DestinationName, EndpointName};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+/// The settings of one destination.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// Names the destination.
+    pub name: DestinationName,
+    /// Where its notices go.
+    pub address: Address,
+    pub(crate) types: BTreeSet<NoticeType>,
+    pub(crate) endpoints: Option<BTreeSet<EndpointName>>,
+    pub(crate) notify_from: Option<Timestamp>,
+}
+
+/// Where notices go.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Address {
+    /// They are signed, and posted to this URL.
+    Url(Url),
+    /// They are published on the EventBridge bus of this name.
+    EventBus(String),
+}
+
+/// What a notice can tell of.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+pub enum NoticeType {
+    /// What the app sees of a subscription has changed.
+    #[serde(rename = "subscription.changed")]
+    #[strum(serialize = "subscription.changed")]
+    SubscriptionChanged,
+    /// What the app sees of a payment, refund or dispute has changed.
+    #[serde(rename = "ledger.changed")]
+    #[strum(serialize = "ledger.changed")]
+    LedgerChanged,
+    /// An event has been settled, whatever its effect.
+    #[serde(rename = "event.received")]
+    #[strum(serialize = "event.received")]
+    EventReceived,
+}
+
+impl Destination {
+    /// Tells whether the destination is told of something that happened on this endpoint at this
+    /// time.
+    pub fn wants(&self, kind: NoticeType, endpoint: &EndpointName, happened: Timestamp) -> bool {
+        let wants_endpoint = self
+            .endpoints
+            .as_ref()
+            .is_none_or(|names| names.contains(endpoint));
+        let is_recent = self.notify_from.is_none_or(|from| happened >= from);
+        self.types.contains(&kind) && wants_endpoint && is_recent
+    }
+}

@@ -1,0 +1,145 @@
+//! Reads and checks `hookbook.toml`. Every error names its line.
+
+mod destination;
+mod endpoint;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use serde::Deserialize;
+use toml::Spanned;
+
+use self::destination::DestinationTable;
+use self::endpoint::EndpointTable;
+use crate::Config;
+
+const MAX_NAME_BYTES: usize = 40;
+
+/// Why a text is not valid settings.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct ConfigError {
+    line: usize,
+    message: String,
+}
+
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        let file = toml::from_str(text).map_err(Fault::from);
+        file.and_then(File::check)
+            .map_err(|fault| fault.with_line_in(text))
+    }
+}
+
+/// Reads a length of time such as `90m`, `24h` or `7d`. A day is 24 hours.
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
+    let span: Span = text.parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// An error whose place in the file is still an offset in bytes.
+struct Fault {
+    offset: usize,
+    message: String,
+}
+
+impl Fault {
+    fn at<T>(value: &Spanned<T>, message: impl ToString) -> Self {
+        Self {
+            offset: value.span().start,
+            message: message.to_string(),
+        }
+    }
+
+    fn with_line_in(self, text: &str) -> ConfigError {
+        let before = text.bytes().take(self.offset);
+        ConfigError {
+            line: 1 + before.filter(|&byte| byte == b'\n').count(),
+            message: self.message,
+        }
+    }
+}
+
+impl From<toml::de::Error> for Fault {
+    fn from(error: toml::de::Error) -> Self {
+        Self {
+            offset: error.span().unwrap_or_default().start,
+            message: error.message().into(),
+        }
+    }
+}
+
+/// The file as it is written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    endpoints: BTreeMap<Spanned<String>, EndpointTable>,
+    #[serde(default)]
+    destinations: BTreeMap<Spanned<String>, DestinationTable>,
+}
+
+impl File {
+    fn check(self) -> Result<Config, Fault> {
+        // A file that was saved empty would otherwise turn every delivery away.
+        if self.endpoints.is_empty() {
+            return Err(Fault {
+                offset: 0,
+                message: "there are no endpoints; add a table such as [endpoints.stripe]".into(),
+            });
+        }
+        check_names(self.endpoints.keys())?;
+        check_names(self.destinations.keys())?;
+
+        let mut config = Config {
+            endpoints: BTreeMap::new(),
+            destinations: BTreeMap::new(),
+        };
+        for (name, table) in self.endpoints {
+            let endpoint = table.check(name.get_ref())?;
+            if let Some(other) = config.endpoint_at(&endpoint.path) {
+                let message = format!(
+                    "the path {} is taken by endpoint `{}`",
+                    other.path, other.name
+                );
+                return Err(Fault::at(&name, message));
+            }
+            config.endpoints.insert(endpoint.name.clone(), endpoint);
+        }
+        for (name, table) in self.destinations {
+            let destination = table.check(&name, &config)?;
+            config
+                .destinations
+                .insert(destination.name.clone(), destination);
+        }
+        Ok(config)
+    }
+}
+
+/// Names go into keys, into the paths of parameters and into the names of variables.
+fn check_names<'a>(names: impl Iterator<Item = &'a Spanned<String>>) -> Result<(), Fault> {
+    let mut as_in_variables = BTreeSet::new();
+    for name in names {
+        let text = name.get_ref();
+        if !is_valid_name(text) {
+            let message = format!(
+                "the name {text:?} must be 1 to {MAX_NAME_BYTES} lower-case letters, digits, \
+                 `-` or `_`"
+            );
+            return Err(Fault::at(name, message));
+        }
+        if !as_in_variables.insert(text.replace('-', "_")) {
+            let message = format!("the name {text:?} differs from another only in `-` and `_`");
+            return Err(Fault::at(name, message));
+        }
+    }
+    Ok(())
+}
+
+fn is_valid_name(name: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_allowed)
+}
