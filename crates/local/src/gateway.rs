@@ -1,18 +1,25 @@
-//! API Gateway's part: turns HTTP into a request with a whole body and a whole URL.
+//! Plays API Gateway: turns HTTP into a request with a whole body and a whole URL.
+
+use std::io;
 
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
-use axum::http::{Response, StatusCode, header::HOST};
-use axum::response::IntoResponse;
-use axum::serve::ListenerExt;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-/// API Gateway's own limit. The door's is lower, and the door answers for it.
+use crate::serve;
+
+/// This is API Gateway's own limit. The receiver has a lower one, which it enforces itself.
 const MAX_REQUEST_BYTES: usize = 10 << 20;
 
-pub async fn serve_gateway<H, F>(listener: TcpListener, handler: H) -> std::io::Result<()>
+/// Hands every request that reaches `listener` to `handler`, whatever its method and path.
+///
+/// A body of more than 10 MiB is answered with 413, and a panic in the handler with 500.
+pub async fn serve_gateway<H, F>(listener: TcpListener, handler: H) -> io::Result<()>
 where
     H: Fn(Request<Bytes>) -> F + Clone + Send + Sync + 'static,
     F: Future<Output = Response<String>> + Send + 'static,
@@ -20,32 +27,30 @@ where
     let route = move |request: Request| async move {
         let (mut parts, body) = request.into_parts();
         let Ok(body) = to_bytes(body, MAX_REQUEST_BYTES).await else {
-            let error =
-                json!({"error": {"type": "body_too_large", "message": "Body is too large."}});
-            return (StatusCode::PAYLOAD_TOO_LARGE, Json(error)).into_response();
+            return body_too_large();
         };
-        let header = |name| {
-            parts
-                .headers
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-        };
-        let (protocol, host) = (
-            header("x-forwarded-proto").unwrap_or("http"),
-            header(HOST.as_str()).unwrap_or("localhost"),
-        );
-        if let Ok(url) = format!("{protocol}://{host}{}", parts.uri).parse() {
+        if let Some(url) = whole_url(&parts) {
             parts.uri = url;
         }
-        // On a task of its own, so that it runs to its end as a Lambda does when the client hangs up.
-        match tokio::spawn(handler(Request::from_parts(parts, body))).await {
+        // A Lambda runs to its end even if the client hangs up, and so does a task of its own.
+        let invocation = tokio::spawn(handler(Request::from_parts(parts, body)));
+        match invocation.await {
             Ok(response) => response.map(Body::from),
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
     };
-    axum::serve(
-        listener.tap_io(|stream| drop(stream.set_nodelay(true))),
-        Router::new().fallback(route),
-    )
-    .await
+    serve(listener, Router::new().fallback(route)).await
+}
+
+/// Returns the URL that the client called, which some senders sign.
+fn whole_url(request: &Parts) -> Option<Uri> {
+    let header = |name: &str| request.headers.get(name)?.to_str().ok();
+    let protocol = header("x-forwarded-proto").unwrap_or("http");
+    let host = header("host").unwrap_or("localhost");
+    format!("{protocol}://{host}{}", request.uri).parse().ok()
+}
+
+fn body_too_large() -> Response {
+    let body = json!({"error": {"type": "body_too_large", "message": "Body is too large."}});
+    (StatusCode::PAYLOAD_TOO_LARGE, Json(body)).into_response()
 }
