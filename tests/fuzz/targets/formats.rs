@@ -1,80 +1,123 @@
-//! Every format, and the merge of what it reads. Each line of the input is `NUMBER NUMBER JSON`: it picks one of the
-//! model's events and one place in it, and puts the JSON there.
+//! Fuzzes every format, and the merge of what it reads.
+//!
+//! Each line of the input is `NUMBER NUMBER JSON`. The first number picks a valid event, the second
+//! picks a place in that event, and the JSON is put there.
 #![no_main]
 
 use std::sync::LazyLock;
 
-use hookbook_books::{Books, Fact, Rules};
-use hookbook_providers::{Document, Source, provider_of};
+use hookbook_books::{Books, Fact, Reading, Rules};
 use hookbook_model::{Plan, Provider, World};
+use hookbook_providers::{Document, Source, provider_of};
 use serde_json::{Value, json};
 
-static EVENTS: LazyLock<Vec<(&str, Value)>> = LazyLock::new(|| {
-    let of = |format, provider| {
-        World::new(Plan::new(1, provider, 12))
-            .events
-            .into_iter()
-            .map(move |event| (format, event.body))
+#[derive(Clone)]
+struct Event {
+    format: &'static str,
+    body: Value,
+}
+
+static VALID_EVENTS: LazyLock<Vec<Event>> = LazyLock::new(|| {
+    let mut events = plain_events();
+    events.extend(model_events("stripe", Provider::Stripe));
+    events.extend(model_events("paddle", Provider::Paddle));
+    events
+});
+
+libfuzzer_sys::fuzz_target!(|input: &str| fuzz(input));
+
+fn fuzz(input: &str) {
+    let facts: Vec<Fact> = input.lines().filter_map(facts_of).flatten().collect();
+    let books: Books = facts.iter().cloned().collect();
+    let reversed_and_repeated: Books = facts.iter().rev().chain(&facts).cloned().collect();
+    assert_eq!(books, reversed_and_repeated);
+
+    // No amount or date may make these panic.
+    books.derived();
+    for record in books.records() {
+        record.view();
+    }
+}
+
+/// Returns the facts of the event that a line describes, if it describes one that can be read.
+fn facts_of(line: &str) -> Option<Vec<Fact>> {
+    let event = mutated_event(line)?;
+    let rules = Rules::new(event.format.into());
+    let provider = provider_of(&rules.format).expect("a known format");
+    let document = Document {
+        id: &line.into(),
+        json: &event.body.to_string(),
+        source: Source::Event,
     };
-    let data = json!({"invoice": "in", "refund": "re", "subscription": "sub", "amount": 9, "currency": "usd", "paidThrough": 9});
-    let plain = [
+    let reading = provider.read(&rules, &document).ok()?;
+    check_round_trip(&reading);
+    Some(reading.facts(&rules))
+}
+
+/// Checks that a reading comes back from storage as it went in.
+fn check_round_trip(reading: &Reading) {
+    let stored = serde_json::to_string(reading).expect("a reading can be stored");
+    let loaded: Reading = serde_json::from_str(&stored).expect("a stored reading can be loaded");
+    assert_eq!(loaded, *reading);
+}
+
+fn mutated_event(line: &str) -> Option<Event> {
+    let mut words = line.splitn(3, ' ');
+    let event_choice: usize = words.next()?.parse().ok()?;
+    let place_choice: usize = words.next()?.parse().ok()?;
+    let replacement: Value = serde_json::from_str(words.next()?).ok()?;
+
+    let mut event = VALID_EVENTS[event_choice % VALID_EVENTS.len()].clone();
+    let mut places = Vec::new();
+    collect_places(&event.body, String::new(), &mut places);
+    let place = &places[place_choice % places.len()];
+    *event.body.pointer_mut(place)? = replacement;
+    Some(event)
+}
+
+/// Adds the JSON Pointer of everything within `value`, and then its own, which is `here`.
+fn collect_places(value: &Value, here: String, places: &mut Vec<String>) {
+    match value {
+        Value::Object(members) => {
+            for (name, member) in members {
+                collect_places(member, format!("{here}/{name}"), places);
+            }
+        }
+        Value::Array(elements) => {
+            for (index, element) in elements.iter().enumerate() {
+                collect_places(element, format!("{here}/{index}"), places);
+            }
+        }
+        _ => {}
+    }
+    places.push(here);
+}
+
+fn plain_events() -> Vec<Event> {
+    let event_types = [
         "invoice.paid",
         "invoice.refunded",
         "customer.subscription.deleted",
     ];
-    let plain = plain.map(|kind| {
-        (
-            "plain",
-            json!({"type": kind, "created": 1, "data": data}),
-        )
+    let data = json!({
+        "invoice": "in",
+        "refund": "re",
+        "subscription": "sub",
+        "amount": 9,
+        "currency": "usd",
+        "paidThrough": 9,
     });
-    plain
-        .into_iter()
-        .chain(of("stripe", Provider::Stripe))
-        .chain(of("paddle", Provider::Paddle))
-        .collect()
-});
-
-fn places(value: &Value, here: String, all: &mut Vec<String>) {
-    match value {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(key, value)| places(value, format!("{here}/{key}"), all)),
-        Value::Array(list) => list
-            .iter()
-            .enumerate()
-            .for_each(|(index, value)| places(value, format!("{here}/{index}"), all)),
-        _ => {}
-    }
-    all.push(here);
+    let events = event_types.map(|event_type| Event {
+        format: "plain",
+        body: json!({"type": event_type, "created": 1, "data": data}),
+    });
+    events.into()
 }
 
-fn facts_of(line: &str) -> Option<Vec<Fact>> {
-    let mut words = line.splitn(3, ' ');
-    let (event, place): (usize, usize) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
-    let ((format, mut body), mut all) = (EVENTS[event % EVENTS.len()].clone(), Vec::new());
-    places(&body, String::new(), &mut all);
-    *body.pointer_mut(&all[place % all.len()])? = serde_json::from_str(words.next()?).ok()?;
-    let rules = Rules::new(format.into());
-    let reading = provider_of(&rules.format).expect("a known format").read(&rules,
-        &Document {
-            id: &line.into(),
-            json: &body.to_string(),
-            source: Source::Event,
-        },
-    )
-    .ok()?;
-    assert_eq!(
-        serde_json::from_str(&serde_json::to_string(&reading).expect("it is stored")).ok(),
-        Some(reading.clone())
-    );
-    Some(reading.facts(&rules))
+fn model_events(format: &'static str, provider: Provider) -> impl Iterator<Item = Event> {
+    let world = World::new(Plan::new(1, provider, 12));
+    world.events.into_iter().map(move |event| Event {
+        format,
+        body: event.body,
+    })
 }
-
-libfuzzer_sys::fuzz_target!(|input: &str| {
-    let facts: Vec<Fact> = input.lines().filter_map(facts_of).flatten().collect();
-    let books: Books = facts.iter().cloned().collect();
-    assert_eq!(books, facts.iter().rev().chain(&facts).cloned().collect());
-    books.derived();
-    for record in books.records() { record.view(); }
-});
