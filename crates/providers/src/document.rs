@@ -53,6 +53,9 @@ pub struct Link {
 impl dyn Provider {
     /// Reads a document into facts.
     pub fn read(&self, rules: &Rules, document: &Document) -> Result<Reading, Unreadable> {
+        if !self.keeps_books() {
+            return Ok(Reading::default());
+        }
         let root = Object::root(document.json)?;
         let mut reader = Reader {
             rules,

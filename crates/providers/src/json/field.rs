@@ -18,10 +18,10 @@ const ID: &str = "a string of 1 to 255 bytes";
 const REFERENCE: &str = "a string of 1 to 500 bytes";
 const INTEGER: &str = "a whole number";
 const CURRENCY: &str = "a currency code such as \"usd\"";
-pub(crate) const AMOUNT: &str = "a whole number of minor units, from 0 to 999999999999";
-pub(crate) const AMOUNT_IN_TEXT: &str =
+const AMOUNT: &str = "a whole number of minor units, from 0 to 999999999999";
+const AMOUNT_IN_TEXT: &str =
     "a string that holds a whole number of minor units, from 0 to 999999999999";
-pub(crate) const TIME: &str = "Unix seconds or an RFC 3339 time with an offset, from 1970 to 9999";
+const TIME: &str = "Unix seconds or an RFC 3339 time with an offset, from 1970 to 9999";
 
 /// Reads an id, or the id of an object that was expanded in its place.
 pub(crate) fn id<'de, D: Deserializer<'de>, T: From<String>>(field: D) -> Result<T, D::Error> {
@@ -63,12 +63,6 @@ pub(crate) fn optional_amount<'de, D: Deserializer<'de>>(
 /// Reads minor units that are written as a string.
 pub(crate) fn amount_in_text<'de, D: Deserializer<'de>>(field: D) -> Result<i64, D::Error> {
     required(field, AMOUNT_IN_TEXT, amount_in_string)
-}
-
-pub(crate) fn optional_amount_in_text<'de, D: Deserializer<'de>>(
-    field: D,
-) -> Result<Option<i64>, D::Error> {
-    optional(field, AMOUNT_IN_TEXT, amount_in_string)
 }
 
 /// Reads a currency's code, in either letter case.
@@ -204,7 +198,7 @@ fn optional<'de, D: Deserializer<'de>, T>(
     }
 }
 
-pub(super) fn missing(expected: &str) -> String {
+fn missing(expected: &str) -> String {
     format!("is missing: expected {expected}")
 }
 

@@ -4,11 +4,16 @@
 //! [`field`], and calls [`Object::parse`]. A field's name may be a dotted path. An absent field
 //! reads as null, so its shape decides whether that is an error.
 //!
+//! A bad value must fail an event only if it is needed. So a field whose need depends on another is
+//! not declared, and is read by itself with [`Object::field`] or [`Object::either`].
+//!
 //! A tree of a whole body would take up to 200 times the body's size, so none is ever built.
 
 mod deserializer;
 pub(crate) mod field;
 mod text;
+
+use std::fmt::Display;
 
 use serde::Deserialize;
 
@@ -23,18 +28,33 @@ pub struct Unreadable(pub(crate) String);
 
 pub(crate) type Result<T, E = Unreadable> = std::result::Result<T, E>;
 
+/// One of the functions in [`field`].
+type Shape<'a, T> = fn(Json<'a>) -> serde_json::Result<T>;
+
 /// An object that has not been parsed yet, and its place in the document.
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub(crate) json: Json<'a>,
     /// Empty for the document itself.
     path: &'static str,
+    /// When set, the object is not the one at `path`, but an element of one of its lists.
+    element: Option<Element>,
+}
+
+#[derive(Clone, Copy)]
+struct Element {
+    list: &'static str,
+    index: usize,
 }
 
 impl<'a> Object<'a> {
     pub(crate) fn root(document: &'a str) -> Result<Self> {
         match serde_json::from_str(document) {
-            Ok(json) => Ok(Self { json, path: "" }),
+            Ok(json) => Ok(Self {
+                json,
+                path: "",
+                element: None,
+            }),
             Err(error) => Err(Unreadable(format!(
                 "the body is not JSON that can be read: {error}"
             ))),
@@ -46,6 +66,7 @@ impl<'a> Object<'a> {
         Self {
             json: self.json.at(path),
             path,
+            element: None,
         }
     }
 
@@ -68,22 +89,52 @@ impl<'a> Object<'a> {
             .map_err(|error| self.fault(error.path(), error.inner()))
     }
 
+    /// Reads one field.
+    pub(crate) fn field<T>(self, path: &str, shape: Shape<'a, T>) -> Result<T> {
+        shape(self.at(path)).map_err(|error| self.fault(path, error))
+    }
+
+    /// Reads one of two fields that mean the same, and leaves the other unread.
+    pub(crate) fn either<T>(
+        self,
+        preferred: &str,
+        fallback: &str,
+        shape: Shape<'a, T>,
+    ) -> Result<T> {
+        self.field(self.choose(preferred, fallback), shape)
+    }
+
+    /// Returns the path `preferred`, unless only `fallback` holds anything.
+    pub(crate) fn choose<'p>(self, preferred: &'p str, fallback: &'p str) -> &'p str {
+        if self.at(preferred).is_null() && !self.at(fallback).is_null() {
+            fallback
+        } else {
+            preferred
+        }
+    }
+
+    /// Returns the elements of a list, unparsed. An absent list is empty.
+    pub(crate) fn list(self, list: &'static str) -> Result<Vec<Self>> {
+        debug_assert!(self.element.is_none(), "an error can name only one list");
+        let elements: Vec<Json> = self.field(list, Vec::deserialize)?;
+        let objects = elements.into_iter().enumerate().map(|(index, json)| Self {
+            json,
+            path: self.path,
+            element: Some(Element { list, index }),
+        });
+        Ok(objects.collect())
+    }
+
     /// Reads the object's own id.
     pub(crate) fn id<T: From<String>>(self) -> Result<T> {
-        #[derive(Deserialize)]
-        struct Identified {
-            #[serde(deserialize_with = "field::id")]
-            id: String,
-        }
-        self.parse().map(|Identified { id }| id.into())
+        self.field("id", field::id)
     }
 
-    /// Returns the error for an optional field that has turned out to be needed.
-    pub(crate) fn missing(self, path: &str, expected: &str) -> Unreadable {
-        self.fault(path, field::missing(expected))
-    }
-
-    fn fault(self, field: impl std::fmt::Display, what: impl std::fmt::Display) -> Unreadable {
+    fn fault(self, field: impl Display, what: impl Display) -> Unreadable {
+        let field = match self.element {
+            Some(Element { list, index }) => format!("{list}[{index}].{field}"),
+            None => field.to_string(),
+        };
         match self.path {
             "" => Unreadable(format!("`{field}` {what}")),
             object => Unreadable(format!("`{object}.{field}` {what}")),

@@ -29,3 +29,23 @@ impl Provider for RecordOnly {
         false
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hookbook_books::Reading;
+
+    use super::*;
+    use crate::{Document, Source};
+
+    #[test]
+    fn a_body_need_not_be_json() {
+        let document = Document {
+            id: &"evt_1".into(),
+            json: "a=b",
+            source: Source::Event,
+        };
+        let provider: &dyn Provider = &RecordOnly;
+        let reading = provider.read(&Rules::new("none".into()), &document);
+        assert_eq!(reading, Ok(Reading::default()));
+    }
+}

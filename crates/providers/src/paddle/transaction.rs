@@ -12,10 +12,6 @@ use crate::json::{Object, Result, field};
 
 #[derive(Deserialize)]
 struct Transaction {
-    #[serde(deserialize_with = "field::id")]
-    id: PaymentId,
-    #[serde(rename = "status", deserialize_with = "state")]
-    state: CheckoutState,
     #[serde(deserialize_with = "field::word")]
     origin: String,
     #[serde(deserialize_with = "field::optional_id")]
@@ -48,40 +44,33 @@ fn state<'de, D: Deserializer<'de>>(field: D) -> Result<CheckoutState, D::Error>
     })
 }
 
-#[derive(Deserialize)]
-struct Period {
-    #[serde(
-        rename = "billing_period.ends_at",
-        deserialize_with = "field::optional_time"
-    )]
-    end: Option<Timestamp>,
-}
-
 pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result<()> {
-    let transaction: Transaction = object.parse()?;
-    if transaction.state == CheckoutState::Pending {
+    let id: PaymentId = object.id()?;
+    let state = object.field("status", state)?;
+    if state == CheckoutState::Pending {
         return Ok(());
     }
+    let transaction: Transaction = object.parse()?;
     if transaction.began_in_a_checkout() {
         let checkout = Checkout {
-            state: transaction.state,
+            state,
             subscription: transaction.subscription_id.clone(),
         };
         reader
             .reading
-            .add(Fact::checkout(&transaction.id.as_str().into(), checkout));
+            .add(Fact::checkout(&id.as_str().into(), checkout));
     }
-    if transaction.state != CheckoutState::Complete {
+    if state != CheckoutState::Complete {
         return Ok(());
     }
     if let Some(subscription) = transaction.renewed_subscription() {
-        let period: Period = object.parse()?;
+        let paid_through = object.field("billing_period.ends_at", field::optional_time)?;
         let customer = transaction.customer_id.clone();
         reader.reading.add(Fact::subscription_paid(
             subscription,
             stamp,
             customer,
-            period.end,
+            paid_through,
         ));
     }
     let links = Links {
@@ -89,24 +78,23 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
         customer: transaction.customer_id,
         ..Links::default()
     };
-    reader.reading.add(Fact::payment(
-        &transaction.id,
-        payment(stamp, object, links)?,
-    ));
+    reader
+        .reading
+        .add(Fact::payment(&id, payment(stamp, object, links)?));
     Ok(())
 }
 
 #[derive(Deserialize)]
 struct Cash {
     payments: Vec<Attempt>,
-    #[serde(rename = "details.totals")]
-    totals: Totals,
     #[serde(deserialize_with = "field::currency")]
     currency_code: Currency,
     #[serde(deserialize_with = "field::optional_time")]
     billed_at: Option<Timestamp>,
     #[serde(deserialize_with = "field::word")]
     status: String,
+    #[serde(rename = "details.totals.fee", deserialize_with = "field::word")]
+    fee: String,
 }
 
 #[derive(Deserialize)]
@@ -115,28 +103,19 @@ struct Attempt {
     captured_at: Option<Timestamp>,
 }
 
-/// The grand total is what is left after the customer's credit, so it is the cash.
-#[derive(Deserialize)]
-struct Totals {
-    #[serde(deserialize_with = "field::optional_amount_in_text")]
-    grand_total: Option<i64>,
-    #[serde(deserialize_with = "field::optional_amount_in_text")]
-    total: Option<i64>,
-    #[serde(deserialize_with = "field::lenient")]
-    grand_total_tax: Option<String>,
-    #[serde(deserialize_with = "field::lenient")]
-    tax: Option<String>,
-    #[serde(deserialize_with = "field::word")]
-    fee: String,
-}
-
 fn payment(stamp: &Stamp, transaction: Object, links: Links) -> Result<Payment> {
     let cash: Cash = transaction.parse()?;
-    let totals = cash.totals;
-    let Some(amount) = totals.grand_total.or(totals.total) else {
-        return Err(transaction.missing("details.totals.grand_total", field::AMOUNT_IN_TEXT));
-    };
-    let tax = totals.grand_total_tax.or(totals.tax).unwrap_or_default();
+    // The grand total is what is left after the customer's credit, so it is the cash.
+    let amount = transaction.either(
+        "details.totals.grand_total",
+        "details.totals.total",
+        field::amount_in_text,
+    )?;
+    let tax = transaction.either(
+        "details.totals.grand_total_tax",
+        "details.totals.tax",
+        field::word,
+    )?;
     let captured_at = cash
         .payments
         .iter()
@@ -150,7 +129,7 @@ fn payment(stamp: &Stamp, transaction: Object, links: Links) -> Result<Payment> 
     };
     let settlement = Settlement {
         status: cash.status,
-        fee: totals.fee.parse().ok(),
+        fee: cash.fee.parse().ok(),
     };
     Ok(Payment::new(stamp, paid, links).with_settlement(stamp, settlement))
 }

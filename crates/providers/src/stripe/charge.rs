@@ -2,7 +2,6 @@
 
 use hookbook_books::{
     Basis, Currency, CustomerId, Fact, IntentId, Links, ObjectId, Paid, PaymentId, Refunds,
-    SubscriptionId,
 };
 use serde::Deserialize;
 
@@ -66,23 +65,11 @@ impl Charge {
     }
 }
 
-#[derive(Deserialize)]
-struct Cash {
-    #[serde(deserialize_with = "field::optional_amount")]
-    amount_captured: Option<i64>,
-    /// Older versions have only this.
-    #[serde(deserialize_with = "field::optional_amount")]
-    amount: Option<i64>,
-    #[serde(deserialize_with = "field::optional_id")]
-    subscription: Option<SubscriptionId>,
-}
-
 fn payment(sighting: &Sighting) -> Result<Vec<Fact>> {
-    let cash: Cash = sighting.object.parse()?;
-    let Some(amount) = cash.amount_captured.or(cash.amount) else {
-        return Err(sighting.object.missing("amount_captured", field::AMOUNT));
-    };
-    let charge: Charge = sighting.object.parse()?;
+    let object = sighting.object;
+    // Older versions have only `amount`.
+    let amount = object.either("amount_captured", "amount", field::amount)?;
+    let charge: Charge = object.parse()?;
     let intent = charge.intent();
     let paid = Paid {
         amount,
@@ -91,7 +78,7 @@ fn payment(sighting: &Sighting) -> Result<Vec<Fact>> {
         at: sighting.date()?,
     };
     let links = Links {
-        subscription: cash.subscription,
+        subscription: object.field("subscription", field::optional_id)?,
         customer: charge.customer,
         ..Links::default()
     };

@@ -1,7 +1,6 @@
 //! Stripe's dispute object.
 
 use hookbook_books::{Currency, Dispute, Fact, Movement};
-use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::event::Sighting;
@@ -11,20 +10,10 @@ use crate::json::{Result, field};
 
 #[derive(Deserialize)]
 struct StripeDispute {
-    balance_transactions: Vec<BalanceTransaction>,
     #[serde(deserialize_with = "field::amount")]
     amount: i64,
     #[serde(deserialize_with = "field::currency")]
     currency: Currency,
-}
-
-/// It is in the settlement currency, so it gives only the direction and the day.
-#[derive(Deserialize)]
-struct BalanceTransaction {
-    #[serde(deserialize_with = "field::integer")]
-    amount: i64,
-    #[serde(deserialize_with = "field::time")]
-    created: Timestamp,
 }
 
 /// One of the two ways in which a dispute moves money.
@@ -44,51 +33,42 @@ const REINSTATEMENT: Direction = Direction {
     verb: "funds_reinstated",
 };
 
-impl StripeDispute {
-    /// Returns the movements in one direction, oldest first.
-    fn movements(&self, direction: &Direction, sighting: &Sighting) -> Vec<Movement> {
-        let transactions = self.balance_transactions.iter();
-        let in_direction =
-            transactions.filter(|transaction| (direction.has_sign)(transaction.amount));
-        let mut times: Vec<_> = in_direction
-            .map(|transaction| transaction.created)
-            .collect();
-        if times.is_empty() && sighting.verb == Some(direction.verb) {
+impl Direction {
+    /// Returns the movements of `amount` that the dispute shows in this direction, oldest first.
+    fn movements(&self, sighting: &Sighting, amount: i64) -> Result<Vec<Movement>> {
+        let mut times = Vec::new();
+        // These are in the settlement currency, so they give only the direction and the day.
+        for transaction in sighting.object.list("balance_transactions")? {
+            if (self.has_sign)(transaction.field("amount", field::integer)?) {
+                times.push(transaction.field("created", field::time)?);
+            }
+        }
+        if times.is_empty() && sighting.verb == Some(self.verb) {
             times.push(sighting.stamp.at);
         }
         times.sort_unstable();
-        times
+        Ok(times
             .into_iter()
-            .map(|at| Movement {
-                at,
-                amount: self.amount,
-            })
-            .collect()
+            .map(|at| Movement { at, amount })
+            .collect())
     }
 }
 
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
-    let shown: StripeDispute = sighting.object.parse()?;
+    let StripeDispute { amount, currency } = sighting.object.parse()?;
+    let withdrawals = WITHDRAWAL.movements(sighting, amount)?;
+    let reinstatements = REINSTATEMENT.movements(sighting, amount)?;
     let links = links_through_intent(sighting.object)?;
-    let mut dispute = Dispute::new(&sighting.stamp, shown.currency.clone(), links);
+    let mut dispute = Dispute::new(&sighting.stamp, currency, links);
 
     // Every event lists all movements so far, so "the second withdrawal" means the same in each.
-    for (number, movement) in shown
-        .movements(&WITHDRAWAL, sighting)
-        .into_iter()
-        .enumerate()
-    {
+    for (number, movement) in withdrawals.into_iter().enumerate() {
         dispute.add_withdrawal(number.to_string(), movement);
     }
-    for (number, movement) in shown
-        .movements(&REINSTATEMENT, sighting)
-        .into_iter()
-        .enumerate()
-    {
+    for (number, movement) in reinstatements.into_iter().enumerate() {
         dispute.add_reinstatement(number.to_string(), movement);
     }
-    reader
-        .reading
-        .add(Fact::dispute(&sighting.object.id()?, dispute));
+    let id = sighting.object.id()?;
+    reader.reading.add(Fact::dispute(&id, dispute));
     Ok(())
 }

@@ -1,22 +1,13 @@
 //! Ties refunds and disputes to their payment, through the attempt to collect that they all name.
 
 use hookbook_books::{Fact, IntentId, Links, Paid, Payment, PaymentId};
-use serde::Deserialize;
 
 use super::event::Sighting;
 use crate::json::{Object, Result, field};
 
 /// Returns the payment intent that an object names or, where there is none, its charge.
 pub(super) fn intent_of(object: Object) -> Result<Option<IntentId>> {
-    #[derive(Deserialize)]
-    struct Named {
-        #[serde(deserialize_with = "field::optional_id")]
-        payment_intent: Option<IntentId>,
-        #[serde(deserialize_with = "field::optional_id")]
-        charge: Option<IntentId>,
-    }
-    let named: Named = object.parse()?;
-    Ok(named.payment_intent.or(named.charge))
+    object.either("payment_intent", "charge", field::optional_id)
 }
 
 /// Returns the links of a refund or dispute, which names nothing but the attempt.

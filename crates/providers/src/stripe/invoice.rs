@@ -1,8 +1,6 @@
 //! Stripe's invoices: the money that they bring in, and the period that they pay for.
 
-use hookbook_books::{
-    Basis, Currency, CustomerId, Fact, IntentId, Links, ObjectKind, Paid, PaymentId, SubscriptionId,
-};
+use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid};
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -11,34 +9,24 @@ use super::intent::{intent_of, payment_facts};
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
-/// Whose invoice it is.
-#[derive(Deserialize)]
-struct Parties {
-    #[serde(deserialize_with = "field::optional_id")]
-    subscription: Option<SubscriptionId>,
-    #[serde(
-        rename = "parent.subscription_details.subscription",
-        deserialize_with = "field::optional_id"
-    )]
-    subscription_since_basil: Option<SubscriptionId>,
-    #[serde(deserialize_with = "field::optional_id")]
-    customer: Option<CustomerId>,
-}
+const SUBSCRIPTION_SINCE_BASIL: &str = "parent.subscription_details.subscription";
 
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let invoice = sighting.object;
     if sighting.stamp.fetched && invoice.at("status").word() != "paid" {
         return Ok(());
     }
-    let parties: Parties = invoice.parse()?;
     let links = Links {
-        subscription: parties.subscription.or(parties.subscription_since_basil),
-        customer: parties.customer,
+        subscription: invoice.either(
+            "subscription",
+            SUBSCRIPTION_SINCE_BASIL,
+            field::optional_id,
+        )?,
+        customer: invoice.field("customer", field::optional_id)?,
         ..Links::default()
     };
     if let Some(subscription) = &links.subscription {
-        let lines: Lines = invoice.parse()?;
-        let paid_through = lines.paid_through(invoice)?;
+        let paid_through = paid_through(invoice)?;
         let customer = links.customer.clone();
         reader.reading.add(Fact::subscription_paid(
             subscription,
@@ -47,7 +35,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
             paid_through,
         ));
         // The subscription's own lines come last, so they are the ones that a full page cuts off.
-        if lines.has_more {
+        if invoice.field("lines.has_more", field::is_true)? {
             reader
                 .reading
                 .set_missing(ObjectKind::Invoice, invoice.id()?);
@@ -56,31 +44,25 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     add_under(reader, Basis::Invoices, payment(sighting, links))
 }
 
-#[derive(Deserialize)]
-struct Lines {
-    #[serde(rename = "lines.data")]
-    lines: Vec<Line>,
-    #[serde(rename = "lines.has_more", deserialize_with = "field::is_true")]
-    has_more: bool,
+/// Returns the greatest end among the lines that pay for time on the subscription.
+fn paid_through(invoice: Object) -> Result<Option<Timestamp>> {
+    let mut greatest = None;
+    for line in invoice.list("lines.data")? {
+        if pays_for_time(line)? {
+            let end = line.field("period.end", field::time)?;
+            greatest = greatest.max(Some(end));
+        }
+    }
+    Ok(greatest)
 }
 
-impl Lines {
-    /// Returns the greatest end among the lines that pay for time on the subscription.
-    fn paid_through(&self, invoice: Object) -> Result<Option<Timestamp>> {
-        let mut greatest = None;
-        for (index, line) in self.lines.iter().enumerate() {
-            if !line.is_of_subscription() || line.is_credit() {
-                continue;
-            }
-            if line.period_end.is_none() {
-                return Err(
-                    invoice.missing(&format!("lines.data[{index}].period.end"), field::TIME)
-                );
-            }
-            greatest = greatest.max(line.period_end);
-        }
-        Ok(greatest)
+fn pays_for_time(object: Object) -> Result<bool> {
+    let line: Line = object.parse()?;
+    if !line.is_of_subscription() || line.is_credit() {
+        return Ok(false);
     }
+    let amount = object.field("amount", field::optional_integer)?;
+    Ok(amount.is_none_or(|amount| amount >= 0))
 }
 
 /// Since basil, what a line is for is told under `parent`.
@@ -96,10 +78,6 @@ struct Line {
     )]
     credits_items: bool,
     parent: LineParent,
-    #[serde(deserialize_with = "field::optional_integer")]
-    amount: Option<i64>,
-    #[serde(rename = "period.end", deserialize_with = "field::optional_time")]
-    period_end: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -134,7 +112,7 @@ impl Line {
     }
 
     fn is_credit(&self) -> bool {
-        self.credits_items || self.parent.credits_items || self.amount.is_some_and(i64::is_negative)
+        self.credits_items || self.parent.credits_items
     }
 }
 
@@ -174,45 +152,29 @@ fn payment(sighting: &Sighting, links: Links) -> Result<Vec<Fact>> {
 }
 
 fn sum_of_taxes(invoice: Object) -> Result<i64> {
-    #[derive(Deserialize)]
-    struct Taxes {
-        total_taxes: Option<Vec<Tax>>,
-        /// Its name before basil.
-        total_tax_amounts: Vec<Tax>,
+    // The second is its name before basil.
+    let taxes = invoice.choose("total_taxes", "total_tax_amounts");
+    let mut sum: i64 = 0;
+    for tax in invoice.list(taxes)? {
+        sum = sum.saturating_add(tax.field("amount", field::integer)?);
     }
-    #[derive(Deserialize)]
-    struct Tax {
-        #[serde(deserialize_with = "field::integer")]
-        amount: i64,
-    }
-    let taxes: Taxes = invoice.parse()?;
-    let taxes = taxes.total_taxes.unwrap_or(taxes.total_tax_amounts);
-    Ok(taxes
-        .iter()
-        .map(|tax| tax.amount)
-        .fold(0, i64::saturating_add))
+    Ok(sum)
 }
 
 /// Since basil, this is the only link from an attempt to its invoice. The money is the invoice's.
-#[derive(Deserialize)]
-struct InvoicePayment {
-    #[serde(deserialize_with = "field::id")]
-    invoice: PaymentId,
-    #[serde(
-        rename = "payment.payment_intent",
-        deserialize_with = "field::optional_id"
-    )]
-    payment_intent: Option<IntentId>,
-    #[serde(rename = "payment.charge", deserialize_with = "field::optional_id")]
-    charge: Option<IntentId>,
+pub(super) fn read_invoice_payment(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
+    add_under(reader, Basis::Invoices, link_to_invoice(sighting.object))
 }
 
-pub(super) fn read_invoice_payment(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
-    let facts = sighting.object.parse().map(|link: InvoicePayment| {
-        match link.payment_intent.or(link.charge) {
-            Some(intent) => vec![Fact::intent(&intent, link.invoice)],
-            None => Vec::new(),
-        }
-    });
-    add_under(reader, Basis::Invoices, facts)
+fn link_to_invoice(object: Object) -> Result<Vec<Fact>> {
+    let invoice = object.field("invoice", field::id)?;
+    let intent = object.either(
+        "payment.payment_intent",
+        "payment.charge",
+        field::optional_id,
+    )?;
+    Ok(match intent {
+        Some(intent) => vec![Fact::intent(&intent, invoice)],
+        None => Vec::new(),
+    })
 }

@@ -1,6 +1,6 @@
 //! Stripe's subscription object.
 
-use hookbook_books::{CustomerId, Item, PriceId, ProductId, Snapshot, Status, Step};
+use hookbook_books::{CustomerId, Item, Snapshot, Status, Step};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
@@ -14,8 +14,6 @@ struct Subscription {
     status: Status,
     #[serde(deserialize_with = "field::optional_time")]
     current_period_end: Option<Timestamp>,
-    #[serde(rename = "items.data")]
-    items: Vec<SubscriptionItem>,
     #[serde(rename = "items.has_more", deserialize_with = "field::is_true")]
     has_more_items: bool,
     #[serde(deserialize_with = "field::optional_id")]
@@ -26,41 +24,6 @@ struct Subscription {
     cancel_at_period_end: bool,
     #[serde(deserialize_with = "field::optional_time")]
     trial_end: Option<Timestamp>,
-}
-
-#[derive(Deserialize)]
-struct SubscriptionItem {
-    /// Since basil, each item has a period of its own.
-    #[serde(deserialize_with = "field::optional_time")]
-    current_period_end: Option<Timestamp>,
-    #[serde(deserialize_with = "field::optional_id")]
-    price: Option<PriceId>,
-    #[serde(rename = "price.lookup_key", deserialize_with = "field::lenient")]
-    lookup_key: Option<String>,
-    #[serde(rename = "price.product", deserialize_with = "field::optional_id")]
-    product: Option<ProductId>,
-    /// Versions from before prices have only a plan.
-    #[serde(deserialize_with = "field::optional_id")]
-    plan: Option<PriceId>,
-    #[serde(rename = "plan.product", deserialize_with = "field::optional_id")]
-    plan_product: Option<ProductId>,
-    #[serde(deserialize_with = "field::optional_integer")]
-    quantity: Option<i64>,
-}
-
-impl From<SubscriptionItem> for Item {
-    fn from(item: SubscriptionItem) -> Self {
-        let (price, product) = match item.price {
-            Some(price) => (Some(price), item.product),
-            None => (item.plan, item.plan_product),
-        };
-        Self {
-            price,
-            lookup_key: item.lookup_key,
-            product,
-            quantity: item.quantity,
-        }
-    }
 }
 
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
@@ -96,13 +59,14 @@ fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
     let subscription: Subscription = object.parse()?;
     let metadata = object.at("metadata");
 
-    // The subscription lasts as long as any of its items does.
-    let last_item_end = subscription
-        .items
-        .iter()
-        .filter_map(|item| item.current_period_end)
-        .max();
-    let current_period_end = subscription.current_period_end.max(last_item_end);
+    let mut items = Vec::new();
+    let mut current_period_end = subscription.current_period_end;
+    for element in object.list("items.data")? {
+        // Since basil, each item has a period of its own. The subscription lasts as long as any.
+        let end = element.field("current_period_end", field::optional_time)?;
+        current_period_end = current_period_end.max(end);
+        items.push(item(element)?);
+    }
     let cancel_at = match subscription.cancel_at {
         None if subscription.cancel_at_period_end => current_period_end,
         stated => stated,
@@ -118,7 +82,18 @@ fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
         truncated: subscription.has_more_items,
         ..Snapshot::default()
     };
-    snapshot.set_items(subscription.items.into_iter().map(Item::from).collect());
+    snapshot.set_items(items);
     snapshot.set_metadata(metadata.all_members());
     Ok(snapshot)
+}
+
+fn item(object: Object) -> Result<Item> {
+    // Versions from before prices have only a plan.
+    let price = object.choose("price", "plan");
+    Ok(Item {
+        price: object.field(price, field::optional_id)?,
+        lookup_key: object.at(price).member("lookup_key").scalar(),
+        product: object.field(&format!("{price}.product"), field::optional_id)?,
+        quantity: object.field("quantity", field::optional_integer)?,
+    })
 }

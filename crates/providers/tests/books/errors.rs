@@ -1,8 +1,9 @@
-//! An event that cannot be read fails with a message that names the field.
+//! A bad value fails its event if it is needed, with a message that names the field.
 
+use hookbook_books::Basis;
 use serde_json::{Value, json};
 
-use crate::support::{error_of, facts, paddle, plain_rules, stripe};
+use crate::support::{error_of, facts, paddle, plain_rules, stripe, with};
 
 #[track_caller]
 fn assert_starts_with(error: &str, start: &str) {
@@ -86,4 +87,71 @@ fn an_unknown_status_fails_by_name_and_an_unknown_type_has_no_effect() {
 
     let of_unknown_type = stripe::subscription_event("evt_a", "hibernated", 100, object);
     assert_eq!(facts(&stripe::rules(), &of_unknown_type), []);
+}
+
+#[test]
+fn a_bad_value_in_a_list_is_named_with_its_position() {
+    let mut invoice = stripe::invoice("in_1", 900, 5000);
+    invoice["lines"]["data"] = json!([{"type": "invoiceitem"}, {"type": "subscription"}]);
+    let event = stripe::event("evt_1", "invoice.paid", 1, invoice);
+    let error = error_of(&stripe::rules(), &event);
+    assert_starts_with(&error, "`data.object.lines.data[1].period.end` is missing");
+}
+
+/// A rebuild reads old events again, so it must accept whatever an earlier release accepted.
+#[test]
+fn a_bad_value_that_is_not_needed_fails_no_stripe_event() {
+    let events = |spare: Value| {
+        let one_off_line = json!({"amount": spare, "period": {"end": spare}});
+        let invoice = with(
+            stripe::invoice("in_1", 900, 5000),
+            json!({
+                "parent": {"subscription_details": {"subscription": spare}},
+                "lines": {"data": [one_off_line]},
+                "total_taxes": [],
+                "total_tax_amounts": spare,
+                "payment_intent": "pi_1",
+                "charge": spare,
+            }),
+        );
+        let link =
+            json!({"invoice": "in_1", "payment": {"payment_intent": "pi_1", "charge": spare}});
+        let charge = with(
+            stripe::charge(0),
+            json!({"amount_captured": 900, "amount": spare}),
+        );
+        let mut subscription = stripe::subscription("active", "A");
+        subscription["items"]["data"][0]["plan"] = spare.clone();
+        let dispute = json!({
+            "id": "dp_1",
+            "amount": 900,
+            "currency": "usd",
+            "balance_transactions": [{"amount": 0, "created": spare}],
+        });
+        [
+            stripe::event("evt_1", "invoice.paid", 1, invoice),
+            stripe::event("evt_2", "invoice_payment.paid", 1, link),
+            stripe::event("evt_3", "charge.succeeded", 1, charge),
+            stripe::subscription_event("evt_4", "updated", 1, subscription),
+            stripe::event("evt_5", "charge.dispute.closed", 1, dispute),
+        ]
+    };
+    for basis in [Basis::Invoices, Basis::Charges] {
+        let rules = stripe::rules_under(basis);
+        let facts_with = |spare| events(spare).map(|event| facts(&rules, &event));
+        assert_eq!(facts_with(json!(false)), facts_with(Value::Null));
+    }
+}
+
+#[test]
+fn a_bad_value_that_is_not_needed_fails_no_paddle_event() {
+    let facts_with = |spare: Value| {
+        let paid = paddle::transaction("paid", json!({"grand_total": "900", "total": spare}));
+        let draft = json!({"id": "txn_1", "status": "draft", "customer_id": spare});
+        [paid, draft].map(|data| {
+            let event = paddle::event("evt_1", "transaction.updated", "2026-01-01T00:00:00Z", data);
+            facts(&paddle::rules(), &event)
+        })
+    };
+    assert_eq!(facts_with(json!(false)), facts_with(Value::Null));
 }
