@@ -301,13 +301,14 @@ async fn reading_needs_a_key() {
 }
 
 #[tokio::test]
+#[ignore = "reads other people's payloads from ../shared/payloads"]
 async fn every_real_stripe_payload_is_acknowledged_and_processed() {
-    let Ok(files) = std::fs::read_dir(repository("../shared/payloads/stripe")) else {
-        return eprintln!("skipped: there is no ../shared/payloads");
-    };
-    let files: Vec<_> = files
+    let folder = repository("../shared/payloads/stripe");
+    let files: Vec<_> = std::fs::read_dir(&folder)
+        .unwrap_or_else(|error| panic!("cannot read {}: {error}", folder.display()))
         .map(|file| std::fs::read(file.unwrap().path()).unwrap())
         .collect();
+    assert!(!files.is_empty(), "{} is empty", folder.display());
     // An endpoint each, since some files share an event id.
     let mut dev = Dev::idle();
     dev.write(
