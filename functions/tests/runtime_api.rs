@@ -1,9 +1,10 @@
-//! The built binaries behind the Lambda Runtime API, with the events that API Gateway and SQS send.
+//! Runs the built binaries behind the Lambda Runtime API, on the events of API Gateway and SQS.
 #![expect(
     clippy::unwrap_used,
     reason = "a helper that cannot do its part should fail the test"
 )]
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use hookbook_local::{Dynamo, Function, Sqs, gateway_event};
@@ -16,6 +17,7 @@ const SECRET: &str = "whsec_not_for_real_use";
 const BODY: &str = "{\n  \"id\": \"evt_1\", \"type\": \"invoice.paid\", \"created\": 1767225600, \"note\": \"Zoë\",
   \"data\": {\"subscription\": \"sub_ada\", \"invoice\": \"in_1\", \"amount\": 900}\n}";
 
+/// The emulators that stand in for an AWS account.
 struct Account {
     dynamo: Dynamo,
     sqs: Sqs,
@@ -24,10 +26,8 @@ struct Account {
 
 impl Account {
     async fn new() -> Self {
-        let (dynamo, sqs) = (
-            Dynamo::start(None).await.unwrap(),
-            Sqs::start().await.unwrap(),
-        );
+        let dynamo = Dynamo::start(None).await.unwrap();
+        let sqs = Sqs::start().await.unwrap();
         Self {
             queue: sqs.create_queue("receipts").await.unwrap(),
             dynamo,
@@ -35,55 +35,76 @@ impl Account {
         }
     }
 
-    /// `HOOKBOOK_TEST_RUNNER` is a command that is given the function's name and runs it, such as a build for arm64.
+    /// Starts a function with these further variables.
+    ///
+    /// `HOOKBOOK_TEST_RUNNER` replaces the binary with a command that is given the function's name,
+    /// such as one that runs a build for arm64.
     async fn start(&self, binary: &str, more: &[(&str, &str)]) -> Function {
-        let mut command =
-            Command::new(std::env::var("HOOKBOOK_TEST_RUNNER").unwrap_or_else(|_| binary.into()));
-        command
-            .args(std::path::Path::new(binary).file_name())
-            .env_clear()
-            .stdout(Stdio::null())
-            .envs(more.iter().copied());
+        let program = std::env::var("HOOKBOOK_TEST_RUNNER").unwrap_or_else(|_| binary.into());
+        let name = Path::new(binary).file_name().unwrap();
+        let dynamo_url = format!("http://127.0.0.1:{}", self.dynamo.port);
+        let sqs_url = format!("http://127.0.0.1:{}", self.sqs.port);
+
+        let mut command = Command::new(program);
+        command.arg(name).env_clear().stdout(Stdio::null());
+        command.envs(more.iter().copied());
         command.envs([
             ("AWS_REGION", "us-east-1"),
             ("AWS_ACCESS_KEY_ID", "test"),
             ("AWS_SECRET_ACCESS_KEY", "test"),
-        ]);
-        command.envs([
+            ("AWS_ENDPOINT_URL_DYNAMODB", &dynamo_url),
+            ("AWS_ENDPOINT_URL", &sqs_url),
             ("HOOKBOOK_TABLE", Dynamo::TABLE),
             ("HOOKBOOK_QUEUE_URL", &self.queue),
             ("HOOKBOOK_SECRET_PAYMENTS", SECRET),
             ("HOOKBOOK_API_KEY", "key"),
         ]);
-        command.env(
-            "AWS_ENDPOINT_URL_DYNAMODB",
-            format!("http://127.0.0.1:{}", self.dynamo.port),
-        );
-        Function::start(command.env(
-            "AWS_ENDPOINT_URL",
-            format!("http://127.0.0.1:{}", self.sqs.port),
-        ))
-        .await
-        .unwrap()
+        Function::start(&mut command).await.unwrap()
     }
 
-    /// The waiting messages and one of poison, as Lambda writes them.
+    /// Returns the waiting messages and a poison one, as Lambda writes them.
     async fn sqs_event(&self) -> String {
         let messages = self.sqs.receive(&self.queue).await.unwrap().records;
         assert!(!messages.is_empty(), "the receiver enqueued nothing");
-        let record = |(id, body): (Option<String>, Option<String>)| {
-            let attributes = json!({"ApproximateReceiveCount": "1", "SentTimestamp": "1767225600000", "SenderId": "AIDAEXAMPLE"});
-            json!({
-                "messageId": id, "receiptHandle": "AQEB", "body": body, "attributes": attributes, "messageAttributes": {}, "md5OfBody": "",
-                "eventSource": "aws:sqs", "eventSourceARN": "arn:aws:sqs:us-east-1:000000000000:receipts", "awsRegion": "us-east-1",
-            })
-        };
-        let poison = (Some("poison".into()), Some("{".into()));
-        json!({"Records": messages.into_iter().map(|message| (message.message_id, message.body)).chain([poison]).map(record).collect::<Vec<_>>()}).to_string()
+        let mut records = Vec::new();
+        for message in messages {
+            records.push(sqs_record(
+                &message.message_id.unwrap(),
+                &message.body.unwrap(),
+            ));
+        }
+        records.push(sqs_record("poison", "{"));
+        json!({"Records": records}).to_string()
     }
 }
 
-fn delivery(body: &str, as_base64: bool) -> String {
+fn sqs_record(id: &str, body: &str) -> Value {
+    json!({
+        "messageId": id,
+        "receiptHandle": "AQEB",
+        "body": body,
+        "attributes": {
+            "ApproximateReceiveCount": "1",
+            "SentTimestamp": "1767225600000",
+            "SenderId": "AIDAEXAMPLE",
+        },
+        "messageAttributes": {},
+        "md5OfBody": "",
+        "eventSource": "aws:sqs",
+        "eventSourceARN": "arn:aws:sqs:us-east-1:000000000000:receipts",
+        "awsRegion": "us-east-1",
+    })
+}
+
+/// How API Gateway passes a body on.
+#[derive(PartialEq)]
+enum Encoding {
+    Text,
+    Base64,
+}
+
+/// Builds a gateway event that carries `body`, with the signature of [`BODY`].
+fn delivery(body: &str, encoding: Encoding) -> String {
     let secrets = [
         Secret::new("another").unwrap(),
         Secret::new(SECRET).unwrap(),
@@ -100,7 +121,7 @@ fn delivery(body: &str, as_base64: bool) -> String {
         "/webhooks/payments",
         &signed.headers,
         body.as_bytes(),
-        as_base64,
+        encoding == Encoding::Base64,
     )
 }
 
@@ -109,63 +130,36 @@ async fn an_event_goes_from_the_gateway_through_the_queue_to_the_read_api() {
     let account = Account::new().await;
     let mut receiver = account.start(env!("CARGO_BIN_EXE_receiver"), &[]).await;
     let reserialised = serde_json::from_str::<Value>(BODY).unwrap().to_string();
-    for (body, as_base64, status) in [
-        (BODY, false, 202),
-        (BODY, true, 202),
-        (&reserialised, false, 401),
+    for (event, status) in [
+        (delivery(BODY, Encoding::Text), 202),
+        (delivery(BODY, Encoding::Base64), 202),
+        (delivery(&reserialised, Encoding::Text), 401),
     ] {
-        assert_eq!(
-            receiver.invoke(delivery(body, as_base64)).await.unwrap()["statusCode"],
-            status
-        );
+        assert_eq!(receiver.invoke(event).await.unwrap()["statusCode"], status);
     }
     receiver.settle().await.unwrap();
 
     let only_the_poison = json!({"batchItemFailures": [{"itemIdentifier": "poison"}]});
     let mut worker = account.start(env!("CARGO_BIN_EXE_worker"), &[]).await;
-    assert_eq!(
-        worker.invoke(account.sqs_event().await).await.unwrap(),
-        only_the_poison
-    );
+    let response = worker.invoke(account.sqs_event().await).await.unwrap();
+    assert_eq!(response, only_the_poison);
 
     let mut api = account.start(env!("CARGO_BIN_EXE_api"), &[]).await;
     let headers =
         HeaderMap::from_iter([(http::header::AUTHORIZATION, "Bearer key".parse().unwrap())]);
-    let reply = api
-        .invoke(gateway_event(
-            "GET",
-            "/api/revenue?from=2026-01-01",
-            &headers,
-            b"",
-            false,
-        ))
-        .await
-        .unwrap();
-    assert_eq!(
-        serde_json::from_str::<Value>(reply["body"].as_str().unwrap()).unwrap()["totals"][0]["net"],
-        900
-    );
+    let request = gateway_event("GET", "/api/revenue?from=2026-01-01", &headers, b"", false);
+    let reply = api.invoke(request).await.unwrap();
+    let revenue: Value = serde_json::from_str(reply["body"].as_str().unwrap()).unwrap();
+    assert_eq!(revenue["totals"][0]["net"], 900);
 
     let tick = json!({"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}});
-    assert_eq!(
-        account
-            .start(env!("CARGO_BIN_EXE_scheduler"), &[])
-            .await
-            .invoke(tick.to_string())
-            .await
-            .unwrap(),
-        Value::Null
-    );
+    let mut scheduler = account.start(env!("CARGO_BIN_EXE_scheduler"), &[]).await;
+    let response = scheduler.invoke(tick.to_string()).await.unwrap();
+    assert_eq!(response, Value::Null);
     let poison = json!({"Records": [{"messageId": "poison", "body": "{"}]});
-    assert_eq!(
-        account
-            .start(env!("CARGO_BIN_EXE_courier"), &[])
-            .await
-            .invoke(poison.to_string())
-            .await
-            .unwrap(),
-        only_the_poison
-    );
+    let mut courier = account.start(env!("CARGO_BIN_EXE_courier"), &[]).await;
+    let response = courier.invoke(poison.to_string()).await.unwrap();
+    assert_eq!(response, only_the_poison);
 }
 
 #[tokio::test]
@@ -177,10 +171,9 @@ async fn with_the_fallback_the_message_is_sent_before_the_reply() {
             &[("HOOKBOOK_ENQUEUE_BEFORE_REPLY", "true")],
         )
         .await;
-    assert_eq!(
-        receiver.invoke(delivery(BODY, false)).await.unwrap()["statusCode"],
-        202
-    );
+    let event = delivery(BODY, Encoding::Text);
+    assert_eq!(receiver.invoke(event).await.unwrap()["statusCode"], 202);
+    // The process is killed, so it cannot send the message after its reply.
     drop(receiver);
     assert!(account.sqs_event().await.contains("evt_1"));
 }
