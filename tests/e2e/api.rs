@@ -2,34 +2,33 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Fault, Rig, T0, canceled, paid, repository, stripe, stripe_subscription};
+use crate::support::{
+    Fault, Revenue, Rig, T0, array, canceled, paid, read_json, stripe, stripe_subscription,
+};
+
+use crate::template::api_attributes;
 
 #[tokio::test]
 async fn a_subscription_is_found_by_customer_reference_and_checkout() {
     let rig = Rig::new("").await;
     let stranger = json!({"entitled": false, "subscriptions": [], "next": null});
-    assert_eq!(
-        [
-            rig.json("/api/customers/cus_ada").await,
-            rig.json("/api/references/ada").await
-        ],
-        [stranger.clone(), stranger.clone()]
-    );
+    assert_eq!(rig.json("/api/customers/cus_ada").await, stranger);
+    assert_eq!(rig.json("/api/references/ada").await, stranger);
     let state = async || rig.json("/api/checkouts/cs_1").await["state"].clone();
     let session = |id, verb: &str, payment_status| {
-        let object = json!({"id": "cs_1", "subscription": "sub_ada", "client_reference_id": "ada", "payment_status": payment_status});
+        let object = json!({
+            "id": "cs_1",
+            "subscription": "sub_ada",
+            "client_reference_id": "ada",
+            "payment_status": payment_status,
+        });
         stripe(id, &format!("checkout.session.{verb}"), T0, object)
     };
     assert_eq!(state().await, "pending");
     rig.play("stripe", &[session("evt_1", "completed", "unpaid")])
         .await;
-    assert_eq!(
-        (
-            state().await,
-            rig.get("/api/subscriptions/sub_ada").await.status
-        ),
-        (json!("pending"), 404)
-    );
+    assert_eq!(state().await, "pending");
+    assert_eq!(rig.get("/api/subscriptions/sub_ada").await.status, 404);
 
     rig.play(
         "stripe",
@@ -41,13 +40,8 @@ async fn a_subscription_is_found_by_customer_reference_and_checkout() {
     .await;
     let subscription = rig.json("/api/subscriptions/sub_ada").await;
     let found = json!({"entitled": true, "subscriptions": [subscription], "next": null});
-    assert_eq!(
-        [
-            rig.json("/api/customers/cus_ada").await,
-            rig.json("/api/references/ada").await
-        ],
-        [found.clone(), found]
-    );
+    assert_eq!(rig.json("/api/customers/cus_ada").await, found);
+    assert_eq!(rig.json("/api/references/ada").await, found);
     assert_eq!(
         rig.json("/api/checkouts/cs_1").await,
         json!({"state": "complete", "subscription": subscription, "subscriptionId": "sub_ada"})
@@ -56,13 +50,8 @@ async fn a_subscription_is_found_by_customer_reference_and_checkout() {
     let mut moved = stripe_subscription("evt_4", T0 + 1, "active");
     moved["data"]["object"]["metadata"] = json!({"user_id": "grace"});
     rig.play("stripe", &[moved]).await;
-    assert_eq!(
-        (
-            rig.json("/api/references/ada").await,
-            &rig.json("/api/references/grace").await["entitled"]
-        ),
-        (stranger, &json!(true))
-    );
+    assert_eq!(rig.json("/api/references/ada").await, stranger);
+    assert_eq!(rig.json("/api/references/grace").await["entitled"], true);
 }
 
 #[tokio::test]
@@ -72,7 +61,8 @@ async fn endpoints_keep_separate_books() {
     rig.play("inbound", &[paid(1, "sub_ada", T0), canceled(2, T0)])
         .await;
     let conflict = rig.get("/api/subscriptions/sub_ada").await;
-    assert!(conflict.status == 409 && conflict.body.contains("inbound, payments"));
+    assert_eq!(conflict.status, 409);
+    assert!(conflict.body.contains("inbound, payments"));
     assert_eq!(
         rig.json("/api/subscriptions/sub_ada?endpoint=inbound")
             .await["status"],
@@ -90,19 +80,16 @@ async fn endpoints_keep_separate_books() {
         "revenue",
     ] {
         let misspelt = rig.get(&format!("/api/{path}?endpoint=inbund")).await;
+        assert_eq!(misspelt.status, 400, "{path}: {}", misspelt.body);
         assert!(
-            misspelt.status == 400 && misspelt.body.contains("inbound, payments"),
+            misspelt.body.contains("inbound, payments"),
             "{path}: {}",
             misspelt.body
         );
     }
-    assert_eq!(
-        [
-            rig.net().await,
-            crate::support::net(&rig.json("/api/revenue?endpoint=inbound").await)
-        ],
-        [(1800, 2), (900, 1)]
-    );
+    assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
+    let report = rig.json("/api/revenue?endpoint=inbound").await;
+    assert_eq!(Revenue::of(&report), Revenue::net(900).with_payments(1));
 }
 
 #[tokio::test]
@@ -118,24 +105,28 @@ async fn revenue_is_by_inclusive_utc_days() {
         ],
     )
     .await;
-    let day = json!({"day": "2026-01-01", "currency": "usd", "gross": 1800, "tax": 0, "refunded": 0, "disputed": 0, "net": 1800, "payments": 2});
-    assert_eq!(
-        rig.json("/api/revenue?from=2026-01-01&to=2026-01-01").await["days"],
-        json!([day])
-    );
-    assert_eq!(
-        crate::support::net(&rig.json("/api/revenue?from=2026-01-01&to=&endpoint=").await),
-        (2700, 3)
-    );
+    let day = json!({
+        "day": "2026-01-01",
+        "currency": "usd",
+        "gross": 1800,
+        "tax": 0,
+        "refunded": 0,
+        "disputed": 0,
+        "net": 1800,
+        "payments": 2,
+    });
+    let one_day = rig.json("/api/revenue?from=2026-01-01&to=2026-01-01").await;
+    assert_eq!(one_day["days"], json!([day]));
+
+    let onwards = rig.json("/api/revenue?from=2026-01-01&to=&endpoint=").await;
+    assert_eq!(Revenue::of(&onwards), Revenue::net(2700).with_payments(3));
     for query in [
         "from=01/02/2026",
         "to=2026-02-30",
         "from=2026-02-01&to=2026-01-01",
     ] {
-        assert_eq!(
-            rig.get(&format!("/api/revenue?{query}")).await.error(),
-            (400, "invalid_request".into())
-        );
+        let reply = rig.get(&format!("/api/revenue?{query}")).await;
+        reply.assert_error(400, "invalid_request");
     }
 }
 
@@ -143,35 +134,24 @@ async fn revenue_is_by_inclusive_utc_days() {
 async fn a_long_list_has_a_next_page_and_is_entitled_as_a_whole() {
     let rig = Rig::new("").await;
     let event = |n: i64| {
-        let object = json!({"id": format!("sub_{n:03}"), "customer": "cus_ada", "status": if n == 100 { "active" } else { "canceled" }});
-        stripe(
-            &format!("evt_{n}"),
-            "customer.subscription.updated",
-            T0,
-            object,
-        )
+        // Only the subscription on the second page is active.
+        let status = if n == 100 { "active" } else { "canceled" };
+        let object = json!({"id": format!("sub_{n:03}"), "customer": "cus_ada", "status": status});
+        let id = format!("evt_{n}");
+        stripe(&id, "customer.subscription.updated", T0, object)
     };
-    rig.deliver("stripe", &(0..101).map(event).collect::<Vec<_>>())
-        .await;
+    let events: Vec<_> = (0..101).map(event).collect();
+    rig.deliver("stripe", &events).await;
     rig.apply_waiting().await;
     let first = rig.json("/api/customers/cus_ada").await;
+    let next = first["next"].as_str().unwrap();
     let second = rig
-        .json(&format!(
-            "/api/customers/cus_ada?after={}",
-            first["next"].as_str().unwrap()
-        ))
+        .json(&format!("/api/customers/cus_ada?after={next}"))
         .await;
-    assert_eq!(
-        (
-            &first["entitled"],
-            first["subscriptions"].as_array().unwrap().len()
-        ),
-        (&json!(true), 100)
-    );
-    assert_eq!(
-        (&second["subscriptions"][0]["id"], &second["next"]),
-        (&json!("sub_100"), &Value::Null)
-    );
+    assert_eq!(first["entitled"], true);
+    assert_eq!(array(&first["subscriptions"]).len(), 100);
+    assert_eq!(second["subscriptions"][0]["id"], "sub_100");
+    assert_eq!(second["next"], Value::Null);
 }
 
 #[tokio::test]
@@ -179,39 +159,29 @@ async fn the_version_grows_only_with_a_visible_change_and_keeps_up_with_the_cloc
     let rig = Rig::new("").await;
     let mut versions = Vec::new();
     for (n, status) in [(1, "active"), (2, "active"), (3, "past_due")] {
-        rig.play(
-            "stripe",
-            &[stripe_subscription(&format!("evt_{n}"), T0 + n, status)],
-        )
-        .await;
-        versions.push(
-            rig.json("/api/subscriptions/sub_ada").await["version"]
-                .as_i64()
-                .unwrap(),
-        );
+        let event = stripe_subscription(&format!("evt_{n}"), T0 + n, status);
+        rig.play("stripe", &[event]).await;
+        let subscription = rig.json("/api/subscriptions/sub_ada").await;
+        versions.push(subscription["version"].as_i64().unwrap());
         rig.advance(100);
     }
-    assert!(
-        versions[0] == versions[1] && versions[2] >= versions[1] + 200_000,
-        "{versions:?}"
-    );
+    assert_eq!(versions[0], versions[1], "{versions:?}");
+    assert!(versions[2] >= versions[1] + 200_000, "{versions:?}");
 }
 
 #[tokio::test]
 async fn reads_are_consistent_and_use_no_scan_index_or_body() {
     let mut rig = Rig::new("").await;
     rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
-    let (watched, _) = rig.faulty(|call| {
+    let watched = rig.faulty(|call| {
         let request: Value = serde_json::from_str(call.body).unwrap();
-        assert!(
-            ["GetItem", "Query"].contains(&call.operation)
-                && request["ConsistentRead"] == true
-                && request["IndexName"].is_null()
-        );
-        assert!(
-            !call.body.contains("R#")
-                || request["ProjectionExpression"] == crate::template::api_attributes()
-        );
+        assert!(["GetItem", "Query"].contains(&call.operation));
+        assert_eq!(request["ConsistentRead"], true);
+        assert!(request["IndexName"].is_null());
+        let reads_receipt = call.body.contains("R#");
+        if reads_receipt {
+            assert_eq!(request["ProjectionExpression"], api_attributes());
+        }
         Fault::None
     });
     rig.context = watched;
@@ -227,63 +197,49 @@ async fn reads_are_consistent_and_use_no_scan_index_or_body() {
     }
 }
 
+/// Lists the properties of an OpenAPI schema, following `$ref` and `allOf`.
+fn fields(document: &Value, schema: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    if let Some(reference) = schema["$ref"].as_str() {
+        let referred = document.pointer(&reference[1..]).unwrap();
+        names.extend(fields(document, referred));
+    }
+    for part in schema["allOf"].as_array().into_iter().flatten() {
+        names.extend(fields(document, part));
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        names.extend(properties.keys().cloned());
+    }
+    names
+}
+
 #[tokio::test]
 async fn the_openapi_document_is_current_and_has_the_fields_that_the_api_gives() {
-    let document: Value =
-        serde_json::from_slice(&std::fs::read(repository("docs/openapi.json")).unwrap()).unwrap();
+    let document = read_json("docs/openapi.json");
     assert!(
         document == hookbook_functions::api::openapi(),
         "run `cargo run -- openapi > docs/openapi.json`"
     );
-    fn fields(document: &Value, schema: &Value) -> Vec<String> {
-        let referred = schema["$ref"]
-            .as_str()
-            .map(|pointer| document.pointer(&pointer[1..]).unwrap());
-        let parts = schema["allOf"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(referred)
-            .flat_map(|part| fields(document, part));
-        parts
-            .chain(
-                schema["properties"]
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .map(|(name, _)| name.clone()),
-            )
-            .collect()
-    }
+
     let rig = Rig::new("").await;
     rig.play("payments", &[paid(1, "evt_1", T0)]).await;
-    for (path, item) in document["paths"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter(|(path, _)| path.starts_with("/api/"))
-    {
-        let reply = rig
-            .get(
-                &path
-                    .replace("{endpoint}", "payments")
-                    .replace("{id}", "evt_1")
-                    .replace("{ref}", "a"),
-            )
-            .await;
-        let mut documented = fields(
-            &document,
-            &item["get"]["responses"]["200"]["content"]["application/json"]["schema"],
-        );
+    for (path, item) in document["paths"].as_object().unwrap() {
+        if !path.starts_with("/api/") {
+            continue;
+        }
+        let schema = &item["get"]["responses"]["200"]["content"]["application/json"]["schema"];
+        let mut documented = fields(&document, schema);
+        // Only a receipt whose id was reused has this field.
         documented.retain(|name| name != "variant");
         documented.sort();
-        assert_eq!(
-            (
-                reply.status,
-                Vec::from_iter(reply.json().as_object().unwrap().keys().cloned())
-            ),
-            (200, documented),
-            "{path}"
-        );
+
+        let url = path
+            .replace("{endpoint}", "payments")
+            .replace("{id}", "evt_1")
+            .replace("{ref}", "a");
+        let reply = rig.get(&url).await;
+        assert_eq!(reply.status, 200, "{path}");
+        let given: Vec<_> = reply.json().as_object().unwrap().keys().cloned().collect();
+        assert_eq!(given, documented, "{path}");
     }
 }

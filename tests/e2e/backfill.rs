@@ -29,7 +29,9 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             end,
             period: 30 * DAY,
         }));
-        let (served, may_go_on) = (world.clone(), AtomicBool::new(false));
+        let served = world.clone();
+        // The first request for payments is refused, which interrupts the first backfill.
+        let may_go_on = AtomicBool::new(false);
         let api = ProviderApi::start(move |path, query| {
             let is_payments = path.ends_with("/invoices") || path.ends_with("/transactions");
             if is_payments && !may_go_on.swap(true, SeqCst) {
@@ -37,8 +39,8 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             } else {
                 served.answer(path, query)
             }
-        });
-        let api = api.await;
+        })
+        .await;
         let mut rig = api.rig("").await;
         rig.context.telemetry = Arc::new(|_| ());
 
@@ -46,38 +48,28 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         let name = endpoint.into();
         assert!(backfill(&rig.context, &name, &quiet).await.is_err());
         let deliveries = async {
-            rig.deliver(
-                endpoint,
-                world.events[world.events.len() * 9 / 10..]
-                    .iter()
-                    .map(|event| &event.body),
-            )
-            .await;
+            let last_tenth = &world.events[world.events.len() * 9 / 10..];
+            rig.deliver(endpoint, last_tenth.iter().map(|event| &event.body))
+                .await;
             rig.apply_waiting().await;
         };
         let (done, ()) = tokio::join!(backfill(&rig.context, &name, &quiet), deliveries);
         rig.apply_waiting().await;
 
         let done = done.unwrap();
-        assert_eq!(
-            (done.resumed, done.failed, done.loaded["customer"]),
-            (true, 0, customers.try_into().unwrap())
-        );
+        assert!(done.resumed);
+        assert_eq!(done.failed, 0);
+        assert_eq!(done.loaded["customer"], u64::try_from(customers).unwrap());
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
-        let lacking = rig
-            .subscriptions(&world)
-            .await
-            .into_iter()
-            .filter(|(_, found)| found["entitled"] == true && found["reference"].is_null());
-        let lacking: Vec<_> = lacking.map(|(id, _)| id).collect();
-        assert!(
-            !lacking.is_empty()
-                && done
-                    .without_reference
-                    .iter()
-                    .map(|row| &row.subscription)
-                    .eq(&lacking)
-        );
+        let mut lacking = Vec::new();
+        for (id, subscription) in rig.subscriptions(&world).await {
+            if subscription["entitled"] == true && subscription["reference"].is_null() {
+                lacking.push(id);
+            }
+        }
+        assert!(!lacking.is_empty());
+        let reported = done.without_reference.iter().map(|row| &row.subscription);
+        assert!(reported.eq(&lacking));
         assert_eq!(
             rig.rebuild(Mode::Compare).await.count,
             0,
@@ -90,33 +82,27 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
 #[tokio::test]
 async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
     let stale = |id| json!({"id": id, "created": T0, "status": "active"});
-    let api = ProviderApi::start(move |path, _| (200, json!({"data": if path == "/v1/subscriptions" { vec![stale("sub_ada"), stale("sub_old")] } else { vec![] }}))).await;
-    let app = App::start(|| Mood::Takes).await;
-    let rig = api
-        .rig(&format!(
-            "{}types = [\"subscription.changed\", \"event.received\"]",
-            app.config("app")
-        ))
-        .await;
-    rig.play(
-        "stripe",
-        &[stripe_subscription(
-            "evt_1",
-            Timestamp::now().as_second() + 600,
-            "unpaid",
-        )],
-    )
+    let api = ProviderApi::start(move |path, _| match path {
+        "/v1/subscriptions" => (200, json!({"data": [stale("sub_ada"), stale("sub_old")]})),
+        _ => (200, json!({"data": []})),
+    })
     .await;
+    let app = App::start(|| Mood::Takes).await;
+    let types = r#"types = ["subscription.changed", "event.received"]"#;
+    let rig = api.rig(&(app.config("app") + types)).await;
+    let newer = stripe_subscription("evt_1", Timestamp::now().as_second() + 600, "unpaid");
+    rig.play("stripe", &[newer]).await;
     rig.deliver_notices().await;
     backfill(&rig.context, &"stripe".into(), &ProgressBar::hidden())
         .await
         .unwrap();
     assert_eq!(
-        [
-            rig.json("/api/subscriptions/sub_ada").await["status"].take(),
-            rig.json("/api/subscriptions/sub_old").await["status"].take()
-        ],
-        ["unpaid", "active"]
+        rig.json("/api/subscriptions/sub_ada").await["status"],
+        "unpaid"
+    );
+    assert_eq!(
+        rig.json("/api/subscriptions/sub_old").await["status"],
+        "active"
     );
     assert_eq!(rig.listed(List::NoticesWaiting).await, []);
 }
@@ -124,23 +110,19 @@ async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
 #[tokio::test]
 async fn a_link_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result_or_names_the_cause() {
     let dev = Dev::running().await;
-    dev.pay(&paid(1, "sub_ada", T0)).await;
-    dev.settled("payments", "evt_1").await;
+    dev.pay_and_settle(&paid(1, "sub_ada", T0)).await;
     let alike = [
         "customer,reference\ncus_ada,zoë\ncus_b,007\n",
         "\u{feff}Customer;Reference\r\n\r\ncus_ada;zoë\r\n;\r\ncus_b;007",
         "Users, exported 1 May\n\nNote\tREFERENCE\tCustomer ID\nx\t zoë \tcus_ada\n\t\"007\"\tcus_b\n",
     ];
+    let expected =
+        json!({"linked": {"cus_ada": "zoë", "cus_b": "007"}, "withoutSubscription": ["cus_b"]});
     for text in alike {
         dev.write("links.csv", text);
-        assert_eq!(
-            dev.json("link payments links.csv").await,
-            (
-                0,
-                json!({"linked": {"cus_ada": "zoë", "cus_b": "007"}, "withoutSubscription": ["cus_b"]})
-            ),
-            "{text}"
-        );
+        let linked = dev.run_json("link payments links.csv").await;
+        assert_eq!(linked.code, 0, "{text}");
+        assert_eq!(linked.output, expected, "{text}");
     }
     let wrong = [
         (
@@ -163,11 +145,8 @@ async fn a_link_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result_or_n
     for (text, cause) in wrong {
         dev.write("links.csv", text);
         let ran = dev.run("link payments links.csv").await;
-        assert!(
-            ran.code == 2 && ran.stderr.contains(cause),
-            "{}",
-            ran.stderr
-        );
+        assert_eq!(ran.code, 2, "{}", ran.stderr);
+        assert!(ran.stderr.contains(cause), "{}", ran.stderr);
     }
     assert_eq!(
         dev.get("/api/references/zo%C3%AB").await.json()["subscriptions"][0]["id"],

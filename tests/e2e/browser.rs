@@ -10,7 +10,8 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 
 use crate::support::{
-    API_KEY, App, Dev, Mood, Process, SECRET, T0, eventually, free_port, paid, repository,
+    API_KEY, App, Dev, Mood, Process, SECRET, T0, eventually, free_port, paid, read_json,
+    read_text, repository, wait_until,
 };
 
 struct Browser {
@@ -26,41 +27,38 @@ impl Browser {
                 .arg(format!("--port={port}"))
                 .stdout(Stdio::null()),
         );
-        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+        let mut flags = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+        ];
         // Chromium does not start as root with its sandbox on.
         let is_root = tempfile::tempfile().unwrap().metadata().unwrap().uid() == 0;
-        let flags: Vec<_> = flags
-            .split(' ')
-            .chain(is_root.then_some("--no-sandbox"))
-            .collect();
+        if is_root {
+            flags.push("--no-sandbox");
+        }
+        let mut capabilities = serde_json::Map::new();
+        capabilities.insert("goog:chromeOptions".into(), json!({"args": flags}));
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities(
-            [("goog:chromeOptions".into(), json!({"args": flags}))]
-                .into_iter()
-                .collect(),
-        );
-        let page = eventually("Chromium starts", async || {
-            builder
-                .connect(&format!("http://127.0.0.1:{port}"))
-                .await
-                .ok()
-        })
-        .await;
+        builder.capabilities(capabilities);
+
+        let url = format!("http://127.0.0.1:{port}");
+        let page = eventually("Chromium starts", async || builder.connect(&url).await.ok()).await;
         Self {
             page,
             _driver: driver,
         }
     }
 
+    /// Waits until the element's text contains `wanted`.
     async fn sees(&self, selector: &str, wanted: &str) {
         let text = async || {
-            self.page
-                .find(Locator::Css(selector))
-                .await
-                .ok()?
-                .text()
-                .await
-                .ok()
+            let element = self.page.find(Locator::Css(selector)).await.ok()?;
+            element.text().await.ok()
         };
         eventually(&format!("{selector} shows {wanted:?}"), async || {
             text().await.filter(|text| text.contains(wanted))
@@ -70,34 +68,22 @@ impl Browser {
 
     async fn click(&self, text: &str) {
         let path = format!("(//a | //button)[normalize-space() = '{text}']");
-        self.page
-            .wait()
-            .for_element(Locator::XPath(&path))
-            .await
-            .unwrap()
-            .click()
-            .await
-            .unwrap();
+        let element = self.page.wait().for_element(Locator::XPath(&path)).await;
+        element.unwrap().click().await.unwrap();
     }
 
     async fn type_keys(&self, keys: &str) {
-        let press = |actions: KeyActions, value| {
-            actions
-                .then(KeyAction::Down { value })
-                .then(KeyAction::Up { value })
-        };
-        self.page
-            .perform_actions(keys.chars().fold(KeyActions::new("keyboard".into()), press))
-            .await
-            .unwrap();
+        let mut actions = KeyActions::new("keyboard".into());
+        for value in keys.chars() {
+            actions = actions.then(KeyAction::Down { value });
+            actions = actions.then(KeyAction::Up { value });
+        }
+        self.page.perform_actions(actions).await.unwrap();
     }
 
     async fn count(&self, selector: &str) -> usize {
-        self.page
-            .find_all(Locator::Css(selector))
-            .await
-            .unwrap()
-            .len()
+        let elements = self.page.find_all(Locator::Css(selector)).await;
+        elements.unwrap().len()
     }
 }
 
@@ -105,27 +91,22 @@ impl Browser {
 #[ignore = "needs Chromium"]
 async fn the_console_can_be_driven_and_markup_stays_text() {
     const MARKUP: &str = "<img src=x onerror=alert(1)>&amp;";
-    let (app, mut dev, browser) = (
-        App::start(|| Mood::Refuses(500, &[("retry-after", "3600")])).await,
-        Dev::idle(),
-        Browser::start().await,
-    );
+    let app = App::start(|| Mood::Refuses(500, &[("retry-after", "3600")])).await;
+    let mut dev = Dev::idle();
+    let browser = Browser::start().await;
     dev.start(&["--forward", &app.url]).await;
     let console = dev.printed_after("Console: ").await;
     browser.page.goto(&console).await.unwrap();
     browser.sees("main", "No money has moved yet").await;
 
     let pings = (0..50).map(|n| json!({"id": format!("ping_{n}"), "type": "ping"}));
-    for event in [
+    let with_markup = [
         paid(2, MARKUP, T0 + 60),
         paid(1, MARKUP, T0),
         json!({"id": MARKUP, "type": "invoice.paid", "note": "</pre><img src=y>"}),
-    ]
-    .into_iter()
-    .chain(pings)
-    {
-        dev.pay(&event).await;
-        dev.settled("payments", event["id"].as_str().unwrap()).await;
+    ];
+    for event in with_markup.into_iter().chain(pings) {
+        dev.pay_and_settle(&event).await;
     }
     browser.click("Overview").await;
     browser.sees(".figures", "18.00").await;
@@ -134,52 +115,35 @@ async fn the_console_can_be_driven_and_markup_stays_text() {
     browser.sees("tbody", "evt_1").await;
     assert_eq!(browser.count("tbody tr").await, 3);
 
-    browser
-        .page
-        .find(Locator::Css("select[name=state]"))
-        .await
-        .unwrap()
-        .select_by_label("failed")
-        .await
-        .unwrap();
+    let state = browser.page.find(Locator::Css("select[name=state]")).await;
+    state.unwrap().select_by_label("failed").await.unwrap();
     browser.click("Filter").await;
     browser.sees("tbody tr:only-child", MARKUP).await;
     browser.click(MARKUP).await;
     browser.sees("pre", "</pre><img src=y>").await;
+    assert_eq!(browser.count("img").await, 0);
     assert_eq!(
-        (
-            browser.count("img").await,
-            browser.page.title().await.unwrap()
-        ),
-        (0, format!("{MARKUP} · Hookbook"))
+        browser.page.title().await.unwrap(),
+        format!("{MARKUP} · Hookbook")
     );
     browser.click("Retry").await;
-    eventually("it has failed again", async || {
-        (dev.log().matches("failed    payments").count() == 2).then_some(())
+    wait_until("it has failed again", async || {
+        dev.log().matches("failed    payments").count() == 2
     })
     .await;
 
-    // By keyboard alone: past the skip link, the brand and five sections to the search box.
+    // The search box is the eighth stop, after the skip link, the brand and five sections.
     browser.page.goto(&console).await.unwrap();
-    browser
-        .type_keys(&format!(
-            "{}cus_ada{}",
-            char::from(Key::Tab).to_string().repeat(8),
-            char::from(Key::Enter)
-        ))
-        .await;
+    let tabs = char::from(Key::Tab).to_string().repeat(8);
+    let enter = char::from(Key::Enter);
+    browser.type_keys(&format!("{tabs}cus_ada{enter}")).await;
     browser.click(MARKUP).await;
     browser
         .sees("tbody tr:first-child", "number 2 to arrive")
         .await;
     browser.sees("tbody tr:last-child", "won").await;
-    assert_eq!(
-        (
-            browser.count("img").await,
-            browser.count(".crossings path").await
-        ),
-        (0, 2)
-    );
+    assert_eq!(browser.count("img").await, 0);
+    assert_eq!(browser.count(".crossings path").await, 2);
 
     browser.click("Notices").await;
     browser.sees("tbody", "answered 500").await;
@@ -195,13 +159,7 @@ async fn the_console_can_be_driven_and_markup_stays_text() {
 }
 
 async fn send_example(dev: &Dev, name: &str) {
-    let event: Value = serde_json::from_slice(
-        &std::fs::read(repository(&format!(
-            "examples/newsletter/events/{name}.json"
-        )))
-        .unwrap(),
-    )
-    .unwrap();
+    let event = read_json(&format!("examples/newsletter/events/{name}.json"));
     assert_eq!(dev.stripe(&event).await, 200);
     dev.settled("stripe", event["id"].as_str().unwrap()).await;
 }
@@ -219,22 +177,21 @@ fn app_command(program: impl AsRef<std::ffi::OsStr>, dev: &Dev) -> Command {
 #[tokio::test]
 #[ignore = "needs Chromium and Node"]
 async fn the_return_page_goes_from_confirming_to_subscribed_to_canceled() {
-    let (port, mut dev, browser) = (free_port().await, Dev::idle(), Browser::start().await);
+    let port = free_port().await;
+    let mut dev = Dev::idle();
+    let browser = Browser::start().await;
     dev.start(&["--forward", &format!("http://127.0.0.1:{port}/hookbook")])
         .await;
     let log = dev.home.path().join("app.log");
-    let _app = Process::start(
-        app_command("node", &dev)
-            .arg("newsletter/server.js")
-            .env("PORT", port.to_string())
-            .stdout(std::fs::File::create(&log).unwrap()),
-    );
+    let mut server = app_command("node", &dev);
+    server
+        .arg("newsletter/server.js")
+        .env("PORT", port.to_string())
+        .stdout(std::fs::File::create(&log).unwrap());
+    let _app = Process::start(&mut server);
     let app_says = async |text: &str| {
-        eventually(text, async || {
-            std::fs::read_to_string(&log)
-                .unwrap()
-                .contains(text)
-                .then_some(())
+        wait_until(text, async || {
+            std::fs::read_to_string(&log).unwrap().contains(text)
         })
         .await
     };
@@ -261,7 +218,8 @@ async fn the_return_page_goes_from_confirming_to_subscribed_to_canceled() {
 #[tokio::test]
 #[ignore = "needs Node and Python"]
 async fn the_docs_snippets_verify_a_notice_and_ask_who_is_entitled() {
-    let (app, mut dev) = (App::start(|| Mood::Takes).await, Dev::idle());
+    let app = App::start(|| Mood::Takes).await;
+    let mut dev = Dev::idle();
     dev.start(&["--forward", &app.url]).await;
     send_example(&dev, "checkout").await;
     send_example(&dev, "active").await;
@@ -298,19 +256,16 @@ print(json.dumps([h.verify_notice(e['BODY'].encode(), json.loads(e['HEADERS']))[
                 .output()
                 .unwrap()
         };
-        assert_eq!(
-            serde_json::from_slice::<Value>(&run(&notice.body).stdout).ok(),
-            Some(json!(["sub_example", true, false])),
-            "{extension}"
-        );
+        let printed = serde_json::from_slice::<Value>(&run(&notice.body).stdout).ok();
+        let expected = json!(["sub_example", true, false]);
+        assert_eq!(printed, Some(expected), "{extension}");
+
+        let tampered = notice.body.replace("active", "paused");
+        assert!(!run(&tampered).status.success());
+
+        let snippet = read_text(&format!("examples/snippets/hookbook.{extension}"));
         assert!(
-            !run(&notice.body.replace("active", "paused"))
-                .status
-                .success()
-        );
-        let read = |path: &str| std::fs::read_to_string(repository(path)).unwrap();
-        assert!(
-            read("docs/app.md").contains(&read(&format!("examples/snippets/hookbook.{extension}"))),
+            read_text("docs/app.md").contains(&snippet),
             "the docs show this very snippet"
         );
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
+use futures::TryStreamExt;
 use hookbook::operations::erase::erase;
 use hookbook::operations::rebuild::Mode;
 use hookbook_functions::scheduler;
@@ -10,14 +11,18 @@ use hookbook_store::Receipt;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use crate::support::{App, Mood, Rig, T0, canceled, paid, stripe};
+use crate::support::{App, Mood, Revenue, Rig, T0, canceled, paid, stripe};
 
-/// Everything about one customer, with their name in every place where a provider puts personal data.
+/// Builds one customer's events, with `PRIVATE-{name}` wherever a provider puts personal data.
+///
+/// Event 3 is large enough to be stored in chunks, and event 6 is unreadable.
 fn history(name: &str) -> Vec<Value> {
-    let (private, mut random) = (format!("PRIVATE-{name}"), fastrand::Rng::with_seed(1));
+    let private = format!("PRIVATE-{name}");
+    let mut random = fastrand::Rng::with_seed(1);
     let noise: String = (0..80_000).map(|_| random.alphanumeric()).collect();
-    let [customer, subscription, intent] =
-        ["cus", "sub", "pi"].map(|prefix| format!("{prefix}_{name}"));
+    let customer = format!("cus_{name}");
+    let subscription = format!("sub_{name}");
+    let intent = format!("pi_{name}");
     let objects = [
         (
             "customer.created",
@@ -25,19 +30,43 @@ fn history(name: &str) -> Vec<Value> {
         ),
         (
             "customer.subscription.created",
-            json!({"id": subscription, "customer": customer, "status": "active", "metadata": {"note": private}}),
+            json!({
+                "id": subscription,
+                "customer": customer,
+                "status": "active",
+                "metadata": {"note": private},
+            }),
         ),
         (
             "checkout.session.completed",
-            json!({"id": name, "customer": customer, "subscription": subscription, "client_reference_id": private}),
+            json!({
+                "id": name,
+                "customer": customer,
+                "subscription": subscription,
+                "client_reference_id": private,
+            }),
         ),
         (
             "invoice.paid",
-            json!({"id": name, "customer": customer, "payment_intent": intent, "amount_paid": 900, "currency": "usd", "a": private, "b": noise}),
+            json!({
+                "id": name,
+                "customer": customer,
+                "payment_intent": intent,
+                "amount_paid": 900,
+                "currency": "usd",
+                "a": private,
+                "b": noise,
+            }),
         ),
         (
             "charge.dispute.funds_withdrawn",
-            json!({"id": name, "payment_intent": intent, "amount": 100, "currency": "usd", "evidence": private}),
+            json!({
+                "id": name,
+                "payment_intent": intent,
+                "amount": 100,
+                "currency": "usd",
+                "evidence": private,
+            }),
         ),
         (
             "payment_method.attached",
@@ -55,23 +84,14 @@ fn history(name: &str) -> Vec<Value> {
         .collect()
 }
 
-/// Every item as text, and every body.
+/// Returns every item and every body, as one text to search.
 async fn everything(rig: &Rig) -> String {
+    let table = &rig.context.table;
     let mut text = format!("{:?}", rig.items().await);
-    for receipt in
-        futures::TryStreamExt::try_collect::<Vec<Receipt>>(rig.context.table.scan_receipts())
-            .await
-            .unwrap()
-    {
-        text += str::from_utf8(
-            &rig.context
-                .table
-                .body(&receipt)
-                .await
-                .unwrap()
-                .unwrap_or_default(),
-        )
-        .unwrap();
+    let receipts: Vec<Receipt> = table.scan_receipts().try_collect().await.unwrap();
+    for receipt in receipts {
+        let body = table.body(&receipt).await.unwrap().unwrap_or_default();
+        text += str::from_utf8(&body).unwrap();
     }
     text
 }
@@ -88,6 +108,7 @@ async fn erase_customer(rig: &Rig, id: &str) {
     .unwrap();
 }
 
+/// Counts the items that hold part of a large body.
 async fn chunks(rig: &Rig) -> usize {
     rig.items()
         .await
@@ -104,42 +125,25 @@ async fn erasure_leaves_no_personal_data_and_nothing_brings_it_back() {
         .await;
     erase_customer(&rig, "cus_ada").await;
 
-    // The same events again, and the readable ones under new ids, as a backfill or a late event would bring them.
-    let renamed = history("ada")
-        .into_iter()
-        .take(6)
-        .map(|event| serde_json::from_str(&event.to_string().replace("evt_", "evt_new_")).unwrap());
-    rig.play(
-        "stripe",
-        &history("ada")
-            .into_iter()
-            .chain(renamed)
-            .collect::<Vec<_>>(),
-    )
-    .await;
+    // The same events come again, and then the readable ones under new ids, as they would in a
+    // backfill or when they are late.
+    rig.play("stripe", &history("ada")).await;
+    for event in &history("ada")[..6] {
+        let renamed = event.to_string().replace("evt_", "evt_new_");
+        rig.play("stripe", &[serde_json::from_str(&renamed).unwrap()])
+            .await;
+    }
 
     let stored = everything(&rig).await;
-    assert_eq!(
-        (
-            stored.contains("PRIVATE-ada"),
-            stored.contains("PRIVATE-bob"),
-            chunks(&rig).await
-        ),
-        (false, true, 1)
-    );
+    assert!(!stored.contains("PRIVATE-ada"));
+    assert!(stored.contains("PRIVATE-bob"));
+    assert_eq!(chunks(&rig).await, 1);
     let subscription = rig.json("/api/subscriptions/sub_ada").await;
-    assert_eq!(
-        json!([
-            subscription["status"],
-            subscription["reference"],
-            subscription["metadata"]
-        ]),
-        json!(["active", null, {}])
-    );
-    assert_eq!(
-        (rig.net().await, rig.rebuild(Mode::Compare).await.count),
-        ((1600, 2), 0)
-    );
+    assert_eq!(subscription["status"], "active");
+    assert_eq!(subscription["reference"], Value::Null);
+    assert_eq!(subscription["metadata"], json!({}));
+    assert_eq!(rig.revenue().await, Revenue::net(1600).with_payments(2));
+    assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
     rig.deliver_notices().await;
     assert_eq!(
         app.latest("subscription.changed")["sub_ada"]["version"],
@@ -160,23 +164,12 @@ async fn bodies_expire_while_duplicates_the_books_and_a_rebuild_still_hold() {
     rig.play("stripe", &history("ada")).await;
 
     let has_body = async |id| rig.receipt("stripe", id).await.has_body();
-    assert_eq!(
-        [
-            has_body("evt_ada3").await,
-            has_body("evt_ada6").await,
-            has_body("evt_bob3").await
-        ],
-        [false, true, true],
-        "a failed one keeps it"
-    );
-    assert_eq!(
-        (
-            rig.net().await,
-            rig.rebuild(Mode::Compare).await.count,
-            chunks(&rig).await
-        ),
-        ((1600, 2), 0, 1)
-    );
+    assert!(!has_body("evt_ada3").await);
+    assert!(has_body("evt_ada6").await, "a failed one keeps it");
+    assert!(has_body("evt_bob3").await, "a recent one keeps it");
+    assert_eq!(rig.revenue().await, Revenue::net(1600).with_payments(2));
+    assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
+    assert_eq!(chunks(&rig).await, 1);
     assert_eq!(
         rig.json("/api/references/PRIVATE-ada").await["entitled"],
         true
@@ -186,12 +179,26 @@ async fn bodies_expire_while_duplicates_the_books_and_a_rebuild_still_hold() {
 #[tokio::test]
 async fn a_dispute_is_erased_through_its_payment_whether_it_came_before_or_after() {
     let rig = Rig::new("").await;
-    // Since basil, an invoice names no payment intent, and neither the link nor a dispute names the customer.
+    // Since Stripe's API version basil, an invoice names no payment intent, and neither the link
+    // between the two nor a dispute names the customer.
     let disputed_payment = |n: u32| {
-        let (invoice, intent) = (format!("in_{n}"), format!("pi_{n}"));
-        let paid = json!({"id": invoice, "object": "invoice", "customer": "cus_ada", "amount_paid": 900, "currency": "usd"});
+        let invoice = format!("in_{n}");
+        let intent = format!("pi_{n}");
+        let paid = json!({
+            "id": invoice,
+            "object": "invoice",
+            "customer": "cus_ada",
+            "amount_paid": 900,
+            "currency": "usd",
+        });
         let link = json!({"invoice": invoice, "payment": {"payment_intent": intent}});
-        let dispute = json!({"id": format!("dp_{n}"), "payment_intent": intent, "amount": 100, "currency": "usd", "evidence": "PRIVATE"});
+        let dispute = json!({
+            "id": format!("dp_{n}"),
+            "payment_intent": intent,
+            "amount": 100,
+            "currency": "usd",
+            "evidence": "PRIVATE",
+        });
         [
             ("invoice.paid", paid),
             ("invoice_payment.paid", link),
@@ -199,11 +206,8 @@ async fn a_dispute_is_erased_through_its_payment_whether_it_came_before_or_after
         ]
         .map(|(kind, object)| stripe(&format!("evt_{n}_{kind}"), kind, T0, object))
     };
-    rig.play(
-        "stripe",
-        &(0..5).flat_map(disputed_payment).collect::<Vec<_>>(),
-    )
-    .await;
+    let earlier: Vec<_> = (0..5).flat_map(disputed_payment).collect();
+    rig.play("stripe", &earlier).await;
     erase_customer(&rig, "cus_ada").await;
     assert!(
         !everything(&rig).await.contains("PRIVATE"),
@@ -214,46 +218,40 @@ async fn a_dispute_is_erased_through_its_payment_whether_it_came_before_or_after
         !everything(&rig).await.contains("PRIVATE"),
         "what came after"
     );
-    assert_eq!(rig.net().await, (4800, 6));
+    assert_eq!(rig.revenue().await, Revenue::net(4800).with_payments(6));
 }
 
 #[tokio::test]
 async fn where_each_kind_is_numbered_from_one_erasure_spares_other_customers() {
     let rig = Rig::new("").await;
-    let paid = |id: &str, customer: &str, number: &str| {
+    let invoice = |id: &str, customer: &str, number: &str| {
         let data =
             json!({"customer": customer, "subscription": number, "invoice": number, "amount": 900});
         json!({"id": id, "type": "invoice.paid", "created": T0, "data": data})
     };
     rig.play(
         "payments",
-        &[paid("theirs", "7", "9"), paid("earlier", "9", "7")],
+        &[invoice("theirs", "7", "9"), invoice("earlier", "9", "7")],
     )
     .await;
     erase_customer(&rig, "7").await;
-    rig.play("payments", &[paid("later", "9", "7")]).await;
+    rig.play("payments", &[invoice("later", "9", "7")]).await;
     let has_body = async |id| rig.receipt("payments", id).await.has_body();
-    assert_eq!(
-        [
-            has_body("theirs").await,
-            has_body("earlier").await,
-            has_body("later").await
-        ],
-        [false, true, true]
-    );
+    assert!(!has_body("theirs").await);
+    assert!(has_body("earlier").await);
+    assert!(has_body("later").await);
 }
 
 #[tokio::test]
 async fn a_subscription_that_arrives_during_an_erasure_keeps_no_reference() {
     let rig = Rig::new("").await;
     rig.play("stripe", &history("ada")[..2]).await;
-    // As if the scan had passed its receipt's place before it was written.
-    let key = |name: &str, text: &str| (name.into(), AttributeValue::S(text.into()));
-    let delete = rig.dynamodb().delete_item().table_name(&rig.table_name);
-    delete
-        .set_key(Some(
-            [key("pk", "R#stripe#evt_ada1"), key("sk", "-")].into(),
-        ))
+    // Deleting the receipt makes it look as if the scan had passed before it was written.
+    rig.dynamodb()
+        .delete_item()
+        .table_name(&rig.table_name)
+        .key("pk", AttributeValue::S("R#stripe#evt_ada1".into()))
+        .key("sk", AttributeValue::S("-".into()))
         .send()
         .await
         .unwrap();
@@ -277,8 +275,6 @@ async fn the_app_still_hears_what_was_waiting_when_a_customer_is_erased() {
         .iter()
         .map(|data| data["status"].clone())
         .collect();
-    assert_eq!(
-        (json!(statuses), app.taken("ledger.changed").len()),
-        (json!(["canceled"]), 1)
-    );
+    assert_eq!(statuses, ["canceled"]);
+    assert_eq!(app.taken("ledger.changed").len(), 1);
 }

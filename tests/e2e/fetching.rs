@@ -1,4 +1,4 @@
-//! With a provider key, a webhook is just a nudge.
+//! With a provider key, Hookbook fetches what an event leaves out or leaves in doubt.
 
 use hookbook::operations::rebuild::Mode;
 use hookbook_functions::pipeline::MAX_ATTEMPTS;
@@ -6,17 +6,32 @@ use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::{ProviderApi, Rig, T0, stripe, stripe_subscription};
+use crate::support::{ProviderApi, Revenue, Rig, T0, stripe, stripe_subscription};
 
+/// Builds an invoice that holds only the first page of its lines.
 fn invoice() -> Value {
     let first_page =
         json!({"has_more": true, "data": [{"id": "il_1", "type": "invoiceitem", "amount": 100}]});
-    json!({"id": "in_1", "created": T0, "status": "paid", "subscription": "sub_ada", "amount_paid": 900, "currency": "usd", "lines": first_page})
+    json!({
+        "id": "in_1",
+        "created": T0,
+        "status": "paid",
+        "subscription": "sub_ada",
+        "amount_paid": 900,
+        "currency": "usd",
+        "lines": first_page,
+    })
 }
 
+/// Builds a thin event, which names an invoice without holding it.
 fn thin(id: &str) -> Value {
-    let related = json!({"id": id, "type": "invoice", "url": "/v1/elsewhere"});
-    json!({"id": "evt_thin", "object": "v2.core.event", "type": "v1.invoice.paid", "created": "2026-01-01T00:00:00Z", "related_object": related})
+    json!({
+        "id": "evt_thin",
+        "object": "v2.core.event",
+        "type": "v1.invoice.paid",
+        "created": "2026-01-01T00:00:00Z",
+        "related_object": {"id": id, "type": "invoice", "url": "/v1/elsewhere"},
+    })
 }
 
 async fn provider() -> ProviderApi {
@@ -42,17 +57,13 @@ async fn a_thin_event_and_a_truncated_invoice_are_completed_and_stored_for_a_reb
         let api = provider().await;
         let rig = api.rig("").await;
         rig.play("stripe", &[event]).await;
+        assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
         assert_eq!(
-            (
-                rig.net().await,
-                rig.json("/api/subscriptions/sub_ada").await["paidThrough"].take()
-            ),
-            ((900, 1), json!(T0 + 99))
+            rig.json("/api/subscriptions/sub_ada").await["paidThrough"],
+            json!(T0 + 99)
         );
-        assert_eq!(
-            (rig.rebuild(Mode::Compare).await.count, api.paths().len()),
-            (0, 3)
-        );
+        assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
+        assert_eq!(api.paths().len(), 3);
     }
 }
 
@@ -63,41 +74,46 @@ async fn only_the_configured_api_is_called_whatever_an_event_names() {
     rig.play("stripe", &[thin("../../x?y")]).await;
     assert_eq!(api.paths(), ["/v1/invoices/..%2F..%2Fx%3Fy"]);
     let receipt = rig.receipt("stripe", "evt_thin").await;
-    assert_eq!((receipt.state, receipt.attempts), (ReceiptState::Failed, 1));
+    assert_eq!(receipt.state, ReceiptState::Failed);
+    assert_eq!(receipt.attempts, 1);
 }
 
 #[tokio::test]
 async fn an_ambiguous_subscription_is_settled_by_a_fetch_but_not_one_that_is_too_soon() {
-    for (created, state, ambiguous) in [
-        (T0, ReceiptState::Processed, false),
-        (
-            Timestamp::now().as_second() + 600,
-            ReceiptState::Received,
-            true,
-        ),
-    ] {
+    struct Case {
+        created: i64,
+        state: ReceiptState,
+        ambiguous: bool,
+        status: &'static str,
+    }
+    let settled = Case {
+        created: T0,
+        state: ReceiptState::Processed,
+        ambiguous: false,
+        status: "active",
+    };
+    let too_soon = Case {
+        created: Timestamp::now().as_second() + 600,
+        state: ReceiptState::Received,
+        ambiguous: true,
+        status: "past_due",
+    };
+    for case in [settled, too_soon] {
         let api = provider().await;
         let rig = api.rig("").await;
         rig.play(
             "stripe",
             &[
-                stripe_subscription("evt_a", created, "active"),
-                stripe_subscription("evt_b", created, "past_due"),
+                stripe_subscription("evt_a", case.created, "active"),
+                stripe_subscription("evt_b", case.created, "past_due"),
             ],
         )
         .await;
         let subscription = rig.json("/api/subscriptions/sub_ada").await;
-        assert_eq!(
-            (
-                rig.receipt("stripe", "evt_b").await.state,
-                &subscription["ambiguous"]
-            ),
-            (state, &json!(ambiguous))
-        );
-        assert_eq!(
-            subscription["status"],
-            if ambiguous { "past_due" } else { "active" }
-        );
+        assert_eq!(rig.receipt("stripe", "evt_b").await.state, case.state);
+        assert_eq!(subscription["ambiguous"], case.ambiguous);
+        assert_eq!(subscription["status"], case.status);
+
         for _ in 0..MAX_ATTEMPTS {
             rig.apply_waiting().await;
         }
@@ -125,13 +141,9 @@ async fn without_a_key_such_receipts_say_what_is_needed() {
         ("evt_cut", ReceiptState::Processed),
     ] {
         let receipt = rig.receipt("stripe", id).await;
-        assert!(
-            receipt.state == state
-                && receipt
-                    .reason
-                    .unwrap()
-                    .contains("hookbook secret add provider stripe")
-        );
+        assert_eq!(receipt.state, state);
+        let reason = receipt.reason.unwrap();
+        assert!(reason.contains("hookbook secret add provider stripe"));
     }
-    assert_eq!(rig.net().await, (900, 1));
+    assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
 }

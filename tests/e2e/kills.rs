@@ -1,50 +1,45 @@
 //! Real `kill -9`s of the real binary, at random, under load.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use hookbook_model::{Plan, Precision, Provider, World};
 use jiff::Timestamp;
 
-use crate::support::{App, Dev, Mood, T0, eventually, paid, scaled, sign};
+use crate::support::{App, Dev, Mood, T0, paid, scaled, sign, wait_until};
 
 const KILLS: usize = 20;
 
 #[tokio::test]
 async fn twenty_kills_lose_no_acknowledged_event_count_none_twice_and_the_app_hears_every_change() {
-    let (world, mut random) = (
-        World::new(Plan::new(7, Provider::Stripe, scaled(8, 100))),
-        fastrand::Rng::with_seed(7),
-    );
+    let world = World::new(Plan::new(7, Provider::Stripe, scaled(8, 100)));
+    let mut random = fastrand::Rng::with_seed(7);
     let mut moods = random.fork();
-    let app = App::start(move || {
-        *[Mood::Refuses(500, &[]), Mood::Hangs, Mood::Dies]
-            .get(moods.usize(..14))
-            .unwrap_or(&Mood::Takes)
+    let app = App::start(move || match moods.usize(..14) {
+        0 => Mood::Refuses(500, &[]),
+        1 => Mood::Hangs,
+        2 => Mood::Dies,
+        _ => Mood::Takes,
     })
     .await;
     let mut dev = Dev::idle();
 
-    // As a provider does, it sends each until it is acknowledged, and never after.
+    // As a provider does, the test sends each event until it is acknowledged, and never after.
     let pending = RefCell::new(world.deliveries(7));
     for kill in 0..=KILLS {
         dev.start(&["--forward", &app.url]).await;
-        let (url, unsent) = (dev.url.clone(), pending.take());
+        let url = dev.url.clone();
+        let unsent = pending.take();
         let share = unsent.len().div_ceil(KILLS + 1 - kill);
         pending.borrow_mut().extend(&unsent[share..]);
         let load = stream::iter(&unsent[..share]).for_each_concurrent(4, async |event| {
-            let signed = sign(
-                "stripe",
-                "/webhooks/stripe",
-                "",
-                event.body.to_string().as_bytes(),
-                Timestamp::now(),
-            );
-            if !Dev::try_post(&url, signed)
-                .await
-                .is_ok_and(|reply| reply.status == 200)
-            {
+            let body = event.body.to_string();
+            let signed = sign("stripe", "/webhooks/stripe", body, Timestamp::now());
+            let reply = Dev::try_post(&url, signed).await;
+            let is_acknowledged = reply.is_ok_and(|reply| reply.status == 200);
+            if !is_acknowledged {
                 pending.borrow_mut().push(event);
             }
         });
@@ -58,34 +53,29 @@ async fn twenty_kills_lose_no_acknowledged_event_count_none_twice_and_the_app_he
     }
     assert!(pending.take().is_empty());
 
-    eventually("nothing waits", async || {
-        let status = dev.json("status").await.1;
+    wait_until("nothing waits", async || {
+        let status = dev.json("status").await;
         // A start takes up whatever waits, without its backoff.
         if status["waiting"] == 0 && status["noticesWaiting"] != 0 {
             dev.start(&["--forward", &app.url]).await;
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        (status["waiting"] == 0 && status["noticesWaiting"] == 0).then_some(())
+        status["waiting"] == 0 && status["noticesWaiting"] == 0
     })
     .await;
 
-    let (mut subscriptions, heard) = (
-        std::collections::BTreeMap::new(),
-        app.latest("subscription.changed"),
-    );
+    let mut subscriptions = BTreeMap::new();
+    let heard = app.latest("subscription.changed");
     for id in world.truth.subscription_ids() {
-        let subscription = dev.get(&format!("/api/subscriptions/{id}")).await.json();
+        let subscription = dev.subscription(id).await;
         assert_eq!(heard[id]["version"], subscription["version"]);
         subscriptions.insert(id.to_owned(), subscription);
     }
-    assert_eq!(
-        world.truth.audit(
-            &subscriptions,
-            &dev.get("/api/revenue").await.json(),
-            Precision::Events
-        ),
-        [""; 0]
-    );
+    let revenue = dev.get("/api/revenue").await.json();
+    let differences = world
+        .truth
+        .audit(&subscriptions, &revenue, Precision::Events);
+    assert!(differences.is_empty(), "{differences:#?}");
     assert_eq!(app.latest("event.received").len(), world.events.len());
     app.assert_ids_are_stable();
 }
@@ -93,14 +83,14 @@ async fn twenty_kills_lose_no_acknowledged_event_count_none_twice_and_the_app_he
 #[tokio::test]
 async fn a_data_folder_in_use_is_refused_and_a_stopped_one_can_still_be_read() {
     let mut dev = Dev::running().await;
-    dev.pay(&paid(1, "sub_ada", T0)).await;
-    dev.settled("payments", "evt_1").await;
+    dev.pay_and_settle(&paid(1, "sub_ada", T0)).await;
     let second = dev.run("dev --listen 127.0.0.1:0").await;
+    assert_eq!(second.code, 2, "{}", second.stderr);
     assert!(
-        second.code == 2 && second.stderr.contains("is in use by another hookbook"),
+        second.stderr.contains("is in use by another hookbook"),
         "{}",
         second.stderr
     );
     dev.kill();
-    assert_eq!(dev.json("subscription sub_ada").await.1["status"], "active");
+    assert_eq!(dev.json("subscription sub_ada").await["status"], "active");
 }

@@ -1,21 +1,29 @@
 //! What users rely on. A change that shows here breaks a promise to them, unless it only adds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Write;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
+use hookbook::operations::erase::erase;
+use hookbook::operations::events::void;
 use hookbook::operations::rebuild::Mode;
-use hookbook_functions::pipeline::{Reconciliation, Run};
-use hookbook_store::{Job, Notice, Receipt};
+use hookbook_books::{ObjectKey, ObjectKind, RecordKind};
+use hookbook_functions::pipeline::{Bookkeeper, Reconciliation, Run};
+use hookbook_model::{Plan, Provider, World};
+use hookbook_store::{FORMAT_VERSION, Job, Notice, Pause, Receipt, ReceiptKey, RecordKey};
+use indicatif::ProgressBar;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::{
-    App, Dev, Mood, Rig, T0, canceled, eventually, paid, repository, stripe_subscription,
+    App, Dev, Item, Mood, Rig, T0, canceled, paid, read_json, read_text, repository,
+    stripe_subscription, wait_until,
 };
 
-/// Without what differs from run to run.
-fn steady(mut value: Value) -> Value {
+/// Masks whatever differs from run to run.
+fn mask(value: &mut Value) {
     const VARYING: [&str; 5] = [
         "version",
         "receivedAt",
@@ -23,31 +31,28 @@ fn steady(mut value: Value) -> Value {
         "lastMatched",
         "timestamp",
     ];
-    match &mut value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| {
-            *field = if VARYING.contains(&&**name) && !field.is_null() {
-                "…".into()
-            } else {
-                steady(field.take())
+    match value {
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                if VARYING.contains(&name.as_str()) && !field.is_null() {
+                    *field = "…".into();
+                } else {
+                    mask(field);
+                }
             }
-        }),
-        Value::Array(list) => list
-            .iter_mut()
-            .for_each(|element| *element = steady(element.take())),
+        }
+        Value::Array(list) => list.iter_mut().for_each(mask),
         Value::String(text) if text.starts_with("msg_") => *text = "msg_…".into(),
         _ => {}
     }
-    value
 }
 
 #[test]
 fn template_parameters_and_outputs() {
     let mut template = crate::template::template();
-    template["Parameters"]
-        .as_object_mut()
-        .unwrap()
-        .values_mut()
-        .for_each(|parameter| drop(parameter.as_object_mut().unwrap().remove("Description")));
+    for parameter in template["Parameters"].as_object_mut().unwrap().values_mut() {
+        parameter.as_object_mut().unwrap().remove("Description");
+    }
     insta::assert_json_snapshot!(
         json!({"parameters": template["Parameters"], "outputs": Vec::from_iter(template["Outputs"].as_object().unwrap().keys())})
     );
@@ -55,26 +60,27 @@ fn template_parameters_and_outputs() {
 
 #[tokio::test]
 async fn command_line_json_and_notices() {
-    let (app, mut dev) = (App::start(|| Mood::Takes).await, Dev::idle());
+    let app = App::start(|| Mood::Takes).await;
+    let mut dev = Dev::idle();
     dev.start(&["--forward", &app.url]).await;
     for (count, event) in [(3, paid(1, "sub_ada", T0)), (5, canceled(2, T0 + 60))] {
         dev.pay(&event).await;
-        eventually("the app has heard", async || {
-            (app.attempts().len() == count && dev.json("notices list").await.1 == json!([]))
-                .then_some(())
+        wait_until("the app has heard", async || {
+            app.attempts().len() == count && dev.json("notices list").await == json!([])
         })
         .await;
     }
     let mut notices: Vec<_> = app
         .attempts()
         .iter()
-        .map(|attempt| steady(serde_json::from_str(&attempt.body).unwrap()))
+        .map(|attempt| attempt.json())
         .collect();
+    notices.iter_mut().for_each(mask);
     notices.sort_by_key(|notice| (notice["type"].to_string(), notice.to_string()));
     insta::assert_json_snapshot!("notices", notices);
 
     dev.kill();
-    let commands = [
+    let reading = [
         "status",
         "events list",
         "events show payments evt_1",
@@ -86,112 +92,67 @@ async fn command_line_json_and_notices() {
         "config check",
     ];
     let mut outputs = BTreeMap::new();
-    for command in commands.into_iter().chain([
+    for command in reading {
+        outputs.insert(command, dev.json(command).await);
+    }
+    let ledger = dev.run("export ledger").await.stdout;
+    outputs.insert("export ledger", ledger.lines().collect());
+    // These come last because they change the books.
+    for command in [
         "events void payments evt_1 --reason test",
         "erase --customer cus_ada",
-    ]) {
-        if command.contains("void") {
-            outputs.insert(
-                "export ledger",
-                json!(
-                    dev.run("export ledger")
-                        .await
-                        .stdout
-                        .lines()
-                        .collect::<Vec<_>>()
-                ),
-            );
-        }
-        outputs.insert(command, steady(dev.json(command).await.1));
+    ] {
+        outputs.insert(command, dev.json(command).await);
     }
+    outputs.values_mut().for_each(mask);
     insta::assert_json_snapshot!("commands", outputs);
 }
 
-/// `tests/table-v1.jsonl` is in DynamoDB's export format, and `tests/table-v1.books.json` is what the API said of it.
+/// `tests/table-v1.jsonl` is a table in DynamoDB's export format, and `tests/table-v1.books.json`
+/// is what the API said of that table when it was written.
 #[tokio::test]
 async fn a_table_of_format_version_1_opens_whole() {
     let rig = Rig::new("").await;
     let mut kinds = BTreeSet::new();
-    for line in std::fs::read_to_string(repository("tests/table-v1.jsonl"))
-        .unwrap()
-        .lines()
-    {
-        let item: HashMap<String, AttributeValue> =
-            serde_json::from_str::<HashMap<String, serde_dynamo::Item>>(line)
-                .unwrap()
-                .remove("Item")
-                .unwrap()
-                .into();
+    for line in read_text("tests/table-v1.jsonl").lines() {
+        let mut export: HashMap<String, serde_dynamo::Item> = serde_json::from_str(line).unwrap();
+        let item: Item = export.remove("Item").unwrap().into();
         kinds.insert(item["pk"].as_s().unwrap()[..1].to_owned());
-        rig.dynamodb()
-            .put_item()
-            .table_name(&rig.table_name)
-            .set_item(Some(item))
-            .send()
-            .await
-            .unwrap();
+        rig.put_item(item).await;
     }
+    // The first letter of a key tells the kind of item, and the export must hold every kind.
     assert_eq!(kinds.into_iter().collect::<String>(), "BCEFKNPRT");
 
-    let books: BTreeMap<String, Value> =
-        serde_json::from_slice(&std::fs::read(repository("tests/table-v1.books.json")).unwrap())
-            .unwrap();
-    for (path, answer) in books {
-        let now = rig.json(&path).await;
-        assert!(
-            answer
-                .as_object()
-                .unwrap()
-                .iter()
-                .all(|(name, value)| now[name] == *value),
-            "{path} is {now}"
-        );
+    let books = read_json("tests/table-v1.books.json");
+    for (path, answer) in books.as_object().unwrap() {
+        let now = rig.json(path).await;
+        // The API may have gained fields since.
+        for (name, value) in answer.as_object().unwrap() {
+            assert_eq!(now[name], *value, "{path} is {now}");
+        }
     }
+
     let table = &rig.context.table;
-    for receipt in table.scan_receipts().try_collect::<Vec<_>>().await.unwrap() {
-        assert_eq!(
-            table
-                .body(&receipt)
-                .await
-                .unwrap()
-                .is_some_and(|body| body.starts_with(b"{")),
-            receipt.has_body()
-        );
+    let receipts: Vec<Receipt> = table.scan_receipts().try_collect().await.unwrap();
+    for receipt in receipts {
+        let body = table.body(&receipt).await.unwrap();
+        let is_readable = body.is_some_and(|body| body.starts_with(b"{"));
+        assert_eq!(is_readable, receipt.has_body());
     }
-    assert!(
-        table
-            .scan_notices()
-            .try_collect::<Vec<_>>()
-            .await
-            .unwrap()
-            .iter()
-            .any(|notice| notice.due.is_none())
-    );
-    assert!(
-        table
-            .job::<Reconciliation>(Job::LastReconciliation, &"stripe".into())
-            .await
-            .unwrap()
-            .is_some()
-            && table
-                .job::<Run>(Job::Reconcile, &"stripe".into())
-                .await
-                .unwrap()
-                .is_some()
-    );
-    assert!(
-        table
-            .is_erased(&hookbook_store::RecordKey::new(
-                &"payments".into(),
-                hookbook_books::ObjectKey::new(hookbook_books::RecordKind::Customer, "cus_ada")
-            ))
-            .await
-            .unwrap()
-    );
-    assert_eq!(
-        json!(rig.rebuild(Mode::Compare).await.differences),
-        json!([])
-    );
+    let notices: Vec<Notice> = table.scan_notices().try_collect().await.unwrap();
+    assert!(notices.iter().any(|notice| notice.due.is_none()));
+
+    let endpoint = "stripe".into();
+    let last = table.job::<Reconciliation>(Job::LastReconciliation, &endpoint);
+    assert!(last.await.unwrap().is_some());
+    let unfinished = table.job::<Run>(Job::Reconcile, &endpoint);
+    assert!(unfinished.await.unwrap().is_some());
+
+    let customer = ObjectKey::new(RecordKind::Customer, "cus_ada");
+    let customer = RecordKey::new(&"payments".into(), customer);
+    assert!(table.is_erased(&customer).await.unwrap());
+
+    assert!(rig.rebuild(Mode::Compare).await.differences.is_empty());
 }
 
 #[tokio::test]
@@ -201,69 +162,58 @@ async fn an_item_of_a_later_format_is_refused_and_not_misread() {
         .await;
     for mut item in rig.items().await {
         item.insert("v".into(), AttributeValue::N("2".into()));
-        rig.dynamodb()
-            .put_item()
-            .table_name(&rig.table_name)
-            .set_item(Some(item))
-            .send()
-            .await
-            .unwrap();
+        rig.put_item(item).await;
     }
     assert_eq!(rig.get("/api/subscriptions/sub_ada").await.status, 503);
 }
 
-/// Writes the export for the present format version, if there is none: `cargo test write_table_export -- --ignored`.
+/// Finds the first seed whose history has a payment, a failed refund and a dispute that was won.
+fn eventful_world() -> World {
+    let wanted = [
+        "refund.failed",
+        "charge.dispute.funds_reinstated",
+        "invoice.paid",
+    ];
+    let has =
+        |world: &World, kind: &str| world.events.iter().any(|event| event.body["type"] == kind);
+    (1..)
+        .map(|seed| {
+            World::new(Plan {
+                end: T0 + 50 * 86_400,
+                ..Plan::new(seed, Provider::Stripe, 2)
+            })
+        })
+        .find(|world| wanted.iter().all(|kind| has(world, kind)))
+        .unwrap()
+}
+
+/// Writes the export for the present format version, if there is none.
+///
+/// Run it with `cargo test write_table_export -- --ignored`.
 #[tokio::test]
 #[ignore = "writes a fixture"]
 async fn write_table_export() {
-    use hookbook::operations::{erase::erase, events::void};
-    use hookbook_books::ObjectKind;
-    use hookbook_functions::pipeline::Bookkeeper;
-    use hookbook_model::{Plan, Provider, World};
-
-    let path = |suffix| {
-        repository(&format!(
-            "tests/table-v{}.{suffix}",
-            hookbook_store::FORMAT_VERSION
-        ))
-    };
+    let path = |suffix| repository(&format!("tests/table-v{FORMAT_VERSION}.{suffix}"));
     let mut export =
         std::fs::File::create_new(path("jsonl")).expect("a released export is never written again");
-    let has =
-        |world: &World, kind: &str| world.events.iter().any(|event| event.body["type"] == kind);
-    let mut worlds = (1..).map(|seed| {
-        World::new(Plan {
-            end: T0 + 50 * 86_400,
-            ..Plan::new(seed, Provider::Stripe, 2)
-        })
-    });
-    let world = worlds
-        .find(|world| {
-            [
-                "refund.failed",
-                "charge.dispute.funds_reinstated",
-                "invoice.paid",
-            ]
-            .iter()
-            .all(|kind| has(world, kind))
-        })
-        .unwrap();
-    let rig = Rig::new("[destinations.app]\nurl = \"http://127.0.0.1:9/\"\nendpoints = [\"inbound\"]\ntypes = [\"event.received\", \"ledger.changed\"]").await;
-    let (context, table, quiet, now) = (
-        &rig.context,
-        &rig.context.table,
-        indicatif::ProgressBar::hidden(),
-        rig.context.now(),
-    );
-    rig.play(
-        "stripe",
-        &world
-            .events
-            .iter()
-            .map(|event| event.body.clone())
-            .collect::<Vec<_>>(),
-    )
-    .await;
+    let config = r#"
+        [destinations.app]
+        url = "http://127.0.0.1:9/"
+        endpoints = ["inbound"]
+        types = ["event.received", "ledger.changed"]
+    "#;
+    let rig = Rig::new(config).await;
+    let context = &rig.context;
+    let table = &rig.context.table;
+    let quiet = ProgressBar::hidden();
+    let now = rig.context.now();
+    // These events leave records of every kind, a body in chunks, a failure and a reused id.
+    let history: Vec<_> = eventful_world()
+        .events
+        .iter()
+        .map(|event| event.body.clone())
+        .collect();
+    rig.play("stripe", &history).await;
     let noise: String = (0..45_000).map(|_| fastrand::alphanumeric()).collect();
     rig.play(
         "payments",
@@ -284,9 +234,10 @@ async fn write_table_export() {
         ],
     )
     .await;
+    // An operator voids an event, erases a customer and links another.
     void(
         context,
-        &hookbook_store::ReceiptKey::new("inbound".into(), "evt_2".into()),
+        &ReceiptKey::new("inbound".into(), "evt_2".into()),
         "operator",
         "an example",
         Duration::ZERO,
@@ -324,6 +275,7 @@ async fn write_table_export() {
         )
         .await
         .unwrap();
+    // The rest is written directly: a failed notice, the state of each job, and a pause.
     let failed: Notice = table.scan_notices().try_next().await.unwrap().unwrap();
     table
         .update_notice(&Notice {
@@ -350,25 +302,16 @@ async fn write_table_export() {
         .save_listed_ids(endpoint, now, &[1, 2], now)
         .await
         .unwrap();
-    table
-        .pause(
-            &"payments".into(),
-            &hookbook_store::Pause {
-                holder: 1,
-                until: jiff::Timestamp::constant(T0, 0),
-            },
-            now,
-        )
-        .await
-        .unwrap();
+    let pause = Pause {
+        holder: 1,
+        until: Timestamp::constant(T0, 0),
+    };
+    table.pause(&"payments".into(), &pause, now).await.unwrap();
     rig.deliver("payments", [&json!({"id": "waiting"})]).await;
 
     for item in rig.items().await {
-        std::io::Write::write_all(
-            &mut export,
-            format!("{}\n", json!({"Item": serde_dynamo::Item::from(item)})).as_bytes(),
-        )
-        .unwrap();
+        let line = json!({"Item": serde_dynamo::Item::from(item)});
+        writeln!(export, "{line}").unwrap();
     }
     let mut books = BTreeMap::new();
     let paths = [

@@ -1,27 +1,29 @@
 //! Mending the books, and taking events out of them.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use aws_sdk_dynamodb::types::AttributeValue;
+use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 use hookbook::operations::events::{requeue, void};
 use hookbook::operations::rebuild::{Mode, rebuild};
 use hookbook_functions::pipeline::DRAIN_TIME;
-use hookbook_store::{List, ReceiptKey, ReceiptState};
+use hookbook_store::{ReceiptKey, ReceiptState};
 use indicatif::ProgressBar;
 use serde_json::json;
 
 use crate::support::{
-    App, Fault, Mood, Rig, T0, canceled, eventually, paid, stripe, stripe_subscription,
+    App, Fault, Mood, Revenue, Rig, T0, canceled, paid, stripe, stripe_subscription,
 };
 
+/// Overwrites one attribute of an item, behind the store's back.
 async fn corrupt(rig: &Rig, pk: &str, sk: &str, attribute: &str, value: AttributeValue) {
     let update = rig
         .dynamodb()
         .update_item()
         .table_name(&rig.table_name)
-        .key("pk", AttributeValue::S(pk.into()))
-        .key("sk", AttributeValue::S(sk.into()));
+        .key("pk", S(pk.into()))
+        .key("sk", S(sk.into()));
     update
         .update_expression(format!("SET {attribute} = :value"))
         .expression_attribute_values(":value", value)
@@ -30,6 +32,7 @@ async fn corrupt(rig: &Rig, pk: &str, sk: &str, attribute: &str, value: Attribut
         .unwrap();
 }
 
+/// Makes books with a wrong record, an unreadable record, a wrong total and a stray lookup.
 async fn corrupted_rig(more_config: &str) -> Rig {
     let rig = Rig::new(more_config).await;
     rig.play(
@@ -41,45 +44,21 @@ async fn corrupted_rig(more_config: &str) -> Rig {
         ],
     )
     .await;
+    let pk = "F#subscription#sub_ada";
     let items = rig.items().await;
-    let stored = items
-        .iter()
-        .find(|item| item["pk"].as_s().unwrap() == "F#subscription#sub_ada")
-        .unwrap()["doc"]
-        .as_s()
-        .unwrap();
-    corrupt(
-        &rig,
-        "F#subscription#sub_ada",
-        "payments",
-        "doc",
-        AttributeValue::S(stored.replace("canceled", "active")),
-    )
-    .await;
-    corrupt(
-        &rig,
-        "F#payment#in_3",
-        "payments",
-        "doc",
-        AttributeValue::S("garbage".into()),
-    )
-    .await;
-    corrupt(
-        &rig,
-        "T#0",
-        "2026-01-01#payments#usd",
-        "gross",
-        AttributeValue::N("5".into()),
-    )
-    .await;
-    corrupt(
-        &rig,
-        "P#reference#stray",
-        "payments#subscription#sub_b",
-        "v",
-        AttributeValue::N("1".into()),
-    )
-    .await;
+    let item = items.iter().find(|item| item["pk"] == S(pk.into()));
+    let stored = item.unwrap()["doc"].as_s().unwrap();
+    let revived = stored.replace("canceled", "active");
+    corrupt(&rig, pk, "payments", "doc", S(revived)).await;
+
+    let garbage = S("garbage".into());
+    corrupt(&rig, "F#payment#in_3", "payments", "doc", garbage).await;
+
+    let day = "2026-01-01#payments#usd";
+    corrupt(&rig, "T#0", day, "gross", N("5".into())).await;
+
+    let target = "payments#subscription#sub_b";
+    corrupt(&rig, "P#reference#stray", target, "v", N("1".into())).await;
     rig
 }
 
@@ -87,24 +66,16 @@ async fn corrupted_rig(more_config: &str) -> Rig {
 async fn corruption_is_found_and_mended_under_live_traffic_and_the_app_is_told() {
     let app = App::start(|| Mood::Takes).await;
     let rig = corrupted_rig(&app.config("app")).await;
-    let (_functions, quiet, sent) = (
-        rig.embedded.drain_queues(&rig.context).unwrap(),
-        ProgressBar::hidden(),
-        std::cell::Cell::new(0),
-    );
-    let is_done = std::cell::Cell::new(false);
+    let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
+    let quiet = ProgressBar::hidden();
+    let sent = Cell::new(0);
+    let is_done = Cell::new(false);
     let traffic = async {
         while !is_done.get() {
-            sent.set(sent.get() + 1);
-            rig.deliver(
-                "payments",
-                [&paid(
-                    100 + sent.get(),
-                    "sub_busy",
-                    T0 + 86_400 + sent.get(),
-                )],
-            )
-            .await;
+            let n = sent.get() + 1;
+            sent.set(n);
+            let event = paid(100 + n, "sub_busy", T0 + 86_400 + n);
+            rig.deliver("payments", [&event]).await;
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     };
@@ -134,32 +105,30 @@ async fn corruption_is_found_and_mended_under_live_traffic_and_the_app_is_told()
     };
     tokio::join!(traffic, operator);
 
-    eventually("what waited is applied", async || {
-        rig.listed(List::Waiting).await.is_empty().then_some(())
-    })
-    .await;
+    rig.wait_until_applied().await;
+    let payments = sent.get() + 2;
     assert_eq!(
-        (rig.net().await, rig.rebuild(Mode::Compare).await.count),
-        ((900 * (sent.get() + 2), sent.get() + 2), 0)
+        rig.revenue().await,
+        Revenue::net(900 * payments).with_payments(payments)
     );
+    assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
     let subscription = rig.json("/api/subscriptions/sub_ada").await;
     rig.deliver_notices().await;
+    assert_eq!(subscription["status"], "canceled");
     assert_eq!(
-        (&subscription["status"], &subscription["version"]),
-        (
-            &json!("canceled"),
-            &app.latest("subscription.changed")["sub_ada"]["version"]
-        )
+        subscription["version"],
+        app.latest("subscription.changed")["sub_ada"]["version"]
     );
 }
 
 #[tokio::test]
 async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
     for step in 0.. {
-        let (rig, writes) = (corrupted_rig("").await, AtomicUsize::new(0));
-        let (doomed, died) = rig.faulty(move |call| {
-            let is_mend = !["Query", "Scan", "GetItem"].contains(&call.operation)
-                && !call.body.contains("pause#");
+        let rig = corrupted_rig("").await;
+        let writes = AtomicUsize::new(0);
+        let (doomed, died) = rig.faulty_with_signal(move |call| {
+            let is_read = ["Query", "Scan", "GetItem"].contains(&call.operation);
+            let is_mend = !is_read && !call.body.contains("pause#");
             if is_mend && writes.fetch_add(1, SeqCst) == step {
                 Fault::HangAfter
             } else {
@@ -169,22 +138,28 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
         let quiet = ProgressBar::hidden();
         let endpoint = "payments".into();
         tokio::select! {
-            finished = rebuild(&doomed, Some(&endpoint), Mode::Mend, Duration::ZERO, &quiet) => return assert!(finished.is_ok() && step >= 4),
+            finished = rebuild(&doomed, Some(&endpoint), Mode::Mend, Duration::ZERO, &quiet) => {
+                // There is no write left to die after.
+                assert!(finished.is_ok());
+                assert!(step >= 4, "each of the four corruptions takes a write");
+                return;
+            }
             () = died.notified() => {}
         }
         rig.play("payments", &[paid(4, "sub_c", T0)]).await;
         assert_eq!(
             rig.receipt("payments", "evt_4").await.state,
             ReceiptState::Received,
-            "the door is open, and the pause holds"
+            "the receiver records the event, and the pause holds it back"
         );
         rig.advance(30);
         rig.rebuild(Mode::Mend).await;
         assert_eq!(
-            (rig.net().await, rig.rebuild(Mode::Compare).await.count),
-            ((2700, 3), 0),
+            rig.revenue().await,
+            Revenue::net(2700).with_payments(3),
             "write {step}"
         );
+        assert_eq!(rig.rebuild(Mode::Compare).await.count, 0, "write {step}");
     }
 }
 
@@ -192,12 +167,8 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
 async fn settings_that_change_the_books_are_pinned_until_a_rebuild_adopts_them() {
     let rig = Rig::new("").await;
     let charge = |n| {
-        stripe(
-            &format!("evt_c{n}"),
-            "charge.succeeded",
-            T0,
-            json!({"id": format!("ch_{n}"), "amount": 500, "currency": "usd"}),
-        )
+        let object = json!({"id": format!("ch_{n}"), "amount": 500, "currency": "usd"});
+        stripe(&format!("evt_c{n}"), "charge.succeeded", T0, object)
     };
     rig.play(
         "stripe",
@@ -206,23 +177,16 @@ async fn settings_that_change_the_books_are_pinned_until_a_rebuild_adopts_them()
     .await;
     rig.configure("revenue = \"charges\"\nentitled_statuses = [\"active\"]");
     rig.play("stripe", &[charge(2)]).await;
-    let books = async || {
-        (
-            rig.json("/api/subscriptions/sub_ada").await["entitled"] == true,
-            rig.net().await,
-        )
-    };
-    assert!(
-        rig.rebuild(Mode::Compare)
-            .await
-            .differences
-            .iter()
-            .any(|difference| difference.kind == "settings")
-    );
-    assert_eq!(books().await, (true, (0, 0)));
+    let is_entitled = async || rig.json("/api/subscriptions/sub_ada").await["entitled"] == true;
+    let found = rig.rebuild(Mode::Compare).await.differences;
+    assert!(found.iter().any(|difference| difference.kind == "settings"));
+    assert!(is_entitled().await);
+    assert_eq!(rig.revenue().await, Revenue::NONE);
+
     rig.rebuild(Mode::Mend).await;
     rig.play("stripe", &[charge(3)]).await;
-    assert_eq!(books().await, (false, (1500, 3)));
+    assert!(!is_entitled().await);
+    assert_eq!(rig.revenue().await, Revenue::net(1500).with_payments(3));
 }
 
 #[tokio::test]
@@ -248,38 +212,24 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     rig.deliver_notices().await;
 
     let receipt = rig.receipt("payments", "evt_2").await;
-    assert!(receipt.reason.as_ref().is_some_and(
-        |why| why.starts_with("voided by operator at ") && why.ends_with(": a leaked secret")
-    ));
-    assert_eq!(
-        (
-            receipt.state,
-            rig.net().await,
-            rig.get("/api/subscriptions/sub_forged").await.status
-        ),
-        (ReceiptState::Void, (900, 1), 404)
-    );
-    let (subscription, payment) = (
-        &app.latest("subscription.changed")["sub_forged"],
-        &app.latest("ledger.changed")["paymentin_2"],
-    );
-    assert_eq!(
-        json!([
-            subscription["entitled"],
-            subscription["removed"],
-            payment["entries"]
-        ]),
-        json!([false, true, []])
-    );
+    let reason = receipt.reason.as_deref().unwrap();
+    assert!(reason.starts_with("voided by operator at "), "{reason}");
+    assert!(reason.ends_with(": a leaked secret"), "{reason}");
+    assert_eq!(receipt.state, ReceiptState::Void);
+    assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
+    assert_eq!(rig.get("/api/subscriptions/sub_forged").await.status, 404);
+    let subscription = &app.latest("subscription.changed")["sub_forged"];
+    let payment = &app.latest("ledger.changed")["paymentin_2"];
+    assert_eq!(subscription["entitled"], false);
+    assert_eq!(subscription["removed"], true);
+    assert_eq!(payment["entries"], json!([]));
 
     requeue(&rig.context, receipt).await.unwrap();
     rig.apply_waiting().await;
     rig.deliver_notices().await;
+    assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
     assert_eq!(
-        (
-            rig.net().await,
-            &app.latest("subscription.changed")["sub_forged"]["entitled"]
-        ),
-        ((1800, 2), &json!(true))
+        app.latest("subscription.changed")["sub_forged"]["entitled"],
+        true
     );
 }

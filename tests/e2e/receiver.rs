@@ -1,7 +1,7 @@
-//! Every answer of the door, and what lies behind a 2xx.
+//! Every answer that the receiver gives, and what has been stored by the time of a 2xx.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use hookbook::operations::events::requeue;
 use hookbook_functions::{LogEvent, receiver, scheduler};
@@ -9,15 +9,11 @@ use hookbook_store::{List, ReceiptState};
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
 
-use crate::support::{Fault, Rig, SECRET, T0, paid};
+use crate::support::{Fault, Revenue, Rig, SECRET, T0, paid, percent_encoded, wait_until};
 
 async fn first_payment(rig: &Rig) -> Signed {
-    rig.signed(
-        "payments",
-        "",
-        paid(1, "sub_ada", T0).to_string().as_bytes(),
-    )
-    .await
+    rig.signed("payments", paid(1, "sub_ada", T0).to_string())
+        .await
 }
 
 #[tokio::test]
@@ -26,10 +22,7 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
         "[endpoints.cards]\nscheme = \"gocardless\"\n[endpoints.bare]\nscheme = \"github\"",
     )
     .await;
-    rig.parameters
-        .values
-        .lock()
-        .unwrap()
+    rig.parameters()
         .retain(|name, _| !name.starts_with("signing/bare"));
     let good = first_payment(&rig).await;
     let with_header = |value: &[u8]| {
@@ -39,141 +32,91 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
             .insert("payment-signature", value.try_into().unwrap());
         signed
     };
-    let many = format!("t=1{}", format!(",v1={}", "0".repeat(64)).repeat(17));
-    let batch = json!({"events": vec![json!({"id": "EV1"}); 1001]}).to_string();
-    let cases = [
-        (
-            Signed {
-                url: "/webhooks/nowhere".into(),
-                ..good.clone()
-            },
-            404,
-            "not_found",
-        ),
-        (
-            Signed {
-                url: "/webhooks/bare".into(),
-                ..good.clone()
-            },
-            404,
-            "not_configured",
-        ),
-        (
-            Signed {
-                body: vec![b' '; MAX_BODY_BYTES + 1],
-                ..good.clone()
-            },
-            413,
-            "body_too_large",
-        ),
-        (with_header(b""), 401, "missing_signature"),
-        (with_header(b"t=1,v1=\xff\xfe"), 401, "malformed_signature"),
-        (
-            with_header("t=1,v1=ünï".as_bytes()),
-            401,
-            "malformed_signature",
-        ),
-        (with_header(many.as_bytes()), 401, "malformed_signature"),
-        (
-            rig.signed("payments", "", b"{}").await,
-            400,
-            "missing_event_id",
-        ),
-        (
-            rig.signed("payments", "", br#"{"id":" "}"#).await,
-            400,
-            "missing_event_id",
-        ),
-        (
-            rig.signed("payments", "", br#"{"id":{"a":1}}"#).await,
-            400,
-            "missing_event_id",
-        ),
-        (
-            rig.signed(
-                "payments",
-                "",
-                json!({"id": "x".repeat(256)}).to_string().as_bytes(),
-            )
-            .await,
-            400,
-            "missing_event_id",
-        ),
-        (
-            rig.signed("payments", "", b"{\"id\":\"\xff\"}").await,
-            400,
-            "invalid_body",
-        ),
-        (
-            rig.signed("payments", "", "[".repeat(MAX_BODY_BYTES).as_bytes())
-                .await,
-            400,
-            "invalid_body",
-        ),
-        (
-            rig.signed("cards", "", batch.as_bytes()).await,
-            400,
-            "invalid_body",
-        ),
-        (
-            rig.signed("cards", "", br#"{"events":[{"id":"EV1"},{}]}"#)
-                .await,
-            400,
-            "missing_event_id",
-        ),
+    let with_url = |url: &str| Signed {
+        url: url.into(),
+        ..good.clone()
+    };
+    let payment = async |body: &[u8]| rig.signed("payments", body).await;
+
+    let too_large = Signed {
+        body: vec![b' '; MAX_BODY_BYTES + 1],
+        ..good.clone()
+    };
+    let signature = format!(",v1={}", "0".repeat(64));
+    let too_many_signatures = format!("t=1{}", signature.repeat(17));
+    let long_id = json!({"id": "x".repeat(256)}).to_string();
+    let too_deep = "[".repeat(MAX_BODY_BYTES);
+    let too_many_events = json!({"events": vec![json!({"id": "EV1"}); 1001]}).to_string();
+    let one_without_id = r#"{"events":[{"id":"EV1"},{}]}"#;
+
+    let context = rig.faulty(|call| panic!("a refused request called {}", call.operation));
+    let assert_refused = async |status: u16, error_type: &str, requests: &[Signed]| {
+        for (number, request) in requests.iter().enumerate() {
+            // The output of a failed test then ends with the case at fault.
+            println!("{error_type}, case {number}");
+            let reply = Rig::post_to(&context, request).await;
+            reply.assert_error(status, error_type);
+        }
+    };
+    assert_refused(404, "not_found", &[with_url("/webhooks/nowhere")]).await;
+    assert_refused(404, "not_configured", &[with_url("/webhooks/bare")]).await;
+    assert_refused(413, "body_too_large", &[too_large]).await;
+    assert_refused(401, "missing_signature", &[with_header(b"")]).await;
+
+    let malformed = [
+        with_header(b"t=1,v1=\xff\xfe"),
+        with_header("t=1,v1=ünï".as_bytes()),
+        with_header(too_many_signatures.as_bytes()),
     ];
-    let (context, _) = rig.faulty(|call| panic!("a refused request called {}", call.operation));
-    for (number, (request, status, error)) in cases.into_iter().enumerate() {
-        assert_eq!(
-            Rig::post_to(&context, &request).await.error(),
-            (status, error.into()),
-            "case {number}"
-        );
-    }
-    let (response, _afterwards) = receiver::receive(
-        &context,
-        &http::Request::get("/webhooks/payments").body([]).unwrap(),
-    )
-    .await;
-    assert_eq!(
-        (
-            response.status().as_u16(),
-            response.headers()["allow"].as_bytes()
-        ),
-        (405, &b"POST"[..])
-    );
+    assert_refused(401, "malformed_signature", &malformed).await;
+
+    let without_id = [
+        payment(b"{}").await,
+        payment(br#"{"id":" "}"#).await,
+        payment(br#"{"id":{"a":1}}"#).await,
+        payment(long_id.as_bytes()).await,
+        rig.signed("cards", one_without_id).await,
+    ];
+    assert_refused(400, "missing_event_id", &without_id).await;
+
+    let invalid = [
+        payment(b"{\"id\":\"\xff\"}").await,
+        payment(too_deep.as_bytes()).await,
+        rig.signed("cards", too_many_events).await,
+    ];
+    assert_refused(400, "invalid_body", &invalid).await;
+
+    let get = http::Request::get("/webhooks/payments").body([]).unwrap();
+    let (response, _afterwards) = receiver::receive(&context, &get).await;
+    assert_eq!(response.status(), 405);
+    assert_eq!(response.headers()["allow"], "POST");
 }
 
 #[tokio::test]
 async fn a_store_that_is_down_or_hangs_gives_503_with_retry_after() {
     let rig = Rig::new("").await;
     for fault in [Fault::FailBefore, Fault::HangBefore] {
-        let reply = Rig::post_to(&rig.faulty(move |_| fault).0, &first_payment(&rig).await).await;
-        assert_eq!(
-            (reply.error(), reply.headers["retry-after"].as_bytes()),
-            ((503, "unavailable".into()), &b"30"[..])
-        );
+        let context = rig.faulty(move |_| fault);
+        let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+        reply.assert_error(503, "unavailable");
+        assert_eq!(reply.headers["retry-after"], "30");
     }
     assert_eq!(rig.get("/api/events/payments/evt_1").await.status, 404);
 }
 
 #[tokio::test]
 async fn the_provider_waits_for_one_write_and_nothing_else() {
-    let (rig, calls) = (
-        Rig::new("").await,
-        Arc::new(std::sync::Mutex::new(Vec::new())),
-    );
+    let rig = Rig::new("").await;
+    let calls = Arc::new(Mutex::new(Vec::new()));
     let seen = calls.clone();
-    let (context, _) = rig.faulty(move |call| {
+    let context = rig.faulty(move |call| {
         seen.lock().unwrap().push(call.operation.to_owned());
         Fault::None
     });
-    let (response, afterwards) =
-        receiver::receive(&context, &first_payment(&rig).await.request().unwrap()).await;
-    assert_eq!(
-        (response.status().as_u16(), calls.lock().unwrap().join(" ")),
-        (202, "PutItem".into())
-    );
+    let request = first_payment(&rig).await.request().unwrap();
+    let (response, afterwards) = receiver::receive(&context, &request).await;
+    assert_eq!(response.status(), 202);
+    assert_eq!(calls.lock().unwrap().join(" "), "PutItem");
     afterwards.run(&context).await;
     assert_eq!(calls.lock().unwrap().join(" "), "PutItem SendMessage");
 }
@@ -181,45 +124,56 @@ async fn the_provider_waits_for_one_write_and_nothing_else() {
 #[tokio::test]
 async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied() {
     let rig = Rig::new("").await;
-    let (context, _) = rig.faulty(|call| {
+    let context = rig.faulty(|call| {
         if call.operation == "SendMessage" {
             Fault::HangBefore
         } else {
             Fault::None
         }
     });
-    assert_eq!(
-        Rig::post_to(&context, &first_payment(&rig).await)
-            .await
-            .status,
-        202
-    );
+    let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+    assert_eq!(reply.status, 202);
 
+    struct Swept {
+        rescued: i64,
+        has_overdue: bool,
+    }
     let sweep = async || {
         scheduler::sweep(&rig.context, rig.context.now(), rig.context.now())
             .await
             .unwrap();
-        rig.reports()
+        let last = rig
+            .log_events()
             .into_iter()
             .rev()
-            .find_map(|report| match report {
+            .find_map(|event| match event {
                 LogEvent::Sweep {
                     rescued,
                     oldest_waiting_seconds,
-                } => Some((rescued, oldest_waiting_seconds >= 600)),
+                } => Some(Swept {
+                    rescued,
+                    has_overdue: oldest_waiting_seconds >= 600,
+                }),
                 _ => None,
-            })
+            });
+        last.expect("a sweep is logged")
     };
-    assert_eq!(sweep().await, Some((0, false)));
+    let early = sweep().await;
+    assert_eq!(early.rescued, 0);
+    assert!(!early.has_overdue);
+
     rig.advance(600);
-    assert_eq!(
-        [sweep().await, sweep().await],
-        [Some((1, true)), Some((0, true))],
-        "a claim moves the due time, not the age"
-    );
+    let late = sweep().await;
+    assert_eq!(late.rescued, 1);
+    assert!(late.has_overdue);
+
+    let again = sweep().await;
+    assert_eq!(again.rescued, 0, "a claim moves the due time");
+    assert!(again.has_overdue, "a claim leaves the age as it is");
+
     let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
-    crate::support::eventually("it is applied", async || {
-        (rig.net().await == (900, 1)).then_some(())
+    wait_until("it is applied", async || {
+        rig.revenue().await == Revenue::net(900).with_payments(1)
     })
     .await;
 }
@@ -227,60 +181,51 @@ async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied()
 #[tokio::test]
 async fn replies_come_while_the_worker_is_blocked() {
     let rig = Rig::new("").await;
-    let (blocked, hung) = rig.faulty(|_| Fault::HangBefore);
+    let (blocked, hung) = rig.faulty_with_signal(|_| Fault::HangBefore);
     let _functions = rig.embedded.drain_queues(&blocked).unwrap();
     rig.deliver("payments", &[paid(0, "sub_ada", T0)]).await;
     hung.notified().await;
-    rig.deliver(
-        "payments",
-        &(1..20).map(|n| paid(n, "sub_ada", T0)).collect::<Vec<_>>(),
-    )
-    .await;
-    assert_eq!(
-        (rig.listed(List::Waiting).await.len(), rig.net().await),
-        (20, (0, 0))
-    );
+    let events: Vec<_> = (1..20).map(|n| paid(n, "sub_ada", T0)).collect();
+    rig.deliver("payments", &events).await;
+    assert_eq!(rig.listed(List::Waiting).await.len(), 20);
+    assert_eq!(rig.revenue().await, Revenue::NONE);
 }
 
 #[tokio::test]
 async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_is_enqueued_again()
 {
-    let (rig, puts, sends) = (
-        Rig::new("").await,
-        AtomicUsize::new(0),
-        Arc::new(AtomicUsize::new(0)),
-    );
+    let rig = Rig::new("").await;
+    let calls = AtomicUsize::new(0);
+    let sends = Arc::new(AtomicUsize::new(0));
     let counted = sends.clone();
-    let (context, _) = rig.faulty(move |call| {
-        counted.fetch_add((call.operation == "SendMessage").into(), SeqCst);
-        if puts.fetch_add(1, SeqCst) == 0 {
+    let context = rig.faulty(move |call| {
+        if call.operation == "SendMessage" {
+            counted.fetch_add(1, SeqCst);
+        }
+        if calls.fetch_add(1, SeqCst) == 0 {
             Fault::FailAfter
         } else {
             Fault::None
         }
     });
-    for copy in 0..3 {
-        if copy == 2 {
-            rig.apply_waiting().await;
+    let deliver = async || {
+        let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+        assert_eq!(reply.status, 202);
+    };
+    deliver().await;
+    deliver().await;
+    // The third copy finds the receipt settled, so it enqueues nothing.
+    rig.apply_waiting().await;
+    deliver().await;
+
+    let mut duplicates = Vec::new();
+    for event in rig.log_events() {
+        if let LogEvent::Delivery { duplicate, .. } = event {
+            duplicates.push(duplicate);
         }
-        assert_eq!(
-            Rig::post_to(&context, &first_payment(&rig).await)
-                .await
-                .status,
-            202
-        );
     }
-    let duplicates = rig.reports().into_iter().filter_map(|report| {
-        if let LogEvent::Delivery { duplicate, .. } = report {
-            Some(duplicate)
-        } else {
-            None
-        }
-    });
-    assert_eq!(
-        (duplicates.collect(), sends.load(SeqCst)),
-        (vec![false, true, true], 2)
-    );
+    assert_eq!(duplicates, [false, true, true]);
+    assert_eq!(sends.load(SeqCst), 2);
 }
 
 #[tokio::test]
@@ -295,24 +240,21 @@ async fn a_copy_that_comes_years_later_changes_nothing() {
 
 #[tokio::test]
 async fn four_mebibytes_of_random_text_come_back_byte_for_byte() {
-    let (rig, mut random) = (Rig::new("").await, fastrand::Rng::with_seed(4));
+    let rig = Rig::new("").await;
+    let mut random = fastrand::Rng::with_seed(4);
     let text: String = (0..MAX_BODY_BYTES - 22)
         .map(|_| random.alphanumeric())
         .collect();
     let body = format!(r#"{{"id":"big","text":"{text}"}}"#);
-    assert_eq!(
-        (
-            body.len(),
-            rig.post(&rig.signed("payments", "", body.as_bytes()).await)
-                .await
-                .status
-        ),
-        (MAX_BODY_BYTES, 202)
-    );
+    assert_eq!(body.len(), MAX_BODY_BYTES);
+    let signed = rig.signed("payments", &body).await;
+    assert_eq!(rig.post(&signed).await.status, 202);
     rig.apply_waiting().await;
     let receipt = rig.receipt("payments", "big").await;
     assert_eq!(receipt.state, ReceiptState::Processed);
-    assert!(rig.context.table.body(&receipt).await.unwrap() == Some(body.into()));
+    let stored = rig.context.table.body(&receipt).await.unwrap();
+    // `assert_eq!` would print eight mebibytes on failure.
+    assert!(stored == Some(body.into()));
 }
 
 #[tokio::test]
@@ -335,34 +277,21 @@ async fn awkward_ids_never_collide_or_leave_their_endpoint() {
     ];
     for id in ids {
         let data = json!({"subscription": id, "customer": id, "invoice": id, "amount": 1});
-        rig.deliver(
-            "payments",
-            [&json!({"id": id, "type": "invoice.paid", "created": T0, "data": data})],
-        )
-        .await;
+        let event = json!({"id": id, "type": "invoice.paid", "created": T0, "data": data});
+        rig.deliver("payments", [&event]).await;
     }
     let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
-    crate::support::eventually("all are applied", async || {
-        rig.listed(List::Waiting).await.is_empty().then_some(())
-    })
-    .await;
-    assert_eq!(rig.net().await, (13, 13));
+    rig.wait_until_applied().await;
+    assert_eq!(rig.revenue().await, Revenue::net(13).with_payments(13));
     for id in ids {
-        let escaped: String = id.bytes().map(|byte| format!("%{byte:02x}")).collect();
-        assert_eq!(
-            rig.json(&format!("/api/events/payments/{escaped}")).await["id"],
-            id
-        );
-        assert_eq!(
-            rig.json(&format!("/api/customers/{escaped}")).await["subscriptions"][0]["id"],
-            id
-        );
-        assert_eq!(
-            rig.get(&format!("/api/events/inbound/{escaped}"))
-                .await
-                .status,
-            404
-        );
+        // Lowercase hex digits are as valid as the uppercase ones that other tests send.
+        let escaped = percent_encoded(id).to_lowercase();
+        let receipt = rig.json(&format!("/api/events/payments/{escaped}")).await;
+        assert_eq!(receipt["id"], id);
+        let customer = rig.json(&format!("/api/customers/{escaped}")).await;
+        assert_eq!(customer["subscriptions"][0]["id"], id);
+        let elsewhere = rig.get(&format!("/api/events/inbound/{escaped}")).await;
+        assert_eq!(elsewhere.status, 404);
     }
 }
 
@@ -370,96 +299,67 @@ async fn awkward_ids_never_collide_or_leave_their_endpoint() {
 async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_until_retried() {
     let rig = Rig::new("").await;
     for n in [1, 2, 2] {
-        assert_eq!(
-            rig.post(
-                &rig.signed(
-                    "inbound",
-                    "ev_1",
-                    paid(n, "sub_ada", T0).to_string().as_bytes()
-                )
-                .await
-            )
-            .await
-            .status,
-            202
-        );
+        let body = paid(n, "sub_ada", T0).to_string();
+        let signed = rig.signed_with_id("inbound", "ev_1", body).await;
+        assert_eq!(rig.post(&signed).await.status, 202);
     }
     rig.apply_waiting().await;
-    let [first, reused] = rig
+    let receipts = rig
         .context
         .table
         .receipts_with_id(&"inbound".into(), &"ev_1".into())
         .await
-        .unwrap()
-        .try_into()
         .unwrap();
+    let [first, reused] = receipts.try_into().unwrap();
+    assert_eq!(first.state, ReceiptState::Processed);
+    assert_eq!(reused.state, ReceiptState::Failed);
     assert_eq!(
-        (first.state, reused.state, reused.reason.as_deref()),
-        (
-            ReceiptState::Processed,
-            ReceiptState::Failed,
-            Some("id reused with a different body")
-        )
+        reused.reason.as_deref(),
+        Some("id reused with a different body")
     );
-    assert_eq!(rig.net().await, (900, 1));
+    assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
     requeue(&rig.context, reused).await.unwrap();
     rig.apply_waiting().await;
-    assert_eq!(rig.net().await, (1800, 2));
+    assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
 }
 
 #[tokio::test]
 async fn with_dedupe_by_body_a_captured_request_cannot_come_again_under_a_new_id() {
     let rig = Rig::new("[endpoints.code]\nscheme = \"github\"\ndedupe = \"body\"").await;
     for (id, body) in [("first", "{}"), ("replayed", "{}"), ("first", "[]")] {
-        assert_eq!(
-            rig.post(&rig.signed("code", id, body.as_bytes()).await)
-                .await
-                .status,
-            200
-        );
+        let signed = rig.signed_with_id("code", id, body).await;
+        assert_eq!(rig.post(&signed).await.status, 200);
     }
     assert_eq!(rig.listed(List::Waiting).await.len(), 2);
 }
 
 #[tokio::test]
 async fn logs_are_one_line_each_and_hold_no_body_or_secret() {
-    let (rig, mut event) = (Rig::new("").await, paid(1, "sub_ada", T0));
-    (event["id"], event["data"]["amount"]) = ("evt\n1".into(), "PRIVATE".into());
+    let rig = Rig::new("").await;
+    let mut event = paid(1, "sub_ada", T0);
+    event["id"] = "evt\n1".into();
+    event["data"]["amount"] = "PRIVATE".into();
     rig.play("payments", &[event.clone()]).await;
-    rig.post(&Signed {
+
+    let tampered = Signed {
         body: event.to_string().into(),
         ..first_payment(&rig).await
-    })
-    .await;
-    Rig::post_to(
-        &rig.faulty(|_| Fault::FailBefore).0,
-        &rig.signed("payments", "", event.to_string().as_bytes())
-            .await,
-    )
-    .await;
+    };
+    rig.post(&tampered).await;
+    let store_down = rig.faulty(|_| Fault::FailBefore);
+    let genuine = rig.signed("payments", event.to_string()).await;
+    Rig::post_to(&store_down, &genuine).await;
+
     let lines: Vec<_> = rig
-        .reports()
+        .log_events()
         .iter()
-        .map(|report| report.log_line("test", rig.context.now()))
+        .map(|event| event.log_line("test", rig.context.now()))
         .collect();
-    assert_eq!(
-        lines
-            .iter()
-            .filter(|line| line.contains(r#""endpoint":"payments","id":"evt\n1""#))
-            .count(),
-        2,
-        "a delivery and its outcome"
-    );
-    assert_eq!(
-        lines
-            .iter()
-            .filter(|line| line.contains(r#""log":"refused""#))
-            .count(),
-        2
-    );
-    assert!(
-        lines.iter().all(|line| !line.contains(['\n'])
-            && !line.contains("PRIVATE")
-            && !line.contains(SECRET))
-    );
+    let count = |text: &str| lines.iter().filter(|line| line.contains(text)).count();
+    let about_the_event = r#""endpoint":"payments","id":"evt\n1""#;
+    assert_eq!(count(about_the_event), 2, "a delivery and its outcome");
+    assert_eq!(count(r#""log":"refused""#), 2);
+    assert_eq!(count("\n"), 0);
+    assert_eq!(count("PRIVATE"), 0);
+    assert_eq!(count(SECRET), 0);
 }

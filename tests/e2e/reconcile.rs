@@ -1,22 +1,23 @@
 //! Finding what never arrived.
 
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use hookbook_functions::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run};
-use hookbook_functions::{LogEvent, scheduler};
+use hookbook_functions::{CONFIG_PARAMETER, LogEvent, scheduler};
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
 use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Dev, Process, ProviderApi, Rig, client, eventually, repository, scaled, stripe,
-    stripe_subscription,
+    Dev, Process, ProviderApi, RanJson, Reply, Revenue, Rig, SECRET, client, eventually, free_port,
+    repository, scaled, stripe, stripe_subscription, wait_until,
 };
 
-/// Twenty days that ended an hour ago.
+/// Makes a history of twenty days that ended an hour ago.
 fn recent(provider: Provider, customers: usize) -> Arc<World> {
     let end = Timestamp::now().as_second() - 3600;
     Arc::new(World::new(Plan {
@@ -29,15 +30,20 @@ fn recent(provider: Provider, customers: usize) -> Arc<World> {
     }))
 }
 
+#[derive(PartialEq)]
+enum Mode {
+    DryRun,
+    Repair,
+}
+
+/// Reconciles the last 25 days.
 async fn reconcile(
     rig: &Rig,
     endpoint: &str,
-    dry_run: bool,
+    mode: Mode,
 ) -> Result<Reconciliation, ReconcileError> {
-    let (keeper, now) = (
-        Bookkeeper::open(&rig.context).await.unwrap(),
-        rig.context.now(),
-    );
+    let keeper = Bookkeeper::open(&rig.context).await.unwrap();
+    let now = rig.context.now();
     let run = Run::new(
         &endpoint.into(),
         now - SignedDuration::from_hours(25 * 24),
@@ -48,13 +54,14 @@ async fn reconcile(
         &keeper,
         &keeper.settings.config.endpoints[endpoint],
         run,
-        dry_run,
+        mode == Mode::DryRun,
     )
     .await?;
     while reconciler.step().await? {}
     reconciler.finish().await
 }
 
+/// Answers with a list that has only one page.
 fn list(items: &[Value]) -> (u16, Value) {
     (
         200,
@@ -69,13 +76,11 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         let world = recent(provider, scaled(10, 420));
         let api = ProviderApi::flaky(&world).await;
         let mut rig = api.rig("event_types = [\"*\"]").await;
-        let all_types = |text: &mut String| text.push_str("event_types = [\"*\"]");
-        rig.parameters
-            .values
-            .lock()
+        // The `paddle` endpoint is the last table of the settings, and it needs the same line.
+        rig.parameters()
+            .get_mut(CONFIG_PARAMETER)
             .unwrap()
-            .get_mut(hookbook_functions::CONFIG_PARAMETER)
-            .map(all_types);
+            .push_str("event_types = [\"*\"]");
         rig.context.telemetry = Arc::new(|_| ());
 
         let (dropped, kept): (Vec<_>, Vec<_>) = world
@@ -84,7 +89,14 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
             .enumerate()
             .partition(|(index, _)| index % 10 == 3);
         let at = Timestamp::from_second(world.events[5].created).unwrap();
-        let planted = json!({"id": "evt_planted", "event_id": "evt_planted", "type": "ping", "created": at.as_second(), "occurred_at": at});
+        // The provider never sent this event. It has the fields of both formats.
+        let planted = json!({
+            "id": "evt_planted",
+            "event_id": "evt_planted",
+            "type": "ping",
+            "created": at.as_second(),
+            "occurred_at": at,
+        });
         rig.deliver(
             endpoint,
             kept.iter().map(|(_, event)| &event.body).chain([&planted]),
@@ -92,32 +104,25 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         .await;
         rig.apply_waiting().await;
 
-        let dry = reconcile(&rig, endpoint, true).await.unwrap();
+        let dry = reconcile(&rig, endpoint, Mode::DryRun).await.unwrap();
         assert_ne!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
-        let mut first = reconcile(&rig, endpoint, false).await.unwrap();
+        let mut first = reconcile(&rig, endpoint, Mode::Repair).await.unwrap();
         let mut wanted: Vec<_> = dropped.iter().map(|(_, event)| event.id.clone()).collect();
         assert_eq!(dry.missing, first.missing);
-        [&mut first.missing, &mut wanted]
-            .into_iter()
-            .for_each(|ids| ids.sort());
-        assert_eq!(
-            (&first.missing, &first.surplus[..], first.drift_count),
-            (&wanted, &["evt_planted".to_owned()][..], 0)
-        );
+        first.missing.sort();
+        wanted.sort();
+        assert_eq!(first.missing, wanted);
+        assert_eq!(first.surplus, ["evt_planted"]);
+        assert_eq!(first.drift_count, 0);
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
 
         // The provider's own retries come after all, and change nothing.
         rig.deliver(endpoint, dropped.iter().map(|(_, event)| &event.body))
             .await;
-        let second = reconcile(&rig, endpoint, false).await.unwrap();
-        assert_eq!(
-            (
-                second.missing_count,
-                second.surplus_count,
-                second.drift_count
-            ),
-            (0, 1, 0)
-        );
+        let second = reconcile(&rig, endpoint, Mode::Repair).await.unwrap();
+        assert_eq!(second.missing_count, 0);
+        assert_eq!(second.surplus_count, 1);
+        assert_eq!(second.drift_count, 0);
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
         println!(
             "{endpoint}: {} of {} events dropped",
@@ -131,7 +136,15 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
 async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amounts_are_compared_by_id()
  {
     let now = Timestamp::now().as_second();
-    let invoice = move |id, amount| json!({"id": id, "created": now - 7200, "status": "paid", "amount_paid": amount, "currency": "usd"});
+    let invoice = move |id, amount| {
+        json!({
+            "id": id,
+            "created": now - 7200,
+            "status": "paid",
+            "amount_paid": amount,
+            "currency": "usd",
+        })
+    };
     let delivered = stripe(
         "evt_delivered",
         "invoice.paid",
@@ -166,23 +179,22 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
         "/v1/events" => list(&events),
         "/v1/invoices" => list(&[invoice("in_1", 950), invoice("in_2", 100)]),
         _ => list(&[]),
-    });
-    let api = api.await;
+    })
+    .await;
     let rig = api.rig("").await;
     let of_connected_account =
         json!({"id": "evt_connect", "account": "acct_1", "created": now - 7200});
     rig.play("stripe", &[delivered, of_connected_account]).await;
 
-    let report = json!(reconcile(&rig, "stripe", false).await.unwrap());
-    assert_eq!(
-        [&report["missing"], &report["inFlight"], &report["surplus"]],
-        [&json!([]), &json!(["evt_new"]), &json!([])]
-    );
-    let drift = |id, provider, books| json!({"kind": "payment", "id": id, "currency": "usd", "provider": provider, "books": books});
-    assert_eq!(
-        report["drift"],
-        json!([drift("in_1", 950, Some(900)), drift("in_2", 100, None)])
-    );
+    let report = json!(reconcile(&rig, "stripe", Mode::Repair).await.unwrap());
+    assert_eq!(report["missing"], json!([]));
+    assert_eq!(report["inFlight"], json!(["evt_new"]));
+    assert_eq!(report["surplus"], json!([]));
+    let drift = json!([
+        {"kind": "payment", "id": "in_1", "currency": "usd", "provider": 950, "books": 900},
+        {"kind": "payment", "id": "in_2", "currency": "usd", "provider": 100, "books": null},
+    ]);
+    assert_eq!(report["drift"], drift);
 }
 
 #[tokio::test]
@@ -191,44 +203,37 @@ async fn a_key_of_the_other_mode_than_the_deliveries_is_refused() {
     let rig = api.rig("").await;
     rig.play("stripe", &[json!({"id": "evt_1", "livemode": false})])
         .await;
-    assert!(
-        reconcile(&rig, "stripe", false)
-            .await
-            .unwrap_err()
-            .to_string()
-            .contains("the other mode")
-    );
+    let error = reconcile(&rig, "stripe", Mode::Repair).await.unwrap_err();
+    assert!(error.to_string().contains("the other mode"));
     assert_eq!(api.paths(), [""; 0]);
 }
 
 #[tokio::test]
 async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no_surplus() {
-    let (is_broken, pages) = (
-        Arc::new(AtomicBool::new(true)),
-        Arc::new(AtomicUsize::new(0)),
-    );
-    let (start, broken, counted) = (
-        Timestamp::now().as_second() + 60,
-        is_broken.clone(),
-        pages.clone(),
-    );
+    let is_broken = Arc::new(AtomicBool::new(true));
+    let first_pages = Arc::new(AtomicUsize::new(0));
+    let start = Timestamp::now().as_second() + 60;
+    let broken = is_broken.clone();
+    let counted = first_pages.clone();
     let event = move |n: i64| stripe_subscription(&format!("evt_{n}"), start + n, "active");
     let api = ProviderApi::start(move |path, query| {
         let after = query.iter().find(|(name, _)| name == "starting_after");
-        counted.fetch_add((path == "/v1/events" && after.is_none()).into(), SeqCst);
+        if path == "/v1/events" && after.is_none() {
+            counted.fetch_add(1, SeqCst);
+        }
         match (path, after) {
             ("/v1/events", None) => (200, json!({"data": [event(4), event(3)], "has_more": true})),
             ("/v1/events", _) if broken.load(SeqCst) => (403, Value::Null),
             ("/v1/events", _) => list(&[event(2), event(1)]),
             _ => list(&[]),
         }
-    });
-    let api = api.await;
+    })
+    .await;
     let rig = api.rig("").await;
     rig.play("stripe", &[event(1), event(4)]).await;
     let tick_after = async |hours: i64| {
         rig.advance(hours * 3600);
-        let before = rig.reports().len();
+        let before = rig.log_events().len();
         scheduler::tick(&rig.context, Duration::from_secs(60))
             .await
             .unwrap();
@@ -244,34 +249,25 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
                 .map(|name| format!("{name} unfinished")),
             _ => None,
         };
-        rig.reports()[before..]
+        rig.log_events()[before..]
             .iter()
             .filter_map(summary)
             .collect::<Vec<_>>()
             .join("; ")
     };
-    assert_eq!(
-        [
-            tick_after(1).await,
-            tick_after(24).await,
-            tick_after(4).await
-        ],
-        ["", "", "stripe unfinished"]
-    );
+    assert_eq!(tick_after(1).await, "");
+    assert_eq!(tick_after(24).await, "");
+    assert_eq!(tick_after(4).await, "stripe unfinished");
     is_broken.store(false, SeqCst);
     assert_eq!(
-        [tick_after(0).await, tick_after(1).await],
-        ["stripe unfinished; 2 missing, 0 surplus", ""]
+        tick_after(0).await,
+        "stripe unfinished; 2 missing, 0 surplus"
     );
-    assert_eq!(pages.load(SeqCst), 1);
-    assert!(
-        rig.context
-            .table
-            .job::<Run>(Job::Reconcile, &"stripe".into())
-            .await
-            .unwrap()
-            .is_none()
-    );
+    assert_eq!(tick_after(1).await, "");
+    assert_eq!(first_pages.load(SeqCst), 1, "the listing never starts over");
+    let table = &rig.context.table;
+    let unfinished = table.job::<Run>(Job::Reconcile, &"stripe".into()).await;
+    assert!(unfinished.unwrap().is_none());
 }
 
 #[tokio::test]
@@ -281,10 +277,8 @@ async fn a_short_run_by_hand_leaves_the_time_before_it_to_the_daily_run() {
     rig.play("stripe", &[stripe_subscription("evt_1", 0, "active")])
         .await;
     rig.advance(10 * 3600);
-    let (keeper, now) = (
-        Bookkeeper::open(&rig.context).await.unwrap(),
-        rig.context.now(),
-    );
+    let keeper = Bookkeeper::open(&rig.context).await.unwrap();
+    let now = rig.context.now();
     let run = Run::new(
         &"stripe".into(),
         now - SignedDuration::from_hours(1),
@@ -308,24 +302,21 @@ async fn a_short_run_by_hand_leaves_the_time_before_it_to_the_daily_run() {
 #[tokio::test]
 #[ignore = "needs localstripe"]
 async fn deliveries_and_reconciliation_work_against_localstripe() {
-    let port = crate::support::free_port().await;
-    let (url, mut dev) = (format!("http://127.0.0.1:{port}"), Dev::idle());
-    let _stripe = Process::start(
-        std::process::Command::new(repository("target/tools/localstripe/bin/python"))
-            .args([
-                repository("tests/e2e/support/localstripe_server.py"),
-                port.to_string().into(),
-            ])
-            .current_dir(&dev.home),
-    );
+    let port = free_port().await;
+    let url = format!("http://127.0.0.1:{port}");
+    let mut dev = Dev::idle();
+    let mut server = Command::new(repository("target/tools/localstripe/bin/python"));
+    server
+        .arg(repository("tests/e2e/support/localstripe_server.py"))
+        .arg(port.to_string())
+        .current_dir(&dev.home);
+    let _stripe = Process::start(&mut server);
     let post = async |path: &str, form: &str| {
         let request = client()
             .post(format!("{url}{path}"))
             .bearer_auth("sk_test_12345")
             .header("content-type", "application/x-www-form-urlencoded");
-        let reply = crate::support::Reply::of(request.body(form.to_owned()))
-            .await
-            .ok()?;
+        let reply = Reply::of(request.body(form.to_owned())).await.ok()?;
         assert_eq!(reply.status, 200, "{path}: {}", reply.body);
         Some(reply.json()["id"].as_str().unwrap_or_default().to_owned())
     };
@@ -339,21 +330,14 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
     )
     .await;
     let subscribe = async || {
-        let token = post(
-            "/v1/tokens",
-            "card[number]=4242424242424242&card[exp_month]=12&card[exp_year]=2040&card[cvc]=123",
-        )
-        .await
-        .unwrap();
+        let card =
+            "card[number]=4242424242424242&card[exp_month]=12&card[exp_year]=2040&card[cvc]=123";
+        let token = post("/v1/tokens", card).await.unwrap();
         let customer = post("/v1/customers", &format!("source={token}"))
             .await
             .unwrap();
-        post(
-            "/v1/subscriptions",
-            &format!("customer={customer}&items[0][plan]=monthly"),
-        )
-        .await
-        .unwrap()
+        let form = format!("customer={customer}&items[0][plan]=monthly");
+        post("/v1/subscriptions", &form).await.unwrap()
     };
 
     // The first subscription is made while no webhook is registered, so its events never arrive.
@@ -370,34 +354,27 @@ async fn deliveries_and_reconciliation_work_against_localstripe() {
         "sk_test_12345".into(),
     ));
     dev.start(&[]).await;
-    post(
-        "/_config/webhooks/hookbook",
-        &serde_urlencoded::to_string([
-            ("url", &*format!("{}/webhooks/stripe", dev.url)),
-            ("secret", crate::support::SECRET),
-        ])
-        .unwrap(),
-    )
-    .await;
+    let webhook_url = format!("{}/webhooks/stripe", dev.url);
+    let form = serde_urlencoded::to_string([("url", &*webhook_url), ("secret", SECRET)]).unwrap();
+    post("/_config/webhooks/hookbook", &form).await;
     let heard = subscribe().await;
-    let status = async |id: &str| {
-        dev.get(&format!("/api/subscriptions/{id}")).await.json()["status"].clone()
-    };
-    eventually("its deliveries are applied", async || {
-        (status(&heard).await == "active" && dev.books().await.1 == (900, 1)).then_some(())
+    let status = async |id: &str| dev.subscription(id).await["status"].clone();
+    wait_until("its deliveries are applied", async || {
+        status(&heard).await == "active"
+            && dev.revenue().await == Revenue::net(900).with_payments(1)
     })
     .await;
     assert_eq!(status(&unheard).await, Value::Null);
 
-    let (code, report) = dev.json("reconcile stripe --in-flight 0s").await;
-    assert_eq!(
-        (code, &report["surplus"], &report["drift"]),
-        (1, &json!([]), &json!([])),
-        "{report}"
-    );
-    assert_eq!(
-        (status(&unheard).await, dev.books().await.1),
-        (json!("active"), (1800, 2))
-    );
-    assert_eq!(dev.json("reconcile stripe --in-flight 0s").await.0, 0);
+    let RanJson {
+        code,
+        output: report,
+    } = dev.run_json("reconcile stripe --in-flight 0s").await;
+    assert_eq!(code, 1, "{report}");
+    assert_eq!(report["surplus"], json!([]), "{report}");
+    assert_eq!(report["drift"], json!([]), "{report}");
+    assert_eq!(status(&unheard).await, "active");
+    assert_eq!(dev.revenue().await, Revenue::net(1800).with_payments(2));
+    let second = dev.run_json("reconcile stripe --in-flight 0s").await;
+    assert_eq!(second.code, 0);
 }

@@ -1,32 +1,24 @@
 //! What every release must do, through the real binary and real HTTP.
 
 use futures::future::join_all;
-use hookbook_verify::{Secret, Signed};
+use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::support::{Dev, MONTH, Reply, T0, canceled, client, paid, repository, sign};
+use crate::support::{
+    Dev, MONTH, Reply, Revenue, SECRET, T0, canceled, client, paid, repository, sign, sign_with_id,
+};
 
-fn aged(scheme: &str, path: &str, id: &str, body: &Value, seconds: i64) -> Signed {
-    sign(
-        scheme,
-        path,
-        id,
-        body.to_string().as_bytes(),
-        Timestamp::now() - SignedDuration::from_secs(seconds),
-    )
+fn seconds_ago(seconds: i64) -> Timestamp {
+    Timestamp::now() - SignedDuration::from_secs(seconds)
 }
 
-fn guessed(scheme: &str, path: &str, body: &str) -> Signed {
-    let scheme = hookbook_verify::Scheme::named(scheme).unwrap();
+/// Signs with a secret that the endpoint does not have.
+fn forged(scheme: &str, path: &str, body: &str) -> Signed {
+    let scheme = Scheme::named(scheme).unwrap();
+    let guess = [Secret::new("a guess").unwrap()];
     scheme
-        .sign(
-            &[Secret::new("a guess").unwrap()],
-            path,
-            "ev_forged",
-            body.as_bytes(),
-            Timestamp::now(),
-        )
+        .sign(&guess, path, "ev_forged", body.as_bytes(), Timestamp::now())
         .unwrap()
 }
 
@@ -37,11 +29,9 @@ async fn delivered_three_times() {
         assert_eq!(dev.pay(&paid(1, "sub_ada", T0)).await, 202);
     }
     dev.settled("payments", "evt_1").await;
-    assert_eq!(dev.books().await, ("active".into(), (900, 1)));
-    assert_eq!(
-        dev.get("/api/subscriptions/sub_ada").await.json()["paidThrough"],
-        T0 + MONTH
-    );
+    assert_eq!(dev.subscription("sub_ada").await["status"], "active");
+    assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
+    assert_eq!(dev.subscription("sub_ada").await["paidThrough"], T0 + MONTH);
 }
 
 #[tokio::test]
@@ -49,81 +39,66 @@ async fn cancellation_arrives_first() {
     for gap in [60, 0] {
         let dev = Dev::running().await;
         for event in [canceled(2, T0 + gap), paid(1, "sub_ada", T0)] {
-            dev.pay(&event).await;
-            dev.settled("payments", event["id"].as_str().unwrap()).await;
+            dev.pay_and_settle(&event).await;
         }
-        assert_eq!(dev.books().await, ("canceled".into(), (900, 1)));
+        assert_eq!(dev.subscription("sub_ada").await["status"], "canceled");
+        assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
     }
 }
 
 #[tokio::test]
 async fn one_invoice_in_two_events() {
-    let (dev, mut event) = (Dev::running().await, paid(1, "sub_ada", T0));
+    let dev = Dev::running().await;
+    let mut event = paid(1, "sub_ada", T0);
     for id in ["evt_1", "evt_again"] {
         event["id"] = id.into();
-        dev.pay(&event).await;
-        dev.settled("payments", id).await;
+        dev.pay_and_settle(&event).await;
     }
-    assert_eq!(dev.books().await.1, (900, 1));
+    assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
 }
 
 #[tokio::test]
 async fn forged_tampered_old_and_future_are_refused() {
-    let (dev, event, path) = (
-        Dev::running().await,
-        paid(9, "sub_ada", T0),
-        "/webhooks/payments",
-    );
+    let dev = Dev::running().await;
+    let event = paid(9, "sub_ada", T0);
+    let path = "/webhooks/payments";
+    let body = event.to_string();
+    let aged = |seconds| sign("timestamped", path, &body, seconds_ago(seconds));
+    let tampered = Signed {
+        body: body.replace("900", "100000").into(),
+        ..Dev::payment(&event)
+    };
+    let unsigned = Signed {
+        headers: Default::default(),
+        ..Dev::payment(&event)
+    };
     let requests = [
-        (
-            guessed("timestamped", path, &event.to_string()),
-            "bad_signature",
-        ),
-        (
-            Signed {
-                body: event.to_string().replace("900", "100000").into(),
-                ..Dev::payment(&event)
-            },
-            "bad_signature",
-        ),
-        (
-            Signed {
-                headers: Default::default(),
-                ..Dev::payment(&event)
-            },
-            "missing_signature",
-        ),
-        (
-            aged("timestamped", path, "", &event, 600),
-            "stale_timestamp",
-        ),
-        (
-            aged("timestamped", path, "", &event, -600),
-            "stale_timestamp",
-        ),
-        (guessed("timestamped", path, "{not json"), "bad_signature"),
+        (forged("timestamped", path, &body), "bad_signature"),
+        (tampered, "bad_signature"),
+        (unsigned, "missing_signature"),
+        (aged(600), "stale_timestamp"),
+        (aged(-600), "stale_timestamp"),
+        (forged("timestamped", path, "{not json"), "bad_signature"),
     ];
     for (request, error) in requests {
-        assert_eq!(dev.post(request).await.error(), (401, error.into()));
+        dev.post(request).await.assert_error(401, error);
     }
     assert_eq!(dev.get("/api/events/payments/evt_9").await.status, 404);
-    assert_eq!(dev.books().await, ("unknown".into(), (0, 0)));
-    assert_eq!(
-        dev.post(aged("timestamped", path, "", &event, 240))
-            .await
-            .status,
-        202
-    );
+    assert_eq!(dev.subscription("sub_ada").await["status"], Value::Null);
+    assert_eq!(dev.revenue().await, Revenue::NONE);
+    assert_eq!(dev.post(aged(240)).await.status, 202);
 }
 
 #[tokio::test]
 async fn pretty_printed_body() {
-    let (dev, mut event) = (Dev::running().await, paid(1, "sub_ada", T0));
+    let dev = Dev::running().await;
+    let mut event = paid(1, "sub_ada", T0);
     event["note"] = "Zoë ☕".into();
     let body = format!("{event:#}\n").replace('\n', "\r\n");
     assert_eq!(dev.post(Dev::payment(&body)).await.status, 202);
     dev.settled("payments", "evt_1").await;
-    assert_eq!(dev.books().await, ("active".into(), (900, 1)));
+    assert_eq!(dev.subscription("sub_ada").await["status"], "active");
+    assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
     assert_eq!(
         dev.run("events show payments evt_1 --raw").await.stdout,
         body
@@ -132,57 +107,47 @@ async fn pretty_printed_body() {
 
 #[tokio::test]
 async fn unhandled_type_and_unreadable_event() {
-    let (dev, mut unreadable) = (Dev::running().await, paid(2, "sub_ada", T0));
+    let dev = Dev::running().await;
+    let mut unreadable = paid(2, "sub_ada", T0);
     unreadable["data"]["amount"].take();
-    let mut receipts = Vec::new();
-    for event in [
-        json!({"id": "evt_1", "type": "coupon.created"}),
-        unreadable,
-        paid(3, "sub_ada", T0),
-    ] {
-        dev.pay(&event).await;
-        receipts.push(dev.settled("payments", event["id"].as_str().unwrap()).await);
-    }
-    assert_eq!(
-        receipts
-            .iter()
-            .map(|receipt| &receipt["state"])
-            .collect::<Vec<_>>(),
-        ["processed", "failed", "processed"]
-    );
-    assert!(
-        receipts[1]["reason"]
-            .as_str()
-            .unwrap()
-            .starts_with("`data.amount` is missing")
-    );
-    assert_eq!(dev.books().await.1, (900, 1));
+    let unhandled = json!({"id": "evt_1", "type": "coupon.created"});
+    assert_eq!(dev.pay_and_settle(&unhandled).await["state"], "processed");
+
+    let receipt = dev.pay_and_settle(&unreadable).await;
+    assert_eq!(receipt["state"], "failed");
+    let reason = receipt["reason"].as_str().unwrap();
+    assert!(reason.starts_with("`data.amount` is missing"), "{reason}");
+
+    let receipt = dev.pay_and_settle(&paid(3, "sub_ada", T0)).await;
+    assert_eq!(receipt["state"], "processed");
+    assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
 }
 
 #[tokio::test]
 async fn refund_arrives_before_its_payment() {
     let dev = Dev::running().await;
-    let refund = |id| json!({"id": id, "type": "invoice.refunded", "created": T0 + 60, "data": {"refund": "re_1", "invoice": "in_1", "amount": 400}});
+    let data = json!({"refund": "re_1", "invoice": "in_1", "amount": 400});
+    let refund =
+        |id| json!({"id": id, "type": "invoice.refunded", "created": T0 + 60, "data": data});
     for event in [
         refund("evt_r"),
         refund("evt_r_again"),
         paid(1, "sub_ada", T0),
     ] {
-        dev.pay(&event).await;
-        dev.settled("payments", event["id"].as_str().unwrap()).await;
+        dev.pay_and_settle(&event).await;
     }
-    assert_eq!(dev.books().await.1, (500, 1));
+    assert_eq!(dev.revenue().await, Revenue::net(500).with_payments(1));
 }
 
 #[tokio::test]
 async fn twenty_events_five_times_at_once() {
     let dev = Dev::running().await;
-    let replies =
-        join_all((0..100).map(async |n| dev.pay(&paid(n % 20, "sub_ada", T0 + n % 20)).await))
-            .await;
+    let pay = async |n| dev.pay(&paid(n, "sub_ada", T0 + n)).await;
+    let replies = join_all((0..20).cycle().take(100).map(pay)).await;
     assert_eq!(replies, [202; 100]);
     join_all((0..20).map(async |n| dev.settled("payments", &format!("evt_{n}")).await)).await;
-    assert_eq!(dev.books().await, ("active".into(), (18_000, 20)));
+    assert_eq!(dev.subscription("sub_ada").await["status"], "active");
+    assert_eq!(dev.revenue().await, Revenue::net(18_000).with_payments(20));
 }
 
 #[tokio::test]
@@ -191,51 +156,36 @@ async fn killed_right_after_answering() {
     for n in 0..10 {
         assert_eq!(dev.pay(&paid(n, &format!("sub_{n}"), T0)).await, 202);
     }
+    // This kills the running process first.
     dev.start(&[]).await;
     join_all((0..10).map(async |n| dev.settled("payments", &format!("evt_{n}")).await)).await;
-    assert_eq!(dev.books().await.1, (9_000, 10));
+    assert_eq!(dev.revenue().await, Revenue::net(9_000).with_payments(10));
 }
 
 #[tokio::test]
 async fn inbound_records_by_header_id() {
-    let (dev, path, mut body) = (
-        Dev::running().await,
-        "/hooks/inbound",
-        paid(1, "sub_ada", T0),
-    );
+    let dev = Dev::running().await;
+    let path = "/hooks/inbound";
+    let mut body = paid(1, "sub_ada", T0);
     body.as_object_mut().unwrap().remove("id");
+    let body = body.to_string();
+    let signed = |id: &str, body: &str, at| sign_with_id("inbound", path, id, body, at);
+
     for _ in 0..2 {
-        let reply = dev.post(aged("inbound", path, "ev_8fd21c", &body, 0)).await;
-        assert_eq!((reply.status, &*reply.body), (202, ""));
+        let reply = dev.post(signed("ev_8fd21c", &body, Timestamp::now())).await;
+        assert_eq!(reply.status, 202);
+        assert_eq!(reply.body, "");
     }
-    assert_eq!(
-        dev.post(aged("inbound", path, "ev_old", &body, 600))
-            .await
-            .status,
-        401
-    );
-    assert_eq!(
-        dev.post(guessed("inbound", path, &body.to_string()))
-            .await
-            .status,
-        401
-    );
-    assert_eq!(
-        dev.post(aged(
-            "inbound",
-            path,
-            "ev_ping",
-            &json!({"hello": "world"}),
-            0
-        ))
-        .await
-        .status,
-        202
-    );
+    let old = signed("ev_old", &body, seconds_ago(600));
+    assert_eq!(dev.post(old).await.status, 401);
+    assert_eq!(dev.post(forged("inbound", path, &body)).await.status, 401);
+    let ping = signed("ev_ping", r#"{"hello":"world"}"#, Timestamp::now());
+    assert_eq!(dev.post(ping).await.status, 202);
+
     for id in ["ev_8fd21c", "ev_ping"] {
         assert_eq!(dev.settled("inbound", id).await["state"], "processed");
     }
-    assert_eq!(dev.books().await.1, (900, 1));
+    assert_eq!(dev.revenue().await, Revenue::net(900).with_payments(1));
 }
 
 #[tokio::test]
@@ -243,7 +193,7 @@ async fn unparseable_body() {
     let dev = Dev::running().await;
     for request in [
         Dev::payment(r#"{"id":"evt_1","#),
-        sign(
+        sign_with_id(
             "inbound",
             "/hooks/inbound",
             "ev_1",
@@ -252,12 +202,10 @@ async fn unparseable_body() {
         ),
     ] {
         let reply = dev.post(request).await;
+        assert_eq!(reply.status, 400);
         assert_eq!(
-            (reply.status, reply.json()),
-            (
-                400,
-                json!({"error": {"type": "invalid_body", "message": "Body is not valid JSON."}})
-            )
+            reply.json(),
+            json!({"error": {"type": "invalid_body", "message": "Body is not valid JSON."}})
         );
     }
 }
@@ -278,26 +226,16 @@ async fn reading_needs_a_key() {
             let request = client()
                 .get(format!("{}/api/{path}", dev.url))
                 .header("authorization", authorization);
-            assert_eq!(
-                Reply::of(request).await.unwrap().error(),
-                (401, "unauthorized".into())
-            );
+            Reply::of(request)
+                .await
+                .unwrap()
+                .assert_error(401, "unauthorized");
         }
     }
-    assert_eq!(
-        Reply::of(client().get(format!("{}/healthz", dev.url)))
-            .await
-            .unwrap()
-            .status,
-        200
-    );
-    assert_eq!(
-        Reply::of(client().delete(format!("{}/api/revenue", dev.url)))
-            .await
-            .unwrap()
-            .status,
-        405
-    );
+    let health = client().get(format!("{}/healthz", dev.url));
+    assert_eq!(Reply::of(health).await.unwrap().status, 200);
+    let delete = client().delete(format!("{}/api/revenue", dev.url));
+    assert_eq!(Reply::of(delete).await.unwrap().status, 405);
 }
 
 #[tokio::test]
@@ -309,43 +247,25 @@ async fn every_real_stripe_payload_is_acknowledged_and_processed() {
         .map(|file| std::fs::read(file.unwrap().path()).unwrap())
         .collect();
     assert!(!files.is_empty(), "{} is empty", folder.display());
-    // An endpoint each, since some files share an event id.
+    // Each file gets its own endpoint, since some files share an event id.
     let mut dev = Dev::idle();
-    dev.write(
-        "hookbook.toml",
-        (0..files.len())
-            .map(|n| format!("[endpoints.s{n}]\nscheme = \"stripe\"\n"))
-            .collect::<String>(),
-    );
-    dev.variables.extend((0..files.len()).map(|n| {
-        (
-            format!("HOOKBOOK_SECRET_S{n}"),
-            crate::support::SECRET.into(),
-        )
-    }));
+    let mut config = String::new();
+    for n in 0..files.len() {
+        config += &format!("[endpoints.s{n}]\nscheme = \"stripe\"\n");
+        dev.variables
+            .push((format!("HOOKBOOK_SECRET_S{n}"), SECRET.into()));
+    }
+    dev.write("hookbook.toml", config);
     dev.start(&[]).await;
+
     for (n, body) in files.iter().enumerate() {
-        assert_eq!(
-            dev.post(sign(
-                "stripe",
-                &format!("/webhooks/s{n}"),
-                "",
-                body,
-                Timestamp::now()
-            ))
-            .await
-            .status,
-            200
-        );
+        let signed = sign("stripe", &format!("/webhooks/s{n}"), body, Timestamp::now());
+        assert_eq!(dev.post(signed).await.status, 200);
         let event: Value = serde_json::from_slice(body).unwrap();
         let receipt = dev
             .settled(&format!("s{n}"), event["id"].as_str().unwrap())
             .await;
-        assert_eq!(
-            (&receipt["state"], &receipt["reason"]),
-            (&json!("processed"), &Value::Null),
-            "{}",
-            event["type"]
-        );
+        assert_eq!(receipt["state"], "processed", "{}", event["type"]);
+        assert_eq!(receipt["reason"], Value::Null, "{}", event["type"]);
     }
 }

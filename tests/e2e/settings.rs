@@ -6,7 +6,11 @@ use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_functions::{LogEvent, scheduler};
 use hookbook_verify::{Scheme, Secret};
 
-use crate::support::{Dev, Rig, T0, paid, repository};
+use crate::support::{Dev, Rig, SECRET, T0, paid, read_text};
+
+fn error_of(text: &str) -> String {
+    text.parse::<Config>().unwrap_err().to_string()
+}
 
 #[test]
 fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
@@ -69,43 +73,30 @@ fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
         ),
     ];
     for (line, wanted) in cases {
-        let error = format!("[endpoints.a]\nscheme = \"stripe\"\n{line}")
-            .parse::<Config>()
-            .unwrap_err()
-            .to_string();
+        let error = error_of(&format!("[endpoints.a]\nscheme = \"stripe\"\n{line}"));
         assert!(error.starts_with(wanted), "{error}");
     }
-    assert!(
-        "".parse::<Config>()
-            .unwrap_err()
-            .to_string()
-            .contains("there are no endpoints")
-    );
+    assert!(error_of("").contains("there are no endpoints"));
 }
 
 #[tokio::test]
 async fn files_as_people_save_them_give_the_clean_files_result() {
     let mut dev = Dev::idle();
-    let clean = dev.json("config check").await;
-    let sample = std::fs::read_to_string(repository("hookbook.toml")).unwrap();
-    for text in [
-        sample,
-        format!("\u{feff}# Zoë's\n{DEFAULT_CONFIG}").replace('\n', " \r\n"),
-    ] {
+    let clean = dev.run_json("config check").await;
+    let sample = read_text("hookbook.toml");
+    let from_windows = format!("\u{feff}# Zoë's\n{DEFAULT_CONFIG}").replace('\n', " \r\n");
+    for text in [sample, from_windows] {
         dev.write("hookbook.toml", text);
-        assert_eq!(dev.json("config check").await, clean);
+        assert_eq!(dev.run_json("config check").await, clean);
     }
     for time in [
         "\"2027-01-01T00:00:00Z\"",
         "2027-01-01T01:00:00+01:00",
         "\" 2027-01-01 00:00:00z\"",
     ] {
-        assert!(
-            format!("{DEFAULT_CONFIG}[destinations.app]\nevent_bus = \"x\"\nnotify_from = {time}")
-                .parse::<Config>()
-                .is_ok(),
-            "{time}"
-        );
+        let text =
+            format!("{DEFAULT_CONFIG}[destinations.app]\nevent_bus = \"x\"\nnotify_from = {time}");
+        assert!(text.parse::<Config>().is_ok(), "{time}");
     }
 
     dev.start(&[]).await;
@@ -124,9 +115,9 @@ async fn files_as_people_save_them_give_the_clean_files_result() {
         "2026-01-01"
     );
     dev.write("event.json", b"\xff\xfe{\0}\0");
+    let utf16 = dev.run("send payments event.json").await;
     assert!(
-        dev.run("send payments event.json")
-            .await
+        utf16
             .stderr
             .contains("cannot read event.json as UTF-8 text")
     );
@@ -138,12 +129,10 @@ async fn an_empty_secret_is_refused() {
     dev.variables
         .push(("HOOKBOOK_SECRET_STRIPE".into(), String::new()));
     let ran = dev.run("dev --listen 127.0.0.1:0").await;
+    assert_eq!(ran.code, 2);
     assert_eq!(
-        (ran.code, ran.stderr.trim()),
-        (
-            2,
-            "error: HOOKBOOK_SECRET_STRIPE: the secret is empty, and anyone could sign with an empty key"
-        )
+        ran.stderr.trim(),
+        "error: HOOKBOOK_SECRET_STRIPE: the secret is empty, and anyone could sign with an empty key"
     );
 }
 
@@ -162,7 +151,7 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
     };
     rig.parameters.is_down.store(true, SeqCst);
     assert_eq!(
-        status(crate::support::SECRET).await,
+        status(SECRET).await,
         503,
         "with no copy at all it fails closed"
     );
@@ -170,13 +159,8 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
     assert_eq!(status("whsec_new").await, 401);
     rig.add_secret(&Slot::Signing("stripe".into()), "whsec_new");
     rig.advance(60);
-    assert_eq!(
-        [
-            status("whsec_new").await,
-            status(crate::support::SECRET).await
-        ],
-        [200, 200]
-    );
+    assert_eq!(status("whsec_new").await, 200);
+    assert_eq!(status(SECRET).await, 200);
     rig.parameters.is_down.store(true, SeqCst);
     rig.advance(3600);
     assert_eq!(status("whsec_new").await, 200);
@@ -191,7 +175,7 @@ async fn an_endpoint_that_is_silent_for_too_long_is_reported() {
             .unwrap();
         let Some(LogEvent::Watch {
             silent_endpoints, ..
-        }) = rig.reports().pop()
+        }) = rig.log_events().pop()
         else {
             panic!("no watch was reported")
         };

@@ -3,77 +3,47 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hookbook_config::Slot;
 use hookbook_store::List;
-use hookbook_verify::{Scheme, Secret, Signed};
+use hookbook_verify::{Scheme, Signed};
+use http::HeaderMap;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Rig, T0, sign};
+use crate::support::{Rig, T0, array, read_json, sign};
 
 const NOW: Timestamp = Timestamp::constant(T0, 0);
 
-fn vectors() -> Vec<(Value, Signed, Vec<Secret>)> {
-    let file: Value = serde_json::from_str(include_str!("../signatures.json")).unwrap();
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let unpack = |vector: &Value| {
-        let headers = vector["headers"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .map(|(name, value)| (name.parse().unwrap(), text(value).parse().unwrap()));
-        let signed = Signed {
-            url: text(&vector["url"]),
-            headers: headers.collect(),
-            body: BASE64_STANDARD
-                .decode(text(&vector["body_base64"]))
-                .unwrap(),
-        };
-        (
-            vector.clone(),
-            signed,
-            vector["secrets"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|secret| Secret::new(&text(secret)).unwrap())
-                .collect(),
-        )
-    };
-    file["vectors"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(unpack)
-        .collect()
+/// Returns the HMAC of `text` alone, by way of a scheme that signs nothing but the body.
+fn mac_of(text: &str) -> String {
+    let signed = sign("razorpay", "/", text, NOW);
+    let mac = &signed.headers["x-razorpay-signature"];
+    mac.to_str().unwrap().to_owned()
 }
 
 #[tokio::test]
-async fn each_scheme_goes_through_the_door_and_gets_the_answer_its_provider_needs() {
-    let rig = Rig::new(
-        &Scheme::all()
-            .map(|scheme| format!("[endpoints.by-{0}]\nscheme = \"{0}\"\n", scheme.name()))
-            .collect::<String>(),
-    )
-    .await;
-    rig.parameters
-        .values
-        .lock()
-        .unwrap()
+async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_needs() {
+    let config: String = Scheme::all()
+        .map(|scheme| format!("[endpoints.by-{0}]\nscheme = \"{0}\"\n", scheme.name()))
+        .collect();
+    let rig = Rig::new(&config).await;
+    // Some schemes need a secret of their own form.
+    rig.parameters()
         .retain(|name, _| !name.starts_with("signing/by-"));
-    Scheme::all().for_each(|scheme| {
-        rig.add_secret(
-            &Slot::Signing(format!("by-{}", scheme.name())),
-            scheme.secret_from(&[9; 32]).expose(),
-        )
-    });
+    for scheme in Scheme::all() {
+        let slot = Slot::Signing(format!("by-{}", scheme.name()));
+        rig.add_secret(&slot, scheme.secret_from(&[9; 32]).expose());
+    }
+
+    let file = read_json("tests/signatures.json");
     let mut recorded = 0;
-    for (vector, sample, _) in vectors() {
+    for vector in array(&file["vectors"]) {
         let (scheme, case) = vector["name"].as_str().unwrap().split_once('/').unwrap();
         if !["plain", "batch-of-twelve", "json-with-body-hash"].contains(&case) {
             continue;
         }
-        let signed = rig
-            .signed(&format!("by-{scheme}"), case, &sample.body)
-            .await;
+        let body = vector["body_base64"].as_str().unwrap();
+        let body = BASE64_STANDARD.decode(body).unwrap();
+        let endpoint = format!("by-{scheme}");
+        let signed = rig.signed_with_id(&endpoint, case, body).await;
         let wanted = match scheme {
             "timestamped" | "inbound" => (202, ""),
             "twilio" => (200, "<Response/>"),
@@ -95,11 +65,7 @@ async fn handshakes_are_answered_only_after_verification_and_record_nothing() {
     let rig =
         Rig::new("[endpoints.slack]\nscheme = \"slack\"\n[endpoints.zoom]\nscheme = \"zoom\"")
             .await;
-    // The MAC of the token alone, by a scheme that signs nothing but the body.
-    let mac = sign("razorpay", "", "", b"token", NOW).headers["x-razorpay-signature"]
-        .to_str()
-        .unwrap()
-        .to_owned();
+    let mac = mac_of("token");
     let cases = [
         (
             "slack",
@@ -113,49 +79,43 @@ async fn handshakes_are_answered_only_after_verification_and_record_nothing() {
         ),
     ];
     for (endpoint, challenge, answer) in cases {
-        let signed = rig
-            .signed(endpoint, "", challenge.to_string().as_bytes())
-            .await;
+        let signed = rig.signed(endpoint, challenge.to_string()).await;
         assert_eq!(rig.post(&signed).await.json(), answer);
-        assert_eq!(
-            rig.post(&Signed {
-                body: format!("{challenge} ").into(),
-                ..signed
-            })
-            .await
-            .status,
-            401
-        );
+        let tampered = Signed {
+            body: format!("{challenge} ").into(),
+            ..signed
+        };
+        assert_eq!(rig.post(&tampered).await.status, 401);
     }
     assert_eq!(rig.listed(List::Waiting).await, []);
 }
 
 #[tokio::test]
 async fn a_custom_scheme_needs_no_code() {
-    let knobs = "header = \"X-Acme\"\nprefix = \"sig=\"\ntimestamp = \"header:X-Acme-Time\"\nsigned = \"{timestamp}|{body}\"\nid = \"body:/event/uid\"\nreply_status = 204";
-    let rig = Rig::new(&format!(
-        "[endpoints.acme]\nscheme = \"custom\"\n[endpoints.acme.custom]\n{knobs}"
-    ))
-    .await;
-    let (body, now) = (r#"{"event":{"uid":42}}"#, rig.context.now().as_second());
-    let mac = sign("razorpay", "", "", format!("{now}|{body}").as_bytes(), NOW).headers["x-razorpay-signature"]
-        .to_str()
-        .unwrap()
-        .to_owned();
-    let headers = [
-        ("x-acme", format!("sig={mac}")),
-        ("x-acme-time", now.to_string()),
-    ]
-    .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
-    assert_eq!(
-        rig.post(&Signed {
-            url: "/webhooks/acme".into(),
-            headers: headers.into_iter().collect(),
-            body: body.into()
-        })
-        .await
-        .status,
-        204
-    );
+    let config = r#"
+        [endpoints.acme]
+        scheme = "custom"
+
+        [endpoints.acme.custom]
+        header = "X-Acme"
+        prefix = "sig="
+        timestamp = "header:X-Acme-Time"
+        signed = "{timestamp}|{body}"
+        id = "body:/event/uid"
+        reply_status = 204
+    "#;
+    let rig = Rig::new(config).await;
+    let body = r#"{"event":{"uid":42}}"#;
+    let now = rig.context.now().as_second();
+    let mac = mac_of(&format!("{now}|{body}"));
+    let mut headers = HeaderMap::new();
+    headers.insert("x-acme", format!("sig={mac}").parse().unwrap());
+    headers.insert("x-acme-time", now.into());
+    let signed = Signed {
+        url: "/webhooks/acme".into(),
+        headers,
+        body: body.into(),
+    };
+    assert_eq!(rig.post(&signed).await.status, 204);
     assert_eq!(rig.json("/api/events/acme/42").await["state"], "received");
 }

@@ -1,17 +1,20 @@
 //! A user's app that takes notices, in whatever mood the test says.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::IntoResponse;
+use axum::response::{AppendHeaders, IntoResponse};
 use hookbook_local::{Task, loopback};
 use serde_json::Value;
 
+/// How the app answers one attempt.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mood {
     Takes,
+    /// Answers with this status, these headers and a very long body.
     Refuses(u16, &'static [(&'static str, &'static str)]),
     Hangs,
     /// Drops the connection, as a process that dies does.
@@ -25,6 +28,12 @@ pub(crate) struct Attempt {
     pub(crate) taken: bool,
 }
 
+impl Attempt {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
 pub(crate) struct App {
     pub(crate) url: String,
     attempts: Arc<Mutex<Vec<Attempt>>>,
@@ -32,11 +41,10 @@ pub(crate) struct App {
 }
 
 impl App {
+    /// Starts an app that calls `mood` for each attempt.
     pub(crate) async fn start(mood: impl FnMut() -> Mood + Send + 'static) -> Self {
-        let (attempts, mood) = (
-            Arc::<Mutex<Vec<Attempt>>>::default(),
-            Arc::new(Mutex::new(mood)),
-        );
+        let attempts = Arc::<Mutex<Vec<Attempt>>>::default();
+        let mood = Arc::new(Mutex::new(mood));
         let seen = attempts.clone();
         let answer = move |headers: HeaderMap, body: String| async move {
             let mood = mood.lock().unwrap()();
@@ -47,12 +55,11 @@ impl App {
             });
             match mood {
                 Mood::Takes => StatusCode::NO_CONTENT.into_response(),
-                Mood::Refuses(status, headers) => (
-                    StatusCode::from_u16(status).unwrap(),
-                    axum::response::AppendHeaders(headers.iter().copied()),
-                    "no".repeat(1 << 18),
-                )
-                    .into_response(),
+                Mood::Refuses(status, headers) => {
+                    let status = StatusCode::from_u16(status).unwrap();
+                    let headers = AppendHeaders(headers.iter().copied());
+                    (status, headers, "no".repeat(1 << 18)).into_response()
+                }
                 Mood::Hangs => std::future::pending().await,
                 Mood::Dies => std::panic::resume_unwind(Box::new(())),
             }
@@ -60,7 +67,7 @@ impl App {
         let (listener, port) = loopback().await.unwrap();
         let routes = Router::new()
             .fallback(answer)
-            .layer(axum::extract::DefaultBodyLimit::disable());
+            .layer(DefaultBodyLimit::disable());
         Self {
             url: format!("http://127.0.0.1:{port}/hook"),
             attempts,
@@ -68,7 +75,7 @@ impl App {
         }
     }
 
-    /// Settings that make it a destination.
+    /// Returns the settings that make this app the destination `name`.
     pub(crate) fn config(&self, name: &str) -> String {
         format!("\n[destinations.{name}]\nurl = \"{}\"\n", self.url)
     }
@@ -77,49 +84,45 @@ impl App {
         self.attempts.lock().unwrap().clone()
     }
 
-    /// The `data` of each notice of this type that it has taken.
+    /// Returns the `data` of each notice of this type that the app has taken.
     pub(crate) fn taken(&self, kind: &str) -> Vec<Value> {
-        let bodies = self
-            .attempts()
-            .into_iter()
+        self.attempts()
+            .iter()
             .filter(|attempt| attempt.taken)
-            .map(|attempt| serde_json::from_str::<Value>(&attempt.body).unwrap());
-        bodies
+            .map(Attempt::json)
             .filter(|body| body["type"] == kind)
             .map(|mut body| body["data"].take())
             .collect()
     }
 
-    /// The highest version of each object, by id, as an app should keep them.
+    /// Returns the highest version of each object, as an app should keep them.
+    ///
+    /// The key is the object's id, after its `kind` if it has one, as in `paymentin_2`.
     pub(crate) fn latest(&self, kind: &str) -> BTreeMap<String, Value> {
-        let mut all = self.taken(kind);
-        all.sort_by_key(|data| data["version"].as_i64());
-        all.into_iter()
-            .map(|data| {
-                (
-                    format!(
-                        "{}{}",
-                        data["kind"].as_str().unwrap_or_default(),
-                        data["id"].as_str().unwrap()
-                    ),
-                    data,
-                )
-            })
-            .collect()
+        let mut taken = self.taken(kind);
+        taken.sort_by_key(|data| data["version"].as_i64());
+
+        let mut latest = BTreeMap::new();
+        for data in taken {
+            let kind = data["kind"].as_str().unwrap_or_default();
+            let id = data["id"].as_str().unwrap();
+            latest.insert(format!("{kind}{id}"), data);
+        }
+        latest
     }
 
-    /// Each notice has one id, and each id one body.
+    /// Asserts that every attempt at one change had the same id and the same body.
     pub(crate) fn assert_ids_are_stable(&self) {
-        let pairs: std::collections::BTreeSet<_> = self
-            .attempts()
-            .into_iter()
-            .map(|attempt| (attempt.headers["webhook-id"].clone(), attempt.body))
-            .collect();
-        let ids: std::collections::BTreeSet<_> = pairs.iter().map(|(id, _)| id).collect();
-        let changes: std::collections::BTreeSet<_> = pairs
-            .iter()
-            .map(|(_, body)| serde_json::from_str::<Value>(body).unwrap()["data"].to_string())
-            .collect();
-        assert_eq!((ids.len(), changes.len()), (pairs.len(), pairs.len()));
+        let mut ids = BTreeSet::new();
+        let mut changes = BTreeSet::new();
+        let mut notices = BTreeSet::new();
+        for attempt in self.attempts() {
+            let id = attempt.headers["webhook-id"].clone();
+            ids.insert(id.clone());
+            changes.insert(attempt.json()["data"].to_string());
+            notices.insert((id, attempt.body));
+        }
+        assert_eq!(ids.len(), notices.len(), "an id came with two bodies");
+        assert_eq!(changes.len(), notices.len(), "a change came as two notices");
     }
 }

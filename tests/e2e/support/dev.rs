@@ -9,16 +9,17 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{API_KEY, Reply, SECRET, client, eventually, sign};
+use super::{API_KEY, Reply, Revenue, SECRET, client, eventually, percent_encoded, sign};
 
-/// A child that is killed when this is dropped, with no chance to flush.
+/// A child process that is killed when this is dropped, with no chance to flush.
 pub(crate) struct Process(Child);
 
 impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
-        Self(command.spawn().unwrap_or_else(|error| {
-            panic!("cannot start {}: {error}", command.get_program().display())
-        }))
+        match command.spawn() {
+            Ok(child) => Self(child),
+            Err(error) => panic!("cannot start {}: {error}", command.get_program().display()),
+        }
     }
 }
 
@@ -36,28 +37,34 @@ pub(crate) struct Dev {
     pub(crate) variables: Vec<(String, String)>,
 }
 
+/// The outcome of a command.
 pub(crate) struct Ran {
     pub(crate) code: i32,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }
 
+/// The outcome of a command that was run with `--json`.
+#[derive(Debug, PartialEq)]
+pub(crate) struct RanJson {
+    pub(crate) code: i32,
+    pub(crate) output: Value,
+}
+
 impl Dev {
-    /// Not started yet. The default endpoints and the destination `forward` have [`SECRET`].
+    /// Makes the folder but starts nothing. The default endpoints and the destination `forward`
+    /// have [`SECRET`].
     pub(crate) fn idle() -> Self {
-        let slots = [
-            "SECRET_PAYMENTS",
-            "SECRET_INBOUND",
-            "SECRET_STRIPE",
-            "DESTINATION_SECRET_FORWARD",
+        let variables = [
+            ("HOOKBOOK_SECRET_PAYMENTS", SECRET),
+            ("HOOKBOOK_SECRET_INBOUND", SECRET),
+            ("HOOKBOOK_SECRET_STRIPE", SECRET),
+            ("HOOKBOOK_DESTINATION_SECRET_FORWARD", SECRET),
+            ("HOOKBOOK_API_KEY", API_KEY),
         ];
-        let variables = slots
-            .map(|slot| (slot, SECRET))
-            .into_iter()
-            .chain([("API_KEY", API_KEY)]);
         let variables = variables
-            .map(|(name, value)| (format!("HOOKBOOK_{name}"), value.into()))
-            .collect();
+            .map(|(name, value)| (name.into(), value.into()))
+            .into();
         Self {
             process: None,
             home: TempDir::new().unwrap(),
@@ -72,13 +79,14 @@ impl Dev {
         dev
     }
 
+    /// Starts `hookbook dev`, after killing the one that was running.
     pub(crate) async fn start(&mut self, arguments: &[&str]) {
         self.kill();
         let log = File::create(self.home.path().join("log")).unwrap();
-        let mut command = self.command(&[&["dev", "--listen", "127.0.0.1:0"], arguments].concat());
-        self.process = Some(Process::start(
-            command.stdout(log.try_clone().unwrap()).stderr(log),
-        ));
+        let mut command = self.command(&["dev", "--listen", "127.0.0.1:0"]);
+        command.args(arguments);
+        command.stdout(log.try_clone().unwrap()).stderr(log);
+        self.process = Some(Process::start(&mut command));
         self.url = self.printed_after("listening on ").await;
     }
 
@@ -91,7 +99,9 @@ impl Dev {
         eventually(text, async || {
             let log = self.log();
             assert!(!log.starts_with("error"), "{log}");
-            Some(log.split_once(text)?.1.split_once('\n')?.0.to_owned())
+            let (_, after) = log.split_once(text)?;
+            let (rest_of_line, _) = after.split_once('\n')?;
+            Some(rest_of_line.to_owned())
         })
         .await
     }
@@ -116,15 +126,15 @@ impl Dev {
     }
 
     pub(crate) async fn run_with_input(&self, arguments: &[&str], input: &str) -> Ran {
-        let (mut command, mut stdin) = (self.command(arguments), tempfile::tempfile().unwrap());
-        stdin
-            .write_all(input.as_bytes())
-            .and_then(|()| stdin.rewind())
-            .unwrap();
-        let output = tokio::task::spawn_blocking(move || command.stdin(stdin).output())
-            .await
-            .unwrap()
-            .unwrap();
+        let mut command = self.command(arguments);
+        let mut stdin = tempfile::tempfile().unwrap();
+        stdin.write_all(input.as_bytes()).unwrap();
+        stdin.rewind().unwrap();
+        command.stdin(stdin);
+
+        // The servers that the command talks to may be running on this test's only thread.
+        let running = tokio::task::spawn_blocking(move || command.output());
+        let output = running.await.unwrap().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ran {
             code: output.status.code().unwrap(),
@@ -133,89 +143,96 @@ impl Dev {
         }
     }
 
-    /// The words of `line` are the arguments.
+    /// Runs the binary with the words of `line` as its arguments.
     pub(crate) async fn run(&self, line: &str) -> Ran {
-        self.run_with_input(&line.split(' ').collect::<Vec<_>>(), "")
-            .await
+        let arguments: Vec<_> = line.split(' ').collect();
+        self.run_with_input(&arguments, "").await
     }
 
-    /// The exit code, and the output with `--json`.
-    pub(crate) async fn json(&self, line: &str) -> (i32, Value) {
+    pub(crate) async fn run_json(&self, line: &str) -> RanJson {
         let ran = self.run(&format!("{line} --json")).await;
-        (
-            ran.code,
-            serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{line}: {}", ran.stderr)),
-        )
+        let Ok(output) = serde_json::from_str(&ran.stdout) else {
+            panic!("{line}: {}", ran.stderr)
+        };
+        RanJson {
+            code: ran.code,
+            output,
+        }
     }
 
+    /// Returns what a command prints with `--json`, whatever its exit code.
+    pub(crate) async fn json(&self, line: &str) -> Value {
+        self.run_json(line).await.output
+    }
+
+    /// Posts to the path `signed.url` of the server at `url`.
     pub(crate) async fn try_post(url: &str, signed: Signed) -> reqwest::Result<Reply> {
-        Reply::of(
-            client()
-                .post(format!("{url}{}", signed.url))
-                .headers(signed.headers)
-                .body(signed.body),
-        )
-        .await
+        let request = client()
+            .post(format!("{url}{}", signed.url))
+            .headers(signed.headers)
+            .body(signed.body);
+        Reply::of(request).await
     }
 
-    /// `signed.url` is the path.
     pub(crate) async fn post(&self, signed: Signed) -> Reply {
         Self::try_post(&self.url, signed).await.unwrap()
     }
 
+    /// Signs `body` for the `payments` endpoint.
     pub(crate) fn payment(body: impl ToString) -> Signed {
         sign(
             "timestamped",
             "/webhooks/payments",
-            "",
-            body.to_string().as_bytes(),
+            body.to_string(),
             Timestamp::now(),
         )
     }
 
+    /// Delivers an event to the `payments` endpoint, and returns the status of the reply.
     pub(crate) async fn pay(&self, event: &Value) -> u16 {
         self.post(Self::payment(event)).await.status
     }
 
+    /// Delivers an event to the `payments` endpoint, and returns its settled receipt.
+    pub(crate) async fn pay_and_settle(&self, event: &Value) -> Value {
+        self.pay(event).await;
+        self.settled("payments", event["id"].as_str().unwrap())
+            .await
+    }
+
+    /// Delivers an event to the `stripe` endpoint, and returns the status of the reply.
     pub(crate) async fn stripe(&self, event: &Value) -> u16 {
-        self.post(sign(
+        let signed = sign(
             "stripe",
             "/webhooks/stripe",
-            "",
-            event.to_string().as_bytes(),
+            event.to_string(),
             Timestamp::now(),
-        ))
-        .await
-        .status
+        );
+        self.post(signed).await.status
     }
 
     pub(crate) async fn get(&self, path: &str) -> Reply {
-        Reply::of(
-            client()
-                .get(format!("{}{path}", self.url))
-                .bearer_auth(API_KEY),
-        )
-        .await
-        .unwrap()
+        let request = client().get(format!("{}{path}", self.url));
+        Reply::of(request.bearer_auth(API_KEY)).await.unwrap()
     }
 
-    /// The receipt, once it no longer waits.
+    /// Waits until the worker is done with a receipt, and returns it.
     pub(crate) async fn settled(&self, endpoint: &str, id: &str) -> Value {
-        let id: String = id.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let path = format!("/api/events/{endpoint}/{}", percent_encoded(id));
         eventually("the receipt is settled", async || {
-            let reply = self.get(&format!("/api/events/{endpoint}/{id}")).await;
+            let reply = self.get(&path).await;
             assert_eq!(reply.status, 200, "{}", reply.body);
-            Some(reply.json()).filter(|receipt| receipt["state"] != "received")
+            let receipt = reply.json();
+            (receipt["state"] != "received").then_some(receipt)
         })
         .await
     }
 
-    /// The status of `sub_ada`, and net revenue with the number of payments.
-    pub(crate) async fn books(&self) -> (String, (i64, i64)) {
-        let status = self.get("/api/subscriptions/sub_ada").await.json()["status"]
-            .as_str()
-            .unwrap_or("unknown")
-            .into();
-        (status, super::net(&self.get("/api/revenue").await.json()))
+    pub(crate) async fn subscription(&self, id: &str) -> Value {
+        self.get(&format!("/api/subscriptions/{id}")).await.json()
+    }
+
+    pub(crate) async fn revenue(&self) -> Revenue {
+        Revenue::of(&self.get("/api/revenue").await.json())
     }
 }

@@ -1,5 +1,6 @@
 //! A provider's API over real HTTP.
 
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use axum::extract::Query;
@@ -21,10 +22,12 @@ pub(crate) struct ProviderApi {
 }
 
 impl ProviderApi {
+    /// Starts an API that checks the key, and then gives `answer` the path and the query.
     pub(crate) async fn start(
         answer: impl Fn(&str, &[(String, String)]) -> (u16, Value) + Send + Sync + 'static,
     ) -> Self {
-        let (paths, answer) = (Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
+        let paths = Arc::<Mutex<Vec<String>>>::default();
+        let answer = Arc::new(answer);
         let seen = paths.clone();
         let route = move |uri: Uri,
                           headers: HeaderMap,
@@ -50,32 +53,34 @@ impl ProviderApi {
         }
     }
 
-    /// Serves the model, and answers every seventh request with a rate limit and every eleventh with an error.
+    /// Serves the model, but rate-limits every seventh request and fails every eleventh.
     pub(crate) async fn flaky(world: &Arc<World>) -> Self {
-        let (world, count) = (world.clone(), std::sync::atomic::AtomicU32::new(1));
-        Self::start(move |path, query| {
-            match count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
-                n if n % 7 == 0 => (429, json!({"error": {"code": "rate_limit"}})),
-                n if n % 11 == 0 => (503, Value::Null),
-                _ => world.answer(path, query),
-            }
+        let world = world.clone();
+        let count = AtomicU32::new(1);
+        Self::start(move |path, query| match count.fetch_add(1, SeqCst) {
+            n if n % 7 == 0 => (429, json!({"error": {"code": "rate_limit"}})),
+            n if n % 11 == 0 => (503, Value::Null),
+            _ => world.answer(path, query),
         })
         .await
     }
 
-    /// A rig whose `stripe` and `paddle` endpoints have a key for this API. `more_config` continues `stripe`.
+    /// Makes a rig whose `stripe` and `paddle` endpoints have a key for this API.
+    ///
+    /// `more_config` continues the table `[endpoints.stripe]`.
     pub(crate) async fn rig(&self, more_config: &str) -> Rig {
         let api_url = format!("api_url = \"{}\"\n", self.url);
         let rig = Rig::new(&format!(
             "{api_url}{more_config}\n[endpoints.paddle]\nscheme = \"paddle\"\n{api_url}"
         ))
         .await;
-        ["stripe", "paddle"]
-            .into_iter()
-            .for_each(|name| rig.add_secret(&Slot::Provider(name.into()), KEY));
+        for name in ["stripe", "paddle"] {
+            rig.add_secret(&Slot::Provider(name.into()), KEY);
+        }
         rig
     }
 
+    /// Returns the path of each request so far.
     pub(crate) fn paths(&self) -> Vec<String> {
         self.paths.lock().unwrap().clone()
     }

@@ -1,12 +1,13 @@
-//! The handlers in this process, on real emulators, with a clock and faults that the test controls.
+//! Runs the handlers in this process, on emulators, with a clock and faults that the test controls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
+use aws_sdk_dynamodb::types::AttributeValue;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook::operations::rebuild::{Differences, Mode, rebuild};
@@ -17,8 +18,8 @@ use hookbook_functions::{
 };
 use hookbook_model::{Precision, World};
 use hookbook_store::{
-    ALL_TIME, Bus, ItemKey, List, Order, Parameters, Queues, Receipt, ReceiptKey, StoreError,
-    Table, sdk_for_loopback,
+    ALL_TIME, Bus, ItemKey, List, Order, Parameters, QueueUrls, Queues, Receipt, ReceiptKey,
+    StoreError, Table, sdk_for_loopback,
 };
 use hookbook_verify::{Secret, Signed};
 use indicatif::ProgressBar;
@@ -27,26 +28,29 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::wire::faulty_sdk;
-use super::{API_KEY, Call, Fault, Reply, SECRET};
+use super::{API_KEY, Call, Fault, Reply, Revenue, SECRET, wait_until};
+
+pub(crate) type Item = HashMap<String, AttributeValue>;
 
 pub(crate) struct Rig {
     pub(crate) context: Context,
     pub(crate) embedded: Embedded,
-    pub(crate) parameters: Arc<Stored>,
+    pub(crate) parameters: Arc<StoredParameters>,
     pub(crate) table_name: String,
     table_port: u16,
-    reports: Arc<Mutex<Vec<LogEvent>>>,
+    log_events: Arc<Mutex<Vec<LogEvent>>>,
     seconds_ahead: Arc<AtomicI64>,
 }
 
+/// A stand-in for Parameter Store.
 #[derive(Default)]
-pub(crate) struct Stored {
+pub(crate) struct StoredParameters {
     pub(crate) values: Mutex<BTreeMap<String, String>>,
     pub(crate) is_down: AtomicBool,
 }
 
 #[async_trait]
-impl Parameters for Stored {
+impl Parameters for StoredParameters {
     async fn folder(&self, _: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
         if self.is_down.load(SeqCst) {
             Err(StoreError::Call("it is down".into()))
@@ -57,7 +61,8 @@ impl Parameters for Stored {
 }
 
 impl Rig {
-    /// The default endpoints and these further settings. Every slot but the providers' has a secret.
+    /// Starts with the default endpoints and `more_config`, as [`Self::configure`] takes it.
+    ///
     /// With `HOOKBOOK_TEST_DYNAMODB_PORT`, the table is on that emulator and not the embedded one.
     pub(crate) async fn new(more_config: &str) -> Self {
         let embedded = Embedded::start(None).await.unwrap();
@@ -67,24 +72,20 @@ impl Rig {
         let table = Table::new(&sdk_for_loopback(table_port), &table_name);
         table.create_if_absent().await.unwrap();
 
-        let (parameters, reports, seconds_ahead) = (
-            Arc::<Stored>::default(),
-            Arc::<Mutex<Vec<_>>>::default(),
-            Arc::<AtomicI64>::default(),
-        );
+        let parameters = Arc::<StoredParameters>::default();
+        let log_events = Arc::<Mutex<Vec<_>>>::default();
+        let seconds_ahead = Arc::<AtomicI64>::default();
         let settings =
             SettingsCache::new(Some(parameters.clone()), &["all"], SettingsCache::MAX_AGE)
                 .with_variables(BTreeMap::new());
-        let (log, ahead) = (reports.clone(), seconds_ahead.clone());
+        let log = log_events.clone();
+        let ahead = seconds_ahead.clone();
+        let clock = move || Timestamp::now() + SignedDuration::from_secs(ahead.load(SeqCst));
+        let telemetry = move |event: &LogEvent| log.lock().unwrap().push(event.clone());
         let context = Context {
             table,
-            clock: Arc::new(move || {
-                Timestamp::now() + SignedDuration::from_secs(ahead.load(SeqCst))
-            }),
-            ..embedded.ports.context(
-                settings,
-                Arc::new(move |report| log.lock().unwrap().push(report.clone())),
-            )
+            clock: Arc::new(clock),
+            ..embedded.ports.context(settings, Arc::new(telemetry))
         };
         let rig = Self {
             context,
@@ -92,7 +93,7 @@ impl Rig {
             parameters,
             table_name,
             table_port,
-            reports,
+            log_events,
             seconds_ahead,
         };
         rig.configure(more_config);
@@ -100,74 +101,76 @@ impl Rig {
         rig
     }
 
-    /// Lines before any table header continue `[endpoints.stripe]`.
+    /// Replaces the settings, and gives a secret to every slot except the providers'.
+    ///
+    /// Lines of `more_config` before any table header continue `[endpoints.stripe]`.
     pub(crate) fn configure(&self, more_config: &str) {
         let text = format!("{DEFAULT_CONFIG}{more_config}");
-        for slot in text
-            .parse::<Config>()
-            .unwrap()
-            .slots()
-            .into_iter()
-            .filter(|slot| !matches!(slot, Slot::Provider(_)))
-        {
-            self.add_secret(&slot, if slot == Slot::Api { API_KEY } else { SECRET });
+        let config: Config = text.parse().unwrap();
+        for slot in config.slots() {
+            match slot {
+                Slot::Provider(_) => {}
+                Slot::Api => self.add_secret(&slot, API_KEY),
+                _ => self.add_secret(&slot, SECRET),
+            }
         }
-        self.parameters
-            .values
-            .lock()
-            .unwrap()
-            .insert(CONFIG_PARAMETER.into(), text);
+        self.parameters().insert(CONFIG_PARAMETER.into(), text);
+        // The functions keep their copy of the settings for up to a minute.
         self.advance(60);
     }
 
-    pub(crate) fn add_secret(&self, slot: &Slot, text: &str) {
-        self.parameters
-            .values
-            .lock()
-            .unwrap()
-            .insert(slot.parameter(&Secret::new(text).unwrap()), text.into());
+    pub(crate) fn parameters(&self) -> MutexGuard<'_, BTreeMap<String, String>> {
+        self.parameters.values.lock().unwrap()
     }
 
+    pub(crate) fn add_secret(&self, slot: &Slot, text: &str) {
+        let name = slot.parameter(&Secret::new(text).unwrap());
+        self.parameters().insert(name, text.into());
+    }
+
+    /// Moves the functions' clock forward.
     pub(crate) fn advance(&self, seconds: i64) {
         self.seconds_ahead.fetch_add(seconds, SeqCst);
     }
 
-    /// A process whose AWS calls meet these faults, and a signal for when one hangs.
-    pub(crate) fn faulty(
+    /// Returns a context whose AWS calls each suffer the fault that `plan` chooses.
+    pub(crate) fn faulty(&self, plan: impl Fn(&Call) -> Fault + Send + Sync + 'static) -> Context {
+        let (context, _hung) = self.faulty_with_signal(plan);
+        context
+    }
+
+    /// Works as [`Self::faulty`] does, and also returns a signal for when a call hangs.
+    pub(crate) fn faulty_with_signal(
         &self,
         plan: impl Fn(&Call) -> Fault + Send + Sync + 'static,
     ) -> (Context, Arc<Notify>) {
-        let (plan, hung, ports) = (
-            Arc::new(plan),
-            Arc::<Notify>::default(),
-            &self.embedded.ports,
-        );
+        let plan = Arc::new(plan);
+        let hung = Arc::<Notify>::default();
+        let ports = &self.embedded.ports;
         let sdk = |port| faulty_sdk(port, plan.clone(), hung.clone());
-        let queues = Queues::new(
-            &sdk(ports.queues),
-            hookbook_store::QueueUrls {
-                receipts: Some(ports.receipts_queue.clone()),
-                notices: Some(ports.notices_queue.clone()),
-            },
-        );
-        (
-            Context {
-                table: Table::new(&sdk(self.table_port), &self.table_name),
-                queues,
-                ..self.context.clone()
-            },
-            hung,
-        )
+        let urls = QueueUrls {
+            receipts: Some(ports.receipts_queue.clone()),
+            notices: Some(ports.notices_queue.clone()),
+        };
+        let context = Context {
+            table: Table::new(&sdk(self.table_port), &self.table_name),
+            queues: Queues::new(&sdk(ports.queues), urls),
+            ..self.context.clone()
+        };
+        (context, hung)
     }
 
-    /// For reaching past the adapter.
+    /// Returns a plain client, for reaching past the store's adapter.
     pub(crate) fn dynamodb(&self) -> aws_sdk_dynamodb::Client {
         aws_sdk_dynamodb::Client::new(&sdk_for_loopback(self.table_port))
     }
 
-    pub(crate) async fn items(
-        &self,
-    ) -> Vec<std::collections::HashMap<String, aws_sdk_dynamodb::types::AttributeValue>> {
+    pub(crate) async fn put_item(&self, item: Item) {
+        let put = self.dynamodb().put_item().table_name(&self.table_name);
+        put.set_item(Some(item)).send().await.unwrap();
+    }
+
+    pub(crate) async fn items(&self) -> Vec<Item> {
         self.dynamodb()
             .scan()
             .table_name(&self.table_name)
@@ -179,24 +182,29 @@ impl Rig {
             .unwrap()
     }
 
-    pub(crate) async fn signed(&self, endpoint: &str, id: &str, body: &[u8]) -> Signed {
+    /// Signs for an endpoint whose event ids travel in the body.
+    pub(crate) async fn signed(&self, endpoint: &str, body: impl AsRef<[u8]>) -> Signed {
+        self.signed_with_id(endpoint, "", body).await
+    }
+
+    /// Signs for an endpoint whose event ids may travel in a header.
+    pub(crate) async fn signed_with_id(
+        &self,
+        endpoint: &str,
+        id: &str,
+        body: impl AsRef<[u8]>,
+    ) -> Signed {
         let settings = self.context.settings().await.unwrap();
-        let (endpoint, secrets) = (
-            &settings.config.endpoints[endpoint],
-            settings.secrets.get(&Slot::Signing(endpoint.into())),
-        );
+        let secrets = settings.secrets.get(&Slot::Signing(endpoint.into()));
+        let endpoint = &settings.config.endpoints[endpoint];
+        let url = format!("https://example.com{}", endpoint.path);
         endpoint
             .scheme
-            .sign(
-                &secrets[..1],
-                &format!("https://example.com{}", endpoint.path),
-                id,
-                body,
-                self.context.now(),
-            )
+            .sign(&secrets[..1], &url, id, body.as_ref(), self.context.now())
             .unwrap()
     }
 
+    /// Runs the receiver, including what it does after replying.
     pub(crate) async fn post_to(context: &Context, signed: &Signed) -> Reply {
         let (response, afterwards) = receiver::receive(context, &signed.request().unwrap()).await;
         afterwards.run(context).await;
@@ -207,30 +215,22 @@ impl Rig {
         Self::post_to(&self.context, signed).await
     }
 
-    /// Delivers these, and expects each to be acknowledged.
+    /// Delivers the events concurrently, and expects each to be acknowledged.
     pub(crate) async fn deliver<'a>(
         &self,
         endpoint: &str,
         events: impl IntoIterator<Item = &'a Value>,
     ) {
         let one = async |event: &Value| {
-            let reply = self
-                .post(
-                    &self
-                        .signed(
-                            endpoint,
-                            event["id"].as_str().unwrap_or("no id"),
-                            event.to_string().as_bytes(),
-                        )
-                        .await,
-                )
-                .await;
+            let id = event["id"].as_str().unwrap_or("no id");
+            let signed = self.signed_with_id(endpoint, id, event.to_string()).await;
+            let reply = self.post(&signed).await;
             assert!(reply.status < 300, "{}", reply.body);
         };
         stream::iter(events).for_each_concurrent(8, one).await;
     }
 
-    /// Delivers and applies these, one after the other.
+    /// Delivers and applies the events, one after the other.
     pub(crate) async fn play(&self, endpoint: &str, events: &[Value]) {
         for event in events {
             self.deliver(endpoint, [event]).await;
@@ -253,21 +253,25 @@ impl Rig {
     /// Gives the worker one message for each waiting receipt, whether it is due or not.
     pub(crate) async fn apply_waiting(&self) {
         let waiting = self.listed(List::Waiting).await;
-        let work =
-            async |keys| assert_eq!(Self::work(&self.context, batch(keys, 1)).await, [""; 0]);
+        let work = async |keys| {
+            let failed = Self::work(&self.context, batch(keys, 1)).await;
+            assert!(failed.is_empty(), "the worker handed back {failed:?}");
+        };
         stream::iter(waiting.chunks(10))
             .for_each_concurrent(4, work)
             .await;
     }
 
-    /// Returns the ids of the messages that were reported as failed.
+    /// Waits until a running worker has left no receipt waiting.
+    pub(crate) async fn wait_until_applied(&self) {
+        let none_waits = async || self.listed(List::Waiting).await.is_empty();
+        wait_until("every receipt is applied", none_waits).await;
+    }
+
+    /// Runs the worker, and returns the ids of the messages that it reported as failed.
     pub(crate) async fn work(context: &Context, event: SqsEvent) -> Vec<String> {
-        let response = worker::work(
-            context,
-            event,
-            context.now() + SignedDuration::from_hours(1),
-        )
-        .await;
+        let deadline = context.now() + SignedDuration::from_hours(1);
+        let response = worker::work(context, event, deadline).await;
         response
             .batch_item_failures
             .into_iter()
@@ -276,24 +280,16 @@ impl Rig {
     }
 
     pub(crate) fn courier(context: &Context, bus_port: u16) -> Courier {
-        Courier::new(
-            context.clone(),
-            Bus::new(&sdk_for_loopback(bus_port)),
-            Duration::from_secs(2),
-        )
-        .unwrap()
+        let bus = Bus::new(&sdk_for_loopback(bus_port));
+        Courier::new(context.clone(), bus, Duration::from_secs(2)).unwrap()
     }
 
-    /// One attempt at each waiting notice, whether it is due or not.
+    /// Makes one attempt at each waiting notice, whether it is due or not.
     pub(crate) async fn deliver_notices(&self) {
         let courier = Self::courier(&self.context, self.embedded.ports.queues);
-        assert!(
-            courier
-                .deliver(batch(&self.listed(List::NoticesWaiting).await, 1))
-                .await
-                .batch_item_failures
-                .is_empty()
-        );
+        let waiting = self.listed(List::NoticesWaiting).await;
+        let response = courier.deliver(batch(&waiting, 1)).await;
+        assert!(response.batch_item_failures.is_empty());
     }
 
     pub(crate) async fn get(&self, path: &str) -> Reply {
@@ -308,42 +304,32 @@ impl Rig {
         self.get(path).await.json()
     }
 
-    pub(crate) async fn net(&self) -> (i64, i64) {
-        super::net(&self.json("/api/revenue").await)
+    pub(crate) async fn revenue(&self) -> Revenue {
+        Revenue::of(&self.json("/api/revenue").await)
     }
 
     pub(crate) async fn receipt(&self, endpoint: &str, id: &str) -> Receipt {
-        self.context
-            .table
-            .receipt(&ReceiptKey::new(endpoint.into(), id.into()))
+        let key = ReceiptKey::new(endpoint.into(), id.into());
+        let receipt = self.context.table.receipt(&key).await.unwrap();
+        receipt.expect("a receipt")
+    }
+
+    pub(crate) fn log_events(&self) -> Vec<LogEvent> {
+        self.log_events.lock().unwrap().clone()
+    }
+
+    /// Rebuilds without waiting for work in flight, so no worker may be running.
+    pub(crate) async fn rebuild(&self, mode: Mode) -> Differences {
+        let quiet = ProgressBar::hidden();
+        rebuild(&self.context, None, mode, Duration::ZERO, &quiet)
             .await
             .unwrap()
-            .expect("a receipt")
-    }
-
-    pub(crate) fn reports(&self) -> Vec<LogEvent> {
-        self.reports.lock().unwrap().clone()
-    }
-
-    /// For when no worker is running.
-    pub(crate) async fn rebuild(&self, mode: Mode) -> Differences {
-        rebuild(
-            &self.context,
-            None,
-            mode,
-            Duration::ZERO,
-            &ProgressBar::hidden(),
-        )
-        .await
-        .unwrap()
     }
 
     pub(crate) async fn subscriptions(&self, world: &World) -> BTreeMap<String, Value> {
         let read = async |id: &str| {
-            (
-                id.to_owned(),
-                self.json(&format!("/api/subscriptions/{id}")).await,
-            )
+            let subscription = self.json(&format!("/api/subscriptions/{id}")).await;
+            (id.to_owned(), subscription)
         };
         stream::iter(world.truth.subscription_ids())
             .map(read)
@@ -352,12 +338,19 @@ impl Rig {
             .await
     }
 
+    /// Runs the worker until it finishes, or until one of its calls hangs and so kills it.
+    pub(crate) async fn work_or_die(context: &Context, event: SqsEvent, died: &Notify) {
+        tokio::select! {
+            _ = Self::work(context, event) => {}
+            () = died.notified() => {}
+        }
+    }
+
+    /// Lists the ways in which the books differ from the model's truth.
     pub(crate) async fn audit(&self, world: &World, precision: Precision) -> Vec<String> {
-        world.truth.audit(
-            &self.subscriptions(world).await,
-            &self.json("/api/revenue").await,
-            precision,
-        )
+        let subscriptions = self.subscriptions(world).await;
+        let revenue = self.json("/api/revenue").await;
+        world.truth.audit(&subscriptions, &revenue, precision)
     }
 }
 
@@ -370,13 +363,13 @@ fn reply(response: http::Response<String>) -> Reply {
     }
 }
 
-/// The messages are numbered from 0.
+/// Builds an SQS event with one message for each key. The messages' ids count from 0.
 pub(crate) fn batch(keys: &[ItemKey], receive_count: u32) -> SqsEvent {
     let mut event = SqsEvent::default();
     for (number, key) in keys.iter().enumerate() {
         let mut message = SqsMessage::default();
-        (message.message_id, message.body) =
-            (Some(number.to_string()), serde_json::to_string(key).ok());
+        message.message_id = Some(number.to_string());
+        message.body = serde_json::to_string(key).ok();
         message
             .attributes
             .insert("ApproximateReceiveCount".into(), receive_count.to_string());

@@ -12,19 +12,22 @@ use aws_smithy_types::retry::RetryConfig;
 use hookbook_store::{SdkConfig, sdk_for_loopback};
 use tokio::sync::Notify;
 
+/// One request from the SDK.
 pub(crate) struct Call<'a> {
     /// Such as `PutItem` or `SendMessage`.
     pub(crate) operation: &'a str,
     pub(crate) body: &'a str,
 }
 
+/// What becomes of a call. `Before` means that it never reaches the emulator.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fault {
     None,
     FailBefore,
-    /// It takes effect, and the reply is lost.
+    /// The call takes effect, and the reply is lost.
     FailAfter,
     HangBefore,
+    /// The call takes effect, and the caller never goes on, as if its process had died.
     HangAfter,
     Panic,
 }
@@ -63,11 +66,11 @@ impl HttpConnector for Wire {
             .get("x-amz-target")
             .and_then(|target| target.split('.').nth(1))
             .unwrap_or_default();
-        let fault = (self.plan)(&Call {
-            operation,
-            body: str::from_utf8(request.body().bytes().unwrap_or_default()).unwrap(),
-        });
-        let (inner, hung) = (self.inner.clone(), self.hung.clone());
+        let body = request.body().bytes().unwrap_or_default();
+        let body = str::from_utf8(body).unwrap();
+        let fault = (self.plan)(&Call { operation, body });
+        let inner = self.inner.clone();
+        let hung = self.hung.clone();
         HttpConnectorFuture::new(async move {
             match fault {
                 Fault::None => return inner.call(request).await,
