@@ -1,102 +1,111 @@
 //! Stripe events of realistic shape and size, with ids and links as random as real ones.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::iter::repeat_with;
 
-use anyhow::Result;
-use async_trait::async_trait;
-use hookbook_config::DEFAULT_CONFIG;
-use hookbook_functions::{CONFIG_PARAMETER, SettingsCache};
-use hookbook_store::Parameters;
+use anyhow::{Context, Result};
+use fastrand::Rng;
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;
 
 pub(crate) const SECRET: &str = "whsec_YmVuY2htYXJrLW5vdC1mb3ItcmVhbC11c2U=";
-pub(crate) const MONTH: i64 = 30 * 86_400;
+pub(crate) const STRIPE_PATH: &str = "/webhooks/stripe";
+pub(crate) const DAY: i64 = 86_400;
+pub(crate) const MONTH: i64 = 30 * DAY;
+/// This is the first second of 2026.
 pub(crate) const T0: i64 = 1_767_225_600;
 
-/// The three events of one renewal: `customer.subscription.updated`, `invoice.paid` and `invoice.payment_succeeded`.
-pub(crate) fn renewal(customer: u64, start: i64) -> [String; 3] {
-    let text = |random: &mut fastrand::Rng, length| {
-        (0..length)
-            .map(|_| random.alphanumeric())
-            .collect::<String>()
-    };
-    let (mut lasting, mut fresh) = (fastrand::Rng::with_seed(customer), fastrand::Rng::new());
-    // Stripe's long ids share ten characters that stand for the account.
-    let id =
-        |random: &mut fastrand::Rng| format!("1{}Kq3ZbT8wLm{}", text(random, 5), text(random, 8));
-    let mut values: Vec<_> = ["subscription", "price", "method", "account"]
-        .map(|name| (name, id(&mut lasting)))
-        .into();
-    values.extend(
-        [
-            ("customer", 14),
-            ("item", 14),
-            ("product", 14),
-            ("user", 12),
-            ("name", 10),
-            ("number", 8),
-        ]
-        .map(|(name, n)| (name, text(&mut lasting, n))),
-    );
-    values.extend(["invoice", "line", "last"].map(|name| (name, id(&mut fresh))));
-    values.push(("token", text(&mut fresh, 110)));
-    let times = [
-        ("now", start + 3600),
-        ("start", start),
-        ("end", start + MONTH),
-        ("before", start - MONTH),
-        ("joined", T0 - 999),
-        ("launch", T0 - 9_999_999),
-    ];
-    values.extend(times.map(|(name, at)| (name, at.to_string())));
-
-    let invoice = include_str!("invoice.template");
-    [
-        include_str!("subscription.template"),
-        invoice,
-        &invoice.replace("invoice.paid", "invoice.payment_succeeded"),
-    ]
-    .map(|template| {
-        let event = template.replace("<event>", &id(&mut fresh));
-        values.iter().fold(event, |event, (name, value)| {
-            event.replace(&format!("<{name}>"), value)
-        })
-    })
+/// The bodies of the events that Stripe sends when a subscription renews.
+pub(crate) struct Renewal {
+    pub(crate) subscription_updated: String,
+    pub(crate) invoice_paid: String,
+    payment_succeeded: String,
 }
 
-pub(crate) fn signed(body: &str) -> Result<Signed> {
-    let scheme = Scheme::named("stripe").expect("a built-in scheme");
-    Ok(scheme.sign(
-        &[Secret::new(SECRET)?],
-        "/webhooks/stripe",
-        "",
-        body.as_bytes(),
-        Timestamp::now(),
-    )?)
-}
+impl Renewal {
+    pub(crate) const EVENTS: usize = 3;
 
-/// The default settings and these, with every secret that the benchmark needs.
-pub(crate) fn settings(more_config: &str) -> SettingsCache {
-    struct Fixed(String);
-
-    #[async_trait]
-    impl Parameters for Fixed {
-        async fn folder(
-            &self,
-            _: &str,
-        ) -> hookbook_store::Result<std::collections::BTreeMap<String, String>> {
-            let secrets = ["signing/stripe/1", "destination/app/1", "api/1"]
-                .map(|name| (name.into(), SECRET.into()));
-            Ok(secrets
-                .into_iter()
-                .chain([(CONFIG_PARAMETER.into(), self.0.clone())])
-                .collect())
+    /// Renews a customer's subscription for the month that begins at `start`.
+    pub(crate) fn new(customer: u64, start: i64) -> Self {
+        let mut values = customer_values(customer);
+        values.extend(period_values(start));
+        let invoice = include_str!("invoice.template");
+        let payment = invoice.replace("invoice.paid", "invoice.payment_succeeded");
+        Self {
+            subscription_updated: fill(include_str!("subscription.template"), &values),
+            invoice_paid: fill(invoice, &values),
+            payment_succeeded: fill(&payment, &values),
         }
     }
-    SettingsCache::new(
-        Some(Arc::new(Fixed(format!("{DEFAULT_CONFIG}{more_config}")))),
-        &["all"],
-        SettingsCache::MAX_AGE,
-    )
+
+    pub(crate) fn into_bodies(self) -> [String; Self::EVENTS] {
+        [
+            self.subscription_updated,
+            self.invoice_paid,
+            self.payment_succeeded,
+        ]
+    }
+}
+
+/// Holds the text for each `<name>` in a template.
+type Values = BTreeMap<&'static str, String>;
+
+/// Returns the values that stay the same in all of a customer's renewals.
+fn customer_values(customer: u64) -> Values {
+    let random = &mut Rng::with_seed(customer);
+    Values::from([
+        ("subscription", long_id(random)),
+        ("price", long_id(random)),
+        ("method", long_id(random)),
+        ("account", long_id(random)),
+        ("customer", random_text(random, 14)),
+        ("item", random_text(random, 14)),
+        ("product", random_text(random, 14)),
+        ("user", random_text(random, 12)),
+        ("name", random_text(random, 10)),
+        ("number", random_text(random, 8)),
+        ("joined", (T0 - 999).to_string()),
+        ("launch", (T0 - 9_999_999).to_string()),
+    ])
+}
+
+/// Returns the values that are new in each renewal.
+fn period_values(start: i64) -> Values {
+    let random = &mut Rng::new();
+    Values::from([
+        ("invoice", long_id(random)),
+        ("line", long_id(random)),
+        ("last", long_id(random)),
+        ("token", random_text(random, 110)),
+        ("now", (start + 3600).to_string()),
+        ("start", start.to_string()),
+        ("end", (start + MONTH).to_string()),
+        ("before", (start - MONTH).to_string()),
+    ])
+}
+
+fn fill(template: &str, values: &Values) -> String {
+    let mut event = template.replace("<event>", &long_id(&mut Rng::new()));
+    for (name, value) in values {
+        event = event.replace(&format!("<{name}>"), value);
+    }
+    event
+}
+
+/// Stripe's long ids share ten characters, which stand for the account.
+fn long_id(random: &mut Rng) -> String {
+    let before = random_text(random, 5);
+    let after = random_text(random, 8);
+    format!("1{before}Kq3ZbT8wLm{after}")
+}
+
+pub(crate) fn random_text(random: &mut Rng, length: usize) -> String {
+    repeat_with(|| random.alphanumeric()).take(length).collect()
+}
+
+/// Signs a body as Stripe would now.
+pub(crate) fn signed(body: &str) -> Result<Signed> {
+    let scheme = Scheme::named("stripe").context("no such scheme")?;
+    let secrets = [Secret::new(SECRET)?];
+    Ok(scheme.sign(&secrets, STRIPE_PATH, "", body.as_bytes(), Timestamp::now())?)
 }

@@ -1,229 +1,229 @@
-//! The release receiver beside a Python and a Node peer, each behind the Runtime API and before the same stand-in.
+//! The release receiver beside a Node peer and a Python peer.
+//!
+//! Each runs behind the Lambda Runtime API, and calls the same stand-in for AWS.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use hookbook_local::{Function, gateway_event};
+use http::HeaderMap;
+use reqwest::Certificate;
 
-use crate::events::{T0, renewal, signed};
+use crate::binaries::{cpu_ms, offline_command, peak_megabytes, unpack, zip_of};
+use crate::events::{Renewal, STRIPE_PATH, T0, signed};
 use crate::stand_in::StandIn;
-use crate::{median, table};
+use crate::{median_ms, print_table, time_ms};
 
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const COLD_STARTS: usize = 9;
-/// Enough for Node's compiler to have done its work.
+/// This is enough for Node's compiler to have done its work.
 const WARM_UP: usize = 500;
 const SAMPLES: usize = 500;
-const ZIP: &str = "target/lambda/receiver/bootstrap.zip";
+const BARE_PUT_BYTES: usize = 1500;
 
-pub(crate) async fn compare() -> Result<()> {
-    let (folder, mut rows) = (tempfile::tempdir()?, Vec::new());
-    ensure!(
-        Command::new("python3")
-            .args(["-m", "zipfile", "-e", ZIP])
-            .arg(folder.path())
-            .status()?
-            .success(),
-        "cannot unpack {ZIP}"
-    );
-    fs::set_permissions(
-        folder.path().join("bootstrap"),
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )?;
-    for delay in [0, 5] {
-        let aws = StandIn::start(Duration::from_millis(delay)).await?;
-        // Each loads the machine's whole list of authorities, as it would on Lambda.
-        fs::write(folder.path().join("own.pem"), &aws.authority)?;
-        fs::write(
-            folder.path().join("all.pem"),
-            fs::read_to_string("/etc/ssl/certs/ca-certificates.crt")? + &aws.authority,
-        )?;
-        rows.push(vec![
-            format!("{delay} ms"),
-            "one bare put".into(),
-            format!("{:.2}", bare_put(&aws).await?),
-        ]);
-        for name in ["Hookbook", "Node", "Python"] {
-            rows.push(
-                [
-                    vec![format!("{delay} ms"), name.into()],
-                    measure(&aws, || command(name, &aws, folder.path())).await?,
-                ]
-                .concat(),
-            );
+struct Receiver {
+    name: &'static str,
+    program: PathBuf,
+    arguments: &'static [&'static str],
+}
+
+pub(crate) async fn measure() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let receivers = [
+        Receiver {
+            name: "Hookbook",
+            program: unpack("receiver", scratch.path())?,
+            arguments: &[],
+        },
+        Receiver {
+            name: "Node",
+            program: "node".into(),
+            arguments: &["peer.js"],
+        },
+        Receiver {
+            name: "Python",
+            program: Path::new(ROOT).join("target/tools/peer/bin/python"),
+            arguments: &["-m", "awslambdaric", "peer.handler"],
+        },
+    ];
+
+    let mut rows = Vec::new();
+    for delay_ms in [0, 5] {
+        let bench = Bench::start(Duration::from_millis(delay_ms), scratch.path()).await?;
+        let delay = format!("{delay_ms} ms");
+        let bare_put = format!("{:.2}", bench.bare_put_ms().await?);
+        rows.push(vec![delay.clone(), "one bare put".into(), bare_put]);
+        for receiver in &receivers {
+            let cold_start_ms = bench.cold_start_ms(receiver).await?;
+            let warm = bench.warm_figures(receiver).await?;
+            rows.push(vec![
+                delay.clone(),
+                receiver.name.into(),
+                format!("{:.2}", warm.reply_ms),
+                format!("{:.2}", warm.cpu_ms),
+                format!("{cold_start_ms:.0}"),
+                format!("{:.1}", warm.peak_megabytes),
+                warm.calls_if_forged.to_string(),
+            ]);
         }
     }
-    table(
-        &[
-            "delay a call",
-            "receiver",
-            "warm p50, ms",
-            "CPU, ms",
-            "cold start, ms",
-            "memory, MB",
-            "calls if forged",
-        ],
-        rows,
-    );
-    println!(
-        "\nThe receiver's zip has {:.2} MB. The event has {} bytes.",
-        fs::metadata(ZIP)?.len() as f64 / 1e6,
-        renewal(0, T0)[1].len()
-    );
+    let header = [
+        "delay a call",
+        "receiver",
+        "warm p50, ms",
+        "CPU, ms",
+        "cold start, ms",
+        "memory, MB",
+        "calls if forged",
+    ];
+    print_table(&header, rows);
+
+    let zip_megabytes = fs::metadata(zip_of("receiver"))?.len() as f64 / 1e6;
+    let event_bytes = new_body().len();
+    println!("\nThe receiver's zip has {zip_megabytes:.2} MB. The event has {event_bytes} bytes.");
     Ok(())
 }
 
-fn command(name: &str, aws: &StandIn, folder: &Path) -> Command {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (program, arguments): (_, &[_]) = match name {
-        "Node" => ("node".into(), &["peer.js"]),
-        "Python" => (
-            root.join("target/tools/peer/bin/python"),
-            &["-m", "awslambdaric", "peer.handler"],
-        ),
-        _ => (folder.join("bootstrap"), &[]),
-    };
-    let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .current_dir(root.join("tests/bench/peers"))
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    command
-        .env_clear()
-        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
-    command.envs([
-        ("AWS_ACCESS_KEY_ID", "test"),
-        ("AWS_SECRET_ACCESS_KEY", "test"),
-        ("AWS_EC2_METADATA_DISABLED", "true"),
-    ]);
-    command.envs([
-        ("AWS_REGION", "us-east-1"),
-        ("AWS_DEFAULT_REGION", "us-east-1"),
-        ("AWS_ENDPOINT_URL", &aws.url),
-    ]);
-    command.envs([
-        ("HOOKBOOK_TABLE", "hookbook"),
-        ("HOOKBOOK_PARAMETERS", "/bench"),
-        ("HOOKBOOK_QUEUE_URL", &format!("{}/0/queue", aws.url)),
-    ]);
-    command.envs(
-        [
-            ("SSL_CERT_FILE", "all.pem"),
-            ("AWS_CA_BUNDLE", "all.pem"),
-            ("NODE_EXTRA_CA_CERTS", "own.pem"),
-        ]
-        .map(|(name, file)| (name, folder.join(file))),
-    );
-    command
+struct WarmFigures {
+    reply_ms: f64,
+    cpu_ms: f64,
+    peak_megabytes: f64,
+    calls_if_forged: usize,
 }
 
-fn event(forged: bool) -> Result<String> {
-    let [_, body, _] = renewal(fastrand::u64(..), T0);
-    let headers = signed(if forged { "another body" } else { &body })?.headers;
-    Ok(gateway_event(
-        "POST",
-        "/webhooks/stripe",
-        &headers,
-        body.as_bytes(),
-        false,
-    ))
+/// A stand-in for AWS, and the files that make a receiver trust it.
+struct Bench {
+    aws: StandIn,
+    own_authority: PathBuf,
+    all_authorities: PathBuf,
 }
 
-/// The time from `began` to the reply.
-async fn deliver(
-    function: &mut Function,
-    event: String,
-    began: Instant,
-    status: u16,
-) -> Result<Duration> {
-    let reply = function.invoke(event).await?;
-    let took = began.elapsed();
-    ensure!(reply["statusCode"] == status, "the reply was {reply}");
-    function.settle().await.map(|()| took)
-}
-
-async fn measure(aws: &StandIn, command: impl Fn() -> Command) -> Result<Vec<String>> {
-    let (mut cold, mut warm) = (Vec::new(), Vec::new());
-    for _ in 0..COLD_STARTS {
-        let (event, began) = (event(false)?, Instant::now());
-        cold.push(
-            deliver(
-                &mut Function::start(&mut command()).await?,
-                event,
-                began,
-                200,
-            )
-            .await?,
-        );
+impl Bench {
+    async fn start(delay: Duration, scratch: &Path) -> Result<Self> {
+        let aws = StandIn::start(delay).await?;
+        let own_authority = scratch.join("own.pem");
+        fs::write(&own_authority, &aws.authority)?;
+        // Each receiver loads the machine's whole list of authorities, as it would on Lambda.
+        let all_authorities = scratch.join("all.pem");
+        let of_machine = fs::read_to_string("/etc/ssl/certs/ca-certificates.crt")?;
+        fs::write(&all_authorities, of_machine + &aws.authority)?;
+        Ok(Self {
+            aws,
+            own_authority,
+            all_authorities,
+        })
     }
 
-    let (mut function, mut cpu_before) = (Function::start(&mut command()).await?, 0.0);
-    for count in 0..WARM_UP + SAMPLES {
-        if count == WARM_UP {
-            cpu_before = cpu_ms(function.process_id())?;
+    fn command(&self, receiver: &Receiver) -> Command {
+        let mut command = offline_command(&receiver.program, &self.aws.url);
+        command
+            .args(receiver.arguments)
+            .current_dir(Path::new(ROOT).join("tests/bench/peers"))
+            .stderr(Stdio::null())
+            .env("HOOKBOOK_QUEUE_URL", format!("{}/0/queue", self.aws.url))
+            .env("SSL_CERT_FILE", &self.all_authorities)
+            .env("AWS_CA_BUNDLE", &self.all_authorities)
+            .env("NODE_EXTRA_CA_CERTS", &self.own_authority);
+        command
+    }
+
+    async fn cold_start_ms(&self, receiver: &Receiver) -> Result<f64> {
+        let mut samples = Vec::new();
+        for _ in 0..COLD_STARTS {
+            let delivery = Delivery::genuine()?;
+            let began = Instant::now();
+            let mut function = Function::start(&mut self.command(receiver)).await?;
+            let replied = delivery.hand_to(&mut function).await?;
+            samples.push(replied - began);
         }
-        warm.push(deliver(&mut function, event(false)?, Instant::now(), 200).await?);
+        Ok(median_ms(samples))
     }
-    let cpu = (cpu_ms(function.process_id())? - cpu_before) / SAMPLES as f64;
-    let status = fs::read_to_string(format!("/proc/{}/status", function.process_id()))?;
-    let peak_kb: f64 = status
-        .split_once("VmHWM:")
-        .and_then(|(_, rest)| rest.split_whitespace().next())
-        .context("no VmHWM")?
-        .parse()?;
 
-    let calls = aws.calls.load(SeqCst);
-    deliver(&mut function, event(true)?, Instant::now(), 401).await?;
-    let figures = [
-        format!("{:.2}", median(warm.split_off(WARM_UP))),
-        format!("{cpu:.2}"),
-        format!("{:.0}", median(cold)),
-        format!("{:.1}", peak_kb / 1024.0),
-    ];
-    Ok(figures
-        .into_iter()
-        .chain([(aws.calls.load(SeqCst) - calls).to_string()])
-        .collect())
+    async fn warm_figures(&self, receiver: &Receiver) -> Result<WarmFigures> {
+        let mut function = Function::start(&mut self.command(receiver)).await?;
+        for _ in 0..WARM_UP {
+            Delivery::genuine()?.hand_to(&mut function).await?;
+        }
+
+        let cpu_before = cpu_ms(&function)?;
+        let mut samples = Vec::new();
+        for _ in 0..SAMPLES {
+            let delivery = Delivery::genuine()?;
+            let began = Instant::now();
+            let replied = delivery.hand_to(&mut function).await?;
+            samples.push(replied - began);
+        }
+        let cpu_used = cpu_ms(&function)? - cpu_before;
+        let peak_megabytes = peak_megabytes(&function)?;
+
+        let calls_before = self.aws.calls();
+        Delivery::forged()?.hand_to(&mut function).await?;
+        Ok(WarmFigures {
+            reply_ms: median_ms(samples),
+            cpu_ms: cpu_used / SAMPLES as f64,
+            peak_megabytes,
+            calls_if_forged: self.aws.calls() - calls_before,
+        })
+    }
+
+    /// Times an HTTPS request of a put's size on an open connection, with no SDK or Runtime API.
+    async fn bare_put_ms(&self) -> Result<f64> {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([Certificate::from_pem(self.aws.authority.as_bytes())?])
+            .build()?;
+        let put = async || {
+            let request = client.post(&self.aws.url).body("x".repeat(BARE_PUT_BYTES));
+            request.send().await?.bytes().await?;
+            Ok(())
+        };
+        time_ms(SAMPLES, put).await
+    }
 }
 
-/// Of all its threads.
-fn cpu_ms(process: u32) -> Result<f64> {
-    let of_thread = |thread: std::io::Result<fs::DirEntry>| {
-        anyhow::Ok(
-            fs::read_to_string(thread?.path().join("schedstat"))?
-                .split(' ')
-                .next()
-                .unwrap_or_default()
-                .parse::<f64>()?
-                / 1e6,
-        )
-    };
-    fs::read_dir(format!("/proc/{process}/task"))?
-        .map(of_thread)
-        .sum()
+/// An event from the gateway, and the status that it must get.
+struct Delivery {
+    event: String,
+    expected_status: u16,
 }
 
-/// One HTTPS request of a put's size on an open connection, with no SDK and no Runtime API.
-async fn bare_put(aws: &StandIn) -> Result<f64> {
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .tls_certs_only([reqwest::Certificate::from_pem(aws.authority.as_bytes())?])
-        .build()?;
-    let mut samples = Vec::new();
-    for _ in 0..SAMPLES {
-        let began = Instant::now();
-        client
-            .post(&aws.url)
-            .body("x".repeat(1500))
-            .send()
-            .await?
-            .bytes()
-            .await?;
-        samples.push(began.elapsed());
+impl Delivery {
+    fn genuine() -> Result<Self> {
+        let body = new_body();
+        Ok(Self {
+            event: post_event(&signed(&body)?.headers, &body),
+            expected_status: 200,
+        })
     }
-    Ok(median(samples))
+
+    fn forged() -> Result<Self> {
+        Ok(Self {
+            event: post_event(&signed("another body")?.headers, &new_body()),
+            expected_status: 401,
+        })
+    }
+
+    /// Waits until the function has done all its work, and returns the moment of its reply.
+    async fn hand_to(self, function: &mut Function) -> Result<Instant> {
+        let reply = function.invoke(self.event).await?;
+        let replied = Instant::now();
+        ensure!(
+            reply["statusCode"] == self.expected_status,
+            "the reply was {reply}"
+        );
+        function.settle().await?;
+        Ok(replied)
+    }
+}
+
+fn new_body() -> String {
+    Renewal::new(fastrand::u64(..), T0).invoice_paid
+}
+
+fn post_event(headers: &HeaderMap, body: &str) -> String {
+    let as_base64 = false;
+    gateway_event("POST", STRIPE_PATH, headers, body.as_bytes(), as_base64)
 }

@@ -1,119 +1,146 @@
-//! A stand-in for DynamoDB, SQS and Parameter Store over TLS, with fixed answers after a fixed delay.
+//! A stand-in for DynamoDB, SQS and Parameter Store, which gives fixed answers after a fixed delay.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
+use std::{io, thread};
 
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::http::HeaderMap;
+use axum::extract::State;
+use axum::response::IntoResponse;
+use axum::serve::Listener;
 use hookbook_local::{Task, loopback};
+use http::HeaderMap;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::task::spawn_blocking;
+use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
-use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use tokio_rustls::server::TlsStream;
 
 use crate::events::SECRET;
 
+type Authority = CertifiedIssuer<'static, KeyPair>;
+
+/// A running stand-in. It speaks TLS, since a handshake is part of every real cold start.
 pub(crate) struct StandIn {
     pub(crate) url: String,
     /// The certificate to trust, as PEM.
     pub(crate) authority: String,
-    pub(crate) calls: Arc<AtomicUsize>,
+    service: Arc<Service>,
     _server: Task,
+}
+
+struct Service {
+    delay: Duration,
+    calls: AtomicUsize,
 }
 
 impl StandIn {
     pub(crate) async fn start(delay: Duration) -> Result<Self> {
-        // Installs the TLS provider.
-        hookbook_providers::http_client()?;
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority
-            .distinguished_name
-            .push(DnType::CommonName, "benchmark authority");
-        let (authority, key) = (
-            CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?,
-            KeyPair::generate()?,
-        );
-        let certificate =
-            CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?;
-        let provider = CryptoProvider::get_default()
-            .context("no TLS provider")?
-            .clone();
-        let tls = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(
-                vec![certificate.into()],
-                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
-            )?;
-
-        let calls = Arc::<AtomicUsize>::default();
-        let counted = calls.clone();
-        let answer = move |headers: HeaderMap, body: String| async move {
-            counted.fetch_add(1, SeqCst);
-            if !delay.is_zero() {
-                // tokio's own timer is good only to a millisecond.
-                let _ = tokio::task::spawn_blocking(move || std::thread::sleep(delay)).await;
-            }
-            let answer = match headers
-                .get("x-amz-target")
-                .and_then(|target| target.to_str().ok()?.split('.').nth(1))
-            {
-                Some("SendMessage") => json!({"MessageId": "1"}),
-                Some("GetParameter") => {
-                    json!({"Parameter": {"Name": "/peer/secret", "Value": SECRET}})
-                }
-                Some("GetParametersByPath") if body.contains("signing") => {
-                    json!({"Parameters": [{"Name": "/bench/signing/stripe/1", "Value": SECRET}]})
-                }
-                _ => json!({}),
-            };
-            (
-                [("content-type", "application/x-amz-json-1.0")],
-                answer.to_string(),
-            )
+        let authority = new_authority()?;
+        let (tcp, port) = loopback().await?;
+        let listener = TlsListener {
+            tcp,
+            acceptor: acceptor_certified_by(&authority)?,
         };
-        let (listener, port) = loopback().await?;
-        let server = Task::spawn(
-            axum::serve(
-                Tls(listener, Arc::new(tls).into()),
-                Router::new().fallback(answer),
-            )
-            .into_future(),
-        );
+        let service = Arc::new(Service {
+            delay,
+            calls: AtomicUsize::new(0),
+        });
+        let routes = Router::new().fallback(answer).with_state(service.clone());
         Ok(Self {
             url: format!("https://127.0.0.1:{port}"),
             authority: authority.pem(),
-            calls,
-            _server: server,
+            service,
+            _server: Task::spawn(axum::serve(listener, routes).into_future()),
         })
+    }
+
+    /// Returns how many calls have arrived so far.
+    pub(crate) fn calls(&self) -> usize {
+        self.service.calls.load(Ordering::SeqCst)
     }
 }
 
-struct Tls(TcpListener, TlsAcceptor);
+async fn answer(
+    State(service): State<Arc<Service>>,
+    headers: HeaderMap,
+    body: String,
+) -> impl IntoResponse {
+    service.calls.fetch_add(1, Ordering::SeqCst);
+    if !service.delay.is_zero() {
+        // Tokio's own timer is good only to a millisecond.
+        let _ = spawn_blocking(move || thread::sleep(service.delay)).await;
+    }
+    let answer = match operation(&headers) {
+        Some("SendMessage") => json!({"MessageId": "1"}),
+        Some("GetParameter") => json!({"Parameter": {"Name": "/peer/secret", "Value": SECRET}}),
+        Some("GetParametersByPath") if body.contains("signing") => {
+            json!({"Parameters": [{"Name": "/bench/signing/stripe/1", "Value": SECRET}]})
+        }
+        _ => json!({}),
+    };
+    let headers = [("content-type", "application/x-amz-json-1.0")];
+    (headers, answer.to_string())
+}
 
-impl axum::serve::Listener for Tls {
+fn operation(headers: &HeaderMap) -> Option<&str> {
+    let target = headers.get("x-amz-target")?.to_str().ok()?;
+    let (_service, operation) = target.split_once('.')?;
+    Some(operation)
+}
+
+fn new_authority() -> Result<Authority> {
+    let mut parameters = CertificateParams::default();
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    parameters
+        .distinguished_name
+        .push(DnType::CommonName, "benchmark authority");
+    Ok(Authority::self_signed(parameters, KeyPair::generate()?)?)
+}
+
+fn acceptor_certified_by(authority: &Authority) -> Result<TlsAcceptor> {
+    let key = KeyPair::generate()?;
+    let certificate = CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, authority)?;
+    let private_key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+
+    // Making a client installs the TLS provider.
+    hookbook_providers::http_client()?;
+    let provider = CryptoProvider::get_default().context("no TLS provider")?;
+    let config = ServerConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.into()], private_key)?;
+    Ok(Arc::new(config).into())
+}
+
+struct TlsListener {
+    tcp: TcpListener,
+    acceptor: TlsAcceptor,
+}
+
+impl Listener for TlsListener {
     type Io = TlsStream<TcpStream>;
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Self::Io, SocketAddr) {
         loop {
-            if let Ok((stream, address)) = self.0.accept().await
+            if let Ok((stream, address)) = self.tcp.accept().await
                 && stream.set_nodelay(true).is_ok()
-                && let Ok(stream) = self.1.accept(stream).await
+                && let Ok(stream) = self.acceptor.accept(stream).await
             {
                 return (stream, address);
             }
         }
     }
 
-    fn local_addr(&self) -> std::io::Result<SocketAddr> {
-        self.0.local_addr()
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
     }
 }

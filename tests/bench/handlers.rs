@@ -1,0 +1,138 @@
+//! Calls the functions' handlers in this process. No other module knows their insides.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use async_trait::async_trait;
+use aws_lambda_events::sqs::SqsEvent;
+use hookbook::embedded::Ports;
+use hookbook_config::DEFAULT_CONFIG;
+use hookbook_functions::courier::Courier;
+use hookbook_functions::pipeline::{Bookkeeper, Try};
+use hookbook_functions::{
+    CONFIG_PARAMETER, Context, LogEvent, SettingsCache, Telemetry, api, receiver, worker,
+};
+use hookbook_store::{Bus, Parameters, ReceiptKey, sdk_for_loopback};
+use http::Request;
+use jiff::Timestamp;
+
+use crate::events::{SECRET, signed};
+
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(crate) struct Handlers {
+    context: Context,
+}
+
+impl Handlers {
+    /// Uses the default settings, and logs nothing.
+    pub(crate) fn new(ports: &Ports) -> Self {
+        Self::with_telemetry(ports, "", Arc::new(|_| ()))
+    }
+
+    /// Adds `more_config` to the default settings, and hands each line of the log to `log`.
+    pub(crate) fn logging(
+        ports: &Ports,
+        more_config: &str,
+        log: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Self {
+        let telemetry = move |event: &LogEvent| log(&event.log_line("hookbook", Timestamp::now()));
+        Self::with_telemetry(ports, more_config, Arc::new(telemetry))
+    }
+
+    fn with_telemetry(ports: &Ports, more_config: &str, telemetry: Telemetry) -> Self {
+        let parameters = Arc::new(FixedParameters {
+            config: format!("{DEFAULT_CONFIG}{more_config}"),
+        });
+        let settings = SettingsCache::new(Some(parameters), &["all"], SettingsCache::MAX_AGE);
+        Self {
+            context: ports.context(settings, telemetry),
+        }
+    }
+
+    /// Signs a Stripe event and hands it to the receiver, which records and enqueues it.
+    pub(crate) async fn receive(&self, body: &str) -> Result<()> {
+        let afterwards = record(&self.context, body).await?;
+        afterwards.run(&self.context).await;
+        Ok(())
+    }
+
+    /// Hands batches of receipts to the worker.
+    pub(crate) async fn work(&self, batches: Vec<SqsEvent>) {
+        for batch in batches {
+            worker::work(&self.context, batch, Timestamp::MAX).await;
+        }
+    }
+
+    /// Hands batches of notices to the courier.
+    pub(crate) async fn deliver(&self, batches: Vec<SqsEvent>) -> Result<()> {
+        // No destination here is an event bus, so this is never called.
+        let bus = Bus::new(&sdk_for_loopback(0));
+        let courier = Courier::new(self.context.clone(), bus, ATTEMPT_TIMEOUT)?;
+        for batch in batches {
+            courier.deliver(batch).await;
+        }
+        Ok(())
+    }
+
+    /// Asks the read API for a path, and discards the answer.
+    pub(crate) async fn get(&self, path: &str) -> Result<()> {
+        let request = Request::get(path)
+            .header("authorization", format!("Bearer {SECRET}"))
+            .body(())?;
+        let reply = api::respond(&self.context, &request).await;
+        ensure!(reply.status() == 200, "{path}: {}", reply.body());
+        Ok(())
+    }
+
+    pub(crate) async fn without_queue(&self) -> Result<WithoutQueue<'_>> {
+        Ok(WithoutQueue {
+            context: &self.context,
+            bookkeeper: Bookkeeper::open(&self.context).await?,
+        })
+    }
+}
+
+/// The receiver and the worker's step, with no queue between them.
+pub(crate) struct WithoutQueue<'a> {
+    context: &'a Context,
+    bookkeeper: Bookkeeper<'a>,
+}
+
+impl WithoutQueue<'_> {
+    /// Records and applies a Stripe event, whose first member must be its id.
+    pub(crate) async fn store(&self, body: &str) -> Result<()> {
+        let _never_enqueued = record(self.context, body).await?;
+        // Parsing the body here would add to the time that is measured.
+        let id = body.split('"').nth(3).context("the id must come first")?;
+        let key = ReceiptKey::new("stripe".into(), id.into());
+        self.bookkeeper.apply(&key, Try::Normal).await?;
+        Ok(())
+    }
+}
+
+async fn record(context: &Context, body: &str) -> Result<receiver::Afterwards> {
+    let request = signed(body)?.request()?;
+    let (reply, afterwards) = receiver::receive(context, &request).await;
+    ensure!(reply.status() == 200, "{}", reply.body());
+    Ok(afterwards)
+}
+
+/// Gives these settings and every secret that the benchmark needs, whichever folder is asked for.
+struct FixedParameters {
+    config: String,
+}
+
+#[async_trait]
+impl Parameters for FixedParameters {
+    async fn folder(&self, _: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::from([
+            (CONFIG_PARAMETER.into(), self.config.clone()),
+            ("signing/stripe/1".into(), SECRET.into()),
+            ("destination/app/1".into(), SECRET.into()),
+            ("api/1".into(), SECRET.into()),
+        ]))
+    }
+}
