@@ -8,6 +8,7 @@ mod dev;
 mod events;
 mod growth;
 mod handlers;
+mod memory;
 mod meter;
 mod peers;
 mod stand_in;
@@ -38,6 +39,9 @@ async fn main() -> Result<()> {
     }
     if wanted("growth") {
         growth::measure().await?;
+    }
+    if wanted("memory") {
+        memory::measure().await?;
     }
     Ok(())
 }
