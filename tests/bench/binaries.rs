@@ -46,7 +46,7 @@ pub(crate) fn offline_command(program: &Path, endpoint_url: &str) -> Command {
     command
 }
 
-/// Returns the most resident memory that the process has had. As on Lambda, a megabyte is 1,024 KiB.
+/// Returns the peak resident memory of the process. As on Lambda, a megabyte is 1,024 KiB.
 pub(crate) fn peak_megabytes(function: &Function) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", function.process_id()))?;
     let (_, rest) = status
