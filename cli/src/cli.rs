@@ -6,9 +6,11 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    books, config, doctor, events, export, mend, notices, provider, secret, send, status, verify,
+    backfill, config, console, doctor, erase, events, explain, export, lab, link, notices, rebuild,
+    reconcile, revenue, secret, send, status, subscription, verify,
 };
-use crate::{console, dev, lab, output};
+use crate::dev;
+use crate::output::{print_json, print_line};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,29 +68,29 @@ enum Command {
     #[command(subcommand)]
     Events(events::Events),
     /// Show a subscription as the read API gives it
-    Subscription(books::Which),
-    Explain(books::Explain),
+    Subscription(subscription::Which),
+    Explain(explain::Explain),
     /// Report revenue by day and currency
     #[command(after_help = "Example:\n  hookbook revenue --from 2026-01-01 --to 2026-01-31")]
-    Revenue(books::Range),
+    Revenue(revenue::Range),
     /// Write the ledger or the events to standard output
     #[command(subcommand)]
     Export(export::Export),
-    Reconcile(provider::Reconcile),
-    Backfill(provider::Backfill),
-    Link(provider::Link),
-    Rebuild(mend::Rebuild),
-    Erase(mend::Erase),
+    Reconcile(reconcile::Reconcile),
+    Backfill(backfill::Backfill),
+    Link(link::Link),
+    Rebuild(rebuild::Rebuild),
+    Erase(erase::Erase),
     /// List, retry or replay what the app is told
     #[command(subcommand)]
     Notices(notices::Notices),
     Verify(verify::Verify),
     /// Check the settings, or store them for a stack
     #[command(subcommand)]
-    Config(config::Config),
+    Config(config::ConfigCommand),
     /// Add, list or remove secrets
     #[command(subcommand)]
-    Secret(secret::Secrets),
+    Secret(secret::SecretCommand),
     /// Check a deployment from end to end, and name the fix for each fault
     Doctor,
     Console(console::Console),
@@ -107,7 +109,9 @@ enum Command {
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Finding {
+    /// All is well, and the exit status is 0.
     Fine,
+    /// The output names a problem, and the exit status is 1.
     Problem,
 }
 
@@ -118,6 +122,7 @@ impl Finding {
 }
 
 impl Cli {
+    /// Runs the command. An error means that it could not run to its end.
     pub async fn run(self) -> Result<Finding> {
         let options = &self.options;
         match self.command {
@@ -125,9 +130,9 @@ impl Cli {
             Command::Send(send) => send.run(options).await,
             Command::Status => status::run(options).await,
             Command::Events(events) => events.run(options).await,
-            Command::Subscription(which) => books::subscription(options, which).await,
+            Command::Subscription(which) => subscription::run(options, which).await,
             Command::Explain(explain) => explain.run(options).await,
-            Command::Revenue(range) => books::revenue(options, range).await,
+            Command::Revenue(range) => revenue::run(options, range).await,
             Command::Export(export) => export.run(options).await,
             Command::Reconcile(reconcile) => reconcile.run(options).await,
             Command::Backfill(backfill) => backfill.run(options).await,
@@ -137,18 +142,24 @@ impl Cli {
             Command::Notices(notices) => notices.run(options).await,
             Command::Verify(verify) => verify.run(options).await,
             Command::Config(config) => config.run(options).await,
-            Command::Secret(secrets) => secrets.run(options).await,
+            Command::Secret(secret) => secret.run(options).await,
             Command::Doctor => doctor::run(options).await,
             Command::Console(console) => console.run(options).await,
             Command::Lab => lab::run(options).await,
-            Command::Openapi => {
-                output::json(&hookbook_functions::api::openapi()).map(|()| Finding::Fine)
-            }
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Self::command(), "hookbook", &mut script);
-                output::line(String::from_utf8(script)?).map(|()| Finding::Fine)
-            }
+            Command::Openapi => print_openapi(),
+            Command::Completions { shell } => print_completions(shell),
         }
     }
+}
+
+fn print_openapi() -> Result<Finding> {
+    print_json(&hookbook_functions::api::openapi())?;
+    Ok(Finding::Fine)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<Finding> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hookbook", &mut script);
+    print_line(String::from_utf8(script)?)?;
+    Ok(Finding::Fine)
 }

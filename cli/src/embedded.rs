@@ -1,4 +1,5 @@
-//! The whole system in one process: the real handlers and SDK adapters, on an embedded DynamoDB and SQS.
+//! The whole system in one process: the real handlers and SDK adapters, on an embedded DynamoDB and
+//! SQS.
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -6,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use axum::body::Bytes;
-use hookbook_functions::courier::{ATTEMPT_TIMEOUT, Courier};
-use hookbook_functions::{Context, SettingsCache, Telemetry, api, receiver, worker};
+use hookbook_engine::deliver::{ATTEMPT_TIMEOUT, Courier};
+use hookbook_engine::{Engine, SettingsCache, Telemetry};
+use hookbook_functions::{api, courier, receiver, worker};
 use hookbook_local::{Dynamo, Sqs, Task};
-use hookbook_store::{Bus, Queues, Table, sdk_for_loopback};
+use hookbook_store::{Bus, QueueUrls, Queues, Table, sdk_for_loopback};
 use http::{Request, Response};
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -20,11 +21,14 @@ const COURIERS: usize = 64;
 const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT_FOR_A_LULL: Duration = Duration::from_millis(250);
 
-/// Has a subscriber for each delivery that is being answered.
+/// This has a subscriber for each delivery that is being answered.
 static UNANSWERED: LazyLock<watch::Sender<()>> = LazyLock::new(watch::Sender::default);
 
+/// The emulators, which run until this is dropped.
 pub struct Embedded {
+    /// How to reach them.
     pub ports: Ports,
+    /// The queues, for taking batches by hand.
     pub sqs: Sqs,
     _dynamo: Dynamo,
 }
@@ -32,87 +36,88 @@ pub struct Embedded {
 /// How to reach the emulators, from this process or another.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ports {
+    /// DynamoDB's port on loopback.
     pub table: u16,
+    /// SQS's port on loopback.
     pub queues: u16,
+    /// The URL of the worker's queue.
     pub receipts_queue: String,
+    /// The URL of the courier's queue.
     pub notices_queue: String,
 }
 
 impl Embedded {
-    /// With the table in this file, or in memory.
+    /// Starts the emulators. The table is kept in this file, or else in memory.
     pub async fn start(file: Option<&Path>) -> Result<Self> {
-        let (dynamo, sqs) = (Dynamo::start(file).await?, Sqs::start().await?);
-        let (receipts_queue, notices_queue) = (
-            sqs.create_queue("receipts").await?,
-            sqs.create_queue("notices").await?,
-        );
+        let dynamo = Dynamo::start(file).await?;
+        let sqs = Sqs::start().await?;
+        let ports = Ports {
+            table: dynamo.port,
+            queues: sqs.port,
+            receipts_queue: sqs.create_queue("receipts").await?,
+            notices_queue: sqs.create_queue("notices").await?,
+        };
         Ok(Self {
-            ports: Ports {
-                table: dynamo.port,
-                queues: sqs.port,
-                receipts_queue,
-                notices_queue,
-            },
+            ports,
             sqs,
             _dynamo: dynamo,
         })
     }
 
     /// Feeds the worker and the courier until the tasks are dropped.
-    pub fn drain_queues(&self, context: &Context) -> Result<[Task; 2]> {
-        // There is no local EventBridge: this port refuses its calls, and such notices wait.
+    pub fn drain_queues(&self, engine: &Engine) -> Result<[Task; 2]> {
+        Ok([
+            self.feed_workers(engine.clone()),
+            self.feed_couriers(engine.clone())?,
+        ])
+    }
+
+    fn feed_workers(&self, engine: Engine) -> Task {
+        self.sqs
+            .poll(&self.ports.receipts_queue, WORKERS, move |batch| {
+                let engine = engine.clone();
+                async move { worker::work(&engine, batch, engine.now() + WORKER_TIMEOUT).await }
+            })
+    }
+
+    fn feed_couriers(&self, engine: Engine) -> Result<Task> {
+        // There is no local EventBridge. This port refuses its calls, and so such notices wait.
         let bus = Bus::new(&sdk_for_loopback(self.ports.queues));
-        let (courier, context) = (
-            Arc::new(Courier::new(context.clone(), bus, ATTEMPT_TIMEOUT)?),
-            context.clone(),
-        );
-        let workers = self
+        let shared = Arc::new(Courier::new(engine, bus, ATTEMPT_TIMEOUT)?);
+        Ok(self
             .sqs
-            .poll(&self.ports.receipts_queue, WORKERS, move |event| {
-                let context = context.clone();
-                async move { worker::work(&context, event, context.now() + WORKER_TIMEOUT).await }
-            });
-        let couriers = self
-            .sqs
-            .poll(&self.ports.notices_queue, COURIERS, move |event| {
-                let courier = courier.clone();
-                async move { courier.deliver(event).await }
-            });
-        Ok([workers, couriers])
+            .poll(&self.ports.notices_queue, COURIERS, move |batch| {
+                let shared = shared.clone();
+                async move { courier::deliver(&shared, batch).await }
+            }))
     }
 }
 
 impl Ports {
-    pub fn context(&self, settings: SettingsCache, telemetry: Telemetry) -> Context {
-        let (receipts, notices) = (
-            Some(self.receipts_queue.clone()),
-            Some(self.notices_queue.clone()),
-        );
-        Context {
-            table: Table::new(&sdk_for_loopback(self.table), Dynamo::TABLE),
-            queues: Queues::new(
-                &sdk_for_loopback(self.queues),
-                hookbook_store::QueueUrls { receipts, notices },
-            ),
-            settings: Arc::new(settings),
-            clock: Arc::new(Timestamp::now),
-            telemetry,
-        }
+    /// Makes an engine that works on the emulators.
+    pub fn engine(&self, settings: SettingsCache, telemetry: Telemetry) -> Engine {
+        let table = Table::new(&sdk_for_loopback(self.table), Dynamo::TABLE);
+        let urls = QueueUrls {
+            receipts: Some(self.receipts_queue.clone()),
+            notices: Some(self.notices_queue.clone()),
+        };
+        let queues = Queues::new(&sdk_for_loopback(self.queues), urls);
+        Engine::new(table, queues, settings, telemetry)
     }
 }
 
-/// The template's routes.
-pub async fn route(context: &Context, request: &Request<Bytes>) -> Response<String> {
+/// Hands a request to the read API or to the receiver, as the template's routes do.
+pub async fn route(engine: &Engine, request: &Request<Bytes>) -> Response<String> {
     if api::serves(request.uri().path()) {
-        return api::respond(context, request).await;
+        return api::respond(engine, request).await;
     }
     let _unanswered = UNANSWERED.subscribe();
-    let (response, afterwards) = receiver::receive(context, request).await;
-    let context = context.clone();
+    let answer = receiver::receive(engine, request).await;
+    let engine = engine.clone();
     tokio::spawn(async move {
         // On AWS, what follows a reply competes with no other reply. Here it waits for a lull.
         let _ = tokio::time::timeout(LONGEST_WAIT_FOR_A_LULL, UNANSWERED.closed()).await;
-        afterwards.run(&context).await;
+        answer.afterwards.run(&engine).await;
     });
-    response
+    answer.response
 }

@@ -1,13 +1,18 @@
-//! The `hookbook` command line. `commands` parse and print, `console` draws, and both call `operations`.
+//! The `hookbook` command line. Each command parses its arguments, calls the engine, and prints.
+//!
+//! It never decides what becomes of an event, and never reads or writes the table itself. `dev` and
+//! `lab` also run the Lambda functions' handlers, on emulators in this process.
 
+mod arguments;
 mod cli;
 mod commands;
-mod console;
 mod deployment;
 mod dev;
 pub mod embedded;
 mod lab;
-pub mod operations;
 mod output;
+mod progress;
+mod text_file;
+mod trouble;
 
 pub use cli::{Cli, Finding};

@@ -1,6 +1,6 @@
 //! The `hookbook` command.
 
-use std::io::ErrorKind;
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -11,17 +11,19 @@ async fn main() -> ExitCode {
     match Cli::parse().run().await {
         Ok(Finding::Fine) => ExitCode::SUCCESS,
         Ok(Finding::Problem) => ExitCode::from(1),
-        // The reader, such as `head`, has all that it wanted.
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::from(2)
         }
     }
+}
+
+/// Tells whether the reader of our output, such as `head`, has had all that it wanted.
+fn reader_has_left(error: &anyhow::Error) -> bool {
+    let io_error = match error.downcast_ref() {
+        Some(hookbook_engine::Error::Output(error)) => Some(error),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

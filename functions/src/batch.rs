@@ -1,41 +1,33 @@
-//! What the worker and the courier share of SQS.
+//! What the worker and the courier both need of a batch from SQS.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsMessage};
-use hookbook_store::{ItemKey, StoreError};
+use hookbook_engine::log_trouble;
+use hookbook_store::ItemKey;
 
-use crate::{Context, LogEvent};
-
-/// The item that a message names. Anything else is poison: it is reported as failed until it is a dead letter.
-pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey, Error = StoreError>>(
-    context: &Context,
-    message: &SqsMessage,
-) -> Option<K> {
-    let key = serde_json::from_str(message.body.as_deref().unwrap_or_default())
-        .ok()
-        .and_then(|key| K::try_from(&key).ok());
+/// Returns the key that a message holds. A message without one is poison. It is logged here, and
+/// must be handed back until it is a dead letter.
+pub(crate) fn key_in<K: for<'a> TryFrom<&'a ItemKey>>(message: &SqsMessage) -> Option<K> {
+    let body = message.body.as_deref().unwrap_or_default();
+    let item: Option<ItemKey> = serde_json::from_str(body).ok();
+    let key = item.and_then(|item| K::try_from(&item).ok());
     if key.is_none() {
-        context.log(LogEvent::trouble(
+        log_trouble(
             "reading a message",
             "it does not name an item for this queue",
-        ));
+        );
     }
     key
 }
 
-pub(crate) fn receive_count(message: &SqsMessage) -> u32 {
-    message
-        .attributes
-        .get("ApproximateReceiveCount")
-        .and_then(|count| count.parse().ok())
-        .unwrap_or(1)
-}
-
-/// Only these come back; the rest of the batch is deleted.
-pub(crate) fn failing<'a>(messages: impl IntoIterator<Item = &'a SqsMessage>) -> SqsBatchResponse {
+/// Tells SQS to deliver these messages again, and to delete the rest of the batch.
+pub(crate) fn handing_back<'a>(
+    messages: impl IntoIterator<Item = &'a SqsMessage>,
+) -> SqsBatchResponse {
     let mut response = SqsBatchResponse::default();
-    messages
-        .into_iter()
-        .filter_map(|message| message.message_id.as_ref())
-        .for_each(|id| response.add_failure(id));
+    for message in messages {
+        if let Some(id) = &message.message_id {
+            response.add_failure(id);
+        }
+    }
     response
 }

@@ -1,58 +1,79 @@
-//! Drains the receipts queue. A batch is taken one message at a time, so that its events never race each other and
-//! a receipt that kills the process is known.
+//! Drains the queue of receipts.
+//!
+//! A batch is taken one message at a time, so that its events never race each other, and so that a
+//! receipt which kills the process is known.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use hookbook_engine::apply::{Applier, ApplyError};
+use hookbook_engine::{Engine, log_trouble};
+use hookbook_store::ReceiptKey;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::batch::{failing, key_in, receive_count};
-use crate::pipeline::{ApplyError, Bookkeeper, Try};
-use crate::{Context, LogEvent};
+use crate::batch::{handing_back, key_in};
 
+/// The parameters that the worker's role may read.
 pub const FOLDERS: &[&str] = &["config", "provider"];
-
 /// No message is begun with less time left than this.
 pub const TIME_FOR_ONE_MESSAGE: SignedDuration = SignedDuration::from_secs(20);
+/// A message that meets trouble is handed back to SQS once, and after that the sweeper has it. So
+/// only a worker's death makes a message come a third time, and an outage of the store never uses
+/// up a receipt's attempts.
+const RECEIVES_WITHOUT_CRASH: u32 = 2;
 
-/// A message that meets trouble is handed back to SQS once; after that the sweeper has it. So only a worker that died
-/// makes a message come a third time, and an outage of the store can never use up a receipt's attempts.
-const LAST_INNOCENT_RECEIVE: u32 = 2;
-
-pub async fn work(context: &Context, event: SqsEvent, deadline: Timestamp) -> SqsBatchResponse {
-    let may_come_again = |message: &&SqsMessage| receive_count(message) < LAST_INNOCENT_RECEIVE;
-    let keeper = match Bookkeeper::open(context).await {
-        Ok(keeper) => keeper,
+/// Applies the receipts that a batch names, and says which messages are to come again.
+pub async fn work(engine: &Engine, event: SqsEvent, deadline: Timestamp) -> SqsBatchResponse {
+    let applier = match Applier::new(engine).await {
+        Ok(applier) => applier,
         Err(error) => {
-            context.log(LogEvent::trouble("starting a batch", error));
-            return failing(event.records.iter().filter(may_come_again));
+            log_trouble("starting a batch", error);
+            return handing_back(
+                event
+                    .records
+                    .iter()
+                    .filter(|message| may_come_again(message)),
+            );
         }
     };
 
-    let (mut poison, mut unfinished) = (Vec::new(), Vec::new());
+    let mut poison = Vec::new();
+    let mut unfinished = Vec::new();
     for message in &event.records {
-        let Some(key) = key_in(context, message) else {
+        let Some(key) = key_in::<ReceiptKey>(message) else {
             poison.push(message);
             continue;
         };
-        if deadline.duration_since(context.now()) < TIME_FOR_ONE_MESSAGE {
+        if deadline.duration_since(engine.now()) < TIME_FOR_ONE_MESSAGE {
             unfinished.push(message);
             continue;
         }
-        let manner = if receive_count(message) > LAST_INNOCENT_RECEIVE {
-            Try::AfterADeath
+
+        let result = if receive_count(message) > RECEIVES_WITHOUT_CRASH {
+            applier.apply_after_crash(&key).await
         } else {
-            Try::Normal
+            applier.apply(&key).await
         };
-        match keeper.apply(&key, manner).await {
-            // The rebuild that holds the pause nudges whatever waits when it ends.
+        match result {
+            // The rebuild that holds a pause enqueues whatever waits when it ends.
             Ok(_) | Err(ApplyError::Paused) => {}
             Err(error) => {
-                context.log(LogEvent::trouble(
+                log_trouble(
                     "applying a receipt",
                     format!("{} {}: {error}", key.endpoint, key.id),
-                ));
+                );
                 unfinished.push(message);
             }
         }
     }
-    failing(unfinished.into_iter().filter(may_come_again).chain(poison))
+
+    unfinished.retain(|message| may_come_again(message));
+    handing_back(unfinished.into_iter().chain(poison))
+}
+
+fn may_come_again(message: &SqsMessage) -> bool {
+    receive_count(message) < RECEIVES_WITHOUT_CRASH
+}
+
+fn receive_count(message: &SqsMessage) -> u32 {
+    let count = message.attributes.get("ApproximateReceiveCount");
+    count.and_then(|count| count.parse().ok()).unwrap_or(1)
 }

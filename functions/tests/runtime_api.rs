@@ -36,18 +36,24 @@ impl Account {
     }
 
     /// Starts a function with these further variables.
+    async fn start(&self, binary: &str, more: &[(&str, &str)]) -> Function {
+        let mut command = self.command(binary);
+        command.envs(more.iter().copied()).stdout(Stdio::null());
+        Function::start(&mut command).await.unwrap()
+    }
+
+    /// Prepares to run a function against this account.
     ///
     /// `HOOKBOOK_TEST_RUNNER` replaces the binary with a command that is given the function's name,
     /// such as one that runs a build for arm64.
-    async fn start(&self, binary: &str, more: &[(&str, &str)]) -> Function {
+    fn command(&self, binary: &str) -> Command {
         let program = std::env::var("HOOKBOOK_TEST_RUNNER").unwrap_or_else(|_| binary.into());
         let name = Path::new(binary).file_name().unwrap();
         let dynamo_url = format!("http://127.0.0.1:{}", self.dynamo.port);
         let sqs_url = format!("http://127.0.0.1:{}", self.sqs.port);
 
         let mut command = Command::new(program);
-        command.arg(name).env_clear().stdout(Stdio::null());
-        command.envs(more.iter().copied());
+        command.arg(name).env_clear();
         command.envs([
             ("AWS_REGION", "us-east-1"),
             ("AWS_ACCESS_KEY_ID", "test"),
@@ -59,7 +65,7 @@ impl Account {
             ("HOOKBOOK_SECRET_PAYMENTS", SECRET),
             ("HOOKBOOK_API_KEY", "key"),
         ]);
-        Function::start(&mut command).await.unwrap()
+        command
     }
 
     /// Returns the waiting messages and a poison one, as Lambda writes them.
@@ -176,4 +182,23 @@ async fn with_the_fallback_the_message_is_sent_before_the_reply() {
     // The process is killed, so it cannot send the message after its reply.
     drop(receiver);
     assert!(account.sqs_event().await.contains("evt_1"));
+}
+
+#[tokio::test]
+async fn trouble_is_one_json_line_that_says_where_and_what() {
+    let account = Account::new().await;
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = account.command(env!("CARGO_BIN_EXE_worker"));
+    command.stdout(log.reopen().unwrap());
+    let mut worker = Function::start(&mut command).await.unwrap();
+    let batch = json!({"Records": [sqs_record("poison", "{")]});
+    worker.invoke(batch.to_string()).await.unwrap();
+
+    let line: Value = serde_json::from_slice(&std::fs::read(log.path()).unwrap()).unwrap();
+    let expected = json!({
+        "log": "trouble",
+        "during": "reading a message",
+        "error": "it does not name an item for this queue",
+    });
+    assert_eq!(line, expected);
 }

@@ -9,11 +9,11 @@ use async_trait::async_trait;
 use aws_lambda_events::sqs::SqsEvent;
 use hookbook::embedded::Ports;
 use hookbook_config::DEFAULT_CONFIG;
-use hookbook_functions::courier::Courier;
-use hookbook_functions::pipeline::{Bookkeeper, Try};
-use hookbook_functions::{
-    CONFIG_PARAMETER, Context, LogEvent, SettingsCache, Telemetry, api, receiver, worker,
-};
+use hookbook_engine::apply::Applier;
+use hookbook_engine::deliver::Courier;
+use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache, Telemetry};
+use hookbook_functions::logs::log_line;
+use hookbook_functions::{api, courier, receiver, worker};
 use hookbook_store::{Bus, Parameters, ReceiptKey, sdk_for_loopback};
 use http::Request;
 use jiff::Timestamp;
@@ -23,7 +23,7 @@ use crate::events::{SECRET, signed};
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Handlers {
-    context: Context,
+    engine: Engine,
 }
 
 impl Handlers {
@@ -38,7 +38,7 @@ impl Handlers {
         more_config: &str,
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Self {
-        let telemetry = move |event: &LogEvent| log(&event.log_line("hookbook", Timestamp::now()));
+        let telemetry = move |event: &LogEvent| log(&log_line(event, "hookbook", Timestamp::now()));
         Self::with_telemetry(ports, more_config, Arc::new(telemetry))
     }
 
@@ -48,21 +48,21 @@ impl Handlers {
         });
         let settings = SettingsCache::new(Some(parameters), &["all"], SettingsCache::MAX_AGE);
         Self {
-            context: ports.context(settings, telemetry),
+            engine: ports.engine(settings, telemetry),
         }
     }
 
     /// Signs a Stripe event and hands it to the receiver, which records and enqueues it.
     pub(crate) async fn receive(&self, body: &str) -> Result<()> {
-        let afterwards = record(&self.context, body).await?;
-        afterwards.run(&self.context).await;
+        let afterwards = record(&self.engine, body).await?;
+        afterwards.run(&self.engine).await;
         Ok(())
     }
 
     /// Hands batches of receipts to the worker.
     pub(crate) async fn work(&self, batches: Vec<SqsEvent>) {
         for batch in batches {
-            worker::work(&self.context, batch, Timestamp::MAX).await;
+            worker::work(&self.engine, batch, Timestamp::MAX).await;
         }
     }
 
@@ -70,9 +70,9 @@ impl Handlers {
     pub(crate) async fn deliver(&self, batches: Vec<SqsEvent>) -> Result<()> {
         // No destination here is an event bus, so this is never called.
         let bus = Bus::new(&sdk_for_loopback(0));
-        let courier = Courier::new(self.context.clone(), bus, ATTEMPT_TIMEOUT)?;
+        let courier = Courier::new(self.engine.clone(), bus, ATTEMPT_TIMEOUT)?;
         for batch in batches {
-            courier.deliver(batch).await;
+            courier::deliver(&courier, batch).await;
         }
         Ok(())
     }
@@ -82,40 +82,43 @@ impl Handlers {
         let request = Request::get(path)
             .header("authorization", format!("Bearer {SECRET}"))
             .body(())?;
-        let reply = api::respond(&self.context, &request).await;
+        let reply = api::respond(&self.engine, &request).await;
         ensure!(reply.status() == 200, "{path}: {}", reply.body());
         Ok(())
     }
 
     pub(crate) async fn without_queue(&self) -> Result<WithoutQueue<'_>> {
         Ok(WithoutQueue {
-            context: &self.context,
-            bookkeeper: Bookkeeper::open(&self.context).await?,
+            engine: &self.engine,
+            applier: Applier::new(&self.engine).await?,
         })
     }
 }
 
 /// The receiver and the worker's step, with no queue between them.
 pub(crate) struct WithoutQueue<'a> {
-    context: &'a Context,
-    bookkeeper: Bookkeeper<'a>,
+    engine: &'a Engine,
+    applier: Applier<'a>,
 }
 
 impl WithoutQueue<'_> {
     /// Records and applies a Stripe event, whose first member must be its id.
     pub(crate) async fn store(&self, body: &str) -> Result<()> {
-        let _never_enqueued = record(self.context, body).await?;
+        let _never_enqueued = record(self.engine, body).await?;
         // Parsing the body here would add to the time that is measured.
         let id = body.split('"').nth(3).context("the id must come first")?;
         let key = ReceiptKey::new("stripe".into(), id.into());
-        self.bookkeeper.apply(&key, Try::Normal).await?;
+        self.applier.apply(&key).await?;
         Ok(())
     }
 }
 
-async fn record(context: &Context, body: &str) -> Result<receiver::Afterwards> {
+async fn record(engine: &Engine, body: &str) -> Result<receiver::Afterwards> {
     let request = signed(body)?.request()?;
-    let (reply, afterwards) = receiver::receive(context, &request).await;
+    let receiver::Answer {
+        response: reply,
+        afterwards,
+    } = receiver::receive(engine, &request).await;
     ensure!(reply.status() == 200, "{}", reply.body());
     Ok(afterwards)
 }

@@ -184,7 +184,7 @@ async fn reads_are_consistent_and_use_no_scan_index_or_body() {
         }
         Fault::None
     });
-    rig.context = watched;
+    rig.engine = watched;
     for path in [
         "subscriptions/sub_ada",
         "customers/cus_ada",

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use hookbook::operations::backfill::backfill;
-use hookbook::operations::rebuild::Mode;
+use hookbook_engine::Silent;
+use hookbook_engine::backfill::backfill;
+use hookbook_engine::rebuild::Mode;
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
 use hookbook_store::List;
-use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -42,24 +42,23 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         })
         .await;
         let mut rig = api.rig("").await;
-        rig.context.telemetry = Arc::new(|_| ());
+        rig.engine.telemetry = Arc::new(|_| ());
 
-        let quiet = ProgressBar::hidden();
         let name = endpoint.into();
-        assert!(backfill(&rig.context, &name, &quiet).await.is_err());
+        assert!(backfill(&rig.engine, &name, &Silent).await.is_err());
         let deliveries = async {
             let last_tenth = &world.events[world.events.len() * 9 / 10..];
             rig.deliver(endpoint, last_tenth.iter().map(|event| &event.body))
                 .await;
             rig.apply_waiting().await;
         };
-        let (done, ()) = tokio::join!(backfill(&rig.context, &name, &quiet), deliveries);
+        let (done, ()) = tokio::join!(backfill(&rig.engine, &name, &Silent), deliveries);
         rig.apply_waiting().await;
 
         let done = done.unwrap();
         assert!(done.resumed);
         assert_eq!(done.failed, 0);
-        assert_eq!(done.loaded["customer"], u64::try_from(customers).unwrap());
+        assert_eq!(done.loaded["customer"], customers);
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
         let mut lacking = Vec::new();
         for (id, subscription) in rig.subscriptions(&world).await {
@@ -68,7 +67,10 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             }
         }
         assert!(!lacking.is_empty());
-        let reported = done.without_reference.iter().map(|row| &row.subscription);
+        let reported = done
+            .without_reference
+            .iter()
+            .map(|row| row.subscription.as_str());
         assert!(reported.eq(&lacking));
         assert_eq!(
             rig.rebuild(Mode::Compare).await.count,
@@ -93,7 +95,7 @@ async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
     let newer = stripe_subscription("evt_1", Timestamp::now().as_second() + 600, "unpaid");
     rig.play("stripe", &[newer]).await;
     rig.deliver_notices().await;
-    backfill(&rig.context, &"stripe".into(), &ProgressBar::hidden())
+    backfill(&rig.engine, &"stripe".into(), &Silent)
         .await
         .unwrap();
     assert_eq!(

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
-use hookbook::operations::erase::erase;
-use hookbook::operations::rebuild::Mode;
-use hookbook_functions::scheduler;
+use hookbook_engine::Silent;
+use hookbook_engine::apply::Workers;
+use hookbook_engine::erase::erase;
+use hookbook_engine::rebuild::Mode;
+use hookbook_engine::schedule;
 use hookbook_store::Receipt;
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use crate::support::{App, Mood, Revenue, Rig, T0, canceled, paid, stripe};
@@ -86,7 +87,7 @@ fn history(name: &str) -> Vec<Value> {
 
 /// Returns every item and every body, as one text to search.
 async fn everything(rig: &Rig) -> String {
-    let table = &rig.context.table;
+    let table = &rig.engine.table;
     let mut text = format!("{:?}", rig.items().await);
     let receipts: Vec<Receipt> = table.scan_receipts().try_collect().await.unwrap();
     for receipt in receipts {
@@ -97,15 +98,9 @@ async fn everything(rig: &Rig) -> String {
 }
 
 async fn erase_customer(rig: &Rig, id: &str) {
-    erase(
-        &rig.context,
-        None,
-        &[id.into()],
-        Duration::ZERO,
-        &ProgressBar::hidden(),
-    )
-    .await
-    .unwrap();
+    erase(&rig.engine, None, &[id.into()], Workers::Stopped, &Silent)
+        .await
+        .unwrap();
 }
 
 /// Counts the items that hold part of a large body.
@@ -158,7 +153,7 @@ async fn bodies_expire_while_duplicates_the_books_and_a_rebuild_still_hold() {
     rig.advance(20 * 86_400);
     rig.play("stripe", &history("bob")).await;
     rig.advance(11 * 86_400);
-    scheduler::tick(&rig.context, Duration::from_secs(60))
+    schedule::tick(&rig.engine, Duration::from_secs(60))
         .await
         .unwrap();
     rig.play("stripe", &history("ada")).await;

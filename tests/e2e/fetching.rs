@@ -1,7 +1,7 @@
 //! With a provider key, Hookbook fetches what an event leaves out or leaves in doubt.
 
-use hookbook::operations::rebuild::Mode;
-use hookbook_functions::pipeline::MAX_ATTEMPTS;
+use hookbook_engine::apply::MAX_ATTEMPTS;
+use hookbook_engine::rebuild::Mode;
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 use serde_json::{Value, json};

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use hookbook_config::Slot;
-use hookbook_functions::{LogEvent, NoticeOutcome};
+use hookbook_engine::{LogEvent, NoticeOutcome};
+use hookbook_functions::courier;
 use hookbook_local::{Task, loopback};
 use hookbook_store::{List, Notice, NoticeKey};
 use jiff::Timestamp;
@@ -18,7 +19,7 @@ use crate::support::{
 async fn only_notice(rig: &Rig, list: List) -> Notice {
     let [key] = rig.listed(list).await.try_into().unwrap();
     let key = NoticeKey::try_from(&key).unwrap();
-    rig.context.table.notice(&key).await.unwrap().unwrap()
+    rig.engine.table.notice(&key).await.unwrap().unwrap()
 }
 
 /// Returns when the only waiting notice is due for its next attempt.
@@ -142,7 +143,7 @@ async fn retries_back_off_for_three_days_follow_no_redirect_and_end_failed() {
     rig.deliver_notices().await;
     while rig.listed(List::NoticesFailed).await.is_empty() {
         let due = next_attempt(&rig).await;
-        let wait = due.duration_since(rig.context.now()).as_secs() + 1;
+        let wait = due.duration_since(rig.engine.now()).as_secs() + 1;
         waits.push(wait);
         rig.advance(wait);
         rig.deliver_notices().await;
@@ -176,7 +177,7 @@ async fn retry_after_is_honoured() {
     let app = App::start(|| Mood::Refuses(429, &[("retry-after", "7200")])).await;
     let rig = Rig::new(&app.config("app")).await;
     rig.play("payments", &[canceled(1, T0)]).await;
-    let before = rig.context.now();
+    let before = rig.engine.now();
     rig.deliver_notices().await;
     let wait = next_attempt(&rig).await.duration_since(before);
     assert!(wait.as_secs() >= 7200);
@@ -188,10 +189,10 @@ async fn a_destination_that_hangs_holds_up_no_other_and_is_then_left_to_rest() {
     let quick = App::start(|| Mood::Takes).await;
     let rig = Rig::new(&(slow.config("a") + &quick.config("b"))).await;
     rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
-    let courier = Rig::courier(&rig.context, rig.embedded.ports.queues);
+    let courier = Rig::courier(&rig.engine, rig.embedded.ports.queues);
     for _ in 0..2 {
         let waiting = rig.listed(List::NoticesWaiting).await;
-        courier.deliver(batch(&waiting, 1)).await;
+        courier::deliver(&courier, batch(&waiting, 1)).await;
     }
 
     let mut outcomes = Vec::new();
@@ -242,8 +243,8 @@ async fn when_eventbridge_refuses_one_entry_of_a_batch_only_that_one_is_retried(
     .await;
     for _ in 0..2 {
         let waiting = rig.listed(List::NoticesWaiting).await;
-        let courier = Rig::courier(&rig.context, port);
-        courier.deliver(batch(&waiting, 1)).await;
+        let courier = Rig::courier(&rig.engine, port);
+        courier::deliver(&courier, batch(&waiting, 1)).await;
     }
 
     let calls = calls.lock().unwrap().clone();

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Write;
-use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
-use hookbook::operations::erase::erase;
-use hookbook::operations::events::void;
-use hookbook::operations::rebuild::Mode;
 use hookbook_books::{ObjectKey, ObjectKind, RecordKind};
-use hookbook_functions::pipeline::{Bookkeeper, Reconciliation, Run};
+use hookbook_engine::Silent;
+use hookbook_engine::apply::{Applier, Workers};
+use hookbook_engine::erase::erase;
+use hookbook_engine::rebuild::{Mode, Voiding, void};
+use hookbook_engine::reconcile::{Reconciliation, Run};
 use hookbook_model::{Plan, Provider, World};
 use hookbook_store::{FORMAT_VERSION, Job, Notice, Pause, Receipt, ReceiptKey, RecordKey};
-use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -132,7 +131,7 @@ async fn a_table_of_format_version_1_opens_whole() {
         }
     }
 
-    let table = &rig.context.table;
+    let table = &rig.engine.table;
     let receipts: Vec<Receipt> = table.scan_receipts().try_collect().await.unwrap();
     for receipt in receipts {
         let body = table.body(&receipt).await.unwrap();
@@ -203,10 +202,10 @@ async fn write_table_export() {
         types = ["event.received", "ledger.changed"]
     "#;
     let rig = Rig::new(config).await;
-    let context = &rig.context;
-    let table = &rig.context.table;
-    let quiet = ProgressBar::hidden();
-    let now = rig.context.now();
+    let engine = &rig.engine;
+    let table = &rig.engine.table;
+
+    let now = rig.engine.now();
     // These events leave records of every kind, a body in chunks, a failure and a reused id.
     let history: Vec<_> = eventful_world()
         .events
@@ -235,35 +234,33 @@ async fn write_table_export() {
     )
     .await;
     // An operator voids an event, erases a customer and links another.
-    void(
-        context,
-        &ReceiptKey::new("inbound".into(), "evt_2".into()),
-        "operator",
-        "an example",
-        Duration::ZERO,
-        &quiet,
-    )
-    .await
-    .unwrap();
+    let voiding = Voiding {
+        key: &ReceiptKey::new("inbound".into(), "evt_2".into()),
+        operator: "operator",
+        reason: "an example",
+    };
+    void(engine, voiding, Workers::Stopped, &Silent)
+        .await
+        .unwrap();
     erase(
-        context,
+        engine,
         Some(&"payments".into()),
         &["cus_ada".into()],
-        Duration::ZERO,
-        &quiet,
+        Workers::Stopped,
+        &Silent,
     )
     .await
     .unwrap();
-    let keeper = Bookkeeper::open(context).await.unwrap();
-    keeper
-        .take(
+    let applier = Applier::new(engine).await.unwrap();
+    applier
+        .record_and_apply(
             Receipt::linked(&"stripe".into(), &"cus_00000".into(), now),
             br#"{"customer":"cus_00000","reference":"linked"}"#,
         )
         .await
         .unwrap();
-    keeper
-        .take(
+    applier
+        .record_and_apply(
             Receipt::fetched(
                 &"stripe".into(),
                 ObjectKind::Subscription,
@@ -285,13 +282,17 @@ async fn write_table_export() {
         .await
         .unwrap();
     let run = Run::new(&"stripe".into(), now, now, now);
-    let endpoint = &run.report.endpoint;
+    let endpoint = &"stripe".into();
     table
         .save_job(Job::Reconcile, endpoint, &run)
         .await
         .unwrap();
     table
-        .save_job(Job::LastReconciliation, endpoint, &run.report)
+        .save_job(
+            Job::LastReconciliation,
+            endpoint,
+            &serde_json::json!(run)["report"],
+        )
         .await
         .unwrap();
     table

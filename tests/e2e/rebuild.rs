@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
-use hookbook::operations::events::{requeue, void};
-use hookbook::operations::rebuild::{Mode, rebuild};
-use hookbook_functions::pipeline::DRAIN_TIME;
+use hookbook_engine::Silent;
+use hookbook_engine::apply::Workers;
+use hookbook_engine::events::requeue;
+use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_store::{ReceiptKey, ReceiptState};
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use crate::support::{
@@ -66,8 +66,8 @@ async fn corrupted_rig(more_config: &str) -> Rig {
 async fn corruption_is_found_and_mended_under_live_traffic_and_the_app_is_told() {
     let app = App::start(|| Mood::Takes).await;
     let rig = corrupted_rig(&app.config("app")).await;
-    let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
-    let quiet = ProgressBar::hidden();
+    let _functions = rig.embedded.drain_queues(&rig.engine).unwrap();
+
     let sent = Cell::new(0);
     let is_done = Cell::new(false);
     let traffic = async {
@@ -82,7 +82,7 @@ async fn corruption_is_found_and_mended_under_live_traffic_and_the_app_is_told()
     let operator = async {
         for mode in [Mode::Compare, Mode::Mend] {
             tokio::time::sleep(Duration::from_millis(500)).await;
-            let found = rebuild(&rig.context, None, mode, DRAIN_TIME, &quiet)
+            let found = rebuild(&rig.engine, None, mode, Workers::Running, &Silent)
                 .await
                 .unwrap();
             let mut found: Vec<_> = found
@@ -135,10 +135,10 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
                 Fault::None
             }
         });
-        let quiet = ProgressBar::hidden();
+
         let endpoint = "payments".into();
         tokio::select! {
-            finished = rebuild(&doomed, Some(&endpoint), Mode::Mend, Duration::ZERO, &quiet) => {
+            finished = rebuild(&doomed, Some(&endpoint), Mode::Mend, Workers::Stopped, &Silent) => {
                 // There is no write left to die after.
                 assert!(finished.is_ok());
                 assert!(step >= 4, "each of the four corruptions takes a write");
@@ -198,16 +198,14 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
         &[paid(1, "sub_ada", T0), paid(2, "sub_forged", T0)],
     )
     .await;
-    void(
-        &rig.context,
-        &ReceiptKey::new("payments".into(), "evt_2".into()),
-        "operator",
-        "a leaked secret",
-        Duration::ZERO,
-        &ProgressBar::hidden(),
-    )
-    .await
-    .unwrap();
+    let voiding = Voiding {
+        key: &ReceiptKey::new("payments".into(), "evt_2".into()),
+        operator: "operator",
+        reason: "a leaked secret",
+    };
+    void(&rig.engine, voiding, Workers::Stopped, &Silent)
+        .await
+        .unwrap();
     rig.play("payments", &[paid(2, "sub_forged", T0)]).await;
     rig.deliver_notices().await;
 
@@ -224,7 +222,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     assert_eq!(subscription["removed"], true);
     assert_eq!(payment["entries"], json!([]));
 
-    requeue(&rig.context, receipt).await.unwrap();
+    requeue(&rig.engine, &receipt.key).await.unwrap();
     rig.apply_waiting().await;
     rig.deliver_notices().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));

@@ -3,8 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use hookbook::operations::events::requeue;
-use hookbook_functions::{LogEvent, receiver, scheduler};
+use hookbook_engine::LogEvent;
+use hookbook_engine::events::requeue;
+use hookbook_engine::schedule::{self, Scope};
+use hookbook_functions::logs::log_line;
+use hookbook_functions::receiver::{self, Answer};
 use hookbook_store::{List, ReceiptState};
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
@@ -49,12 +52,12 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
     let too_many_events = json!({"events": vec![json!({"id": "EV1"}); 1001]}).to_string();
     let one_without_id = r#"{"events":[{"id":"EV1"},{}]}"#;
 
-    let context = rig.faulty(|call| panic!("a refused request called {}", call.operation));
+    let engine = rig.faulty(|call| panic!("a refused request called {}", call.operation));
     let assert_refused = async |status: u16, error_type: &str, requests: &[Signed]| {
         for (number, request) in requests.iter().enumerate() {
             // The output of a failed test then ends with the case at fault.
             println!("{error_type}, case {number}");
-            let reply = Rig::post_to(&context, request).await;
+            let reply = Rig::post_to(&engine, request).await;
             reply.assert_error(status, error_type);
         }
     };
@@ -87,7 +90,7 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
     assert_refused(400, "invalid_body", &invalid).await;
 
     let get = http::Request::get("/webhooks/payments").body([]).unwrap();
-    let (response, _afterwards) = receiver::receive(&context, &get).await;
+    let response = receiver::receive(&engine, &get).await.response;
     assert_eq!(response.status(), 405);
     assert_eq!(response.headers()["allow"], "POST");
 }
@@ -96,8 +99,8 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
 async fn a_store_that_is_down_or_hangs_gives_503_with_retry_after() {
     let rig = Rig::new("").await;
     for fault in [Fault::FailBefore, Fault::HangBefore] {
-        let context = rig.faulty(move |_| fault);
-        let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+        let engine = rig.faulty(move |_| fault);
+        let reply = Rig::post_to(&engine, &first_payment(&rig).await).await;
         reply.assert_error(503, "unavailable");
         assert_eq!(reply.headers["retry-after"], "30");
     }
@@ -109,39 +112,40 @@ async fn the_provider_waits_for_one_write_and_nothing_else() {
     let rig = Rig::new("").await;
     let calls = Arc::new(Mutex::new(Vec::new()));
     let seen = calls.clone();
-    let context = rig.faulty(move |call| {
+    let engine = rig.faulty(move |call| {
         seen.lock().unwrap().push(call.operation.to_owned());
         Fault::None
     });
     let request = first_payment(&rig).await.request().unwrap();
-    let (response, afterwards) = receiver::receive(&context, &request).await;
+    let Answer {
+        response,
+        afterwards,
+    } = receiver::receive(&engine, &request).await;
     assert_eq!(response.status(), 202);
     assert_eq!(calls.lock().unwrap().join(" "), "PutItem");
-    afterwards.run(&context).await;
+    afterwards.run(&engine).await;
     assert_eq!(calls.lock().unwrap().join(" "), "PutItem SendMessage");
 }
 
 #[tokio::test]
 async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied() {
     let rig = Rig::new("").await;
-    let context = rig.faulty(|call| {
+    let engine = rig.faulty(|call| {
         if call.operation == "SendMessage" {
             Fault::HangBefore
         } else {
             Fault::None
         }
     });
-    let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+    let reply = Rig::post_to(&engine, &first_payment(&rig).await).await;
     assert_eq!(reply.status, 202);
 
     struct Swept {
-        rescued: i64,
+        rescued: usize,
         has_overdue: bool,
     }
     let sweep = async || {
-        scheduler::sweep(&rig.context, rig.context.now(), rig.context.now())
-            .await
-            .unwrap();
+        schedule::sweep(&rig.engine, Scope::Overdue).await.unwrap();
         let last = rig
             .log_events()
             .into_iter()
@@ -171,7 +175,7 @@ async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied()
     assert_eq!(again.rescued, 0, "a claim moves the due time");
     assert!(again.has_overdue, "a claim leaves the age as it is");
 
-    let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
+    let _functions = rig.embedded.drain_queues(&rig.engine).unwrap();
     wait_until("it is applied", async || {
         rig.revenue().await == Revenue::net(900).with_payments(1)
     })
@@ -198,7 +202,7 @@ async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_
     let calls = AtomicUsize::new(0);
     let sends = Arc::new(AtomicUsize::new(0));
     let counted = sends.clone();
-    let context = rig.faulty(move |call| {
+    let engine = rig.faulty(move |call| {
         if call.operation == "SendMessage" {
             counted.fetch_add(1, SeqCst);
         }
@@ -209,7 +213,7 @@ async fn a_lost_reply_to_our_own_put_is_not_a_duplicate_and_a_waiting_duplicate_
         }
     });
     let deliver = async || {
-        let reply = Rig::post_to(&context, &first_payment(&rig).await).await;
+        let reply = Rig::post_to(&engine, &first_payment(&rig).await).await;
         assert_eq!(reply.status, 202);
     };
     deliver().await;
@@ -252,7 +256,7 @@ async fn four_mebibytes_of_random_text_come_back_byte_for_byte() {
     rig.apply_waiting().await;
     let receipt = rig.receipt("payments", "big").await;
     assert_eq!(receipt.state, ReceiptState::Processed);
-    let stored = rig.context.table.body(&receipt).await.unwrap();
+    let stored = rig.engine.table.body(&receipt).await.unwrap();
     // `assert_eq!` would print eight mebibytes on failure.
     assert!(stored == Some(body.into()));
 }
@@ -280,7 +284,7 @@ async fn awkward_ids_never_collide_or_leave_their_endpoint() {
         let event = json!({"id": id, "type": "invoice.paid", "created": T0, "data": data});
         rig.deliver("payments", [&event]).await;
     }
-    let _functions = rig.embedded.drain_queues(&rig.context).unwrap();
+    let _functions = rig.embedded.drain_queues(&rig.engine).unwrap();
     rig.wait_until_applied().await;
     assert_eq!(rig.revenue().await, Revenue::net(13).with_payments(13));
     for id in ids {
@@ -305,7 +309,7 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
     }
     rig.apply_waiting().await;
     let receipts = rig
-        .context
+        .engine
         .table
         .receipts_with_id(&"inbound".into(), &"ev_1".into())
         .await
@@ -318,7 +322,7 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
         Some("id reused with a different body")
     );
     assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
-    requeue(&rig.context, reused).await.unwrap();
+    requeue(&rig.engine, &reused.key).await.unwrap();
     rig.apply_waiting().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
 }
@@ -353,7 +357,7 @@ async fn logs_are_one_line_each_and_hold_no_body_or_secret() {
     let lines: Vec<_> = rig
         .log_events()
         .iter()
-        .map(|event| event.log_line("test", rig.context.now()))
+        .map(|event| log_line(event, "test", rig.engine.now()))
         .collect();
     let count = |text: &str| lines.iter().filter(|line| line.contains(text)).count();
     let about_the_event = r#""endpoint":"payments","id":"evt\n1""#;

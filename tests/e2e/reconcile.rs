@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use hookbook_functions::pipeline::{Bookkeeper, ReconcileError, Reconciler, Reconciliation, Run};
-use hookbook_functions::{CONFIG_PARAMETER, LogEvent, scheduler};
+use hookbook_books::EventId;
+use hookbook_engine::reconcile::{self, Mode, Reconciliation, Run};
+use hookbook_engine::{CONFIG_PARAMETER, Error, LogEvent, Silent, schedule};
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
 use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
@@ -30,35 +31,16 @@ fn recent(provider: Provider, customers: usize) -> Arc<World> {
     }))
 }
 
-#[derive(PartialEq)]
-enum Mode {
-    DryRun,
-    Repair,
-}
-
 /// Reconciles the last 25 days.
-async fn reconcile(
-    rig: &Rig,
-    endpoint: &str,
-    mode: Mode,
-) -> Result<Reconciliation, ReconcileError> {
-    let keeper = Bookkeeper::open(&rig.context).await.unwrap();
-    let now = rig.context.now();
+async fn reconcile(rig: &Rig, endpoint: &str, mode: Mode) -> Result<Reconciliation, Error> {
+    let now = rig.engine.now();
     let run = Run::new(
         &endpoint.into(),
         now - SignedDuration::from_hours(25 * 24),
-        now - Run::IN_FLIGHT,
+        now - SignedDuration::from_mins(15),
         now,
     );
-    let mut reconciler = Reconciler::new(
-        &keeper,
-        &keeper.settings.config.endpoints[endpoint],
-        run,
-        mode == Mode::DryRun,
-    )
-    .await?;
-    while reconciler.step().await? {}
-    reconciler.finish().await
+    reconcile::reconcile(&rig.engine, run, mode, &Silent).await
 }
 
 /// Answers with a list that has only one page.
@@ -81,7 +63,7 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
             .get_mut(CONFIG_PARAMETER)
             .unwrap()
             .push_str("event_types = [\"*\"]");
-        rig.context.telemetry = Arc::new(|_| ());
+        rig.engine.telemetry = Arc::new(|_| ());
 
         let (dropped, kept): (Vec<_>, Vec<_>) = world
             .events
@@ -106,12 +88,12 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
 
         let dry = reconcile(&rig, endpoint, Mode::DryRun).await.unwrap();
         assert_ne!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
-        let mut first = reconcile(&rig, endpoint, Mode::Repair).await.unwrap();
+        let mut first = reconcile(&rig, endpoint, Mode::Record).await.unwrap();
         let mut wanted: Vec<_> = dropped.iter().map(|(_, event)| event.id.clone()).collect();
         assert_eq!(dry.missing, first.missing);
         first.missing.sort();
         wanted.sort();
-        assert_eq!(first.missing, wanted);
+        assert!(first.missing.iter().map(EventId::as_str).eq(&wanted));
         assert_eq!(first.surplus, ["evt_planted"]);
         assert_eq!(first.drift_count, 0);
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
@@ -119,7 +101,7 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         // The provider's own retries come after all, and change nothing.
         rig.deliver(endpoint, dropped.iter().map(|(_, event)| &event.body))
             .await;
-        let second = reconcile(&rig, endpoint, Mode::Repair).await.unwrap();
+        let second = reconcile(&rig, endpoint, Mode::Record).await.unwrap();
         assert_eq!(second.missing_count, 0);
         assert_eq!(second.surplus_count, 1);
         assert_eq!(second.drift_count, 0);
@@ -186,7 +168,7 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
         json!({"id": "evt_connect", "account": "acct_1", "created": now - 7200});
     rig.play("stripe", &[delivered, of_connected_account]).await;
 
-    let report = json!(reconcile(&rig, "stripe", Mode::Repair).await.unwrap());
+    let report = json!(reconcile(&rig, "stripe", Mode::Record).await.unwrap());
     assert_eq!(report["missing"], json!([]));
     assert_eq!(report["inFlight"], json!(["evt_new"]));
     assert_eq!(report["surplus"], json!([]));
@@ -203,7 +185,7 @@ async fn a_key_of_the_other_mode_than_the_deliveries_is_refused() {
     let rig = api.rig("").await;
     rig.play("stripe", &[json!({"id": "evt_1", "livemode": false})])
         .await;
-    let error = reconcile(&rig, "stripe", Mode::Repair).await.unwrap_err();
+    let error = reconcile(&rig, "stripe", Mode::Record).await.unwrap_err();
     assert!(error.to_string().contains("the other mode"));
     assert_eq!(api.paths(), [""; 0]);
 }
@@ -234,7 +216,7 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
     let tick_after = async |hours: i64| {
         rig.advance(hours * 3600);
         let before = rig.log_events().len();
-        scheduler::tick(&rig.context, Duration::from_secs(60))
+        schedule::tick(&rig.engine, Duration::from_secs(60))
             .await
             .unwrap();
         let summary = |report: &LogEvent| match report {
@@ -265,7 +247,7 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
     );
     assert_eq!(tick_after(1).await, "");
     assert_eq!(first_pages.load(SeqCst), 1, "the listing never starts over");
-    let table = &rig.context.table;
+    let table = &rig.engine.table;
     let unfinished = table.job::<Run>(Job::Reconcile, &"stripe".into()).await;
     assert!(unfinished.unwrap().is_none());
 }
@@ -277,24 +259,17 @@ async fn a_short_run_by_hand_leaves_the_time_before_it_to_the_daily_run() {
     rig.play("stripe", &[stripe_subscription("evt_1", 0, "active")])
         .await;
     rig.advance(10 * 3600);
-    let keeper = Bookkeeper::open(&rig.context).await.unwrap();
-    let now = rig.context.now();
+
+    let now = rig.engine.now();
     let run = Run::new(
         &"stripe".into(),
         now - SignedDuration::from_hours(1),
         now,
         now,
     );
-    let reconciler = Reconciler::new(
-        &keeper,
-        &keeper.settings.config.endpoints["stripe"],
-        run,
-        false,
-    )
-    .await
-    .unwrap();
+    let report = reconcile::reconcile(&rig.engine, run, Mode::DryRun, &Silent).await;
     assert_eq!(
-        reconciler.finish().await.unwrap().covered_until,
+        report.unwrap().covered_until,
         rig.receipt("stripe", "evt_1").await.received
     );
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
-use hookbook_functions::{LogEvent, scheduler};
+use hookbook_engine::{LogEvent, schedule};
 use hookbook_verify::{Scheme, Secret};
 
 use crate::support::{Dev, Rig, SECRET, T0, paid, read_text};
@@ -145,7 +145,7 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
             "/webhooks/stripe",
             "",
             br#"{"id":"1"}"#,
-            rig.context.now(),
+            rig.engine.now(),
         );
         rig.post(&signed.unwrap()).await.status
     };
@@ -170,7 +170,7 @@ async fn a_change_is_in_force_within_a_minute_and_an_outage_keeps_the_last_good_
 async fn an_endpoint_that_is_silent_for_too_long_is_reported() {
     let rig = Rig::new("expect_every = \"1d\"").await;
     let silent = async || {
-        scheduler::tick(&rig.context, std::time::Duration::from_secs(30))
+        schedule::tick(&rig.engine, std::time::Duration::from_secs(30))
             .await
             .unwrap();
         let Some(LogEvent::Watch {

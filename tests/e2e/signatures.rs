@@ -29,7 +29,7 @@ async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_
     rig.parameters()
         .retain(|name, _| !name.starts_with("signing/by-"));
     for scheme in Scheme::all() {
-        let slot = Slot::Signing(format!("by-{}", scheme.name()));
+        let slot = Slot::Signing(format!("by-{}", scheme.name()).into());
         rig.add_secret(&slot, scheme.secret_from(&[9; 32]).expose());
     }
 
@@ -106,7 +106,7 @@ async fn a_custom_scheme_needs_no_code() {
     "#;
     let rig = Rig::new(config).await;
     let body = r#"{"event":{"uid":42}}"#;
-    let now = rig.context.now().as_second();
+    let now = rig.engine.now().as_second();
     let mac = mac_of(&format!("{now}|{body}"));
     let mut headers = HeaderMap::new();
     headers.insert("x-acme", format!("sig={mac}").parse().unwrap());

@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use aws_lambda_events::sqs::SqsBatchResponse;
 use futures::{StreamExt, stream};
-use hookbook::operations::rebuild::Mode;
-use hookbook_functions::scheduler;
+use hookbook_engine::rebuild::Mode;
+use hookbook_engine::schedule::{self, Scope};
+use hookbook_functions::courier;
 use hookbook_model::{Plan, Precision, Provider, World};
 use hookbook_store::{List, ReceiptState};
 
@@ -58,32 +59,32 @@ async fn simulate(seed: u64) -> usize {
 
     let worker = |number| {
         let plan = faults(seed + number, Trouble::FailuresAndDeaths);
-        let (context, died) = rig.faulty_with_signal(plan);
+        let (engine, died) = rig.faulty_with_signal(plan);
         sqs.poll(&ports.receipts_queue, 1, move |event| {
-            let context = context.clone();
+            let engine = engine.clone();
             let died = died.clone();
             // A dead worker's messages are lost with it, which is worse than SQS would do.
             async move {
-                Rig::work_or_die(&context, event, &died).await;
+                Rig::work_or_die(&engine, event, &died).await;
                 SqsBatchResponse::default()
             }
         })
     };
-    let context = rig.faulty(faults(seed + 5, Trouble::Failures));
-    let courier = Arc::new(Rig::courier(&context, ports.queues));
+    let engine = rig.faulty(faults(seed + 5, Trouble::Failures));
+    let courier = Arc::new(Rig::courier(&engine, ports.queues));
     let couriers = sqs.poll(&ports.notices_queue, 4, move |event| {
         let courier = courier.clone();
-        async move { courier.deliver(event).await }
+        async move { courier::deliver(&courier, event).await }
     });
     let workers = [1, 2, 3, 4].map(worker);
 
-    let context = rig.faulty(faults(seed, Trouble::Failures));
+    let engine = rig.faulty(faults(seed, Trouble::Failures));
     let deliveries = world.deliveries(seed);
     let deliver = async |event: &&hookbook_model::Event| {
         let signed = rig
             .signed_with_id(endpoint, &event.id, event.body.to_string())
             .await;
-        while Rig::post_to(&context, &signed).await.status == 503 {}
+        while Rig::post_to(&engine, &signed).await.status == 503 {}
     };
     stream::iter(&deliveries)
         .for_each_concurrent(8, deliver)
@@ -96,7 +97,7 @@ async fn simulate(seed: u64) -> usize {
         // Time moves on only when the queues have run dry.
         if waiting == waiting_before {
             rig.advance(900);
-            let _may_fail = scheduler::sweep(&context, context.now(), jiff::Timestamp::MAX).await;
+            let _may_fail = schedule::sweep(&engine, Scope::Everything).await;
             tokio::time::sleep(std::time::Duration::from_millis(300)).await;
         }
         waiting_before = waiting;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use hookbook::operations::rebuild::Mode;
-use hookbook_functions::pipeline::MAX_ATTEMPTS;
+use hookbook_engine::apply::MAX_ATTEMPTS;
+use hookbook_engine::rebuild::Mode;
 use hookbook_functions::worker;
 use hookbook_store::{ItemKey, List, ReceiptState};
 use serde_json::json;
@@ -145,7 +145,7 @@ async fn workers_that_race_for_one_subscription_and_its_customer_agree() {
         rig.deliver("stripe", &events).await;
         let keys = rig.listed(List::Waiting).await;
         let each_twice = keys.chunks(1).chain(keys.chunks(1));
-        let workers = each_twice.map(|key| Rig::work(&rig.context, batch(key, 1)));
+        let workers = each_twice.map(|key| Rig::work(&rig.engine, batch(key, 1)));
         futures::future::join_all(workers).await;
         let found = rig.json(&format!("/api/references/{round}")).await;
         assert_eq!(array(&found["subscriptions"]).len(), 1);
@@ -156,7 +156,7 @@ async fn workers_that_race_for_one_subscription_and_its_customer_agree() {
 #[tokio::test]
 async fn near_its_deadline_a_worker_hands_the_rest_back() {
     let (rig, keys) = rig_with_waiting(2).await;
-    let response = worker::work(&rig.context, batch(&keys, 1), rig.context.now()).await;
+    let response = worker::work(&rig.engine, batch(&keys, 1), rig.engine.now()).await;
     assert_eq!(response.batch_item_failures.len(), 2);
     assert_eq!(rig.revenue().await, Revenue::NONE);
 }

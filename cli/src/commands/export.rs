@@ -4,12 +4,11 @@ use std::io::{BufWriter, stdout};
 
 use anyhow::Result;
 use clap::Subcommand;
-use hookbook_functions::api::RevenueQuery;
+use hookbook_engine::export;
 
-use super::books::Range;
+use super::revenue::Range;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::operations::export;
 
 #[derive(Subcommand)]
 pub(crate) enum Export {
@@ -26,16 +25,11 @@ pub(crate) enum Export {
 impl Export {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let (context, out, is_ledger) = (
-            &deployment.context,
-            &mut BufWriter::new(stdout()),
-            matches!(self, Self::Ledger(_)),
-        );
-        let (Self::Ledger(range) | Self::Events(range)) = self;
-        let query = RevenueQuery::from(range);
-        match is_ledger {
-            true => export::ledger(context, query.endpoint.as_ref(), query.days()?, out).await?,
-            false => export::events(context, query.endpoint.as_ref(), query.days()?, out).await?,
+        let engine = &deployment.engine;
+        let mut out = BufWriter::new(stdout());
+        match self {
+            Self::Ledger(range) => export::ledger(engine, &range.into(), &mut out).await?,
+            Self::Events(range) => export::events(engine, &range.into(), &mut out).await?,
         }
         Ok(Finding::Fine)
     }

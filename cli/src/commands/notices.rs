@@ -1,13 +1,26 @@
 //! `hookbook notices`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Subcommand;
+use hookbook_books::{DestinationName, NoticeId};
+use hookbook_console::text::time;
+use hookbook_engine::notices::{self, Filter, NoticeSummary};
 use serde_json::json;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::operations::notices::{self, NoticeSummary};
-use crate::output::{progress, table, time};
+use crate::output::table;
+use crate::progress::Spinner;
+
+const HEADER: [&str; 7] = [
+    "created (UTC)",
+    "destination",
+    "id",
+    "type",
+    "about",
+    "state",
+    "reason",
+];
 
 #[derive(Subcommand)]
 pub(crate) enum Notices {
@@ -15,7 +28,7 @@ pub(crate) enum Notices {
     List {
         /// Only for this destination
         #[arg(long)]
-        destination: Option<String>,
+        destination: Option<DestinationName>,
         /// At most this many
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: usize,
@@ -27,9 +40,9 @@ pub(crate) enum Notices {
     Retry {
         /// Only for this destination
         #[arg(required_unless_present = "all")]
-        destination: Option<String>,
+        destination: Option<DestinationName>,
         /// Only this notice
-        id: Option<String>,
+        id: Option<NoticeId>,
         /// For every destination
         #[arg(long)]
         all: bool,
@@ -38,64 +51,30 @@ pub(crate) enum Notices {
     #[command(after_help = "Example:\n  hookbook notices replay app")]
     Replay {
         /// The destination's name
-        destination: String,
+        destination: DestinationName,
     },
 }
 
 impl Notices {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let context = &deployment.context;
+        let engine = &deployment.engine;
         match self {
             Self::List { destination, limit } => {
-                let listed = notices::list(context, destination.as_deref(), None, limit).await?;
-                let listed: Vec<_> = listed.iter().map(NoticeSummary::from).collect();
-                let row = |n: &NoticeSummary| {
-                    let (state, reason) = (
-                        format!("{} after {} attempts", n.state, n.attempts),
-                        n.reason.clone().unwrap_or_default(),
-                    );
-                    [
-                        time(n.created),
-                        n.destination.clone(),
-                        n.id.clone(),
-                        n.r#type.clone(),
-                        n.about.clone(),
-                        state,
-                        reason,
-                    ]
+                let filter = Filter {
+                    destination,
+                    id: None,
                 };
-                let header = [
-                    "created (UTC)",
-                    "destination",
-                    "id",
-                    "type",
-                    "about",
-                    "state",
-                    "reason",
-                ];
+                let listed = notices::list(engine, &filter, limit).await?;
+                let when_empty = "The app has taken every notice.";
                 options.show(&listed, || {
-                    table(
-                        header,
-                        listed.iter().map(row),
-                        "The app has taken every notice.",
-                    )
+                    table(HEADER, listed.iter().map(row), when_empty)
                 })?;
             }
             Self::Retry {
                 destination, id, ..
             } => {
-                let listed =
-                    notices::list(context, destination.as_deref(), id.as_deref(), usize::MAX)
-                        .await?;
-                let count = listed.len();
-                ensure!(
-                    count > 0 || id.is_none(),
-                    "no such notice waits or has failed"
-                );
-                for notice in listed {
-                    notices::retry(context, notice).await?;
-                }
+                let count = notices::retry_matching(engine, &Filter { destination, id }).await?;
                 options.show(&json!({"retried": count}), || {
                     format!("Notices on their way again: {count}.")
                 })?;
@@ -104,7 +83,7 @@ impl Notices {
                 deployment.confirm(&format!(
                     "send `{destination}` a notice of everything in the books"
                 ))?;
-                let count = notices::replay(context, &destination, &progress()).await?;
+                let count = notices::replay(engine, &destination, &Spinner::start()).await?;
                 options.show(&json!({"replayed": count}), || {
                     format!("Notices on their way: {count}.")
                 })?;
@@ -112,4 +91,16 @@ impl Notices {
         }
         Ok(Finding::Fine)
     }
+}
+
+fn row(notice: &NoticeSummary) -> [String; HEADER.len()] {
+    [
+        time(notice.created),
+        notice.destination.to_string(),
+        notice.id.to_string(),
+        notice.r#type.clone(),
+        notice.about.clone(),
+        format!("{} after {} attempts", notice.state, notice.attempts),
+        notice.reason.clone().unwrap_or_default(),
+    ]
 }

@@ -1,20 +1,24 @@
 //! `hookbook send`
 
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use hookbook_books::EndpointName;
 use hookbook_config::Slot;
-use hookbook_verify::Signed;
-use http::{HeaderName, HeaderValue};
+use hookbook_engine::{Settings, secrets};
+use hookbook_verify::{Secret, Signed};
+use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::arguments;
 use crate::cli::{Finding, Options};
-use crate::deployment::{Deployment, Needs, read_text};
-use crate::operations::secrets;
+use crate::deployment::{Deployment, Needs};
 use crate::output::printable;
+use crate::text_file::read_text;
 
 /// Sign a file as the endpoint's provider would, and deliver it
 #[derive(Args)]
@@ -23,7 +27,7 @@ use crate::output::printable;
   hookbook send github push.json --header 'X-GitHub-Event: push'")]
 pub(crate) struct Send {
     /// The endpoint's name
-    endpoint: String,
+    endpoint: EndpointName,
     /// The event: JSON, or a form where the scheme takes one
     file: PathBuf,
     /// Deliver it this many times
@@ -47,68 +51,31 @@ pub(crate) struct Send {
     #[arg(long)]
     id: Option<String>,
     /// Add a header
-    #[arg(long = "header", value_name = "'NAME: VALUE'", value_parser = super::header)]
+    #[arg(long = "header", value_name = "'NAME: VALUE'", value_parser = arguments::header)]
     headers: Vec<(HeaderName, HeaderValue)>,
-}
-
-#[derive(Serialize)]
-pub(super) struct Answer {
-    pub(super) status: u16,
-    pub(super) body: String,
 }
 
 impl Send {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let (body, deployment) = (
-            read_text(&self.file)?,
-            Deployment::open(options, Needs::Secrets).await?,
-        );
-        let settings = deployment.settings().await?;
-        let (endpoint, slot) = (
-            settings.config.endpoint(&self.endpoint)?,
-            Slot::Signing(self.endpoint.clone()),
-        );
+        let body = read_text(&self.file)?;
+        let deployment = Deployment::open(options, Needs::Secrets).await?;
+        let settings = deployment.engine.settings().await?;
+        let endpoint = settings.config.endpoint(&self.endpoint)?;
         let url = format!("{}{}", deployment.url()?, endpoint.path);
-        let secret = match self.forge {
-            true => secrets::generate(&settings.config, &slot)?,
-            false => settings
-                .secrets
-                .get(&slot)
-                .first()
-                .cloned()
-                .with_context(|| {
-                    format!(
-                        "no signing secret is stored, and {} is not set",
-                        slot.variable()
-                    )
-                })?,
-        };
+        let secret = self.secret(&settings)?;
         deployment.confirm(&format!(
             "deliver {} to `{}` as if the provider had",
             self.file.display(),
             self.endpoint
         ))?;
 
-        let id_in_body = || {
-            serde_json::from_str::<Value>(&body).ok()?["id"]
-                .as_str()
-                .map(Into::into)
-        };
-        let id = self.id.or_else(id_in_body).unwrap_or_else(|| {
-            self.file
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into()
-        });
-        let at = deployment.context.now() - SignedDuration::from_secs(self.age.into());
-        let mut signed = endpoint.scheme.sign(
-            &[secret],
-            endpoint.public_url.as_ref().unwrap_or(&url),
-            &id,
-            body.as_bytes(),
-            at,
-        )?;
+        let id = self.event_id(&body);
+        let signed_url = endpoint.public_url.as_ref().unwrap_or(&url);
+        let signed_at = deployment.engine.now() - SignedDuration::from_secs(self.age.into());
+        let mut signed =
+            endpoint
+                .scheme
+                .sign(&[secret], signed_url, &id, body.as_bytes(), signed_at)?;
         signed.headers.extend(self.headers);
         if self.tamper {
             tamper(&mut signed.body)?;
@@ -118,62 +85,96 @@ impl Send {
         for _ in 0..self.times {
             answers.push(post(&url, signed.clone()).await?);
         }
-        options.show(&answers, || {
-            answers
-                .iter()
-                .map(Answer::to_string)
-                .collect::<Vec<_>>()
-                .join("\n")
-        })?;
-        Ok(Finding::problem_if(
-            answers.iter().any(|answer| answer.status >= 300),
-        ))
+        let lines: Vec<_> = answers.iter().map(Answer::to_string).collect();
+        options.show(&answers, || lines.join("\n"))?;
+        Ok(Finding::problem_if(!answers.iter().all(Answer::is_success)))
+    }
+
+    fn secret(&self, settings: &Settings) -> Result<Secret> {
+        let slot = Slot::Signing(self.endpoint.clone());
+        if self.forge {
+            return Ok(secrets::generate(&settings.config, &slot)?);
+        }
+        let first = settings.secrets.get(&slot).first().cloned();
+        first.with_context(|| {
+            format!(
+                "no signing secret is stored, and {} is not set",
+                slot.variable()
+            )
+        })
+    }
+
+    fn event_id(&self, body: &str) -> String {
+        if let Some(id) = &self.id {
+            return id.clone();
+        }
+        let event: Value = serde_json::from_str(body).unwrap_or_default();
+        match event["id"].as_str() {
+            Some(id) => id.into(),
+            None => self
+                .file
+                .file_stem()
+                .unwrap_or_default()
+                .display()
+                .to_string(),
+        }
     }
 }
 
-/// Posts to `url`, whichever URL the request was signed for.
-pub(super) async fn post(url: &str, signed: Signed) -> Result<Answer> {
-    let query = signed.url.find('?').map_or("", |at| &signed.url[at..]);
-    let request = hookbook_providers::http_client()?
-        .post(format!("{url}{query}"))
-        .headers(signed.headers)
-        .body(signed.body);
-    let response = request.send().await?;
-    Ok(Answer {
-        status: response.status().as_u16(),
-        body: response.text().await?,
-    })
-}
-
-/// Changes a digit: the amount's if there is one, since Adyen signs only some fields.
+/// Changes a digit. That is one of the amount if there is any, since Adyen signs only some fields.
 fn tamper(body: &mut Vec<u8>) -> Result<()> {
+    const AMOUNT: &[u8] = b"amount";
     ensure!(!body.is_empty(), "an empty file cannot be tampered with");
-    let amount = body
-        .windows(6)
-        .position(|window| window == b"amount")
+    let start = body
+        .windows(AMOUNT.len())
+        .position(|window| window == AMOUNT)
         .unwrap_or(0);
-    match body[amount..].iter_mut().find(|byte| byte.is_ascii_digit()) {
+    match body[start..].iter_mut().find(|byte| byte.is_ascii_digit()) {
         Some(digit) => *digit = if *digit == b'1' { b'2' } else { b'1' },
         None => body.push(b' '),
     }
     Ok(())
 }
 
-impl std::fmt::Display for Answer {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let reason = http::StatusCode::from_u16(self.status)
-            .ok()
-            .and_then(|status| status.canonical_reason());
-        write!(
-            f,
-            "{}",
-            format!(
-                "{} {} {}",
-                self.status,
-                reason.unwrap_or_default(),
-                printable(&self.body)
-            )
-            .trim_end()
-        )
+/// What the receiver answered.
+#[derive(Serialize)]
+pub(super) struct Answer {
+    status: u16,
+    body: String,
+}
+
+/// Posts a request to `url`, whichever URL it was signed for. It keeps the query that was signed.
+pub(super) async fn post(url: &str, signed: Signed) -> Result<Answer> {
+    let url = match signed.url.split_once('?') {
+        Some((_, query)) => format!("{url}?{query}"),
+        None => url.into(),
+    };
+    let client = hookbook_providers::http_client()?;
+    let response = client
+        .post(url)
+        .headers(signed.headers)
+        .body(signed.body)
+        .send()
+        .await?;
+    Ok(Answer {
+        status: response.status().as_u16(),
+        body: response.text().await?,
+    })
+}
+
+impl Answer {
+    pub(super) fn is_success(&self) -> bool {
+        self.status < 300
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let status = StatusCode::from_u16(self.status).ok();
+        let reason = status
+            .and_then(|status| status.canonical_reason())
+            .unwrap_or_default();
+        let line = format!("{} {reason} {}", self.status, printable(&self.body));
+        formatter.write_str(line.trim_end())
     }
 }

@@ -1,179 +1,111 @@
 //! What a command acts on: the local instance, or a stack on AWS.
 
 mod folder;
+mod place;
 mod stack;
 
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, ensure};
-use hookbook_functions::{Context, LogEvent, Settings, SettingsCache};
-use hookbook_store::Parameters;
-use jiff::SignedDuration;
+use anyhow::{Context, Result, ensure};
+use hookbook_engine::apply::Workers;
+use hookbook_engine::{Engine, Telemetry};
 
-pub(crate) use folder::{Folder, read_text};
+pub(crate) use folder::Folder;
+use folder::Hosting;
+pub(crate) use place::{Needs, Place};
 pub(crate) use stack::Stack;
 
 use crate::cli::Options;
-use crate::embedded::Embedded;
 use crate::output::printable;
+use crate::trouble::{self, Trouble};
 
-/// The parameters that a command needs. An operator who may only read is not allowed the secrets.
-#[derive(Clone, Copy)]
-pub(crate) enum Needs {
-    Settings,
-    Secrets,
-}
-
+/// A place, with an engine that works on its table and queues.
 pub(crate) struct Deployment {
-    pub(crate) context: Context,
+    pub(crate) engine: Engine,
     pub(crate) place: Place,
-    /// Where its door and read API are served, if they are running.
-    pub(crate) url: Option<String>,
+    /// Where its receiver and read API are served, if they are running.
+    url: Option<String>,
     may_skip_asking: bool,
-    /// When `dev` is not running, the command serves the table itself.
-    _own: Option<(Embedded, std::fs::File)>,
-}
-
-pub(crate) enum Place {
-    Local(Arc<Folder>),
-    Stack(Box<Stack>),
-}
-
-impl Place {
-    /// Finds the place and says which it is.
-    pub(crate) async fn of(options: &Options) -> Result<Self> {
-        let from_env = || {
-            std::env::var("HOOKBOOK_STACK")
-                .ok()
-                .filter(|name| !name.is_empty() && options.data.is_none())
-        };
-        let place = match options.stack.clone().or_else(from_env) {
-            Some(name) => Self::Stack(Box::new(Stack::find(name, options).await?)),
-            None => Self::Local(Arc::new(Folder::as_last_run(options))),
-        };
-        eprintln!("target: {place}");
-        Ok(place)
-    }
-
-    pub(crate) fn settings(&self, needs: Needs) -> SettingsCache {
-        let folders = match needs {
-            Needs::Settings => &["config"],
-            Needs::Secrets => SettingsCache::ALL_FOLDERS,
-        };
-        let store: Arc<dyn Parameters> = match self {
-            Self::Local(folder) => folder.clone(),
-            Self::Stack(stack) => stack.parameters.clone(),
-        };
-        SettingsCache::new(Some(store), folders, SignedDuration::from_secs(10))
-    }
-
-    pub(crate) async fn put_parameter(&self, name: &str, value: Option<&str>) -> Result<()> {
-        match (self, value) {
-            (Self::Local(folder), value) => folder.store_secret(name, value),
-            (Self::Stack(stack), Some(value)) => Ok(stack.parameters.put(name, value).await?),
-            (Self::Stack(stack), None) => Ok(stack.parameters.delete(name).await?),
-        }
-    }
-
-    /// How long the functions may go on using the settings that they have.
-    pub(crate) fn settings_lag(&self) -> SignedDuration {
-        match self {
-            Self::Local(_) => Folder::SETTINGS_LAG,
-            Self::Stack(_) => SettingsCache::MAX_AGE,
-        }
-    }
-}
-
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Local(folder) => write!(f, "local instance in {}", folder.path.display()),
-            Self::Stack(stack) => write!(f, "stack {} in {}", stack.name, stack.region),
-        }
-    }
+    /// When `dev` is not running, the command serves the local table itself.
+    _hosting: Option<Hosting>,
 }
 
 impl Deployment {
     pub(crate) async fn open(options: &Options, needs: Needs) -> Result<Self> {
+        trouble::show_with(|Trouble { during, error }| {
+            eprintln!("trouble {during}: {}", printable(error))
+        })?;
         let place = Place::of(options).await?;
-        let telemetry = Arc::new(|report: &LogEvent| {
-            if let LogEvent::Trouble { during, error } = report {
-                eprintln!("trouble {during}: {}", printable(error));
-            }
-        });
-        let (context, url, own) = match &place {
-            Place::Stack(stack) => (
-                stack.context(place.settings(needs), telemetry)?,
-                Some(stack.output("Url")?),
-                None,
-            ),
+        let settings = place.settings(needs);
+        // A command prints its own result, and has no use for a line on each event.
+        let telemetry: Telemetry = Arc::new(|_| ());
+
+        match &place {
+            Place::Stack(stack) => Ok(Self {
+                engine: stack.engine(settings, telemetry)?,
+                url: Some(stack.output("Url")?),
+                place,
+                may_skip_asking: options.yes,
+                _hosting: None,
+            }),
             Place::Local(folder) => {
-                if let Needs::Secrets = needs {
+                if needs == Needs::Secrets {
                     folder.warn_of_missing_variables()?;
                 }
-                let (instance, own) = folder.join_or_serve().await?;
-                (
-                    instance.ports.context(place.settings(needs), telemetry),
-                    instance.url,
-                    own,
-                )
+                let hosting = folder.host_unless_running().await?;
+                let instance = folder.instance()?;
+                Ok(Self {
+                    engine: instance.ports.engine(settings, telemetry),
+                    url: instance.url,
+                    place,
+                    may_skip_asking: true,
+                    _hosting: hosting,
+                })
             }
-        };
-        Ok(Self {
-            context,
-            place,
-            url,
-            may_skip_asking: options.yes,
-            _own: own,
-        })
+        }
     }
 
-    pub(crate) async fn settings(&self) -> Result<Arc<Settings>> {
-        Ok(self.context.settings().await?)
-    }
-
+    /// Returns where the receiver and the read API are served.
     pub(crate) fn url(&self) -> Result<&str> {
         self.url
             .as_deref()
             .context("the local instance is not running; start it with `hookbook dev`")
     }
 
-    /// How long to wait for workers that have not yet seen a pause or an erasure.
-    pub(crate) fn drain_time(&self) -> std::time::Duration {
+    pub(crate) fn workers(&self) -> Workers {
         if self.url.is_some() {
-            hookbook_functions::pipeline::DRAIN_TIME
+            Workers::Running
         } else {
-            std::time::Duration::ZERO
+            Workers::Stopped
         }
     }
 
-    /// On a stack, asks before doing `what`.
-    pub(crate) fn confirm(&self, what: &str) -> Result<()> {
-        if self.may_skip_asking || matches!(self.place, Place::Local(_)) {
+    /// On a stack, asks before going on. `action` ends the sentence "This will …".
+    pub(crate) fn confirm(&self, action: &str) -> Result<()> {
+        if self.may_skip_asking {
             return Ok(());
         }
-        let question = format!("This will {} on {}.", printable(what), self.place);
+        let warning = format!("This will {} on {}.", printable(action), self.place);
         ensure!(
             std::io::stdin().is_terminal(),
-            "{question} Pass --yes to go ahead."
+            "{warning} Pass --yes to go ahead."
         );
-        ensure!(
-            dialoguer::Confirm::new()
-                .with_prompt(format!("{question} Go ahead?"))
-                .default(false)
-                .interact()?,
-            "nothing was done"
-        );
+        let question = dialoguer::Confirm::new()
+            .with_prompt(format!("{warning} Go ahead?"))
+            .default(false);
+        ensure!(question.interact()?, "nothing was done");
         Ok(())
     }
 
+    /// Names the person who is running the command.
     pub(crate) async fn operator(&self) -> Result<String> {
         match &self.place {
             Place::Stack(stack) => stack.caller().await,
-            Place::Local(_) => Ok(std::env::var("USER")
-                .or(std::env::var("USERNAME"))
-                .unwrap_or_else(|_| "a local user".into())),
+            Place::Local(_) => {
+                let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
+                Ok(user.unwrap_or_else(|_| "a local user".into()))
+            }
         }
     }
 }

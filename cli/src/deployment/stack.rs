@@ -1,19 +1,22 @@
-//! A deployed stack, known by its outputs and reached with the operator's own credentials.
+//! A deployed stack, which is known by its outputs and reached with the operator's own credentials.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result, ensure};
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region};
-use hookbook_functions::{Context, SettingsCache, Telemetry};
-use hookbook_store::{Bus, ParameterStore, Queues, SdkConfig, StoreError, Table, https_client};
-use jiff::Timestamp;
+use aws_sdk_cloudwatch::types::{MetricAlarm, StateValue};
+use hookbook_engine::{Engine, SettingsCache, Telemetry};
+use hookbook_store::{
+    Bus, ParameterStore, QueueUrls, Queues, SdkConfig, StoreError, Table, https_client,
+};
 
 use crate::cli::Options;
 
-/// Longer than a function's, since an operator's line may be slow and a page of a scan is 1 MB.
+/// This is longer than a function's, since an operator's line may be slow and a page of a scan is
+/// 1 MB.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Stack {
@@ -27,97 +30,86 @@ pub(crate) struct Stack {
 pub(crate) struct Alarm {
     pub(crate) name: String,
     pub(crate) description: String,
-    pub(crate) firing: bool,
-    pub(crate) muted: bool,
+    pub(crate) is_firing: bool,
+    pub(crate) is_muted: bool,
+}
+
+impl From<&MetricAlarm> for Alarm {
+    fn from(alarm: &MetricAlarm) -> Self {
+        Self {
+            name: alarm.alarm_name().unwrap_or_default().into(),
+            description: alarm.alarm_description().unwrap_or_default().into(),
+            is_firing: alarm.state_value() == Some(&StateValue::Alarm),
+            is_muted: alarm.actions_enabled() == Some(false),
+        }
+    }
 }
 
 impl Stack {
     pub(super) async fn find(name: String, options: &Options) -> Result<Self> {
-        let timeouts = TimeoutConfig::builder()
-            .operation_attempt_timeout(ATTEMPT_TIMEOUT)
-            .build();
-        let mut loader = aws_config::defaults(BehaviorVersion::v2026_12_14())
-            .http_client(https_client())
-            .timeout_config(timeouts);
-        if let Some(profile) = &options.profile {
-            loader = loader.profile_name(profile);
-        }
-        if let Some(region) = &options.region {
-            loader = loader.region(Region::new(region.clone()));
-        }
-        let sdk = loader.load().await;
+        let sdk = load_sdk(options).await;
         let region = sdk
             .region()
             .context("no AWS region is set; pass --region or set AWS_REGION")?
             .to_string();
-
-        let described = aws_sdk_cloudformation::Client::new(&sdk)
-            .describe_stacks()
-            .stack_name(&name)
-            .send()
-            .await;
-        let described = described
-            .map_err(StoreError::from)
+        let outputs = outputs_of(&sdk, &name)
+            .await
             .with_context(|| format!("cannot find stack {name} in {region}"))?;
-        let outputs = described.stacks().iter().flat_map(|stack| stack.outputs());
-        let outputs: BTreeMap<_, _> = outputs
-            .filter_map(|output| output.output_key.clone().zip(output.output_value.clone()))
-            .collect();
         let prefix = outputs.get("ParameterPrefix").with_context(|| {
             format!("stack {name} is not Hookbook's, or has not finished deploying")
         })?;
+        let parameters = Arc::new(ParameterStore::new(&sdk, prefix));
         Ok(Self {
-            parameters: Arc::new(ParameterStore::new(&sdk, prefix)),
             name,
             region,
+            parameters,
             sdk,
             outputs,
         })
     }
 
-    pub(crate) fn output(&self, name: &str) -> Result<String> {
-        self.outputs
-            .get(name)
-            .cloned()
-            .with_context(|| format!("stack {} has no output {name}", self.name))
+    pub(super) fn output(&self, name: &str) -> Result<String> {
+        let output = self.outputs.get(name).cloned();
+        output.with_context(|| format!("stack {} has no output {name}", self.name))
     }
 
-    pub(super) fn context(&self, settings: SettingsCache, telemetry: Telemetry) -> Result<Context> {
-        Ok(Context {
-            table: Table::new(&self.sdk, &self.output("TableName")?),
-            queues: Queues::new(
-                &self.sdk,
-                hookbook_store::QueueUrls {
-                    receipts: Some(self.output("QueueUrl")?),
-                    notices: Some(self.output("NoticeQueueUrl")?),
-                },
-            ),
-            settings: Arc::new(settings),
-            clock: Arc::new(Timestamp::now),
+    pub(super) fn engine(&self, settings: SettingsCache, telemetry: Telemetry) -> Result<Engine> {
+        let table = Table::new(&self.sdk, &self.output("TableName")?);
+        let urls = QueueUrls {
+            receipts: Some(self.output("QueueUrl")?),
+            notices: Some(self.output("NoticeQueueUrl")?),
+        };
+        Ok(Engine::new(
+            table,
+            Queues::new(&self.sdk, urls),
+            settings,
             telemetry,
-        })
+        ))
     }
 
+    /// Returns the ARN of whoever's credentials are in use.
     pub(super) async fn caller(&self) -> Result<String> {
-        let identity = aws_sdk_sts::Client::new(&self.sdk)
-            .get_caller_identity()
-            .send()
-            .await
-            .map_err(StoreError::from)?;
+        let request = aws_sdk_sts::Client::new(&self.sdk).get_caller_identity();
+        let identity = request.send().await.map_err(StoreError::from)?;
         identity.arn.context("AWS did not say who is calling")
     }
 
+    /// Tells whether the table can be restored to an earlier moment.
+    pub(crate) async fn has_point_in_time_recovery(&self) -> Result<bool> {
+        let table = Table::new(&self.sdk, &self.output("TableName")?);
+        Ok(table.has_point_in_time_recovery().await?)
+    }
+
+    /// Fails unless the bus exists and the courier may publish on it.
     pub(crate) async fn check_bus(&self, bus: &str) -> Result<()> {
         let allowed = self.output("EventBus")?;
-        anyhow::ensure!(bus == allowed, "the courier may only use bus `{allowed}`");
+        ensure!(bus == allowed, "the courier may only use bus `{allowed}`");
         Ok(Bus::new(&self.sdk).check(bus).await?)
     }
 
     pub(crate) async fn alarms(&self) -> Result<Vec<Alarm>> {
-        let (client, topic) = (
-            aws_sdk_cloudwatch::Client::new(&self.sdk),
-            self.output("AlarmTopic")?,
-        );
+        let topic = self.output("AlarmTopic")?;
+        let client = aws_sdk_cloudwatch::Client::new(&self.sdk);
         let request = client
             .describe_alarms()
             .alarm_name_prefix(format!("{}-", self.name));
@@ -127,30 +119,53 @@ impl Stack {
             .try_collect()
             .await
             .map_err(StoreError::from)?;
-        // Another stack's name may begin with this one's.
-        let ours = pages
-            .iter()
-            .flat_map(|page| page.metric_alarms())
-            .filter(|alarm| alarm.alarm_actions().contains(&topic));
-        let alarms = ours.map(|alarm| Alarm {
-            name: alarm.alarm_name().unwrap_or_default().into(),
-            description: alarm.alarm_description().unwrap_or_default().into(),
-            firing: alarm.state_value() == Some(&aws_sdk_cloudwatch::types::StateValue::Alarm),
-            muted: alarm.actions_enabled() == Some(false),
-        });
-        Ok(alarms.collect())
+
+        // Another stack's name may begin with this one's, so the topic tells which alarms are ours.
+        let alarms = pages.iter().flat_map(|page| page.metric_alarms());
+        let ours = alarms.filter(|alarm| alarm.alarm_actions().contains(&topic));
+        Ok(ours.map(Alarm::from).collect())
     }
 
-    /// A subscription that has not been confirmed has no ARN yet, and hears nothing.
+    /// Tells whether anyone has a confirmed subscription to the alarms.
     pub(crate) async fn has_alarm_listener(&self) -> Result<bool> {
-        let request = aws_sdk_sns::Client::new(&self.sdk)
+        let client = aws_sdk_sns::Client::new(&self.sdk);
+        let request = client
             .list_subscriptions_by_topic()
             .topic_arn(self.output("AlarmTopic")?);
         let listed = request.send().await.map_err(StoreError::from)?;
-        Ok(listed.subscriptions().iter().any(|subscription| {
-            subscription
-                .subscription_arn()
-                .is_some_and(|arn| arn.starts_with("arn:"))
-        }))
+        // Until a subscription is confirmed, it has other words in the place of its ARN.
+        let mut arns = listed
+            .subscriptions()
+            .iter()
+            .filter_map(|subscription| subscription.subscription_arn());
+        Ok(arns.any(|arn| arn.starts_with("arn:")))
     }
+}
+
+async fn load_sdk(options: &Options) -> SdkConfig {
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(ATTEMPT_TIMEOUT)
+        .build();
+    let mut loader = aws_config::defaults(BehaviorVersion::v2026_12_14())
+        .http_client(https_client())
+        .timeout_config(timeouts);
+    if let Some(profile) = &options.profile {
+        loader = loader.profile_name(profile);
+    }
+    if let Some(region) = &options.region {
+        loader = loader.region(Region::new(region.clone()));
+    }
+    loader.load().await
+}
+
+async fn outputs_of(sdk: &SdkConfig, stack: &str) -> Result<BTreeMap<String, String>, StoreError> {
+    let client = aws_sdk_cloudformation::Client::new(sdk);
+    let described = client.describe_stacks().stack_name(stack).send().await?;
+    let mut outputs = BTreeMap::new();
+    for output in described.stacks().iter().flat_map(|stack| stack.outputs()) {
+        if let (Some(key), Some(value)) = (output.output_key(), output.output_value()) {
+            outputs.insert(key.into(), value.into());
+        }
+    }
+    Ok(outputs)
 }

@@ -1,53 +1,56 @@
-//! `dev --demo`: the model provider delivers half a year of events, shuffled and repeated, over real HTTP.
+//! For `dev --demo`, the model provider delivers half a year of events over real HTTP, shuffled and
+//! repeated.
 
-use anyhow::{Context as _, Result};
+use std::time::Duration;
 
-use hookbook_config::Slot;
-use hookbook_functions::Context;
+use anyhow::{Context, Result};
+use hookbook_engine::Engine;
 use hookbook_model::{Plan, Provider, World};
 
 use super::terminal;
 
+/// The story is the same each time, so that a second demo is all duplicates.
+const STORY_SEED: u64 = 2026;
+const SHUFFLE_SEED: u64 = 1;
 const CUSTOMERS: usize = 40;
+/// The closing words wait this long, so that they come after the workers' last lines.
+const TIME_TO_APPLY: Duration = Duration::from_secs(1);
 
-pub(super) async fn play(context: &Context, url: &str, console: &str) -> Result<()> {
-    let settings = context.settings().await?;
-    let endpoint = settings
-        .config
-        .endpoints
-        .values()
-        .find(|endpoint| endpoint.rules.format == "stripe");
-    let endpoint = endpoint.context("--demo needs an endpoint with scheme = \"stripe\"")?;
-    let (secrets, url) = (
-        settings.secrets.get(&Slot::Signing(endpoint.name.clone())),
-        format!("{url}{}", endpoint.path),
-    );
+pub(super) async fn play(engine: &Engine, base_url: &str, console_url: &str) -> Result<()> {
+    let settings = engine.settings().await?;
+    let mut endpoints = settings.config.endpoints.values();
+    let endpoint = endpoints
+        .find(|endpoint| endpoint.rules.format == "stripe")
+        .context("--demo needs an endpoint with scheme = \"stripe\"")?;
+    let secrets = settings.secrets.signing(&endpoint.name);
+    let url = format!("{base_url}{}", endpoint.path);
 
-    // The same story each time, so that a second demo is all duplicates.
-    let world = World::new(Plan::new(2026, Provider::Stripe, CUSTOMERS));
-    let (client, deliveries) = (hookbook_providers::http_client()?, world.deliveries(1));
+    let world = World::new(Plan::new(STORY_SEED, Provider::Stripe, CUSTOMERS));
+    let deliveries = world.deliveries(SHUFFLE_SEED);
+    let client = hookbook_providers::http_client()?;
     for event in &deliveries {
-        let signed = endpoint.scheme.sign(
-            secrets,
-            &url,
-            &event.id,
-            event.body.to_string().as_bytes(),
-            context.now(),
-        )?;
-        client
+        let body = event.body.to_string();
+        let signed =
+            endpoint
+                .scheme
+                .sign(secrets, &url, &event.id, body.as_bytes(), engine.now())?;
+        let request = client
             .post(signed.url)
             .headers(signed.headers)
-            .body(signed.body)
-            .send()
-            .await?
-            .error_for_status()?;
+            .body(signed.body);
+        request.send().await?.error_for_status()?;
     }
-    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    tokio::time::sleep(TIME_TO_APPLY).await;
+
+    let events = world.events.len();
+    let deliveries = deliveries.len();
+    let subscription = world.truth.subscription_ids().next().unwrap_or_default();
     terminal::say(&format!(
-        "\nThe demo sent {} events in {} shuffled deliveries. Open {console} or try:\n  hookbook revenue\n  hookbook explain {}\n",
-        world.events.len(),
-        deliveries.len(),
-        world.truth.subscription_ids().next().unwrap_or_default(),
+        "
+The demo sent {events} events in {deliveries} shuffled deliveries. Open {console_url} or try:
+  hookbook revenue
+  hookbook explain {subscription}
+"
     ));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `hookbook dev`: everything on this machine, with no AWS account.
+//! `hookbook dev` runs everything on this machine, with no AWS account.
 
 mod demo;
 mod terminal;
@@ -7,26 +7,29 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
 use clap::Args;
 use hookbook_config::Slot;
+use hookbook_console::{Console, Site};
+use hookbook_engine::schedule::{self, Scope};
+use hookbook_engine::{Engine, SettingsCache, log_trouble, secrets};
 use hookbook_functions::receiver::signed_url;
-use hookbook_functions::{Context, SettingsCache, scheduler};
 use hookbook_local::{Task, serve_gateway};
 use hookbook_verify::Delivery;
 use http::{Request, Response, StatusCode};
-use jiff::Timestamp;
 use tokio::net::TcpListener;
+use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::Folder;
-use crate::operations::secrets;
-use crate::{console, embedded};
+use crate::lab::LocalLab;
+use crate::{embedded, trouble};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 const CHORES_EVERY: Duration = Duration::from_secs(60);
+const ANY_FREE_PORT: u16 = 0;
 
 /// Run everything locally, with no Docker, Java, AWS account or network
 #[derive(Args)]
@@ -49,72 +52,93 @@ pub(crate) struct Dev {
 
 impl Dev {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        anyhow::ensure!(
+        ensure!(
             options.stack.is_none(),
             "`dev` runs locally; leave out --stack"
         );
-        let folder = Arc::new(Folder::new(options, self.forward));
+        trouble::show_with(terminal::trouble)?;
+        let folder = Arc::new(self.folder(options));
         let settings = SettingsCache::new(
             Some(folder.clone()),
             SettingsCache::ALL_FOLDERS,
             Folder::SETTINGS_LAG,
         );
-        let config = settings.load().await?.config;
-        let variables = config
-            .slots()
-            .into_iter()
-            .map(|slot| slot.variable())
-            .filter(|name| std::env::var_os(name).is_some());
-        let in_use = || {
+        let variables = variables_in_use(&settings).await?;
+
+        // Whatever is likely to fail comes before anything is written to the folder.
+        let lock = folder.lock()?.with_context(|| {
+            let path = folder.path.display();
             format!(
-                "the data folder {} is in use by another hookbook; stop that, or pass --data",
-                folder.path.display()
+                "the data folder {path} is in use by another hookbook; stop that, or pass --data"
             )
-        };
-        let _lock = folder.lock()?.with_context(in_use)?;
+        })?;
         let listener = TcpListener::bind(self.listen)
             .await
             .with_context(|| format!("cannot listen on {}; pass --listen", self.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
 
         generate_missing_secrets(&folder, &settings).await?;
-        let (instance, embedded) = folder.serve(Some(url.clone()), variables.collect()).await?;
-        let context = instance
+        let hosting = folder.host(lock, Some(url.clone()), variables).await?;
+        let engine = hosting
+            .embedded
             .ports
-            .context(settings, Arc::new(terminal::narrate));
-        let (console_url, _console) =
-            console::serve(context.clone(), "local instance".into(), 0).await?;
-        // The queues were in memory, so everything that waits is overdue.
-        scheduler::sweep(&context, Timestamp::MAX, Timestamp::MAX).await?;
-        terminal::welcome(&url, &console_url, &folder, &*context.settings().await?);
+            .engine(settings, Arc::new(terminal::narrate));
+        let console = bind_console(&engine).await?;
+        let console_url = console.url().to_owned();
+        // The queues were in memory, so whatever waits has lost its message.
+        schedule::sweep(&engine, Scope::Everything).await?;
+        terminal::welcome(&url, &console_url, &folder, &*engine.settings().await?);
 
-        let _functions = embedded.drain_queues(&context)?;
-        let _schedules = [
-            Task::spawn(keep_sweeping(context.clone(), folder)),
-            Task::spawn(keep_doing_chores(context.clone())),
-        ];
-        let demo = async {
-            if self.demo {
-                demo::play(&context, &url, &console_url).await?;
-            }
-            std::future::pending().await
-        };
-        let context = context.clone();
+        let _functions = hosting.embedded.drain_queues(&engine)?;
+        let _console = Task::spawn(console.run());
+        let _sweeper = Task::spawn(keep_sweeping(engine.clone(), folder));
+        let _chores = Task::spawn(keep_doing_chores(engine.clone()));
+        let gateway = serve_gateway(listener, {
+            let engine = engine.clone();
+            move |request| answer(engine.clone(), request)
+        });
         tokio::select! {
-            stopped = serve_gateway(listener, move |request| answer(context.clone(), request)) => stopped?,
-            failed = demo => return failed,
+            stopped = gateway => stopped?,
+            Err(error) = demo::play(&engine, &url, &console_url), if self.demo => return Err(error),
             interrupted = tokio::signal::ctrl_c() => interrupted?,
         }
         Ok(Finding::Fine)
     }
+
+    fn folder(&self, options: &Options) -> Folder {
+        let mut folder = Folder::new(options);
+        if let Some(url) = &self.forward {
+            folder.forward_to(url.clone());
+        }
+        folder
+    }
 }
 
-/// As on AWS, and with hints on a signature that fails.
-async fn answer(context: Context, request: Request<Bytes>) -> Response<String> {
-    let response = embedded::route(&context, &request).await;
+/// Names the variables that this process takes secrets from.
+async fn variables_in_use(settings: &SettingsCache) -> Result<Vec<String>> {
+    let slots = settings.load().await?.config.slots();
+    Ok(slots
+        .iter()
+        .filter_map(|slot| settings.overriding_variable(slot))
+        .collect())
+}
+
+async fn bind_console(engine: &Engine) -> Result<Console> {
+    let site = Site {
+        engine: engine.clone(),
+        deployment: "local instance".into(),
+        lab: Box::new(LocalLab),
+    };
+    Console::bind(site, ANY_FREE_PORT).await
+}
+
+/// Answers as AWS would, and prints hints on a signature that does not hold.
+async fn answer(engine: Engine, request: Request<Bytes>) -> Response<String> {
+    let response = embedded::route(&engine, &request).await;
     if response.status() == StatusCode::UNAUTHORIZED
-        && let Ok(settings) = context.settings().await
+        && let Ok(settings) = engine.settings().await
     {
+        // Guessing hashes the body many times, and the sender need not wait for that.
         tokio::task::spawn_blocking(move || {
             let Some(endpoint) = settings.config.endpoint_at(request.uri().path()) else {
                 return;
@@ -124,44 +148,44 @@ async fn answer(context: Context, request: Request<Bytes>) -> Response<String> {
                 headers: request.headers(),
                 body: request.body(),
             };
-            secrets::hints(&settings, endpoint, delivery, context.now())
-                .iter()
-                .for_each(|hint| terminal::hint(hint));
+            for hint in secrets::hints(&settings, endpoint, delivery, engine.now()) {
+                terminal::hint(&hint);
+            }
         });
     }
     response
 }
 
-async fn keep_sweeping(context: Context, folder: Arc<Folder>) {
+async fn keep_sweeping(engine: Engine, folder: Arc<Folder>) {
     loop {
-        tokio::time::sleep(SWEEP_EVERY).await;
-        if let Err(error) = scheduler::sweep(&context, context.now(), context.now()).await {
-            terminal::trouble("sweeping", &error.to_string());
+        sleep(SWEEP_EVERY).await;
+        if let Err(error) = schedule::sweep(&engine, Scope::Overdue).await {
+            log_trouble("sweeping", error);
         }
         // An endpoint may have been added to the settings. If they are wrong, the functions say so.
-        let _ = generate_missing_secrets(&folder, &context.settings).await;
+        let _ = generate_missing_secrets(&folder, &engine.settings_cache).await;
     }
 }
 
-async fn keep_doing_chores(context: Context) {
+async fn keep_doing_chores(engine: Engine) {
     loop {
-        let deadline = tokio::time::Instant::now() + CHORES_EVERY;
-        scheduler::chores(&context, deadline)
-            .await
-            .unwrap_or_else(|error| terminal::trouble("doing chores", &error.to_string()));
-        tokio::time::sleep_until(deadline).await;
+        let deadline = Instant::now() + CHORES_EVERY;
+        if let Err(error) = schedule::chores(&engine, deadline).await {
+            log_trouble("doing chores", error);
+        }
+        sleep_until(deadline).await;
     }
 }
 
+/// Fills each empty slot, except those for the providers' API keys.
 async fn generate_missing_secrets(folder: &Folder, settings: &SettingsCache) -> Result<()> {
     let settings = settings.load().await?;
-    for slot in
-        settings.config.slots().into_iter().filter(|slot| {
-            !matches!(slot, Slot::Provider(_)) && settings.secrets.get(slot).is_empty()
-        })
-    {
-        let secret = secrets::generate(&settings.config, &slot)?;
-        folder.store_secret(&slot.parameter(&secret), Some(secret.expose()))?;
+    for slot in settings.config.slots() {
+        let is_ours_to_make = !matches!(slot, Slot::Provider(_));
+        if is_ours_to_make && settings.secrets.get(&slot).is_empty() {
+            let secret = secrets::generate(&settings.config, &slot)?;
+            folder.put_secret(&slot.parameter(&secret), secret.expose())?;
+        }
     }
     Ok(())
 }

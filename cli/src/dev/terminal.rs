@@ -2,28 +2,28 @@
 
 use std::io::Write;
 
-use hookbook_config::{Address, Slot};
-use hookbook_functions::{LogEvent, Settings};
+use hookbook_config::{Address, Endpoint, Slot};
+use hookbook_console::text::or_dash;
+use hookbook_engine::{LogEvent, Settings, secrets};
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 
 use crate::deployment::Folder;
-use crate::operations::secrets;
-use crate::output::{self, or_dash, printable};
+use crate::output::{printable, table};
+use crate::trouble::Trouble;
 
-pub(super) fn welcome(url: &str, console: &str, folder: &Folder, settings: &Settings) {
-    let endpoints = settings.config.endpoints.values();
-    let rows = endpoints.map(|e| {
+pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &Settings) {
+    let row = |endpoint: &Endpoint| {
         [
-            e.name.clone(),
-            format!("{url}{}", e.path),
-            e.scheme.name().into(),
-            e.rules.format.to_string(),
+            endpoint.name.to_string(),
+            format!("{url}{}", endpoint.path),
+            endpoint.scheme.name().into(),
+            endpoint.rules.format.to_string(),
         ]
-    });
-    let endpoints = output::table(
+    };
+    let endpoints = table(
         ["endpoint", "url", "scheme", "format"],
-        rows,
+        settings.config.endpoints.values().map(row),
         "The settings have no endpoints.",
     );
     let data = if folder.path.as_os_str() == ".hookbook" {
@@ -31,13 +31,12 @@ pub(super) fn welcome(url: &str, console: &str, folder: &Folder, settings: &Sett
     } else {
         format!(" --data {}", folder.path.display())
     };
-    let secrets_file = folder.secrets_file();
     say(&format!(
         "Hookbook is listening on {url}
 
 {endpoints}
 
-Console: {console}
+Console: {console_url}
 Secrets that no variable gives are generated, and kept in {}.
 
 Next, in another terminal (from a checkout, `cargo run -q --` stands for `hookbook`):
@@ -48,35 +47,31 @@ For Stripe's own events, give Hookbook the secret of `stripe listen`:
   stripe listen --print-secret | hookbook secret add signing stripe{data}
   stripe listen --forward-to {url}/webhooks/stripe
 ",
-        secrets_file.display()
+        folder.secrets_file().display()
     ));
-    for (slot, secret) in settings
-        .secrets
-        .iter()
-        .filter(|(slot, _)| **slot != Slot::Api)
-    {
-        if let Err(fault) = secrets::check(&settings.config, slot, secret) {
+    warn_of_what_cannot_work(settings);
+}
+
+fn warn_of_what_cannot_work(settings: &Settings) {
+    for (slot, secret) in settings.secrets.iter() {
+        // A short API key works, and does no harm on this machine.
+        if *slot != Slot::Api
+            && let Err(fault) = secrets::check(&settings.config, slot, secret)
+        {
             line("warning", &format!("{slot}: {fault}"));
         }
     }
-    for destination in settings
-        .config
-        .destinations
-        .values()
-        .filter(|to| matches!(to.address, Address::EventBus(_)))
-    {
-        line(
-            "warning",
-            &format!(
-                "destination {}: there is no local EventBridge, so its notices will wait",
-                destination.name
-            ),
-        );
+    for (name, destination) in &settings.config.destinations {
+        if let Address::EventBus(_) = destination.address {
+            let fault = "there is no local EventBridge, so its notices will wait";
+            line("warning", &format!("destination {name}: {fault}"));
+        }
     }
 }
 
-pub(super) fn narrate(report: &LogEvent) {
-    match report {
+/// Prints a line for whatever a developer would want to see.
+pub(super) fn narrate(event: &LogEvent) {
+    match event {
         LogEvent::Delivery {
             endpoint,
             id,
@@ -84,10 +79,9 @@ pub(super) fn narrate(report: &LogEvent) {
             duplicate,
             ..
         } => {
-            line(
-                if *duplicate { "duplicate" } else { "recorded" },
-                &format!("{endpoint} {id} {}", kind.as_deref().unwrap_or_default()),
-            );
+            let word = if *duplicate { "duplicate" } else { "recorded" };
+            let kind = kind.as_deref().unwrap_or_default();
+            line(word, &format!("{endpoint} {id} {kind}"));
         }
         LogEvent::Handshake { endpoint } => line("answered", &format!("{endpoint} handshake")),
         LogEvent::Refused {
@@ -97,10 +91,8 @@ pub(super) fn narrate(report: &LogEvent) {
             detail,
             ..
         } => {
-            line(
-                "refused",
-                &format!("{} {status} {error}: {detail}", or_dash(endpoint.as_ref())),
-            );
+            let endpoint = or_dash(endpoint.as_ref());
+            line("refused", &format!("{endpoint} {status} {error}: {detail}"));
         }
         LogEvent::Outcome {
             endpoint,
@@ -110,17 +102,16 @@ pub(super) fn narrate(report: &LogEvent) {
             had_effect,
             ..
         } => {
-            let idle = (*state == ReceiptState::Processed && !had_effect)
-                .then_some("no effect on the books");
-            let note = reason
-                .as_deref()
-                .or(idle)
-                .map(|note| format!(": {note}"))
-                .unwrap_or_default();
-            let word = if *state == ReceiptState::Received {
-                "retrying".into()
-            } else {
-                state.to_string()
+            let word = match state {
+                ReceiptState::Received => "retrying".into(),
+                settled => settled.to_string(),
+            };
+            let note = match reason {
+                Some(reason) => format!(": {reason}"),
+                None if *state == ReceiptState::Processed && !had_effect => {
+                    ": no effect on the books".into()
+                }
+                None => String::new(),
             };
             line(&word, &format!("{endpoint} {id}{note}"));
         }
@@ -131,32 +122,30 @@ pub(super) fn narrate(report: &LogEvent) {
             status,
             ..
         } => {
-            let answer = status.map_or("`hookbook notices list` says why".into(), |status| {
-                status.to_string()
-            });
+            let answer = match status {
+                Some(status) => status.to_string(),
+                None => "`hookbook notices list` says why".into(),
+            };
             line(
                 "notice",
                 &format!("{destination} {id} {outcome} ({answer})"),
             );
         }
-        LogEvent::Sweep {
-            rescued: rescued @ 1..,
-            ..
-        } => line("swept", &format!("{rescued} waiting events")),
+        LogEvent::Sweep { rescued, .. } if *rescued > 0 => {
+            line("swept", &format!("{rescued} waiting events"))
+        }
         LogEvent::Reconciled {
             endpoint,
             missing,
             surplus,
             drift,
         } => {
+            let found = format!("{missing} missing, {surplus} surplus, {drift} differ");
             line(
                 "checked",
-                &format!(
-                    "{endpoint} against the provider: {missing} missing, {surplus} surplus, {drift} differ"
-                ),
+                &format!("{endpoint} against the provider: {found}"),
             );
         }
-        LogEvent::Trouble { during, error } => trouble(during, error),
         LogEvent::Sweep { .. } | LogEvent::Watch { .. } | LogEvent::NotEnqueued { .. } => {}
     }
 }
@@ -165,19 +154,16 @@ pub(super) fn hint(text: &str) {
     line("hint", text);
 }
 
-pub(super) fn trouble(during: &str, error: &str) {
-    line("trouble", &format!("{during}: {error}"));
+pub(super) fn trouble(trouble: &Trouble) {
+    line("trouble", &format!("{}: {}", trouble.during, trouble.error));
 }
 
 fn line(word: &str, text: &str) {
-    say(&format!(
-        "{} {word:<9} {}",
-        Timestamp::now().strftime("%T"),
-        printable(text.trim_end())
-    ));
+    let time = Timestamp::now().strftime("%T");
+    say(&format!("{time} {word:<9} {}", printable(text.trim_end())));
 }
 
-/// The instance goes on if nobody reads its output any more.
+/// Prints the text. The instance goes on even if nobody reads its output any more.
 pub(super) fn say(text: &str) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }

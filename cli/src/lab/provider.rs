@@ -1,68 +1,27 @@
 //! The lab's provider and its forger. The provider keeps the truth as it goes.
 
 use anyhow::{Context, Result};
+use hookbook_console::lab::{Belief, Move};
+use hookbook_engine::secrets::entropy;
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::Belief;
-use crate::operations::secrets::entropy;
-
 pub(super) const SUBSCRIPTION: &str = "sub_lab";
-
-/// The letter stands for the move in the console's URLs.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(u8)]
-pub(crate) enum Move {
-    Pay = b'p',
-    PayPretty = b'i',
-    Redeliver = b'd',
-    Cancel = b'c',
-    CancelOvertaking = b'o',
-    Forge = b'f',
-    Replay = b'r',
-}
-
-impl Move {
-    pub(crate) const PROVIDER: [Self; 5] = [
-        Self::Pay,
-        Self::PayPretty,
-        Self::Redeliver,
-        Self::Cancel,
-        Self::CancelOvertaking,
-    ];
-    pub(crate) const FORGER: [Self; 2] = [Self::Forge, Self::Replay];
-
-    pub(crate) fn letter(self) -> char {
-        char::from(self as u8)
-    }
-
-    pub(crate) fn of_letter(letter: char) -> Option<Self> {
-        Self::PROVIDER
-            .into_iter()
-            .chain(Self::FORGER)
-            .find(|step| step.letter() == letter)
-    }
-
-    pub(crate) fn label(self) -> &'static str {
-        match self {
-            Self::Pay => "Take a payment of 900",
-            Self::PayPretty => "Take a payment, pretty-printed",
-            Self::Redeliver => "Deliver the last event again",
-            Self::Cancel => "Cancel",
-            Self::CancelOvertaking => "Pay and cancel, delivered backwards",
-            Self::Forge => "Forge a payment of 100000",
-            Self::Replay => "Replay a request from ten minutes ago",
-        }
-    }
-}
+const PATH: &str = "/webhooks/payments";
+const PRICE: i64 = 900;
+const FORGED_AMOUNT: i64 = 100_000;
+const AGE_OF_REPLAY: SignedDuration = SignedDuration::from_mins(10);
+/// The events are created a minute apart, from the start of 2026.
+const START_SECOND: i64 = 1_767_225_600;
 
 pub(super) struct Provider {
     pub(super) scheme: Scheme,
     pub(super) secret: Secret,
+    /// What has been sent so far, by the provider or the forger.
     pub(super) requests: Vec<Signed>,
     pub(super) truth: Belief,
-    events: i64,
+    event_count: i64,
     last_body: Option<String>,
 }
 
@@ -75,46 +34,44 @@ impl Provider {
             secret,
             requests: Vec::new(),
             truth: Belief::default(),
-            events: 0,
+            event_count: 0,
             last_body: None,
         })
     }
 
     pub(super) fn play(&mut self, step: Move) -> Result<()> {
-        let bodies = match step {
-            Move::Pay => vec![self.pay().to_string()],
-            Move::PayPretty => vec![format!("{:#}", self.pay())],
-            Move::Redeliver => Vec::from_iter(self.last_body.clone()),
-            Move::Cancel => vec![self.cancel().to_string()],
-            Move::CancelOvertaking => [self.pay(), self.cancel()]
-                .iter()
-                .rev()
-                .map(Value::to_string)
-                .collect(),
+        match step {
+            Move::Pay => {
+                let payment = self.pay();
+                self.deliver(payment.to_string())
+            }
+            Move::PayPretty => {
+                let payment = self.pay();
+                self.deliver(format!("{payment:#}"))
+            }
+            Move::Redeliver => self.send_last_again(Timestamp::now()),
+            Move::Cancel => {
+                let cancellation = self.cancel();
+                self.deliver(cancellation.to_string())
+            }
+            Move::CancelOvertaking => {
+                let payment = self.pay();
+                let cancellation = self.cancel();
+                self.deliver(cancellation.to_string())?;
+                self.deliver(payment.to_string())
+            }
             Move::Forge => {
-                let (guess, forgery) = (Secret::new("a guess")?, self.payment(100_000));
-                return self.send(guess, &forgery.to_string(), 0);
+                let forgery = self.payment_event(FORGED_AMOUNT).to_string();
+                self.send(Secret::new("a guess")?, &forgery, Timestamp::now())
             }
-            Move::Replay => {
-                return self
-                    .last_body
-                    .clone()
-                    .map_or(Ok(()), |body| self.send(self.secret.clone(), &body, 600));
-            }
-        };
-        for body in bodies {
-            self.send(self.secret.clone(), &body, 0)?;
-            self.last_body = Some(body);
+            Move::Replay => self.send_last_again(Timestamp::now() - AGE_OF_REPLAY),
         }
-        Ok(())
     }
 
     fn pay(&mut self) -> Value {
-        self.truth = Belief {
-            status: Some("active".into()),
-            revenue: self.truth.revenue + 900,
-        };
-        self.payment(900)
+        self.truth.status = Some("active".into());
+        self.truth.revenue += PRICE;
+        self.payment_event(PRICE)
     }
 
     fn cancel(&mut self) -> Value {
@@ -125,27 +82,41 @@ impl Provider {
         )
     }
 
-    fn payment(&mut self, amount: i64) -> Value {
+    fn payment_event(&mut self, amount: i64) -> Value {
+        let invoice = format!("in_{}", self.event_count);
         self.event(
             "invoice.paid",
-            json!({"subscription": SUBSCRIPTION, "invoice": format!("in_{}", self.events), "amount": amount}),
+            json!({"subscription": SUBSCRIPTION, "invoice": invoice, "amount": amount}),
         )
     }
 
     fn event(&mut self, kind: &str, data: Value) -> Value {
-        self.events += 1;
-        json!({"id": format!("evt_{}", self.events), "type": kind, "created": 1_767_225_600 + 60 * self.events, "data": data})
+        self.event_count += 1;
+        let id = format!("evt_{}", self.event_count);
+        let created = START_SECOND + 60 * self.event_count;
+        json!({"id": id, "type": kind, "created": created, "data": data})
     }
 
-    fn send(&mut self, secret: Secret, body: &str, age: i64) -> Result<()> {
-        let at = Timestamp::now() - SignedDuration::from_secs(age);
-        self.requests.push(self.scheme.sign(
-            &[secret],
-            "/webhooks/payments",
-            "",
-            body.as_bytes(),
-            at,
-        )?);
+    fn deliver(&mut self, body: String) -> Result<()> {
+        self.send(self.secret.clone(), &body, Timestamp::now())?;
+        self.last_body = Some(body);
+        Ok(())
+    }
+
+    fn send_last_again(&mut self, signed_at: Timestamp) -> Result<()> {
+        match self.last_body.clone() {
+            Some(body) => self.send(self.secret.clone(), &body, signed_at),
+            None => Ok(()),
+        }
+    }
+
+    fn send(&mut self, secret: Secret, body: &str, signed_at: Timestamp) -> Result<()> {
+        // This scheme's ids travel in the body.
+        let id_for_header = "";
+        let request =
+            self.scheme
+                .sign(&[secret], PATH, id_for_header, body.as_bytes(), signed_at)?;
+        self.requests.push(request);
         Ok(())
     }
 }

@@ -1,54 +1,44 @@
-//! The lab's three receivers. The first two are wrong on purpose, in the ways that receivers in the wild are.
+//! The lab's three receivers. The first two are wrong on purpose, as receivers in the wild are.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
-use hookbook_functions::api::{self, RevenueQuery, Scope};
-use hookbook_functions::{SettingsCache, receiver, worker};
+use anyhow::{Result, ensure};
+use hookbook_console::lab::Belief;
+use hookbook_engine::query::{self, Selection};
+use hookbook_engine::{Engine, SettingsCache, events};
+use hookbook_functions::{receiver, worker};
 use hookbook_verify::{Delivery, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::Belief;
 use super::provider::{Provider, SUBSCRIPTION};
 use crate::embedded::Embedded;
 
-/// The status of each reply, and the books at the end.
-type Outcome = (Vec<u16>, Belief);
-
-impl Belief {
-    /// Whatever arrives last is the state, and every payment is added.
-    fn take_at_its_word(&mut self, event: &Value) {
-        self.status = Some(
-            if event["type"] == "invoice.paid" {
-                "active"
-            } else {
-                "canceled"
-            }
-            .into(),
-        );
-        self.revenue += event["data"]["amount"].as_i64().unwrap_or(0);
-    }
+/// What a receiver made of all the requests.
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// The status of each reply.
+    pub(super) replies: Vec<u16>,
+    pub(super) belief: Belief,
 }
 
-fn parsed(request: &Signed) -> Value {
-    serde_json::from_slice(&request.body).unwrap_or_default()
-}
-
+/// Believes every request.
 pub(super) fn trusting(provider: &Provider) -> Outcome {
-    let mut belief = Belief::default();
-    provider
-        .requests
-        .iter()
-        .for_each(|request| belief.take_at_its_word(&parsed(request)));
-    (vec![200; provider.requests.len()], belief)
+    let mut outcome = Outcome::default();
+    for request in &provider.requests {
+        take_at_its_word(&mut outcome.belief, &parsed(request));
+        outcome.replies.push(200);
+    }
+    outcome
 }
 
 /// Checks signatures and ids, but behind JSON middleware, where the bytes that were signed are gone.
 pub(super) fn reserialising(provider: &Provider) -> Outcome {
-    let (mut belief, mut seen) = (Belief::default(), HashSet::new());
-    let answer = |request: &Signed| {
+    let secrets = std::slice::from_ref(&provider.secret);
+    let mut outcome = Outcome::default();
+    let mut seen = HashSet::new();
+    for request in &provider.requests {
         let event = parsed(request);
         let body = event.to_string();
         let delivery = Delivery {
@@ -57,62 +47,69 @@ pub(super) fn reserialising(provider: &Provider) -> Outcome {
         };
         if provider
             .scheme
-            .verify(
-                delivery,
-                std::slice::from_ref(&provider.secret),
-                Timestamp::now(),
-            )
+            .verify(delivery, secrets, Timestamp::now())
             .is_err()
         {
-            return 401;
+            outcome.replies.push(401);
+            continue;
         }
         if seen.insert(event["id"].to_string()) {
-            belief.take_at_its_word(&event);
+            take_at_its_word(&mut outcome.belief, &event);
         }
-        200
-    };
-    (provider.requests.iter().map(answer).collect(), belief)
+        outcome.replies.push(200);
+    }
+    outcome
 }
 
-/// The real door, queue, worker and read API, on a table in memory.
+fn parsed(request: &Signed) -> Value {
+    serde_json::from_slice(&request.body).unwrap_or_default()
+}
+
+/// Whatever arrives last is the state, and every payment is added.
+fn take_at_its_word(belief: &mut Belief, event: &Value) {
+    let status = if event["type"] == "invoice.paid" {
+        "active"
+    } else {
+        "canceled"
+    };
+    belief.status = Some(status.into());
+    belief.revenue += event["data"]["amount"].as_i64().unwrap_or(0);
+}
+
+/// Runs the real receiver, queue and worker, on a table in memory.
 pub(super) async fn hookbook(provider: &Provider) -> Result<Outcome> {
     let embedded = Embedded::start(None).await?;
-    let variables = [(
+    let variables = BTreeMap::from([(
         "HOOKBOOK_SECRET_PAYMENTS".into(),
         provider.secret.expose().into(),
-    )]
-    .into();
+    )]);
     let settings = SettingsCache::new(None, &[], SettingsCache::MAX_AGE).with_variables(variables);
-    let context = embedded.ports.context(settings, Arc::new(|_| ()));
+    let engine = embedded.ports.engine(settings, Arc::new(|_| ()));
 
     let mut replies = Vec::new();
-    for signed in &provider.requests {
-        let (response, afterwards) = receiver::receive(&context, &signed.request()?).await;
-        afterwards.run(&context).await;
-        replies.push(response.status().as_u16());
-        while !crate::operations::events::waiting(&context)
-            .await?
-            .is_empty()
-        {
-            let batch = embedded.sqs.receive(&embedded.ports.receipts_queue).await?;
-            anyhow::ensure!(!batch.records.is_empty(), "the lab's queue lost a message");
-            worker::work(
-                &context,
-                batch,
-                context.now() + SignedDuration::from_mins(1),
-            )
-            .await;
-        }
+    for request in &provider.requests {
+        let answer = receiver::receive(&engine, &request.request()?).await;
+        replies.push(answer.response.status().as_u16());
+        answer.afterwards.run(&engine).await;
+        work_until_nothing_waits(&embedded, &engine).await?;
     }
-    let status = api::subscription(&context.table, SUBSCRIPTION, &Scope::default())
+
+    let subscription = query::subscription(&engine, &SUBSCRIPTION.into(), None)
         .await
-        .ok()
-        .map(|found| found.view.status.to_string());
-    let revenue = api::revenue(&context.table, &RevenueQuery::default())
-        .await?
-        .totals
-        .iter()
-        .map(|total| total.net)
-        .sum();
-    Ok((replies, Belief { status, revenue }))
+        .ok();
+    let report = query::revenue(&engine, &Selection::default()).await?;
+    let belief = Belief {
+        status: subscription.map(|found| found.view.status.to_string()),
+        revenue: report.totals.iter().map(|total| total.net).sum(),
+    };
+    Ok(Outcome { replies, belief })
+}
+
+async fn work_until_nothing_waits(embedded: &Embedded, engine: &Engine) -> Result<()> {
+    while !events::waiting(engine).await?.is_empty() {
+        let batch = embedded.sqs.receive(&embedded.ports.receipts_queue).await?;
+        ensure!(!batch.records.is_empty(), "the lab's queue lost a message");
+        worker::work(engine, batch, engine.now() + SignedDuration::from_mins(1)).await;
+    }
+    Ok(())
 }

@@ -4,125 +4,150 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use hookbook_config::{Config, ConfigError, DEFAULT_CONFIG, Secrets, VariableError};
+use hookbook_config::{Config, ConfigError, DEFAULT_CONFIG, Secrets, Slot, VariableError};
 use hookbook_store::{Parameters, StoreError};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
-use crate::{Context, LogEvent};
+use crate::{Clock, log_trouble};
 
+/// The parameter that holds the text of `hookbook.toml`.
 pub const CONFIG_PARAMETER: &str = "config/hookbook.toml";
-/// How long the last good copy is used, after a failed load, before the next is tried.
+/// How long the last good copy is used after a failed load, before the next load is tried.
 const RETRY_AFTER: SignedDuration = SignedDuration::from_secs(5);
+/// A copy is renewed early within this last part of its life.
+const EARLY_RENEWAL_DIVISOR: i32 = 15;
 
+/// The settings and the secrets, as they were at one moment.
 #[derive(Debug)]
 pub struct Settings {
+    /// The contents of `hookbook.toml`.
     pub config: Config,
+    /// The secrets that this process may read.
     pub secrets: Secrets,
 }
 
+/// Why there are no settings to go by.
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
+    /// The parameters could not be read.
     #[error("cannot read the settings: {0}")]
     Store(StoreError),
+    /// The stored `hookbook.toml` is not valid.
     #[error("hookbook.toml, {0}")]
     Config(ConfigError),
+    /// A variable holds something that cannot be a secret.
     #[error(transparent)]
     Variable(#[from] VariableError),
 }
 
+/// Loads the settings, and keeps a copy for a while.
 pub struct SettingsCache {
     store: Option<Arc<dyn Parameters>>,
     folders: &'static [&'static str],
     variables: BTreeMap<String, String>,
     max_age: SignedDuration,
-    /// The last good copy, and when it expires.
-    copy: Mutex<Option<(Arc<Settings>, Timestamp)>>,
+    cached: Mutex<Option<Cached>>,
+}
+
+struct Cached {
+    settings: Arc<Settings>,
+    expires: Timestamp,
 }
 
 impl SettingsCache {
-    /// So a change is in force everywhere this long after it is stored.
+    /// How long a function keeps its copy. A change is in force everywhere after that.
     pub const MAX_AGE: SignedDuration = SignedDuration::from_secs(60);
+    /// The settings, and every kind of secret.
     pub const ALL_FOLDERS: &[&str] = &["config", "signing", "provider", "destination", "api"];
 
+    /// Makes an empty cache that reads these folders of the store, and the process's variables.
+    /// Without a store, the default settings apply.
     pub fn new(
         store: Option<Arc<dyn Parameters>>,
         folders: &'static [&'static str],
         max_age: SignedDuration,
     ) -> Self {
-        let variables = std::env::vars_os().map(|(name, value)| {
-            (
-                name.to_string_lossy().into(),
-                value.to_string_lossy().into(),
-            )
-        });
+        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
         Self {
             store,
             folders,
             variables: variables.collect(),
             max_age,
-            copy: Mutex::default(),
+            cached: Mutex::default(),
         }
     }
 
-    /// With these in place of the process's own.
+    /// Uses these variables in place of the process's own.
     #[must_use]
     pub fn with_variables(self, variables: BTreeMap<String, String>) -> Self {
         Self { variables, ..self }
     }
 
-    /// A fresh copy, whatever is cached.
+    /// Names the variable that overrides this slot's stored secrets, if it is set.
+    pub fn overriding_variable(&self, slot: &Slot) -> Option<String> {
+        let name = slot.variable();
+        self.variables.contains_key(&name).then_some(name)
+    }
+
+    /// Loads the settings afresh, whatever is cached.
     pub async fn load(&self) -> Result<Settings, SettingsError> {
-        let reads = self
-            .store
-            .iter()
-            .flat_map(|store| self.folders.iter().map(|folder| store.folder(folder)));
-        let parameters: BTreeMap<_, _> = try_join_all(reads)
-            .await
-            .map_err(SettingsError::Store)?
-            .into_iter()
-            .flatten()
-            .collect();
-        let config: Config = parameters
+        let parameters = self.read_parameters().await.map_err(SettingsError::Store)?;
+        let text = parameters
             .get(CONFIG_PARAMETER)
-            .map_or(DEFAULT_CONFIG, String::as_str)
-            .parse()
-            .map_err(SettingsError::Config)?;
-        Ok(Settings {
-            secrets: Secrets::stored(&parameters).overridden(&config, &self.variables)?,
-            config,
-        })
-    }
-}
-
-impl Context {
-    pub async fn settings(&self) -> Result<Arc<Settings>, SettingsError> {
-        self.settings_good_until(self.now()).await
+            .map_or(DEFAULT_CONFIG, String::as_str);
+        let config: Config = text.parse().map_err(SettingsError::Config)?;
+        let secrets = Secrets::stored(&parameters).overridden(&config, &self.variables)?;
+        Ok(Settings { config, secrets })
     }
 
-    /// Renews a copy that is about to expire, at a moment when nobody waits.
-    pub async fn renew_settings_early(&self) {
-        // A failure is reported by the next caller that needs them.
-        let _ = self
-            .settings_good_until(self.now() + self.settings.max_age / 15)
-            .await;
-    }
-
-    async fn settings_good_until(&self, moment: Timestamp) -> Result<Arc<Settings>, SettingsError> {
-        let mut copy = self.settings.copy.lock().await;
-        let last = match &*copy {
-            Some((settings, expires)) if moment < *expires => return Ok(settings.clone()),
-            expired => expired.as_ref().map(|(settings, _)| settings.clone()),
+    async fn read_parameters(&self) -> Result<BTreeMap<String, String>, StoreError> {
+        let Some(store) = &self.store else {
+            return Ok(BTreeMap::new());
         };
-        let asked = self.now();
-        let (settings, expires) = match (self.settings.load().await, last) {
-            (Ok(fresh), _) => (Arc::new(fresh), asked + self.settings.max_age),
-            (Err(error), Some(last)) => {
-                self.log(LogEvent::trouble("keeping the last good settings", error));
-                (last, self.now() + RETRY_AFTER)
+        let reads = self.folders.iter().map(|folder| store.folder(folder));
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+    }
+
+    pub(crate) async fn current(&self, clock: &Clock) -> Result<Arc<Settings>, SettingsError> {
+        self.good_until(clock(), clock).await
+    }
+
+    pub(crate) async fn renew_early(&self, clock: &Clock) {
+        let soon = clock() + self.max_age / EARLY_RENEWAL_DIVISOR;
+        // A failure is reported by the next caller that needs the settings.
+        let _ = self.good_until(soon, clock).await;
+    }
+
+    /// Returns the cached copy if it lasts until `moment`, and otherwise loads another.
+    async fn good_until(
+        &self,
+        moment: Timestamp,
+        clock: &Clock,
+    ) -> Result<Arc<Settings>, SettingsError> {
+        let mut cached = self.cached.lock().await;
+        if let Some(cached) = &*cached
+            && moment < cached.expires
+        {
+            return Ok(cached.settings.clone());
+        }
+
+        let asked = clock();
+        let renewed = match (self.load().await, &*cached) {
+            (Ok(fresh), _) => Cached {
+                settings: Arc::new(fresh),
+                expires: asked + self.max_age,
+            },
+            (Err(error), Some(last_good)) => {
+                log_trouble("keeping the last good settings", error);
+                Cached {
+                    settings: last_good.settings.clone(),
+                    expires: clock() + RETRY_AFTER,
+                }
             }
             (Err(error), None) => return Err(error),
         };
-        Ok(copy.insert((settings, expires)).0.clone())
+        Ok(cached.insert(renewed).settings.clone())
     }
 }

@@ -1,209 +1,138 @@
-//! Everything that the functions report, and the metrics that each report feeds.
-//! No variant has a place for a body or a secret.
+//! What the engine reports. Nothing here has a place for a body or a secret.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
-use hookbook_store::{Metric, Receipt, ReceiptState, embed_metrics};
-use jiff::Timestamp;
+use hookbook_books::{DestinationName, EndpointName, EventId, NoticeId};
+use hookbook_store::ReceiptState;
 use serde::Serialize;
-use serde_json::Value;
 
+/// Hears each [`LogEvent`]. A function writes it as a log line with metrics, and `dev` narrates it.
 pub type Telemetry = Arc<dyn Fn(&LogEvent) + Send + Sync>;
 
-/// A delivery and its outcome are joined by `endpoint` and `id`.
+/// Something that happened. Its fields are those of its log line, except for the skipped ones,
+/// which only feed metrics.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "log", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum LogEvent {
+    /// An event was recorded, or had been before.
     Delivery {
-        endpoint: String,
-        id: String,
+        /// Where it arrived.
+        endpoint: EndpointName,
+        /// Together with `endpoint`, this joins a delivery to its outcome.
+        id: EventId,
+        /// The event's type.
         #[serde(rename = "type")]
         kind: Option<String>,
+        /// Whether it had been recorded before.
         duplicate: bool,
+        /// How long the provider waited.
         #[serde(skip)]
         reply_ms: i64,
     },
+    /// A signed request that holds no event was answered.
     Handshake {
-        endpoint: String,
+        /// Where it arrived.
+        endpoint: EndpointName,
     },
+    /// A request was turned away.
     Refused {
-        endpoint: Option<String>,
+        /// Where it arrived, if its path is an endpoint's.
+        endpoint: Option<EndpointName>,
+        /// The status that the receiver answered with.
         status: u16,
+        /// The type of error that the sender was told.
         error: &'static str,
-        /// What the sender is not told.
+        /// What the sender was not told.
         detail: String,
+        /// How long the sender waited.
         #[serde(skip)]
         reply_ms: i64,
     },
+    /// A queue did not take a message, so its item waits for the sweeper.
     NotEnqueued {
+        /// The item's key.
         key: String,
+        /// Why the message was not taken.
         error: String,
     },
+    /// An attempt to apply a receipt has ended.
     Outcome {
-        endpoint: String,
-        id: String,
+        /// Where the event arrived.
+        endpoint: EndpointName,
+        /// The event's id.
+        id: EventId,
+        /// The state that the receipt is in now.
         state: ReceiptState,
+        /// How often it has been tried.
         attempts: u32,
+        /// Why it failed or still waits, or what it lacks.
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// Whether it put any fact into the books.
         #[serde(skip)]
         had_effect: bool,
+        /// How long ago it arrived.
         #[serde(skip)]
         waited_ms: i64,
     },
+    /// An attempt to deliver a notice has ended.
     Notice {
-        destination: String,
-        id: String,
+        /// Where the notice goes.
+        destination: DestinationName,
+        /// The notice's id.
+        id: NoticeId,
+        /// What has become of it.
         outcome: NoticeOutcome,
+        /// How often it has been tried.
         attempts: u32,
+        /// What the app answered, if it did.
         status: Option<u16>,
     },
+    /// The sweeper has looked for overdue items.
     Sweep {
+        /// How many overdue receipts it enqueued again.
         #[serde(skip)]
-        rescued: i64,
+        rescued: usize,
+        /// The age of the oldest receipt that waits.
         #[serde(skip)]
         oldest_waiting_seconds: i64,
     },
+    /// The scheduler has looked for things that should have happened.
     Watch {
-        silent_endpoints: Vec<String>,
-        unfinished_reconciliations: Vec<String>,
+        /// The endpoints that expect deliveries and get none.
+        silent_endpoints: Vec<EndpointName>,
+        /// The endpoints whose daily reconciliation is stuck.
+        unfinished_reconciliations: Vec<EndpointName>,
     },
+    /// A reconciliation has ended.
     Reconciled {
-        endpoint: String,
-        missing: i64,
-        surplus: i64,
-        drift: i64,
-    },
-    Trouble {
-        during: &'static str,
-        error: String,
+        /// Whose books were compared.
+        endpoint: EndpointName,
+        /// How many events had never arrived.
+        missing: usize,
+        /// How many events the provider does not know.
+        surplus: usize,
+        /// How many payments and refunds differ.
+        drift: usize,
     },
 }
 
+/// What has become of a notice after an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum NoticeOutcome {
+    /// The app has taken it.
     Delivered,
+    /// It will be tried again.
     Retrying,
+    /// It has been given up.
     Failed,
 }
 
-impl LogEvent {
-    pub fn trouble(during: &'static str, error: impl ToString) -> Self {
-        Self::Trouble {
-            during,
-            error: error.to_string(),
-        }
-    }
-
-    pub fn outcome(receipt: &Receipt, had_effect: bool, waited_ms: i64) -> Self {
-        let Receipt {
-            key,
-            state,
-            attempts,
-            reason,
-            ..
-        } = receipt;
-        let (endpoint, id) = (key.endpoint.clone(), key.id.clone());
-        Self::Outcome {
-            endpoint,
-            id,
-            state: *state,
-            attempts: *attempts,
-            reason: reason.clone(),
-            had_effect,
-            waited_ms,
-        }
-    }
-
-    pub fn metrics(&self) -> Vec<(Metric, i64)> {
-        use Metric::*;
-        let count = |names: &Vec<String>| names.len().try_into().unwrap_or(i64::MAX);
-        match self {
-            Self::Delivery {
-                duplicate: false,
-                reply_ms,
-                ..
-            } => vec![(Accepted, 1), (ReplyTime, *reply_ms)],
-            Self::Delivery { reply_ms, .. } => vec![(Duplicates, 1), (ReplyTime, *reply_ms)],
-            Self::Refused { status: 401, .. } => vec![(SignatureFailures, 1)],
-            Self::Refused {
-                status: 503,
-                reply_ms,
-                ..
-            } => vec![(Refusals, 1), (ReplyTime, *reply_ms)],
-            Self::Refused { .. } => vec![(Refusals, 1)],
-            Self::NotEnqueued { .. } => vec![(EnqueueFailures, 1)],
-            Self::Outcome {
-                state: ReceiptState::Processed,
-                waited_ms,
-                ..
-            } => vec![(TimeToApply, *waited_ms)],
-            Self::Outcome {
-                state: ReceiptState::Failed,
-                ..
-            } => vec![(FailedReceipts, 1)],
-            Self::Notice {
-                outcome: NoticeOutcome::Delivered,
-                ..
-            } => vec![(NoticesDelivered, 1)],
-            Self::Notice {
-                outcome: NoticeOutcome::Failed,
-                ..
-            } => vec![(FailedNotices, 1)],
-            Self::Sweep {
-                rescued,
-                oldest_waiting_seconds,
-            } => {
-                vec![
-                    (Rescued, *rescued),
-                    (OldestWaiting, *oldest_waiting_seconds),
-                ]
-            }
-            Self::Watch {
-                silent_endpoints,
-                unfinished_reconciliations,
-            } => {
-                vec![
-                    (SilentEndpoints, count(silent_endpoints)),
-                    (UnfinishedReconciliations, count(unfinished_reconciliations)),
-                ]
-            }
-            Self::Reconciled {
-                missing,
-                surplus,
-                drift,
-                ..
-            } => {
-                vec![
-                    (MissingEvents, *missing),
-                    (SurplusEvents, *surplus),
-                    (RevenueDrift, *drift),
-                ]
-            }
-            Self::Handshake { .. }
-            | Self::Outcome { .. }
-            | Self::Notice { .. }
-            | Self::Trouble { .. } => Vec::new(),
-        }
-    }
-
-    /// One line of JSON for CloudWatch.
-    pub fn log_line(&self, stack: &str, now: Timestamp) -> String {
-        let Ok(Value::Object(mut line)) = serde_json::to_value(self) else {
-            unreachable!("a tagged enum is an object")
-        };
-        embed_metrics(
-            &mut line,
-            stack,
-            now,
-            &Vec::from_iter(
-                self.metrics()
-                    .into_iter()
-                    .map(|(metric, value)| metric.of(value)),
-            ),
-        );
-        Value::from(line).to_string()
-    }
+/// Logs, through `tracing`, an error that no caller will be handed. `during` ends the phrase
+/// "trouble while …".
+pub fn log_trouble(during: &'static str, error: impl Display) {
+    tracing::warn!(log = "trouble", during, error = error.to_string());
 }

@@ -7,8 +7,6 @@
 //! This crate never shares code with the books, and never takes an expected value from an answer
 //! that it is checking. It does no I/O and reads no clock, so a plan always gives the same world.
 
-#![warn(missing_docs)]
-
 mod api;
 mod history;
 mod life;

@@ -25,8 +25,6 @@
 //! }
 //! ```
 
-#![warn(missing_docs)]
-
 mod adyen;
 mod clock;
 mod delivery;

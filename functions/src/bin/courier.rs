@@ -1,20 +1,19 @@
 //! The courier, as a Lambda function.
 
 use aws_lambda_events::sqs::SqsEvent;
-use hookbook_functions::Context;
-use hookbook_functions::courier::{ATTEMPT_TIMEOUT, Courier, FOLDERS};
+use hookbook_engine::deliver::{ATTEMPT_TIMEOUT, Courier};
+use hookbook_functions::courier::{FOLDERS, deliver};
+use hookbook_functions::engine_from_env;
 use hookbook_store::{Bus, sdk_from_env};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let courier = &Courier::new(
-        Context::from_env(FOLDERS)?,
-        Bus::new(&sdk_from_env("EVENTBRIDGE")),
-        ATTEMPT_TIMEOUT,
-    )?;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
-        Ok::<_, Error>(courier.deliver(event.payload).await)
-    }))
-    .await
+    let engine = engine_from_env(FOLDERS)?;
+    let bus = Bus::new(&sdk_from_env("EVENTBRIDGE"));
+    let courier = &Courier::new(engine, bus, ATTEMPT_TIMEOUT)?;
+    let handler = service_fn(|event: LambdaEvent<SqsEvent>| async move {
+        Ok::<_, Error>(deliver(courier, event.payload).await)
+    });
+    lambda_runtime::run(handler).await
 }

@@ -1,35 +1,39 @@
-//! The door, as a Lambda function.
+//! The receiver, as a Lambda function.
 
-use hookbook_functions::Context;
+use hookbook_engine::Engine;
+use hookbook_functions::engine_from_env;
 use hookbook_functions::receiver::{Afterwards, FOLDERS, receive};
 use lambda_http::{Error, Request, service_fn};
 use tokio::sync::Mutex;
 use tower::util::AndThenLayer;
 
+/// What is left to do for the request that is being answered.
+static PENDING: Mutex<Option<Afterwards>> = Mutex::const_new(None);
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let context: &Context = Box::leak(Box::new(Context::from_env(FOLDERS)?));
-    let pending: &Mutex<Afterwards> = Box::leak(Box::default());
-    let enqueue_first =
+    let engine: &Engine = Box::leak(Box::new(engine_from_env(FOLDERS)?));
+    let enqueues_first =
         std::env::var("HOOKBOOK_ENQUEUE_BEFORE_REPLY").is_ok_and(|value| value == "true");
-    // Init has the most CPU that this sandbox will get. If the load fails, the first request tries again.
-    let _ = context.settings().await;
+    // Init has the most CPU that this sandbox will get. If the load fails, a request tries again.
+    let _ = engine.settings().await;
 
-    let door = service_fn(move |request: Request| async move {
-        let (response, afterwards) = receive(context, &request).await;
-        if enqueue_first {
-            afterwards.run(context).await;
+    let handler = service_fn(move |request: Request| async move {
+        let answer = receive(engine, &request).await;
+        if enqueues_first {
+            answer.afterwards.run(engine).await;
         } else {
-            *pending.lock().await = afterwards;
+            *PENDING.lock().await = Some(answer.afterwards);
         }
-        Ok::<_, Error>(response)
+        Ok::<_, Error>(answer.response)
     });
     // A runtime layer runs after the response has been posted, and before Lambda freezes the sandbox.
     let after_reply = AndThenLayer::new(move |()| async move {
-        std::mem::take(&mut *pending.lock().await)
-            .run(context)
-            .await;
+        let pending = PENDING.lock().await.take();
+        if let Some(afterwards) = pending {
+            afterwards.run(engine).await;
+        }
         Ok::<_, Error>(())
     });
-    lambda_http::runtime(door).layer(after_reply).run().await
+    lambda_http::runtime(handler).layer(after_reply).run().await
 }

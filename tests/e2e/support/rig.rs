@@ -10,19 +10,20 @@ use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
-use hookbook::operations::rebuild::{Differences, Mode, rebuild};
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
-use hookbook_functions::courier::Courier;
-use hookbook_functions::{
-    CONFIG_PARAMETER, Context, LogEvent, SettingsCache, api, receiver, worker,
-};
+use hookbook_engine::Silent;
+use hookbook_engine::apply::Workers;
+use hookbook_engine::deliver::Courier;
+use hookbook_engine::rebuild::{Differences, Mode, rebuild};
+use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache};
+use hookbook_functions::receiver::{self, Answer};
+use hookbook_functions::{api, courier, worker};
 use hookbook_model::{Precision, World};
 use hookbook_store::{
     ALL_TIME, Bus, ItemKey, List, Order, Parameters, QueueUrls, Queues, Receipt, ReceiptKey,
     StoreError, Table, sdk_for_loopback,
 };
 use hookbook_verify::{Secret, Signed};
-use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -33,7 +34,7 @@ use super::{API_KEY, Call, Fault, Reply, Revenue, SECRET, wait_until};
 pub(crate) type Item = HashMap<String, AttributeValue>;
 
 pub(crate) struct Rig {
-    pub(crate) context: Context,
+    pub(crate) engine: Engine,
     pub(crate) embedded: Embedded,
     pub(crate) parameters: Arc<StoredParameters>,
     pub(crate) table_name: String,
@@ -82,13 +83,13 @@ impl Rig {
         let ahead = seconds_ahead.clone();
         let clock = move || Timestamp::now() + SignedDuration::from_secs(ahead.load(SeqCst));
         let telemetry = move |event: &LogEvent| log.lock().unwrap().push(event.clone());
-        let context = Context {
+        let engine = Engine {
             table,
             clock: Arc::new(clock),
-            ..embedded.ports.context(settings, Arc::new(telemetry))
+            ..embedded.ports.engine(settings, Arc::new(telemetry))
         };
         let rig = Self {
-            context,
+            engine,
             embedded,
             parameters,
             table_name,
@@ -133,17 +134,17 @@ impl Rig {
         self.seconds_ahead.fetch_add(seconds, SeqCst);
     }
 
-    /// Returns a context whose AWS calls each suffer the fault that `plan` chooses.
-    pub(crate) fn faulty(&self, plan: impl Fn(&Call) -> Fault + Send + Sync + 'static) -> Context {
-        let (context, _hung) = self.faulty_with_signal(plan);
-        context
+    /// Returns an engine whose AWS calls each suffer the fault that `plan` chooses.
+    pub(crate) fn faulty(&self, plan: impl Fn(&Call) -> Fault + Send + Sync + 'static) -> Engine {
+        let (engine, _hung) = self.faulty_with_signal(plan);
+        engine
     }
 
     /// Works as [`Self::faulty`] does, and also returns a signal for when a call hangs.
     pub(crate) fn faulty_with_signal(
         &self,
         plan: impl Fn(&Call) -> Fault + Send + Sync + 'static,
-    ) -> (Context, Arc<Notify>) {
+    ) -> (Engine, Arc<Notify>) {
         let plan = Arc::new(plan);
         let hung = Arc::<Notify>::default();
         let ports = &self.embedded.ports;
@@ -152,12 +153,12 @@ impl Rig {
             receipts: Some(ports.receipts_queue.clone()),
             notices: Some(ports.notices_queue.clone()),
         };
-        let context = Context {
+        let engine = Engine {
             table: Table::new(&sdk(self.table_port), &self.table_name),
             queues: Queues::new(&sdk(ports.queues), urls),
-            ..self.context.clone()
+            ..self.engine.clone()
         };
-        (context, hung)
+        (engine, hung)
     }
 
     /// Returns a plain client, for reaching past the store's adapter.
@@ -194,25 +195,28 @@ impl Rig {
         id: &str,
         body: impl AsRef<[u8]>,
     ) -> Signed {
-        let settings = self.context.settings().await.unwrap();
+        let settings = self.engine.settings().await.unwrap();
         let secrets = settings.secrets.get(&Slot::Signing(endpoint.into()));
         let endpoint = &settings.config.endpoints[endpoint];
         let url = format!("https://example.com{}", endpoint.path);
         endpoint
             .scheme
-            .sign(&secrets[..1], &url, id, body.as_ref(), self.context.now())
+            .sign(&secrets[..1], &url, id, body.as_ref(), self.engine.now())
             .unwrap()
     }
 
     /// Runs the receiver, including what it does after replying.
-    pub(crate) async fn post_to(context: &Context, signed: &Signed) -> Reply {
-        let (response, afterwards) = receiver::receive(context, &signed.request().unwrap()).await;
-        afterwards.run(context).await;
+    pub(crate) async fn post_to(engine: &Engine, signed: &Signed) -> Reply {
+        let Answer {
+            response,
+            afterwards,
+        } = receiver::receive(engine, &signed.request().unwrap()).await;
+        afterwards.run(engine).await;
         reply(response)
     }
 
     pub(crate) async fn post(&self, signed: &Signed) -> Reply {
-        Self::post_to(&self.context, signed).await
+        Self::post_to(&self.engine, signed).await
     }
 
     /// Delivers the events concurrently, and expects each to be acknowledged.
@@ -240,7 +244,7 @@ impl Rig {
 
     pub(crate) async fn listed(&self, list: List) -> Vec<ItemKey> {
         let listed = self
-            .context
+            .engine
             .table
             .list(&[list], ALL_TIME, Order::OldestFirst);
         listed
@@ -254,7 +258,7 @@ impl Rig {
     pub(crate) async fn apply_waiting(&self) {
         let waiting = self.listed(List::Waiting).await;
         let work = async |keys| {
-            let failed = Self::work(&self.context, batch(keys, 1)).await;
+            let failed = Self::work(&self.engine, batch(keys, 1)).await;
             assert!(failed.is_empty(), "the worker handed back {failed:?}");
         };
         stream::iter(waiting.chunks(10))
@@ -269,9 +273,9 @@ impl Rig {
     }
 
     /// Runs the worker, and returns the ids of the messages that it reported as failed.
-    pub(crate) async fn work(context: &Context, event: SqsEvent) -> Vec<String> {
-        let deadline = context.now() + SignedDuration::from_hours(1);
-        let response = worker::work(context, event, deadline).await;
+    pub(crate) async fn work(engine: &Engine, event: SqsEvent) -> Vec<String> {
+        let deadline = engine.now() + SignedDuration::from_hours(1);
+        let response = worker::work(engine, event, deadline).await;
         response
             .batch_item_failures
             .into_iter()
@@ -279,16 +283,16 @@ impl Rig {
             .collect()
     }
 
-    pub(crate) fn courier(context: &Context, bus_port: u16) -> Courier {
+    pub(crate) fn courier(engine: &Engine, bus_port: u16) -> Courier {
         let bus = Bus::new(&sdk_for_loopback(bus_port));
-        Courier::new(context.clone(), bus, Duration::from_secs(2)).unwrap()
+        Courier::new(engine.clone(), bus, Duration::from_secs(2)).unwrap()
     }
 
     /// Makes one attempt at each waiting notice, whether it is due or not.
     pub(crate) async fn deliver_notices(&self) {
-        let courier = Self::courier(&self.context, self.embedded.ports.queues);
+        let courier = Self::courier(&self.engine, self.embedded.ports.queues);
         let waiting = self.listed(List::NoticesWaiting).await;
-        let response = courier.deliver(batch(&waiting, 1)).await;
+        let response = courier::deliver(&courier, batch(&waiting, 1)).await;
         assert!(response.batch_item_failures.is_empty());
     }
 
@@ -297,7 +301,7 @@ impl Rig {
             .header("authorization", format!("Bearer {API_KEY}"))
             .body(())
             .unwrap();
-        reply(api::respond(&self.context, &request).await)
+        reply(api::respond(&self.engine, &request).await)
     }
 
     pub(crate) async fn json(&self, path: &str) -> Value {
@@ -310,7 +314,7 @@ impl Rig {
 
     pub(crate) async fn receipt(&self, endpoint: &str, id: &str) -> Receipt {
         let key = ReceiptKey::new(endpoint.into(), id.into());
-        let receipt = self.context.table.receipt(&key).await.unwrap();
+        let receipt = self.engine.table.receipt(&key).await.unwrap();
         receipt.expect("a receipt")
     }
 
@@ -320,8 +324,7 @@ impl Rig {
 
     /// Rebuilds without waiting for work in flight, so no worker may be running.
     pub(crate) async fn rebuild(&self, mode: Mode) -> Differences {
-        let quiet = ProgressBar::hidden();
-        rebuild(&self.context, None, mode, Duration::ZERO, &quiet)
+        rebuild(&self.engine, None, mode, Workers::Stopped, &Silent)
             .await
             .unwrap()
     }
@@ -339,9 +342,9 @@ impl Rig {
     }
 
     /// Runs the worker until it finishes, or until one of its calls hangs and so kills it.
-    pub(crate) async fn work_or_die(context: &Context, event: SqsEvent, died: &Notify) {
+    pub(crate) async fn work_or_die(engine: &Engine, event: SqsEvent, died: &Notify) {
         tokio::select! {
-            _ = Self::work(context, event) => {}
+            _ = Self::work(engine, event) => {}
             () = died.notified() => {}
         }
     }

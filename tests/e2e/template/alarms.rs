@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use hookbook_functions::{LogEvent, NoticeOutcome};
+use hookbook_engine::{LogEvent, NoticeOutcome};
+use hookbook_functions::logs::log_line;
 use hookbook_store::ReceiptState;
 use serde_json::{Value, json};
 
@@ -24,10 +25,9 @@ fn string(value: &Value) -> String {
 
 /// Builds a log event for each way in which a metric can be emitted.
 fn sample_log_events() -> Vec<LogEvent> {
-    let text = String::new;
     let delivery = |duplicate| LogEvent::Delivery {
-        endpoint: text(),
-        id: text(),
+        endpoint: "".into(),
+        id: "".into(),
         kind: None,
         duplicate,
         reply_ms: 1,
@@ -36,12 +36,12 @@ fn sample_log_events() -> Vec<LogEvent> {
         endpoint: None,
         status,
         error: "",
-        detail: text(),
+        detail: "".into(),
         reply_ms: 1,
     };
     let outcome = |state| LogEvent::Outcome {
-        endpoint: text(),
-        id: text(),
+        endpoint: "".into(),
+        id: "".into(),
         state,
         attempts: 1,
         reason: None,
@@ -49,8 +49,8 @@ fn sample_log_events() -> Vec<LogEvent> {
         waited_ms: 1,
     };
     let notice = |outcome| LogEvent::Notice {
-        destination: text(),
-        id: text(),
+        destination: "".into(),
+        id: "".into(),
         outcome,
         attempts: 1,
         status: None,
@@ -65,8 +65,8 @@ fn sample_log_events() -> Vec<LogEvent> {
         notice(NoticeOutcome::Delivered),
         notice(NoticeOutcome::Failed),
         LogEvent::NotEnqueued {
-            key: text(),
-            error: text(),
+            key: "".into(),
+            error: "".into(),
         },
         LogEvent::Sweep {
             rescued: 0,
@@ -77,7 +77,7 @@ fn sample_log_events() -> Vec<LogEvent> {
             unfinished_reconciliations: Vec::new(),
         },
         LogEvent::Reconciled {
-            endpoint: text(),
+            endpoint: "".into(),
             missing: 0,
             surplus: 0,
             drift: 0,
@@ -88,7 +88,7 @@ fn sample_log_events() -> Vec<LogEvent> {
 fn emitted_metrics() -> BTreeSet<Metric> {
     let mut emitted = BTreeSet::new();
     for event in sample_log_events() {
-        let line = event.log_line("${AWS::StackName}", jiff::Timestamp::now());
+        let line = log_line(&event, "${AWS::StackName}", jiff::Timestamp::now());
         let line: Value = serde_json::from_str(&line).unwrap();
         let directive = &line["_aws"]["CloudWatchMetrics"][0];
         for metric in array(&directive["Metrics"]) {

@@ -1,6 +1,7 @@
 //! The queues and their mappings give the functions the time and the retries that they count on.
 
-use hookbook_functions::{courier, worker};
+use hookbook_engine::deliver;
+use hookbook_functions::worker;
 
 use super::roles::rights;
 use super::{properties, texts};
@@ -21,7 +22,7 @@ fn the_queues_are_as_the_code_assumes_and_their_functions_may_drain_them() {
         Consumer {
             name: "Courier",
             queue_name: "NoticeQueue",
-            seconds_per_message: courier::ATTEMPT_TIMEOUT.as_secs().cast_signed(),
+            seconds_per_message: deliver::ATTEMPT_TIMEOUT.as_secs().cast_signed(),
         },
     ];
     for Consumer {

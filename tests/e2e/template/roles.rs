@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hookbook_functions::{Context, LogEvent, api, courier, receiver, scheduler, worker};
+use hookbook_engine::schedule::{self, Scope};
+use hookbook_engine::{Engine, LogEvent};
+use hookbook_functions::{api, courier, receiver, scheduler, worker};
 use hookbook_model::{Plan, Provider, World};
 use hookbook_store::{List, ReceiptState};
 use serde_json::{Value, json};
@@ -127,8 +129,8 @@ fn right_for(action: &str, request: &Value) -> String {
     }
 }
 
-/// Returns a context that panics at any DynamoDB call that the function's role does not allow.
-fn with_role(rig: &Rig, function: &'static str) -> Context {
+/// Returns an engine that panics at any DynamoDB call that the function's role does not allow.
+fn with_role(rig: &Rig, function: &'static str) -> Engine {
     let allowed = rights(function);
     let check = move |action: &str, request: &Value| {
         let right = right_for(action, request);
@@ -175,7 +177,7 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
 
     rig.advance(120);
     let as_scheduler = with_role(&rig, "Scheduler");
-    scheduler::sweep(&as_scheduler, rig.context.now(), rig.context.now())
+    schedule::sweep(&as_scheduler, Scope::Overdue)
         .await
         .unwrap();
 
@@ -186,11 +188,11 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
 
     let notices = rig.listed(List::NoticesWaiting).await;
     let courier = Rig::courier(&with_role(&rig, "Courier"), 0);
-    courier.deliver(batch(&notices, 1)).await;
+    courier::deliver(&courier, batch(&notices, 1)).await;
 
     // After two days, the scheduler has bodies to expire and a reconciliation to run.
     rig.advance(2 * 86_400);
-    scheduler::tick(&as_scheduler, Duration::from_secs(60))
+    schedule::tick(&as_scheduler, Duration::from_secs(60))
         .await
         .unwrap();
     assert!(!rig.receipt("stripe", "evt_large").await.has_body());

@@ -152,7 +152,7 @@ impl TryFrom<&ItemKey> for NoticeKey {
 }
 
 /// Names a record in one endpoint's books.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RecordKey {
     /// Whose books hold the record.
     pub endpoint: EndpointName,

@@ -1,6 +1,7 @@
 //! Lookups: empty items whose keys lead from a customer, a reference or an intent to records.
 
 use hookbook_books::{EndpointName, Lookup, LookupKey, ObjectKey};
+use serde::{Deserialize, Serialize};
 
 use super::item::{Item, text};
 use super::key::join;
@@ -9,6 +10,7 @@ use super::{ItemKey, Listing, RecordKey, Table};
 use crate::Result;
 
 /// A lookup in one endpoint's books.
+#[derive(Serialize, Deserialize)]
 pub struct StoredLookup {
     /// Whose books hold it.
     pub endpoint: EndpointName,

@@ -1,0 +1,37 @@
+//! `hookbook console`
+
+use anyhow::Result;
+use clap::Args;
+use hookbook_console::Site;
+
+use crate::cli::{Finding, Options};
+use crate::deployment::{Deployment, Needs};
+use crate::lab::LocalLab;
+use crate::output::print_line;
+
+/// Serve the web console on this machine
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookbook console --stack hookbook")]
+pub(crate) struct Console {
+    /// The port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 0)]
+    port: u16,
+}
+
+impl Console {
+    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+        let deployment = Deployment::open(options, Needs::Settings).await?;
+        let site = Site {
+            engine: deployment.engine.clone(),
+            deployment: deployment.place.to_string(),
+            lab: Box::new(LocalLab),
+        };
+        let console = hookbook_console::Console::bind(site, self.port).await?;
+        print_line(format!("Console: {}", console.url()))?;
+        tokio::select! {
+            stopped = console.run() => stopped?,
+            interrupted = tokio::signal::ctrl_c() => interrupted?,
+        }
+        Ok(Finding::Fine)
+    }
+}

@@ -1,0 +1,110 @@
+//! `hookbook rebuild`
+
+use anyhow::Result;
+use clap::Args;
+use hookbook_books::EndpointName;
+use hookbook_engine::rebuild::{Difference, Differences, Mode, rebuild};
+use serde_json::Value;
+
+use crate::cli::{Finding, Options};
+use crate::deployment::{Deployment, Needs};
+use crate::output::table;
+use crate::progress::Spinner;
+
+/// A longer value is cut off in the table. `--json` shows all of it.
+const BRIEF_CHARS: usize = 70;
+
+/// Work the books out again from the receipts, and show the difference
+#[derive(Args)]
+#[command(after_help = "While it runs, events are recorded and wait.
+
+Examples:
+  hookbook rebuild
+  hookbook rebuild --apply --endpoint stripe")]
+pub(crate) struct Rebuild {
+    /// Mend the books, and adopt changed settings
+    #[arg(long)]
+    apply: bool,
+    /// Only this endpoint
+    #[arg(long)]
+    endpoint: Option<EndpointName>,
+}
+
+impl Rebuild {
+    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+        let deployment = Deployment::open(options, Needs::Secrets).await?;
+        let mode = if self.apply {
+            Mode::Mend
+        } else {
+            Mode::Compare
+        };
+        if mode == Mode::Mend {
+            deployment.confirm("overwrite whatever differs in the books")?;
+        }
+        let found = rebuild(
+            &deployment.engine,
+            self.endpoint.as_ref(),
+            mode,
+            deployment.workers(),
+            &Spinner::start(),
+        )
+        .await?;
+        options.show(&found, || describe(&found, mode))?;
+        Ok(Finding::problem_if(
+            found.count > 0 && mode == Mode::Compare,
+        ))
+    }
+}
+
+fn describe(found: &Differences, mode: Mode) -> String {
+    let agreement = format!("The books agree with their {} receipts.", found.receipts);
+    let table = differences_table(found, &agreement);
+    let count = found.count;
+    match mode {
+        _ if count == 0 => table,
+        Mode::Compare => {
+            format!("{table}\nDifferences: {count}. `hookbook rebuild --apply` mends them.")
+        }
+        Mode::Mend => format!("{table}\nDifferences mended: {count}."),
+    }
+}
+
+pub(super) fn differences_table(found: &Differences, when_empty: &str) -> String {
+    let row = |difference: &Difference| {
+        [
+            difference.endpoint.to_string(),
+            difference.kind.clone(),
+            difference.id.clone(),
+            change(&difference.stored, &difference.rebuilt),
+        ]
+    };
+    let header = ["endpoint", "kind", "id", "stored → rebuilt"];
+    table(header, found.differences.iter().map(row), when_empty)
+}
+
+/// Says how two values differ. Of two objects, it names only the fields that do.
+fn change(stored: &Value, rebuilt: &Value) -> String {
+    let (Value::Object(_), Value::Object(fields)) = (stored, rebuilt) else {
+        return format!("{} → {}", brief(stored), brief(rebuilt));
+    };
+    let mut changes = Vec::new();
+    for (name, value) in fields {
+        if stored[name] != *value {
+            changes.push(format!("{name}: {}", change(&stored[name], value)));
+        }
+    }
+    changes.join("; ")
+}
+
+fn brief(value: &Value) -> String {
+    let text = match value {
+        Value::Null => "nothing".into(),
+        Value::Object(_) => "present".into(),
+        other => other.to_string(),
+    };
+    if text.chars().count() > BRIEF_CHARS {
+        format!("{text:.BRIEF_CHARS$}…")
+    } else {
+        text
+    }
+}

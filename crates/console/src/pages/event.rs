@@ -1,0 +1,84 @@
+//! One event, with its body.
+
+use anyhow::Context;
+use axum::extract::{Form, Query, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use hookbook_engine::events::{self, Event};
+use hookbook_store::ReceiptKey;
+use http::header::CONTENT_TYPE;
+use maud::{Markup, html};
+
+use super::Shared;
+use crate::Site;
+use crate::layout::{Page, Section, field_panel};
+use crate::links::{self, href, receipt_query};
+use crate::text::receipt_fields;
+
+/// The rest of a longer body is left to the raw view.
+const MAX_SHOWN_CHARS: usize = 100_000;
+
+pub(super) async fn page(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page {
+    let Event { receipt, body } = find(&site, &key).await?;
+    let content = html! {
+        (field_panel(receipt_fields(&receipt)))
+        div .actions {
+            @if events::can_retry(&receipt) { (retry_button(&key)) }
+            @if let Some(id) = &receipt.subscription {
+                span { "Subscription " (links::to_subscription(&key.endpoint, id)) }
+            }
+        }
+        @match body {
+            Some(body) => (body_section(&key, &body)),
+            None => {
+                div .heading { h2 { "Body" } }
+                p .panel .empty {
+                    "The body has been removed, by retention or erasure. "
+                    "Its ids and amounts are still in the books."
+                }
+            }
+        }
+    };
+    Ok(site.page(Some(Section::EVENTS), key.id.as_str(), content))
+}
+
+fn retry_button(key: &ReceiptKey) -> Markup {
+    html! {
+        form method="post" action="retry-event" {
+            @for (name, value) in receipt_query(key) {
+                @if !value.is_empty() { input type="hidden" name=(name) value=(value); }
+            }
+            button .primary { "Retry" }
+        }
+    }
+}
+
+fn body_section(key: &ReceiptKey, body: &[u8]) -> Markup {
+    let start: String = String::from_utf8_lossy(body)
+        .chars()
+        .take(MAX_SHOWN_CHARS)
+        .collect();
+    html! {
+        div .heading {
+            h2 { "Body" }
+            a href=(href("raw", &receipt_query(key))) { "The exact " (body.len()) " bytes" }
+        }
+        pre .panel tabindex="0" { (start) }
+    }
+}
+
+pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page<Response> {
+    let event = find(&site, &key).await?;
+    let body = event.body.context("the body has been removed")?;
+    Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response())
+}
+
+pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> Page<Redirect> {
+    events::requeue(&site.engine, &key).await?;
+    Ok(Redirect::to(&href("event", &receipt_query(&key))))
+}
+
+async fn find(site: &Site, key: &ReceiptKey) -> anyhow::Result<Event> {
+    events::find(&site.engine, key)
+        .await?
+        .context("no such event has arrived")
+}

@@ -1,0 +1,121 @@
+//! Health and revenue at a glance.
+
+use axum::extract::{Query, State};
+use hookbook_books::{Currency, Totals};
+use hookbook_engine::endpoints::Decimals;
+use hookbook_engine::health::{self, EndpointStatus, Status};
+use hookbook_engine::query::{self, Period, Revenue, Selection};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::Shared;
+use crate::chart;
+use crate::layout::{Page, Section, table};
+use crate::links::href;
+use crate::text::{minute_or_never, or_dash};
+
+#[derive(Deserialize)]
+pub(super) struct Choice {
+    currency: Option<Currency>,
+}
+
+pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> Page {
+    let status = health::status(&site.engine).await?;
+    let totals = query::daily_totals(&site.engine, &Selection::default()).await?;
+    let decimals = Decimals::of(&site.engine, None).await?;
+
+    let headings = [
+        "Name",
+        "Path",
+        "Format",
+        "Last delivery",
+        "Waiting",
+        "Failed",
+    ];
+    let rows = status.endpoints.iter().map(endpoint_row);
+    let content = html! {
+        (health(&status))
+        (revenue(&totals, choice.currency.as_ref(), &decimals))
+        h2 { "Endpoints" }
+        (table(&headings, rows, html! { "The settings have no endpoints." }))
+    };
+    Ok(site.section_page(Section::OVERVIEW, content))
+}
+
+fn health(status: &Status) -> Markup {
+    html! {
+        @if status.problems.is_empty() { p .banner .good { "No problems." } }
+        @for problem in &status.problems {
+            p .banner .bad { (problem.what) ". Next: " code { (problem.fix) } }
+        }
+        div .tiles {
+            a .panel .tile href="events?state=received" {
+                span { "Events waiting" } strong { (status.waiting) }
+            }
+            a .panel .tile .alarming[status.failed > 0] href="events?state=failed" {
+                span { "Events failed" } strong { (status.failed) }
+            }
+            a .panel .tile href="notices" {
+                span { "Notices waiting" } strong { (status.notices_waiting) }
+            }
+            a .panel .tile .alarming[status.notices_failed > 0] href="notices" {
+                span { "Notices failed" } strong { (status.notices_failed) }
+            }
+        }
+    }
+}
+
+/// Shows the currency that was chosen, or else the one with the most payments.
+fn revenue(totals: &Totals, choice: Option<&Currency>, decimals: &Decimals) -> Markup {
+    let sums = Revenue::from(totals).totals;
+    let chosen = sums.iter().find(|sum| Some(&sum.currency) == choice);
+    let shown = chosen.or_else(|| sums.iter().max_by_key(|sum| sum.figures.payments));
+    html! {
+        div .heading {
+            h2 { "Revenue" }
+            nav .tabs aria-label="Currency" {
+                @for Period { currency, .. } in &sums {
+                    @let is_shown = shown.is_some_and(|shown| shown.currency == *currency);
+                    @let link = href("./", &[("currency", currency.as_str())]);
+                    a href=(link) aria-current=[is_shown.then_some("true")] { (currency.as_str().to_uppercase()) }
+                }
+            }
+        }
+        @if let Some(sum) = shown {
+            section .panel {
+                (figures(sum, decimals))
+                (chart::net_by_day(totals, &sum.currency, decimals))
+            }
+        } @else {
+            p .panel .empty {
+                "No money has moved yet. Point a provider at an endpoint below, or run "
+                code { "hookbook dev --demo" } "."
+            }
+        }
+    }
+}
+
+fn figures(sum: &Period, decimals: &Decimals) -> Markup {
+    let amount = |name: &str, minor_units| html! { div { dt { (name) } dd { (decimals.format(minor_units, &sum.currency)) } } };
+    html! {
+        dl .figures {
+            (amount("Net, all time", sum.net))
+            (amount("Gross", sum.figures.gross))
+            (amount("Tax in gross", sum.figures.tax))
+            (amount("Refunded", sum.figures.refunded))
+            (amount("Disputed", sum.figures.disputed))
+            div { dt { "Payments" } dd { (sum.figures.payments) } }
+        }
+    }
+}
+
+fn endpoint_row(endpoint: &EndpointStatus) -> Markup {
+    html! {
+        td { a href=(href("events", &[("endpoint", endpoint.name.as_str())])) { (endpoint.name) } }
+        td .id { (or_dash(endpoint.path.as_ref())) }
+        td { (endpoint.format) }
+        td .time { (minute_or_never(endpoint.last_delivery)) }
+        td { (endpoint.waiting) @if endpoint.paused { " (paused for a rebuild)" } }
+        td { (endpoint.failed) }
+    }
+}

@@ -1,0 +1,162 @@
+//! Puts the engine's answers into words. The commands use these too, so that both say the same.
+
+use std::fmt::Display;
+
+use hookbook_books::Item;
+use hookbook_engine::query::Subscription;
+use hookbook_engine::reconcile::{Mode, Reconciliation};
+use hookbook_store::Receipt;
+use jiff::Timestamp;
+
+/// Stands where there is no value.
+pub const DASH: &str = "-";
+
+/// Writes a value, or a dash if there is none.
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| DASH.into(), |value| value.to_string())
+}
+
+/// Writes Unix seconds as a time in UTC, or a dash if there are none.
+pub fn time(seconds: impl Into<Option<i64>>) -> String {
+    or_dash(timestamp(seconds.into()).map(|at| at.strftime("%F %T")))
+}
+
+/// Writes the last time that something happened, which is kept to the minute.
+pub fn minute_or_never(seconds: Option<i64>) -> String {
+    match timestamp(seconds) {
+        Some(at) => at.strftime("%F %R").to_string(),
+        None => "never".into(),
+    }
+}
+
+fn timestamp(seconds: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_second(seconds?).ok()
+}
+
+/// One line of a description.
+pub struct Field {
+    /// What the value is.
+    pub name: String,
+    /// The value, in words.
+    pub value: String,
+}
+
+impl Field {
+    /// Puts a name to a value.
+    pub fn new(name: &str, value: impl Display) -> Self {
+        Self {
+            name: name.into(),
+            value: value.to_string(),
+        }
+    }
+
+    fn if_any(name: &str, value: Option<impl Display>) -> Option<Self> {
+        Some(Self::new(name, value?))
+    }
+}
+
+/// Describes a subscription by those of its fields that have a value.
+pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
+    let view = &subscription.view;
+    let ambiguity = "events of one instant disagree; a provider key lets Hookbook settle it";
+    let mut fields = vec![
+        Field::new("id", &view.id),
+        Field::new("endpoint", &subscription.endpoint),
+        Field::new("status", view.status),
+        Field::new("entitled", if view.entitled { "yes" } else { "no" }),
+    ];
+    let optional = [
+        Field::if_any("ambiguous", view.ambiguous.then_some(ambiguity)),
+        Field::if_any("customer", view.customer.as_ref()),
+        Field::if_any("reference", view.reference.as_ref()),
+        Field::if_any("plan", plan(&view.items)),
+        Field::if_any("paid through", view.paid_through.map(time)),
+        Field::if_any("period ends", view.current_period_end.map(time)),
+        Field::if_any("trial ends", view.trial_end.map(time)),
+        Field::if_any("cancels at", view.cancel_at.map(time)),
+    ];
+    fields.extend(optional.into_iter().flatten());
+    fields
+}
+
+fn plan(items: &[Item]) -> Option<String> {
+    if items.is_empty() {
+        return None;
+    }
+    let describe = |item: &Item| {
+        let price = item
+            .lookup_key
+            .clone()
+            .unwrap_or_else(|| or_dash(item.price.as_ref()));
+        format!("{} × {price}", item.quantity.unwrap_or(1))
+    };
+    Some(items.iter().map(describe).collect::<Vec<_>>().join(", "))
+}
+
+/// Describes a receipt, with the headers that it keeps.
+pub fn receipt_fields(receipt: &Receipt) -> Vec<Field> {
+    let arrived = time(receipt.received.as_second());
+    let mut fields = vec![
+        Field::new("id", &receipt.key.id),
+        Field::new("endpoint", &receipt.key.endpoint),
+        Field::new("type", or_dash(receipt.kind.as_ref())),
+        Field::new("created", time(receipt.created.map(Timestamp::as_second))),
+        Field::new("arrived", format!("{arrived} ({})", receipt.origin)),
+        Field::new("state", receipt.state),
+        Field::new("attempts", receipt.attempts),
+        Field::new("reason", or_dash(receipt.reason.as_ref())),
+        Field::new("secret", or_dash(receipt.secret.as_ref())),
+    ];
+    for (name, value) in &receipt.headers {
+        fields.push(Field::new(name, value));
+    }
+    fields
+}
+
+/// One thing that a reconciliation found.
+pub struct Discrepancy {
+    /// Its kind, in a word or two.
+    pub finding: &'static str,
+    /// The id of the event, payment or refund.
+    pub id: String,
+    /// What was done about it, or what to do.
+    pub detail: String,
+}
+
+/// Lists what a reconciliation in this mode found.
+pub fn discrepancies(report: &Reconciliation, mode: Mode) -> Vec<Discrepancy> {
+    let recorded = match mode {
+        Mode::Record => "now recorded",
+        Mode::DryRun => "not recorded, since this is a dry run",
+    };
+    let unknown = "delivered, but unknown to the provider; if it is forged, void it";
+
+    let mut all = Vec::new();
+    let mut add = |finding, id: &str, detail: &str| {
+        all.push(Discrepancy {
+            finding,
+            id: id.into(),
+            detail: detail.into(),
+        })
+    };
+    for id in &report.missing {
+        add("missing", id.as_str(), recorded);
+    }
+    for id in &report.in_flight {
+        add("in flight", id.as_str(), recorded);
+    }
+    for id in &report.surplus {
+        add("surplus", id.as_str(), unknown);
+    }
+    for drift in &report.drift {
+        let books = drift
+            .books
+            .map_or("nothing".into(), |amount| amount.to_string());
+        let detail = format!(
+            "{} in {}: the provider has {}, the books {books}",
+            drift.kind, drift.currency, drift.provider
+        );
+        add("differs", drift.id.as_str(), &detail);
+    }
+    all
+}

@@ -1,0 +1,96 @@
+//! What every use case is given.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookbook_store::{ItemKey, Queues, Table};
+use jiff::Timestamp;
+
+use crate::{LogEvent, Settings, SettingsCache, SettingsError, Telemetry};
+
+/// Tells the time. Tests give the engine a clock that they can move.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// One deployment's table, queues and settings. A clone shares them.
+#[derive(Clone)]
+pub struct Engine {
+    /// Holds the receipts, the books and the notices.
+    pub table: Table,
+    /// Wake the worker and the courier.
+    pub queues: Queues,
+    /// Holds the last good copy of the settings.
+    pub settings_cache: Arc<SettingsCache>,
+    /// The source of every time that is stored or compared.
+    pub clock: Clock,
+    /// Hears what happens to events and notices.
+    pub telemetry: Telemetry,
+}
+
+/// How long to wait for a queue to take a message.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience(pub(crate) Duration);
+
+impl Patience {
+    pub(crate) const FUNCTION: Self = Self(Duration::from_secs(1));
+    /// An operator can be far from AWS.
+    pub(crate) const OPERATOR: Self = Self(Duration::from_secs(5));
+}
+
+impl Engine {
+    /// Makes an engine that runs on the system's clock. It calls nothing yet.
+    pub fn new(
+        table: Table,
+        queues: Queues,
+        settings: SettingsCache,
+        telemetry: Telemetry,
+    ) -> Self {
+        Self {
+            table,
+            queues,
+            settings_cache: Arc::new(settings),
+            clock: Arc::new(Timestamp::now),
+            telemetry,
+        }
+    }
+
+    /// Reads the clock.
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// Reports what has happened.
+    pub fn log(&self, event: LogEvent) {
+        (self.telemetry)(&event);
+    }
+
+    /// Returns the settings in force. If they cannot be renewed, the last good copy stays in force.
+    pub async fn settings(&self) -> Result<Arc<Settings>, SettingsError> {
+        self.settings_cache.current(&self.clock).await
+    }
+
+    /// Renews the settings if they are about to expire. Call it at a moment when nobody waits.
+    pub async fn renew_settings_early(&self) {
+        self.settings_cache.renew_early(&self.clock).await;
+    }
+
+    /// Tells a queue that an item waits.
+    pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, patience: Patience) {
+        self.enqueue_after(Duration::ZERO, key.into(), patience)
+            .await;
+    }
+
+    /// Tells a queue that an item will be due after `delay`. A failure is only logged, since the
+    /// sweeper will find the item.
+    pub(crate) async fn enqueue_after(&self, delay: Duration, key: ItemKey, patience: Patience) {
+        let sending = self.queues.enqueue(&key, delay);
+        let error = match tokio::time::timeout(patience.0, sending).await {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error,
+            Err(_) => hookbook_store::StoreError::Call("SQS did not answer in time".into()),
+        };
+        self.log(LogEvent::NotEnqueued {
+            key: key.to_string(),
+            error: error.to_string(),
+        });
+    }
+}

@@ -1,0 +1,116 @@
+//! Why an operator's use case could not be done.
+
+use hookbook_books::{CustomerId, EndpointName, EventId, ObjectId};
+use hookbook_config::UnknownName;
+use hookbook_providers::{ProviderError, UnknownFormat, Unreadable};
+use hookbook_store::StoreError;
+use hookbook_verify::Unusable;
+
+use crate::apply::ApplyError;
+use crate::endpoints::NoAccount;
+use crate::query::QueryError;
+use crate::{ReadError, SettingsError};
+
+/// The result of a use case.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a use case could not be done. Each message is whole, and is written for an operator.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Our own table or queues failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The settings could not be loaded.
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    /// The books could not be changed.
+    #[error(transparent)]
+    Apply(#[from] ApplyError),
+    /// A receipt could not be read into facts.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// A stored body is neither JSON nor a form.
+    #[error(transparent)]
+    Body(#[from] Unusable),
+    /// A question to the books has no answer.
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    /// The settings have no endpoint or destination of this name.
+    #[error(transparent)]
+    NotConfigured(#[from] UnknownName),
+    /// Neither the settings nor the books have an endpoint of this name.
+    #[error("there is no endpoint {name:?}; there are {known}")]
+    UnknownEndpoint {
+        /// The name that was asked for.
+        name: EndpointName,
+        /// The names that there are.
+        known: String,
+    },
+    /// The books are kept in a format that this release cannot read.
+    #[error(transparent)]
+    UnknownFormat(#[from] UnknownFormat),
+    /// The provider cannot be asked.
+    #[error(transparent)]
+    NoAccount(#[from] NoAccount),
+    /// Listing with this key would pour test money into live books, or the other way round.
+    #[error("the provider key is for the other mode, live or test, than this endpoint's events")]
+    KeyOfOtherMode,
+    /// The provider failed or refused.
+    #[error(transparent)]
+    Provider(#[from] ProviderError),
+    /// A reconciliation did not reach its end.
+    #[error("it stopped early, having found {missing} missing events: {cause}")]
+    ReconciliationStopped {
+        /// How many missing events it had found by then.
+        missing: usize,
+        /// What stopped it.
+        cause: Box<Error>,
+    },
+    /// A backfill did not reach its end. Its place is saved.
+    #[error("the backfill has stopped; run it again to go on from here: {0}")]
+    BackfillStopped(ProviderError),
+    /// The endpoint only records events.
+    #[error("this endpoint keeps no books")]
+    KeepsNoBooks,
+    /// A customer's id or reference cannot be kept.
+    #[error("{customer:.40}: {fault}")]
+    BadLink {
+        /// Whose link it is.
+        customer: CustomerId,
+        /// What is wrong with it.
+        fault: Unreadable,
+    },
+    /// The endpoint has no receipt with this id.
+    #[error("no event {id:?} has arrived at {endpoint}")]
+    NoSuchEvent {
+        /// Where it was looked for.
+        endpoint: EndpointName,
+        /// The id that was asked for.
+        id: EventId,
+    },
+    /// Several receipts have this id, and none of them is plainly meant.
+    #[error("name one of its receipts with --variant; `hookbook events list` shows them")]
+    VariantNeeded,
+    /// Someone else wrote the receipt between our read and our write.
+    #[error("the receipt changed meanwhile; look at it again")]
+    ReceiptChanged,
+    /// The notice has been delivered, or never was.
+    #[error("no such notice waits or has failed")]
+    NoSuchNotice,
+    /// Someone else holds the pause.
+    #[error("another rebuild is running")]
+    RebuildRunning,
+    /// Workers may be writing again, so the rebuild must not.
+    #[error("the pause could not be renewed, so the work was stopped; run it again")]
+    PauseLost,
+    /// A record was written in spite of the pause.
+    #[error("{0} changed during the rebuild; run it again")]
+    RecordChanged(ObjectId),
+    /// The temporary file of a rebuild or an export failed.
+    #[cfg(feature = "sqlite")]
+    #[error(transparent)]
+    Scratch(#[from] rusqlite::Error),
+    /// An export could not be written to where it goes.
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}

@@ -1,0 +1,113 @@
+//! Shows the events behind a subscription, and why each won or lost.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::{ObjectKey, Record, RecordKind, Rules, Verdict};
+use hookbook_store::{IndexEntry, Receipt, ReceiptState, RecordKey, Table};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::query::{EventSummary, Subscription};
+use crate::read::reading_of;
+use crate::{Engine, READS_AT_ONCE, Result, endpoints};
+
+/// A subscription with its events.
+#[derive(Serialize)]
+pub struct Explanation {
+    /// The subscription as it is now.
+    pub subscription: Subscription,
+    /// The newest events, in order of creation.
+    pub events: Vec<Explained>,
+    /// How many older events are left out.
+    pub omitted: usize,
+}
+
+/// One event, and how it fared against the others.
+#[derive(Serialize)]
+pub struct Explained {
+    /// The event's receipt.
+    #[serde(flatten)]
+    pub event: EventSummary,
+    /// Its place in the order of arrival, from 1.
+    pub arrival: usize,
+    /// Whether it decides the subscription's state, and why.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+/// Judges the newest `limit` events about a subscription.
+pub async fn explain(
+    engine: &Engine,
+    subscription: Subscription,
+    limit: usize,
+) -> Result<Explanation> {
+    let table = &engine.table;
+    let endpoint = &subscription.endpoint;
+    let id = &subscription.view.id;
+    let key = RecordKey::new(
+        endpoint,
+        ObjectKey::new(RecordKind::Subscription, id.as_str()),
+    );
+    let rules = endpoints::select(engine, Some(endpoint)).await?[endpoint].clone();
+    let record = table.record(&key).await?.record;
+
+    let mut timeline = table.timeline(endpoint, id).await?;
+    let mut arrivals: Vec<_> = timeline.iter().map(|entry| entry.received).collect();
+    arrivals.sort_unstable();
+    let omitted = timeline.len().saturating_sub(limit);
+    let newest = timeline.split_off(omitted);
+
+    let judge = Judge {
+        table,
+        rules,
+        record,
+        arrivals,
+    };
+    let judging = stream::iter(newest).map(|entry| judge.explain(entry));
+    let events: Vec<_> = judging.buffered(READS_AT_ONCE).try_collect().await?;
+    Ok(Explanation {
+        subscription,
+        events: events.into_iter().flatten().collect(),
+        omitted,
+    })
+}
+
+/// What each event of one subscription is held against.
+struct Judge<'a> {
+    table: &'a Table,
+    rules: Rules,
+    record: Record,
+    /// When each of its events arrived, in order.
+    arrivals: Vec<Timestamp>,
+}
+
+impl Judge<'_> {
+    async fn explain(&self, entry: IndexEntry) -> Result<Option<Explained>> {
+        let Some(receipt) = self.table.receipt(&entry.receipt_key()?).await? else {
+            return Ok(None);
+        };
+        let arrived_before = self.arrivals.partition_point(|&at| at < entry.received);
+        Ok(Some(Explained {
+            event: EventSummary::from(&receipt),
+            arrival: arrived_before + 1,
+            verdict: self.verdict_on(&receipt).await?,
+        }))
+    }
+
+    async fn verdict_on(&self, receipt: &Receipt) -> Result<Verdict> {
+        let facts = match receipt.state {
+            ReceiptState::Void | ReceiptState::Failed => Vec::new(),
+            ReceiptState::Received | ReceiptState::Processed => {
+                reading_of(self.table, receipt, &self.rules)
+                    .await?
+                    .facts(&self.rules)
+            }
+        };
+        let fact = facts.iter().find(|fact| fact.key() == *self.record.key());
+        if let Some(verdict) = fact.and_then(|fact| self.record.verdict_on(fact)) {
+            return Ok(verdict);
+        }
+        // If nothing is wrong with the event, then the rules have left it out.
+        let why = receipt.reason.as_deref().unwrap_or("of the other mode");
+        Ok(Verdict::no_claim(why.into()))
+    }
+}

@@ -1,0 +1,149 @@
+//! Lists receipts, the latest arrival first.
+
+use std::ops::RangeInclusive;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::EndpointName;
+use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptState, StoreError};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::endpoints::{self, Endpoints};
+use crate::query::EventSummary;
+use crate::{Engine, READS_AT_ONCE, Result};
+
+/// Waiting receipts are listed by due time. To show them by arrival they are all read, up to this
+/// many.
+const MAX_WAITING: usize = 10_000;
+
+/// Says which events are listed. By default, all are.
+#[derive(Default)]
+pub struct Filter {
+    /// The state that they are in.
+    pub state: Option<ReceiptState>,
+    /// The endpoint that they arrived at.
+    pub endpoint: Option<EndpointName>,
+    /// Their type.
+    pub kind: Option<String>,
+    /// The earliest time of arrival.
+    pub since: Option<Timestamp>,
+    /// The latest time of arrival.
+    pub until: Option<Timestamp>,
+}
+
+impl Filter {
+    fn arrivals(&self) -> RangeInclusive<Timestamp> {
+        self.since.unwrap_or(Timestamp::UNIX_EPOCH)..=self.until.unwrap_or(Timestamp::MAX)
+    }
+
+    fn wants_state(&self, state: ReceiptState) -> bool {
+        self.state.is_none_or(|wanted| wanted == state)
+    }
+
+    fn wants_kind_of(&self, entry: &IndexEntry) -> bool {
+        self.kind.is_none() || self.kind == entry.kind
+    }
+}
+
+/// Part of a list of events.
+pub struct Page {
+    /// The events, the latest arrival first.
+    pub events: Vec<EventSummary>,
+    /// The `until` of the next page, if there is one.
+    pub next: Option<Timestamp>,
+}
+
+/// Returns the latest `limit` events that match. A page can be longer than that, since it never
+/// ends within a batch that arrived at one instant.
+pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Page> {
+    let endpoints = endpoints::select(engine, filter.endpoint.as_ref()).await?;
+    let mut entries = matching_waiting(engine, filter, &endpoints).await?;
+    entries.extend(matching_settled(engine, filter, &endpoints, limit).await?);
+    entries.sort_by_cached_key(|entry| (std::cmp::Reverse(entry.received), entry.key.to_string()));
+    // A receipt that was settled between the two reads is in both.
+    entries.dedup_by(|a, b| a.key == b.key);
+
+    let mut next = None;
+    if entries.len() > limit {
+        let oldest_shown = entries[limit.saturating_sub(1)].received;
+        entries.retain(|entry| entry.received >= oldest_shown);
+        next = Some(oldest_shown - SignedDuration::from_micros(1));
+    }
+
+    let reads = stream::iter(entries)
+        .map(|entry| async move { engine.table.receipt_summary(&entry.receipt_key()?).await });
+    let receipts: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
+    // The index lags, so a receipt may have moved on to another state.
+    let current = receipts
+        .iter()
+        .flatten()
+        .filter(|receipt| filter.wants_state(receipt.state));
+    Ok(Page {
+        events: current.map(EventSummary::from).collect(),
+        next,
+    })
+}
+
+/// Returns the receipts that wait for a worker, the earliest due first.
+pub async fn waiting(engine: &Engine) -> Result<Vec<IndexEntry>, StoreError> {
+    let entries = engine
+        .table
+        .list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    entries.take(MAX_WAITING).try_collect().await
+}
+
+async fn matching_waiting(
+    engine: &Engine,
+    filter: &Filter,
+    endpoints: &Endpoints,
+) -> Result<Vec<IndexEntry>> {
+    if !filter.wants_state(ReceiptState::Received) {
+        return Ok(Vec::new());
+    }
+    let mut entries = waiting(engine).await?;
+    entries.retain(|entry| {
+        entry
+            .endpoint()
+            .is_some_and(|name| endpoints.contains_key(&name))
+    });
+    entries
+        .retain(|entry| filter.wants_kind_of(entry) && filter.arrivals().contains(&entry.received));
+    Ok(entries)
+}
+
+/// Reads a page of settled receipts, and one more to show whether there is a next page.
+async fn matching_settled(
+    engine: &Engine,
+    filter: &Filter,
+    endpoints: &Endpoints,
+    limit: usize,
+) -> Result<Vec<IndexEntry>> {
+    let mut lists = Vec::new();
+    for state in ReceiptState::SETTLED {
+        if filter.wants_state(state) {
+            lists.extend(
+                endpoints
+                    .keys()
+                    .map(|name| List::Settled(state, name.clone())),
+            );
+        }
+    }
+
+    let mut listing = engine
+        .table
+        .list(&lists, filter.arrivals(), Order::NewestFirst);
+    let mut entries: Vec<IndexEntry> = Vec::new();
+    while let Some(entry) = listing.try_next().await? {
+        if !filter.wants_kind_of(&entry) {
+            continue;
+        }
+        let continues_batch = entries
+            .last()
+            .is_some_and(|last| last.received == entry.received);
+        let is_past_page = entries.len() >= limit && !continues_batch;
+        entries.push(entry);
+        if is_past_page {
+            break;
+        }
+    }
+    Ok(entries)
+}

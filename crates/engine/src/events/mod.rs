@@ -1,0 +1,67 @@
+//! Lets an operator find events, see why they came out as they did, and try them again.
+
+mod explain;
+mod list;
+mod retry;
+
+use hookbook_books::{LookupKey, ObjectKey, RecordKind};
+use hookbook_store::{Receipt, ReceiptKey};
+
+pub use explain::{Explained, Explanation, explain};
+
+pub use list::{Filter, Page, list, waiting};
+pub use retry::{can_retry, requeue, retry_failed, retry_with_id};
+
+use crate::query::{self, EventSummary, Subscription};
+use crate::{Engine, Result, endpoints};
+
+/// One event, whole.
+pub struct Event {
+    /// What became of it.
+    pub receipt: Receipt,
+    /// Its exact bytes, unless retention or an erasure has removed them.
+    pub body: Option<Vec<u8>>,
+}
+
+/// Reads an event, if it has arrived.
+pub async fn find(engine: &Engine, key: &ReceiptKey) -> Result<Option<Event>> {
+    let Some(receipt) = engine.table.receipt(key).await? else {
+        return Ok(None);
+    };
+    let body = engine.table.body(&receipt).await?;
+    Ok(Some(Event { receipt, body }))
+}
+
+/// Everything that has one id.
+pub struct Found {
+    /// The subscriptions that have the id, or whose customer or user has it.
+    pub subscriptions: Vec<Subscription>,
+    /// The events that have the id.
+    pub events: Vec<EventSummary>,
+}
+
+/// Looks for an id of unknown kind in every endpoint's books.
+pub async fn search(engine: &Engine, id: &str) -> Result<Found> {
+    let table = &engine.table;
+    let mut events = Vec::new();
+    for endpoint in endpoints::select(engine, None).await?.keys() {
+        let receipts = table.receipts_with_id(endpoint, &id.into()).await?;
+        events.extend(receipts.iter().map(EventSummary::from));
+    }
+
+    let records = table
+        .records_of(&ObjectKey::new(RecordKind::Subscription, id))
+        .await?;
+    let mut subscriptions: Vec<_> = records.iter().filter_map(Subscription::of).collect();
+    for owner in [
+        LookupKey::Customer(id.into()),
+        LookupKey::Reference(id.into()),
+    ] {
+        let owned = query::subscriptions_by(engine, &owner, None).await?;
+        subscriptions.extend(owned.subscriptions);
+    }
+    Ok(Found {
+        subscriptions,
+        events,
+    })
+}

@@ -1,0 +1,104 @@
+//! Gives failed and void events another run of attempts.
+
+use futures::TryStreamExt;
+use hookbook_books::EndpointName;
+use hookbook_store::{
+    ALL_TIME, ItemKey, List, Order, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState,
+};
+
+use crate::apply::{Applier, ApplyError};
+use crate::engine::Patience;
+use crate::query::EventSummary;
+use crate::{Engine, Error, Result, endpoints};
+
+/// Tells whether trying the event again could change anything. A processed receipt that has a reason
+/// still lacks a fetch.
+pub fn can_retry(receipt: &Receipt) -> bool {
+    receipt.state != ReceiptState::Processed || receipt.reason.is_some()
+}
+
+/// Hands an event back to the workers, if trying it again could change anything.
+pub async fn requeue(engine: &Engine, key: &ReceiptKey) -> Result<()> {
+    if reopen(engine, key).await? {
+        engine.enqueue(key, Patience::OPERATOR).await;
+    }
+    Ok(())
+}
+
+/// Applies again the receipts with this id, or the one variant that the key names, and returns what
+/// became of them. Among several, a void one is a forgery, and comes back only if it is named.
+pub async fn retry_with_id(engine: &Engine, key: &ReceiptKey) -> Result<Vec<EventSummary>> {
+    endpoints::ensure_exists(engine, &key.endpoint).await?;
+    let mut receipts = engine
+        .table
+        .receipts_with_id(&key.endpoint, &key.id)
+        .await?;
+    if receipts.is_empty() {
+        return Err(Error::NoSuchEvent {
+            endpoint: key.endpoint.clone(),
+            id: key.id.clone(),
+        });
+    }
+
+    if key.variant.is_some() {
+        // Stored keys are compared, since there the variant `-` names the first receipt.
+        receipts.retain(|receipt| ItemKey::from(&receipt.key) == ItemKey::from(key));
+    } else if receipts.len() > 1 {
+        receipts.retain(|receipt| receipt.state != ReceiptState::Void);
+    }
+    if receipts.is_empty() {
+        return Err(Error::VariantNeeded);
+    }
+    let keys: Vec<_> = receipts.into_iter().map(|receipt| receipt.key).collect();
+    retry_now(engine, &keys).await
+}
+
+/// Applies again every failed event, or those of one endpoint, and returns what became of them.
+pub async fn retry_failed(
+    engine: &Engine,
+    only: Option<&EndpointName>,
+) -> Result<Vec<EventSummary>> {
+    let names = endpoints::select(engine, only).await?.into_keys();
+    let lists: Vec<_> = names
+        .map(|name| List::Settled(ReceiptState::Failed, name))
+        .collect();
+    let mut failed = engine.table.list(&lists, ALL_TIME, Order::OldestFirst);
+    let mut keys = Vec::new();
+    while let Some(entry) = failed.try_next().await? {
+        keys.push(entry.receipt_key()?);
+    }
+    retry_now(engine, &keys).await
+}
+
+/// Applies the receipts in this process, so that their outcome can be shown.
+async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSummary>> {
+    let applier = Applier::new(engine).await?;
+    let mut outcomes = Vec::new();
+    for key in keys {
+        if reopen(engine, key).await? {
+            match applier.apply(key).await {
+                Ok(_) | Err(ApplyError::Paused) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        if let Some(receipt) = engine.table.receipt_summary(key).await? {
+            outcomes.push(EventSummary::from(&receipt));
+        }
+    }
+    Ok(outcomes)
+}
+
+/// Makes a receipt wait again, with all its attempts. Returns false if there is nothing to retry.
+async fn reopen(engine: &Engine, key: &ReceiptKey) -> Result<bool> {
+    let Some(mut receipt) = engine.table.receipt(key).await?.filter(can_retry) else {
+        return Ok(false);
+    };
+    receipt.state = ReceiptState::Received;
+    receipt.attempts = 0;
+    receipt.reason = None;
+    receipt.due = engine.now() + QUEUE_GRACE;
+    if !engine.table.update_receipt(&mut receipt, &[]).await? {
+        return Err(Error::ReceiptChanged);
+    }
+    Ok(true)
+}

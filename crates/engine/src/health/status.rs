@@ -1,0 +1,228 @@
+//! What waits, what has failed, and what to do about it.
+
+use futures::{StreamExt, TryStreamExt};
+use hookbook_books::{EndpointName, FormatName, Rules};
+use hookbook_config::Endpoint;
+use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState};
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use crate::reconcile::Reconciliation;
+use crate::{Engine, Result, endpoints, events};
+
+/// Counting stops here.
+const MAX_COUNTED: usize = 10_000;
+/// This is the backlog alarm's threshold too.
+const OVERDUE_SECONDS: i64 = 600;
+/// An endpoint's last delivery is known only to this.
+const DELIVERY_PRECISION: SignedDuration = SignedDuration::from_mins(1);
+
+/// The state of a whole deployment.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// How many events wait for a worker.
+    pub waiting: usize,
+    /// The age of the oldest of them.
+    pub oldest_waiting_seconds: i64,
+    /// How many events have failed.
+    pub failed: usize,
+    /// How many notices the app has yet to take.
+    pub notices_waiting: usize,
+    /// How many notices have been given up.
+    pub notices_failed: usize,
+    /// Each endpoint that has settings or books.
+    pub endpoints: Vec<EndpointStatus>,
+    /// What needs an operator.
+    pub problems: Vec<Problem>,
+}
+
+/// The state of one endpoint.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointStatus {
+    /// The endpoint's name.
+    pub name: EndpointName,
+    /// Its path, unless it has left the settings.
+    pub path: Option<String>,
+    /// The format that its books are kept in.
+    pub format: FormatName,
+    /// When it last took a delivery, in Unix seconds that are good to the minute.
+    pub last_delivery: Option<i64>,
+    /// How many of its events wait.
+    pub waiting: usize,
+    /// How many of its events have failed.
+    pub failed: usize,
+    /// Whether a rebuild is keeping the workers off its books.
+    pub paused: bool,
+    /// Its last reconciliation.
+    pub reconciliation: Option<Reconciliation>,
+}
+
+/// Something that needs an operator.
+#[derive(Serialize)]
+pub struct Problem {
+    /// What is wrong.
+    pub what: String,
+    /// The command to run next.
+    pub fix: String,
+}
+
+/// Looks at every endpoint, and at the notices.
+pub async fn status(engine: &Engine) -> Result<Status> {
+    let mut survey = Survey {
+        engine,
+        now: engine.now(),
+        control: engine.table.control().await?,
+        waiting: events::waiting(engine).await?,
+        problems: Vec::new(),
+    };
+    let settings = engine.settings().await?;
+    let mut endpoints = Vec::new();
+    for (name, rules) in endpoints::select(engine, None).await? {
+        let configured = settings.config.endpoints.get(&name);
+        let endpoint = survey.endpoint_status(name, &rules, configured).await?;
+        survey.check_endpoint(&endpoint, &rules, configured);
+        endpoints.push(endpoint);
+    }
+
+    let ages = survey
+        .waiting
+        .iter()
+        .map(|entry| survey.now.duration_since(entry.received).as_secs());
+    let oldest_waiting_seconds = ages.max().unwrap_or(0);
+    if oldest_waiting_seconds > OVERDUE_SECONDS {
+        let minutes = oldest_waiting_seconds / 60;
+        survey.report(
+            format!("an event has waited for {minutes} minutes"),
+            "hookbook events list --state received",
+        );
+    }
+
+    let notices_waiting = count(engine, List::NoticesWaiting).await?;
+    let notices_failed = count(engine, List::NoticesFailed).await?;
+    if notices_failed > 0 {
+        survey.report(
+            format!("notices have failed: {notices_failed}"),
+            "hookbook notices list",
+        );
+    }
+
+    Ok(Status {
+        waiting: survey.waiting.len(),
+        oldest_waiting_seconds,
+        failed: endpoints.iter().map(|endpoint| endpoint.failed).sum(),
+        notices_waiting,
+        notices_failed,
+        endpoints,
+        problems: survey.problems,
+    })
+}
+
+/// What is read once for all the endpoints, and the problems found so far.
+struct Survey<'a> {
+    engine: &'a Engine,
+    now: Timestamp,
+    control: Control,
+    waiting: Vec<IndexEntry>,
+    problems: Vec<Problem>,
+}
+
+impl Survey<'_> {
+    async fn endpoint_status(
+        &self,
+        name: EndpointName,
+        rules: &Rules,
+        configured: Option<&Endpoint>,
+    ) -> Result<EndpointStatus> {
+        let waiting = self
+            .waiting
+            .iter()
+            .filter(|entry| entry.endpoint().as_ref() == Some(&name))
+            .count();
+        let failed = List::Settled(ReceiptState::Failed, name.clone());
+        Ok(EndpointStatus {
+            path: configured.map(|endpoint| endpoint.path.clone()),
+            format: rules.format.clone(),
+            last_delivery: self.control.last_delivery(&name).map(Timestamp::as_second),
+            waiting,
+            failed: count(self.engine, failed).await?,
+            paused: self.control.is_paused(&name, self.now),
+            reconciliation: self
+                .engine
+                .table
+                .job(Job::LastReconciliation, &name)
+                .await?,
+            name,
+        })
+    }
+
+    /// Reports the problems of an endpoint whose books are kept by `rules`.
+    fn check_endpoint(
+        &mut self,
+        status: &EndpointStatus,
+        rules: &Rules,
+        configured: Option<&Endpoint>,
+    ) {
+        let name = &status.name;
+        let rebuild = "hookbook rebuild --apply";
+        let reconcile = &format!("hookbook reconcile {name}");
+
+        if status.failed > 0 {
+            self.report(
+                format!("events have failed at {name}: {}", status.failed),
+                "hookbook events list --state failed",
+            );
+        }
+        if !status.paused && self.control.pauses.contains_key(name) {
+            self.report(format!("a rebuild of {name} did not finish"), rebuild);
+        }
+        if configured.is_some_and(|endpoint| endpoint.rules != *rules) {
+            self.report(
+                format!("the books of {name} are still kept by its earlier settings"),
+                rebuild,
+            );
+        }
+        if configured.is_some_and(|endpoint| is_silent(endpoint, &self.control, self.now)) {
+            self.report(
+                format!("{name} has been silent for longer than `expect_every`"),
+                reconcile,
+            );
+        }
+        if status
+            .reconciliation
+            .as_ref()
+            .is_some_and(Reconciliation::found_disagreement)
+        {
+            self.report(
+                format!("{name} and its provider disagreed at the last reconciliation"),
+                reconcile,
+            );
+        }
+    }
+
+    fn report(&mut self, what: String, fix: &str) {
+        self.problems.push(Problem {
+            what,
+            fix: fix.into(),
+        });
+    }
+}
+
+async fn count(engine: &Engine, list: List) -> Result<usize> {
+    let listing = engine.table.list(&[list], ALL_TIME, Order::OldestFirst);
+    let entries: Vec<_> = listing.take(MAX_COUNTED).try_collect().await?;
+    Ok(entries.len())
+}
+
+/// Tells whether an endpoint has gone without a delivery for longer than it expects. One that has
+/// never had any is silent too.
+pub(crate) fn is_silent(endpoint: &Endpoint, control: &Control, now: Timestamp) -> bool {
+    let Some(expected_every) = endpoint.expect_every else {
+        return false;
+    };
+    match control.last_delivery(&endpoint.name) {
+        Some(last) => now.duration_since(last) - DELIVERY_PRECISION > expected_every,
+        None => true,
+    }
+}

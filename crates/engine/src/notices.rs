@@ -1,0 +1,202 @@
+//! Lets an operator list, retry and replay notices. The courier's own retries are in
+//! [`deliver`](crate::deliver).
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::{DestinationName, NoticeId};
+use hookbook_config::Destination;
+use hookbook_store::{
+    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoreError, StoredRecord,
+};
+use serde::Serialize;
+
+use crate::engine::Patience;
+use crate::notify::{Audience, Change};
+use crate::{Engine, Error, Progress, READS_AT_ONCE, Result, Stage};
+
+/// Says which notices are meant. By default, all are.
+#[derive(Default)]
+pub struct Filter {
+    /// The destination that they go to.
+    pub destination: Option<DestinationName>,
+    /// Their id.
+    pub id: Option<NoticeId>,
+}
+
+impl Filter {
+    fn matches(&self, key: &NoticeKey) -> bool {
+        let has_destination = self
+            .destination
+            .as_ref()
+            .is_none_or(|name| *name == key.destination);
+        let has_id = self.id.as_ref().is_none_or(|id| *id == key.id);
+        has_destination && has_id
+    }
+}
+
+/// A notice that the app has not taken.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NoticeSummary {
+    /// The id that is sent as `webhook-id`.
+    pub id: NoticeId,
+    /// Where it goes.
+    pub destination: DestinationName,
+    /// Its type, such as `subscription.changed`.
+    pub r#type: String,
+    /// The id of the subscription, money object or event that it tells of.
+    pub about: String,
+    /// When it was made, in Unix seconds.
+    pub created: i64,
+    /// Whether it is still being tried.
+    pub state: NoticeState,
+    /// How many attempts its present run has had.
+    pub attempts: u32,
+    /// What the app answered the last attempt with.
+    pub last_status: Option<u16>,
+    /// Why the last attempt failed.
+    pub reason: Option<String>,
+}
+
+/// Whether a notice is still being tried.
+#[derive(Clone, Copy, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum NoticeState {
+    /// It has another attempt ahead.
+    Waiting,
+    /// The courier has given it up.
+    Failed,
+}
+
+impl From<Notice> for NoticeSummary {
+    fn from(notice: Notice) -> Self {
+        let state = if notice.has_failed() {
+            NoticeState::Failed
+        } else {
+            NoticeState::Waiting
+        };
+        let about = match &notice.payload {
+            Payload::Data(data) => data["id"].as_str().unwrap_or_default(),
+            Payload::Receipt(key) => key.id.as_str(),
+        };
+        Self {
+            about: about.into(),
+            id: notice.key.id,
+            destination: notice.key.destination,
+            r#type: notice.kind,
+            created: notice.created.as_second(),
+            state,
+            attempts: notice.attempts,
+            last_status: notice.status,
+            reason: notice.reason,
+        }
+    }
+}
+
+/// Returns up to `limit` of the notices that match, the failed ones first.
+pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<NoticeSummary>> {
+    let notices = matching(engine, filter, limit).await?;
+    Ok(notices.into_iter().map(NoticeSummary::from).collect())
+}
+
+/// Sends a notice now, and gives it three more days. It does nothing if the app has taken it.
+pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
+    match engine.table.notice(key).await? {
+        Some(notice) => start_over(engine, notice).await,
+        None => Ok(()),
+    }
+}
+
+/// Retries every notice that matches, and returns how many did. An id must match one.
+pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
+    let notices = matching(engine, filter, usize::MAX).await?;
+    let count = notices.len();
+    if count == 0 && filter.id.is_some() {
+        return Err(Error::NoSuchNotice);
+    }
+    for notice in notices {
+        start_over(engine, notice).await?;
+    }
+    Ok(count)
+}
+
+/// Tells a destination the present state of every subscription and money object that it wants.
+/// Returns how many notices that made.
+pub async fn replay(
+    engine: &Engine,
+    destination: &DestinationName,
+    progress: &dyn Progress,
+) -> Result<usize> {
+    progress.begin(Stage::Replaying);
+    let settings = engine.settings().await?;
+    let destination = settings.config.destination(destination)?;
+
+    let records = engine.table.scan_records();
+    let mut sending = records
+        .map_ok(|stored| async move { send_present_state(engine, destination, &stored).await })
+        .try_buffer_unordered(READS_AT_ONCE);
+    let mut count = 0;
+    while let Some(notice) = sending.try_next().await? {
+        if notice.is_some() {
+            count += 1;
+            progress.advance(1);
+        }
+    }
+    Ok(count)
+}
+
+/// Makes a notice of a record as it is now, and names it, if the destination wants such notices.
+pub(crate) async fn send_present_state(
+    engine: &Engine,
+    destination: &Destination,
+    stored: &StoredRecord,
+) -> Result<Option<NoticeKey>, StoreError> {
+    let unchanged = Change {
+        old: stored,
+        new: &stored.record,
+        version: stored.version,
+    };
+    let mut notices = unchanged.notices([destination], Audience::WithoutHistory, engine.now());
+    let Some(notice) = notices.pop() else {
+        return Ok(None);
+    };
+    engine.table.add_notice(&notice).await?;
+    engine.enqueue(&notice.key, Patience::OPERATOR).await;
+    Ok(Some(notice.key))
+}
+
+async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<Notice>> {
+    let table = &engine.table;
+    let all = |list| table.list(&[list], ALL_TIME, Order::OldestFirst);
+    let mut entries = all(List::NoticesFailed).chain(all(List::NoticesWaiting));
+    let mut keys = Vec::new();
+    while keys.len() < limit
+        && let Some(entry) = entries.try_next().await?
+    {
+        let key = NoticeKey::try_from(&entry.key)?;
+        if filter.matches(&key) {
+            keys.push(key);
+        }
+    }
+
+    // Notices outlive their destination's settings, so its name is checked only if it has none.
+    if keys.is_empty()
+        && let Some(name) = &filter.destination
+    {
+        engine.settings().await?.config.destination(name)?;
+    }
+    let reads = stream::iter(keys).map(|key| async move { table.notice(&key).await });
+    let notices: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
+    Ok(notices.into_iter().flatten().collect())
+}
+
+async fn start_over(engine: &Engine, mut notice: Notice) -> Result<()> {
+    let now = engine.now();
+    notice.since = now;
+    notice.due = Some(now + QUEUE_GRACE);
+    notice.attempts = 0;
+    if engine.table.update_notice(&notice).await? {
+        engine.enqueue(&notice.key, Patience::OPERATOR).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,232 @@
+//! Works out the notices that a change owes the app. [`deliver`](crate::deliver) sends them.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use hookbook_books::{
+    EndpointName, EventId, MoneyView, NoticeId, Record, Status, SubscriptionView, View,
+};
+use hookbook_config::{Destination, NoticeType};
+use hookbook_store::{
+    Notice, NoticeKey, Payload, QUEUE_GRACE, Receipt, ReceiptState, StoredRecord,
+};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::Engine;
+use crate::engine::Patience;
+use crate::query::Subscription;
+
+const ID_HASH_BYTES: usize = 14;
+
+/// The `data` of `subscription.changed`.
+#[derive(Serialize, ToSchema)]
+pub struct SubscriptionChanged {
+    #[serde(flatten)]
+    subscription: Subscription,
+    /// Null for a new subscription, in a replay, and after an erasure.
+    previous: Option<Subscription>,
+    /// Every event about it has been voided. It is shown as canceled here, and the API no longer knows it.
+    removed: bool,
+}
+
+/// The `data` of `ledger.changed`: the whole money object, to be stored in place of any earlier version.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Money)]
+pub struct LedgerChanged {
+    #[serde(flatten)]
+    money: MoneyView,
+    #[schema(value_type = String)]
+    endpoint: EndpointName,
+    version: i64,
+}
+
+/// The `data` of `event.received`.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventReceived {
+    #[schema(value_type = String)]
+    pub(crate) endpoint: EndpointName,
+    #[schema(value_type = String)]
+    pub(crate) id: EventId,
+    pub(crate) r#type: Option<String>,
+    /// The request's headers that say something the body does not.
+    pub(crate) headers: BTreeMap<String, String>,
+    /// The provider's JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Value>)]
+    pub(crate) payload: Option<Box<RawValue>>,
+    /// The payload is too large for the destination, or has been removed.
+    pub(crate) payload_omitted: bool,
+}
+
+/// Who hears of a change.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    Nobody,
+    /// The destinations that want what happened at this time.
+    AsOf(Timestamp),
+    /// Every destination, but without the earlier state, which has been erased or is no news.
+    WithoutHistory,
+}
+
+/// A record's step from one state to the next.
+pub(crate) struct Change<'a> {
+    pub(crate) old: &'a StoredRecord,
+    pub(crate) new: &'a Record,
+    /// The version that the app sees `new` under.
+    pub(crate) version: i64,
+}
+
+impl Change<'_> {
+    /// Returns a notice for each of these destinations that wants to hear of the change.
+    pub(crate) fn notices<'a>(
+        &self,
+        destinations: impl IntoIterator<Item = &'a Destination>,
+        audience: Audience,
+        now: Timestamp,
+    ) -> Vec<Notice> {
+        let endpoint = &self.old.endpoint;
+        let (happened, previous) = match audience {
+            Audience::Nobody => return Vec::new(),
+            Audience::AsOf(happened) => (happened, Subscription::of(self.old)),
+            Audience::WithoutHistory => (now, None),
+        };
+        let Some(draft) = self.draft(previous) else {
+            return Vec::new();
+        };
+        destinations
+            .into_iter()
+            .filter(|destination| destination.wants(draft.kind, endpoint, happened))
+            .map(|destination| draft.addressed_to(destination, now))
+            .collect()
+    }
+
+    /// Returns `None` if the app has never seen anything of the record.
+    fn draft(&self, previous: Option<Subscription>) -> Option<Draft> {
+        let endpoint = self.old.endpoint.clone();
+        let version = self.version;
+        let id = id_of(&json!([endpoint, self.new.key(), version]));
+
+        let current = self.new.view();
+        let removed = current.is_none();
+        let view = current.or_else(|| self.old.record.view().map(withdrawn))?;
+        Some(match view {
+            View::Subscription(view) => {
+                let subscription = Subscription {
+                    view,
+                    endpoint,
+                    version,
+                };
+                let data = SubscriptionChanged {
+                    subscription,
+                    previous,
+                    removed,
+                };
+                Draft {
+                    id,
+                    kind: NoticeType::SubscriptionChanged,
+                    payload: Payload::Data(json!(data)),
+                }
+            }
+            View::Money(money) => {
+                let data = LedgerChanged {
+                    money,
+                    endpoint,
+                    version,
+                };
+                Draft {
+                    id,
+                    kind: NoticeType::LedgerChanged,
+                    payload: Payload::Data(json!(data)),
+                }
+            }
+        })
+    }
+}
+
+/// Returns the view that tells the app that something which it knew of never happened.
+fn withdrawn(view: View) -> View {
+    match view {
+        View::Subscription(view) => View::Subscription(SubscriptionView {
+            status: Status::Canceled,
+            entitled: false,
+            paid_through: None,
+            ..view
+        }),
+        View::Money(view) => View::Money(MoneyView {
+            entries: Vec::new(),
+            ..view
+        }),
+    }
+}
+
+/// Returns the `event.received` notices of a receipt. There are none until it is settled, and none
+/// unless it holds one of the provider's events.
+pub(crate) fn notices_of_event<'a>(
+    destinations: impl IntoIterator<Item = &'a Destination>,
+    receipt: &Receipt,
+    now: Timestamp,
+) -> Vec<Notice> {
+    if receipt.state == ReceiptState::Received || !receipt.origin.is_event() || receipt.is_probe() {
+        return Vec::new();
+    }
+    let draft = Draft {
+        id: id_of(&json!(receipt.key)),
+        kind: NoticeType::EventReceived,
+        payload: Payload::Receipt(receipt.key.clone()),
+    };
+    destinations
+        .into_iter()
+        .filter(|destination| {
+            destination.wants(draft.kind, &receipt.key.endpoint, receipt.happened())
+        })
+        .map(|destination| draft.addressed_to(destination, now))
+        .collect()
+}
+
+/// What the notices about one thing have in common, whatever their destination.
+struct Draft {
+    id: NoticeId,
+    kind: NoticeType,
+    payload: Payload,
+}
+
+impl Draft {
+    fn addressed_to(&self, destination: &Destination, now: Timestamp) -> Notice {
+        Notice {
+            key: NoticeKey {
+                destination: destination.name.clone(),
+                id: self.id.clone(),
+            },
+            kind: self.kind.to_string(),
+            created: now,
+            payload: self.payload.clone(),
+            since: now,
+            due: Some(now + QUEUE_GRACE),
+            attempts: 0,
+            status: None,
+            reason: None,
+        }
+    }
+}
+
+/// A notice's id follows from what it is about, so that writing it twice makes one notice.
+fn id_of(subject: &Value) -> NoticeId {
+    let hash = Sha256::digest(subject.to_string());
+    format!("msg_{}", hex::encode(&hash[..ID_HASH_BYTES])).into()
+}
+
+/// Tells the courier of notices that have been stored.
+pub(crate) async fn enqueue_all(engine: &Engine, notices: &[Notice]) {
+    join_all(
+        notices
+            .iter()
+            .map(|notice| engine.enqueue(&notice.key, Patience::FUNCTION)),
+    )
+    .await;
+}

@@ -1,0 +1,60 @@
+//! How a long use case says where it is.
+
+use hookbook_books::ObjectKind;
+
+/// Follows a long use case. There is no total, since neither a scan of the table nor a provider's
+/// list says how much is left.
+pub trait Progress: Sync {
+    /// A stage begins, with nothing done yet.
+    fn begin(&self, stage: Stage);
+
+    /// This many more items of the present stage are done.
+    fn advance(&self, items: usize);
+}
+
+/// Stands in where nobody is watching.
+pub struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _: Stage) {}
+
+    fn advance(&self, _: usize) {}
+}
+
+/// A part of a long use case. It displays as words for an operator.
+#[derive(Clone, Copy, Debug, strum::Display)]
+pub enum Stage {
+    /// A reconciliation reads the provider's events.
+    #[strum(to_string = "listing the provider's events")]
+    ListingEvents,
+    /// A backfill reads one kind of object.
+    #[strum(to_string = "loading each {0}")]
+    Loading(ObjectKind),
+    /// A backfill looks for subscriptions that the app cannot find.
+    #[strum(to_string = "looking for subscriptions without a reference")]
+    FindingUnreferenced,
+    /// A rebuild waits until no worker can be writing.
+    #[strum(to_string = "pausing the workers")]
+    Pausing,
+    /// A rebuild finishes what the workers had begun.
+    #[strum(to_string = "applying what waits")]
+    ApplyingWaiting,
+    /// A rebuild works the books out again.
+    #[strum(to_string = "reading receipts")]
+    ReadingReceipts,
+    /// A rebuild holds its records against the stored ones.
+    #[strum(to_string = "comparing the books")]
+    ComparingRecords,
+    /// A rebuild holds its lookups against the stored ones.
+    #[strum(to_string = "comparing lookups")]
+    ComparingLookups,
+    /// An erasure follows the links from a customer.
+    #[strum(to_string = "finding what belongs to the customer")]
+    FindingCustomerData,
+    /// An erasure removes what it has found.
+    #[strum(to_string = "removing bodies")]
+    RemovingBodies,
+    /// A replay sends each record's present state.
+    #[strum(to_string = "replaying")]
+    Replaying,
+}

@@ -1,0 +1,43 @@
+//! Answers the app's questions. Every read is strongly consistent, and none uses an index or a scan.
+//!
+//! The types here are the JSON of the read API, and their comments are its OpenAPI descriptions.
+
+mod events;
+mod revenue;
+mod subscriptions;
+
+use hookbook_books::RecordKind;
+use hookbook_store::StoreError;
+
+pub use events::{EventSummary, event};
+pub use revenue::{Period, Revenue, Selection, daily_totals, revenue};
+pub use subscriptions::{
+    Checkout, Subscription, Subscriptions, checkout, subscription, subscriptions_by,
+};
+
+/// Why a question has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum QueryError {
+    /// The table could not be read.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// No event about the subscription has been applied.
+    #[error("No such subscription is known.")]
+    NoSuchSubscription,
+    /// The event has no receipt.
+    #[error("No such event has arrived.")]
+    NoSuchEvent,
+    /// The id alone does not say whose books are meant.
+    #[error(
+        "More than one endpoint has this {kind}: {endpoints}. Pick one with the option `endpoint`."
+    )]
+    Ambiguous {
+        /// What the id names.
+        kind: RecordKind,
+        /// The endpoints that have it.
+        endpoints: String,
+    },
+    /// The range of days ends before it begins.
+    #[error("`from` is later than `to`.")]
+    BackwardRange,
+}

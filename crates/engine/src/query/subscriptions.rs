@@ -1,0 +1,186 @@
+//! Subscriptions, by every name that the app may know them under.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::{
+    CheckoutId, CheckoutState, EndpointName, LookupKey, ObjectKey, RecordKind, SubscriptionId,
+    SubscriptionView,
+};
+use hookbook_store::{RecordKey, StoredRecord};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::QueryError;
+use crate::{Engine, READS_AT_ONCE};
+
+const PAGE: usize = 100;
+
+/// A subscription in one endpoint's books.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Subscription {
+    /// Its present state.
+    #[serde(flatten)]
+    pub view: SubscriptionView,
+    /// The endpoint whose books hold it.
+    #[schema(value_type = String)]
+    pub endpoint: EndpointName,
+    /// Grows with each visible change. Drop a notice whose version you have passed.
+    pub version: i64,
+}
+
+impl Subscription {
+    /// Returns the subscription in a record, if it is one and has a status.
+    pub fn of(stored: &StoredRecord) -> Option<Self> {
+        Some(Self {
+            view: stored.record.subscription()?,
+            endpoint: stored.endpoint.clone(),
+            version: stored.version,
+        })
+    }
+
+    /// Returns its place in a list, as text that is safe in a URL.
+    fn cursor(&self) -> String {
+        hex::encode(format!("{}/{}", self.endpoint, self.view.id))
+    }
+}
+
+/// The subscriptions of a customer or a user.
+#[derive(Serialize, ToSchema)]
+pub struct Subscriptions {
+    /// Whether any of them is, on this page or another.
+    pub entitled: bool,
+    /// The subscriptions on this page.
+    pub subscriptions: Vec<Subscription>,
+    /// Pass it as `after` for the next page.
+    pub next: Option<String>,
+}
+
+impl Subscriptions {
+    /// Keeps one page of the subscriptions that follow the cursor `after`.
+    #[must_use]
+    pub fn page(mut self, after: Option<&str>) -> Self {
+        if let Some(after) = after {
+            self.subscriptions
+                .retain(|subscription| subscription.cursor().as_str() > after);
+        }
+        if self.subscriptions.len() > PAGE {
+            self.subscriptions.truncate(PAGE);
+            self.next = self.subscriptions.last().map(Subscription::cursor);
+        }
+        self
+    }
+}
+
+/// A checkout, for the page that the buyer returns to.
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkout {
+    /// How far it has come.
+    pub state: CheckoutState,
+    /// Null until the subscription's own events have arrived, and for a one-off payment.
+    pub subscription: Option<Subscription>,
+    /// The id of the subscription that it started.
+    #[schema(value_type = Option<String>)]
+    pub subscription_id: Option<SubscriptionId>,
+}
+
+/// Finds a subscription in any endpoint's books, or in those that `only` names.
+pub async fn subscription(
+    engine: &Engine,
+    id: &SubscriptionId,
+    only: Option<&EndpointName>,
+) -> Result<Subscription, QueryError> {
+    let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
+    let mut records = records_of(engine, &key, only).await?;
+    records.retain(|stored| stored.record.subscription().is_some());
+    let stored = at_most_one(records)?;
+    stored
+        .as_ref()
+        .and_then(Subscription::of)
+        .ok_or(QueryError::NoSuchSubscription)
+}
+
+/// Returns all the subscriptions of a customer or a user. A stranger has none.
+pub async fn subscriptions_by(
+    engine: &Engine,
+    owner: &LookupKey,
+    only: Option<&EndpointName>,
+) -> Result<Subscriptions, QueryError> {
+    let table = &engine.table;
+    let mut keys = table.look_up_everywhere(owner).await?;
+    keys.retain(|key| only.is_none_or(|only| *only == key.endpoint));
+    let reads = stream::iter(keys).map(|key| async move { table.record(&key).await?.intact() });
+    let mut records: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
+
+    // A subscription may have passed to someone else between the two reads.
+    records.retain(|stored| {
+        let lookups = stored.record.derived().lookups;
+        lookups.iter().any(|lookup| lookup.by == *owner)
+    });
+    let mut subscriptions: Vec<_> = records.iter().filter_map(Subscription::of).collect();
+    subscriptions.sort_by_cached_key(Subscription::cursor);
+    let entitled = subscriptions
+        .iter()
+        .any(|subscription| subscription.view.entitled);
+    Ok(Subscriptions {
+        entitled,
+        subscriptions,
+        next: None,
+    })
+}
+
+/// Says how far a checkout has come. One that no event has told of is pending.
+pub async fn checkout(
+    engine: &Engine,
+    id: &CheckoutId,
+    only: Option<&EndpointName>,
+) -> Result<Checkout, QueryError> {
+    let key = ObjectKey::new(RecordKind::Checkout, id.as_str());
+    let mut records = records_of(engine, &key, only).await?;
+    records.retain(|stored| !stored.record.is_empty());
+    let Some(stored) = at_most_one(records)? else {
+        return Ok(Checkout::default());
+    };
+    let Some(checkout) = stored.record.checkout() else {
+        return Ok(Checkout::default());
+    };
+
+    let mut subscription = None;
+    if let Some(id) = &checkout.subscription {
+        let object = ObjectKey::new(RecordKind::Subscription, id.as_str());
+        let started = engine
+            .table
+            .record(&RecordKey::new(&stored.endpoint, object))
+            .await?;
+        subscription = Subscription::of(&started.intact()?);
+    }
+    Ok(Checkout {
+        state: checkout.state,
+        subscription,
+        subscription_id: checkout.subscription.clone(),
+    })
+}
+
+async fn records_of(
+    engine: &Engine,
+    object: &ObjectKey,
+    only: Option<&EndpointName>,
+) -> Result<Vec<StoredRecord>, QueryError> {
+    let mut records = engine.table.records_of(object).await?;
+    records.retain(|stored| only.is_none_or(|only| *only == stored.endpoint));
+    Ok(records)
+}
+
+/// Fails if several endpoints have a record of the object.
+fn at_most_one(mut records: Vec<StoredRecord>) -> Result<Option<StoredRecord>, QueryError> {
+    if let [first, _, ..] = records.as_slice() {
+        let names: Vec<_> = records
+            .iter()
+            .map(|stored| stored.endpoint.as_str())
+            .collect();
+        return Err(QueryError::Ambiguous {
+            kind: first.record.key().kind,
+            endpoints: names.join(", "),
+        });
+    }
+    Ok(records.pop())
+}

@@ -1,0 +1,101 @@
+//! What a reconciliation finds.
+
+use hookbook_books::{Currency, EndpointName, EventId, MoneyKind, ObjectId};
+use jiff::Timestamp;
+use jiff::fmt::serde::timestamp::second::required as unix_seconds;
+use serde::{Deserialize, Serialize};
+
+/// How many of each kind of finding are stored. All are counted.
+const MAX_STORED: usize = 200;
+
+/// What a run found among the events that were created from `since` to `until`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reconciliation {
+    /// Whose books were compared.
+    pub endpoint: EndpointName,
+    /// When the run began.
+    #[serde(with = "unix_seconds")]
+    pub started: Timestamp,
+    /// The start of the period.
+    #[serde(with = "unix_seconds")]
+    pub since: Timestamp,
+    /// The end of the period.
+    #[serde(with = "unix_seconds")]
+    pub until: Timestamp,
+    /// Runs have covered the time up to this without a gap.
+    #[serde(with = "unix_seconds")]
+    pub covered_until: Timestamp,
+    /// How many events the provider listed.
+    pub listed: usize,
+    /// These events never arrived.
+    pub missing: Vec<EventId>,
+    /// These have not arrived either, but are too new to be called missing.
+    pub in_flight: Vec<EventId>,
+    /// These were delivered, but the provider does not know them.
+    pub surplus: Vec<EventId>,
+    /// These amounts differ.
+    pub drift: Vec<Drift>,
+    /// How many events are missing. A stored report may list fewer.
+    pub missing_count: usize,
+    /// How many events are surplus. A stored report may list fewer.
+    pub surplus_count: usize,
+    /// How many amounts differ. A stored report may list fewer.
+    pub drift_count: usize,
+}
+
+/// A payment or refund for which the provider and the books have different amounts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drift {
+    /// Whether it is a payment or a refund.
+    pub kind: MoneyKind,
+    /// The provider's id for it.
+    pub id: ObjectId,
+    /// The currency of both amounts.
+    pub currency: Currency,
+    /// The provider's amount, in minor units.
+    pub provider: i64,
+    /// The amount in the books, if they have it at all.
+    pub books: Option<i64>,
+}
+
+impl Reconciliation {
+    /// Tells whether anything was missing, surplus or different.
+    pub fn found_anything(&self) -> bool {
+        self.missing_count > 0 || self.found_disagreement()
+    }
+
+    /// Tells whether it found something that recording the missing events does not mend.
+    pub fn found_disagreement(&self) -> bool {
+        self.surplus_count > 0 || self.drift_count > 0
+    }
+
+    pub(super) fn add_missing(&mut self, id: EventId, created: Timestamp) {
+        if created > self.until {
+            self.in_flight.push(id);
+        } else {
+            self.missing.push(id);
+            self.missing_count += 1;
+        }
+    }
+
+    pub(super) fn add_surplus(&mut self, ids: Vec<EventId>) {
+        self.surplus_count += ids.len();
+        self.surplus.extend(ids);
+    }
+
+    pub(super) fn add_drift(&mut self, drift: Vec<Drift>) {
+        self.drift_count += drift.len();
+        self.drift.extend(drift);
+    }
+
+    /// Returns a copy that is small enough for one item.
+    pub(super) fn capped(&self) -> Self {
+        let mut report = self.clone();
+        report.missing.truncate(MAX_STORED);
+        report.in_flight.truncate(MAX_STORED);
+        report.surplus.truncate(MAX_STORED);
+        report.drift.truncate(MAX_STORED);
+        report
+    }
+}

@@ -1,0 +1,165 @@
+//! Makes secrets, checks their form, lists them, and says why a request fails against them.
+
+use hookbook_config::{Config, Endpoint, Secrets, Slot, UnknownName};
+use hookbook_providers::{KeyError, check_api_key};
+use hookbook_verify::{Delivery, Scheme, Secret, SecretError, diagnose};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{Engine, Result, Settings};
+
+const MIN_API_KEY_BYTES: usize = 24;
+
+/// Why a secret cannot be made, stored or found.
+#[derive(Debug, thiserror::Error)]
+pub enum SlotError {
+    /// The slot's endpoint or destination is not in the settings.
+    #[error(transparent)]
+    NotConfigured(#[from] UnknownName),
+    /// The secret does not have the form that its scheme needs.
+    #[error(transparent)]
+    Form(#[from] SecretError),
+    /// The secret cannot be a provider's API key.
+    #[error(transparent)]
+    ProviderKey(#[from] KeyError),
+    /// More than the secret was pasted.
+    #[error("a secret is one line")]
+    SeveralLines,
+    /// A key for the read API could be guessed.
+    #[error("an API key needs at least {MIN_API_KEY_BYTES} characters")]
+    TooShort,
+    /// A provider's key cannot be generated.
+    #[error("only the provider can make its API key")]
+    NotOursToMake,
+    /// The operating system failed.
+    #[error("the system gave no random bytes: {0}")]
+    NoEntropy(getrandom::Error),
+    /// No secret has the fingerprint.
+    #[error("no stored secret has that fingerprint; see `hookbook secret list`")]
+    NoSuchSecret,
+    /// The fingerprint alone does not say which slot is meant.
+    #[error("several endpoints or destinations have this secret; name one with --from")]
+    InSeveralSlots,
+}
+
+/// Returns random bytes that are fit for a secret.
+pub fn entropy() -> Result<[u8; 32], SlotError> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(SlotError::NoEntropy)?;
+    Ok(bytes)
+}
+
+/// Makes a new secret of the form that the slot needs.
+pub fn generate(config: &Config, slot: &Slot) -> Result<Secret, SlotError> {
+    match slot {
+        Slot::Signing(name) => Ok(config.endpoint(name)?.scheme.secret_from(&entropy()?)),
+        Slot::Destination(name) => {
+            config.destination(name)?;
+            Ok(Scheme::standard_webhooks().secret_from(&entropy()?))
+        }
+        Slot::Api => Ok(Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?),
+        Slot::Provider(_) => Err(SlotError::NotOursToMake),
+    }
+}
+
+/// Fails unless the slot exists and the secret has the form that it needs.
+pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotError> {
+    let text = secret.expose();
+    if text.trim().contains(['\n', '\r']) {
+        return Err(SlotError::SeveralLines);
+    }
+    match slot {
+        Slot::Signing(name) => config.endpoint(name)?.scheme.check_secret(secret)?,
+        Slot::Destination(name) => {
+            config.destination(name)?;
+            Scheme::standard_webhooks().check_secret(secret)?;
+        }
+        Slot::Provider(name) => {
+            config.endpoint(name)?;
+            check_api_key(secret)?;
+        }
+        Slot::Api if text.len() < MIN_API_KEY_BYTES => return Err(SlotError::TooShort),
+        Slot::Api => {}
+    }
+    Ok(())
+}
+
+/// Finds the one secret with this fingerprint. `owner` names its endpoint or destination.
+pub fn find<'a>(
+    secrets: &'a Secrets,
+    fingerprint: &str,
+    owner: Option<&str>,
+) -> Result<(&'a Slot, &'a Secret), SlotError> {
+    let mut matching = secrets
+        .iter()
+        .filter(|(_, secret)| secret.fingerprint() == fingerprint)
+        .filter(|(slot, _)| owner.is_none() || slot.name() == owner);
+    let found = matching.next().ok_or(SlotError::NoSuchSecret)?;
+    if matching.next().is_some() {
+        return Err(SlotError::InSeveralSlots);
+    }
+    Ok(found)
+}
+
+/// All that may be shown of a secret.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretSummary {
+    /// The kind of its slot.
+    pub kind: &'static str,
+    /// The name of its endpoint or destination.
+    pub name: Option<String>,
+    /// A short hash that tells it from the others.
+    pub fingerprint: String,
+    /// The variable that it comes from, if it is not stored.
+    pub variable: Option<String>,
+    /// When a signing secret last verified a delivery, in Unix seconds that are good to the minute.
+    pub last_matched: Option<i64>,
+}
+
+/// Lists the secrets in force.
+pub async fn list(engine: &Engine) -> Result<Vec<SecretSummary>> {
+    let settings = engine.settings().await?;
+    let control = engine.table.control().await?;
+    let summarise = |(slot, secret): (&Slot, &Secret)| {
+        let fingerprint = secret.fingerprint();
+        let last_match = match slot {
+            Slot::Signing(endpoint) => control.last_match(endpoint, &fingerprint),
+            _ => None,
+        };
+        SecretSummary {
+            kind: slot.kind(),
+            name: slot.name().map(str::to_owned),
+            fingerprint,
+            variable: engine.settings_cache.overriding_variable(slot),
+            last_matched: last_match.map(Timestamp::as_second),
+        }
+    };
+    Ok(settings.secrets.iter().map(summarise).collect())
+}
+
+/// Guesses why a delivery's signature does not hold. One guess is that it was signed with another
+/// endpoint's secret.
+pub fn hints(
+    settings: &Settings,
+    endpoint: &Endpoint,
+    delivery: Delivery,
+    now: Timestamp,
+) -> Vec<String> {
+    let secrets = &settings.secrets;
+    let other_names = settings
+        .config
+        .endpoints
+        .keys()
+        .filter(|name| **name != endpoint.name);
+    let others: Vec<_> = other_names
+        .map(|name| (name.as_str(), secrets.signing(name)))
+        .collect();
+    diagnose(
+        &endpoint.scheme,
+        delivery,
+        secrets.signing(&endpoint.name),
+        &others,
+        now,
+    )
+}

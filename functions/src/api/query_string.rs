@@ -1,0 +1,48 @@
+//! The options that a request can give in its query.
+
+use hookbook_books::EndpointName;
+use http::Uri;
+use jiff::civil::Date;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+
+use crate::problem::Problem;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Scope {
+    /// Looks in this endpoint's books only. A name that is not in the settings is a 400.
+    #[param(value_type = Option<String>)]
+    pub(super) endpoint: Option<EndpointName>,
+    /// The `next` of the page before, where the answer is a list.
+    pub(super) after: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct RevenueQuery {
+    /// The first UTC day. By default, the first there is.
+    #[param(value_type = Option<String>, format = Date)]
+    pub(super) from: Option<Date>,
+    /// The last UTC day, which is included.
+    #[param(value_type = Option<String>, format = Date)]
+    pub(super) to: Option<Date>,
+    /// By default, all endpoints together.
+    #[param(value_type = Option<String>)]
+    pub(super) endpoint: Option<EndpointName>,
+    /// The `next` of the page before.
+    #[param(value_type = Option<String>, format = Date)]
+    pub(super) after: Option<Date>,
+}
+
+/// Reads a URI's query. An empty value is no value, so that a client can always write `?from=&to=`.
+pub(super) fn parse<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
+    let pairs = uri.query().unwrap_or_default().split('&');
+    let with_values: Vec<_> = pairs.filter(|pair| !pair.ends_with('=')).collect();
+    serde_urlencoded::from_str(&with_values.join("&")).map_err(|error| {
+        Problem::invalid(format!(
+            "The query is not valid (dates are YYYY-MM-DD): {error}."
+        ))
+    })
+}
