@@ -129,7 +129,7 @@ Resources:
       MessageRetentionPeriod: 1209600
       SqsManagedSseEnabled: true
 
-  # The gateway. Reads have throttles of their own, so they cannot starve the door.
+  # The gateway. Reads have throttles of their own, so they cannot starve the receiver.
 
   Gateway:
     Type: AWS::ApiGatewayV2::Api

@@ -27,7 +27,7 @@ def packaged(template: str) -> str:
 
 def make_up_for_the_emulator() -> None:
     """Two things that it does otherwise than AWS. They are mended here, and not in the template."""
-    # It checks this action against `*` and not the path. tests/e2e/template.rs checks each role's paths.
+    # It checks this action against `*` and not the path. tests/e2e/template/ checks each role's paths.
     statement = {"Effect": "Allow", "Action": "ssm:GetParametersByPath", "Resource": "*"}
     policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
     iam = boto3.client("iam")
