@@ -79,7 +79,7 @@ impl Problem {
         .advising(ALLOW, allowed)
     }
 
-    /// Our own store or settings have failed.
+    /// Answers that our own store or settings have failed.
     pub(crate) fn unavailable(cause: impl ToString) -> Self {
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,

@@ -162,7 +162,8 @@ impl Folder {
             .context("the local instance is still starting")
     }
 
-    /// A command that lacks one of `dev`'s variables sees other secrets than `dev` does.
+    /// Names the variables that a running `dev` has and this process lacks. A command that lacks
+    /// one of `dev`'s variables sees other secrets than `dev` does.
     pub(crate) fn warn_of_missing_variables(&self) -> Result<()> {
         let Some(Instance { variables, .. }) = self.read(INSTANCE)? else {
             return Ok(());

@@ -81,7 +81,7 @@ impl Deployment {
         }
     }
 
-    /// On a stack, asks before going on. `action` ends the sentence "This will …".
+    /// Asks before going on, if this is a stack. `action` ends the sentence "This will …".
     pub(crate) fn confirm(&self, action: &str) -> Result<()> {
         if self.may_skip_asking {
             return Ok(());

@@ -78,7 +78,7 @@ impl Place {
     }
 }
 
-/// `--data` outranks the variable, as `--stack` does.
+/// Returns the name of the chosen stack, if any. Both `--stack` and `--data` outrank the variable.
 fn stack_name(options: &Options) -> Option<String> {
     if options.stack.is_some() || options.data.is_some() {
         return options.stack.clone();

@@ -65,7 +65,7 @@ fn parsed(request: &Signed) -> Value {
     serde_json::from_slice(&request.body).unwrap_or_default()
 }
 
-/// Whatever arrives last is the state, and every payment is added.
+/// Applies an event naively: whatever arrives last is the state, and every payment is added.
 fn take_at_its_word(belief: &mut Belief, event: &Value) {
     let status = if event["type"] == "invoice.paid" {
         "active"

@@ -23,7 +23,7 @@ pub struct Fact {
 }
 
 impl Fact {
-    /// The subscription was in this state, which it reached by `step`.
+    /// Says that the subscription was in this state, which it reached by `step`.
     pub fn subscription_seen(
         id: &SubscriptionId,
         stamp: &Stamp,
@@ -35,7 +35,8 @@ impl Fact {
         Self::about_subscription(id, Subscription::from(claim))
     }
 
-    /// The subscription was paid for. That stands in as `active` until its own object is seen.
+    /// Says that the subscription was paid for. That stands in as `active` until its own object is
+    /// seen.
     pub fn subscription_paid(
         id: &SubscriptionId,
         stamp: &Stamp,
@@ -50,7 +51,7 @@ impl Fact {
         Self::about_subscription(id, subscription)
     }
 
-    /// The subscription was canceled, says an event that holds no subscription object.
+    /// Says that the subscription was canceled, for an event that holds no subscription object.
     pub fn subscription_canceled(
         id: &SubscriptionId,
         stamp: &Stamp,
@@ -63,7 +64,8 @@ impl Fact {
         Self::about_subscription(id, subscription)
     }
 
-    /// A checkout started the subscription. That says whose it is, and nothing of its status.
+    /// Says that a checkout started the subscription. That tells whose it is, and nothing of its
+    /// status.
     pub fn subscription_checked_out(
         id: &SubscriptionId,
         stamp: &Stamp,
@@ -78,7 +80,7 @@ impl Fact {
         Self::about_subscription(id, subscription)
     }
 
-    /// The customer's metadata held this reference, or none.
+    /// Says that the customer's metadata held this reference, or none.
     pub fn customer_seen(id: &CustomerId, stamp: &Stamp, reference: Option<Reference>) -> Self {
         let customer = Customer {
             reference: Some(Latest::new(stamp, reference)),
@@ -87,7 +89,7 @@ impl Fact {
         Self::new(id.as_str(), ObjectState::Customer(customer))
     }
 
-    /// An operator gave the customer this reference.
+    /// Says that an operator gave the customer this reference.
     pub fn customer_linked(id: &CustomerId, stamp: &Stamp, reference: Reference) -> Self {
         let customer = Customer {
             reference: None,
@@ -96,17 +98,17 @@ impl Fact {
         Self::new(id.as_str(), ObjectState::Customer(customer))
     }
 
-    /// The checkout has come this far.
+    /// Says that the checkout has come this far.
     pub fn checkout(id: &CheckoutId, checkout: Checkout) -> Self {
         Self::new(id.as_str(), ObjectState::Checkout(checkout))
     }
 
-    /// Money came in.
+    /// Says that money came in.
     pub fn payment(id: &PaymentId, payment: Payment) -> Self {
         Self::new(id.as_str(), ObjectState::Payment(payment))
     }
 
-    /// This attempt to collect belongs to that payment.
+    /// Says that this attempt to collect belongs to that payment.
     pub fn intent(id: &IntentId, payment: PaymentId) -> Self {
         let intent = Intent {
             payment: Some(payment),
@@ -114,12 +116,13 @@ impl Fact {
         Self::new(id.as_str(), ObjectState::Intent(intent))
     }
 
-    /// Money was given back. `group` is the refunds' charge, or the refund itself if it stands alone.
+    /// Says that money was given back. `group` is the refunds' charge, or the refund itself if it
+    /// stands alone.
     pub fn refunds(group: &ObjectId, refunds: Refunds) -> Self {
         Self::new(group.as_str(), ObjectState::Refund(refunds))
     }
 
-    /// A bank took money back, or returned it.
+    /// Says that a bank took money back, or returned it.
     pub fn dispute(id: &DisputeId, dispute: Dispute) -> Self {
         Self::new(id.as_str(), ObjectState::Dispute(dispute))
     }

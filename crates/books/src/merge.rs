@@ -94,7 +94,8 @@ impl<T: Serialize> Latest<T> {
         }
     }
 
-    /// The greatest wins, and in a tie a delivered event is greater than a fetched object.
+    /// Returns the key by which the greatest wins. In a tie, a delivered event is greater than a
+    /// fetched object.
     fn order(&self) -> (Timestamp, bool, &EventId, &T) {
         (
             self.stamp.at,
@@ -130,7 +131,8 @@ impl<T: Serialize> Earliest<T> {
         }
     }
 
-    /// The least wins, and in a tie a delivered event is less than a fetched object.
+    /// Returns the key by which the least wins. In a tie, a delivered event is less than a fetched
+    /// object.
     fn order(&self) -> (Timestamp, bool, &EventId, &T) {
         (
             self.stamp.at,

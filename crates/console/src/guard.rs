@@ -35,7 +35,8 @@ fn has_token(request: &Request, token: &Secret) -> bool {
     token.matches(first_segment.unwrap_or_default().as_bytes())
 }
 
-/// Another site's name can be made to resolve to this machine.
+/// Tells whether the request's host is this machine. Another site's name can be made to resolve to
+/// this machine.
 fn names_this_machine(request: &Request) -> bool {
     let host = header(request, "host").and_then(|host| host.split(':').next());
     matches!(host, Some("127.0.0.1" | "localhost"))

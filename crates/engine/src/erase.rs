@@ -159,8 +159,8 @@ impl Erasure<'_> {
         Ok(())
     }
 
-    /// Where the provider cannot say whom an event is about, the event is the customers' if it
-    /// holds one of their ids as a whole string.
+    /// Tells whether an event is about one of the customers. Where its provider cannot say whom it
+    /// is about, it counts if it holds one of their ids as a whole string.
     async fn is_theirs(&self, receipt: &Receipt, reading: Option<&Reading>) -> Result<bool> {
         let table = &self.engine.table;
         if let Some(reading) = reading

@@ -215,7 +215,7 @@ impl Draft {
     }
 }
 
-/// A notice's id follows from what it is about, so that writing it twice makes one notice.
+/// Derives a notice's id from what it is about, so that writing it twice makes one notice.
 fn id_of(subject: &Value) -> NoticeId {
     let hash = Sha256::digest(subject.to_string());
     format!("msg_{}", hex::encode(&hash[..ID_HASH_BYTES])).into()

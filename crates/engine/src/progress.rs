@@ -5,10 +5,10 @@ use hookbook_books::ObjectKind;
 /// Follows a long use case. There is no total, since neither a scan of the table nor a provider's
 /// list says how much is left.
 pub trait Progress: Sync {
-    /// A stage begins, with nothing done yet.
+    /// Notes that a stage begins, with nothing done yet.
     fn begin(&self, stage: Stage);
 
-    /// This many more items of the present stage are done.
+    /// Notes that this many more items of the present stage are done.
     fn advance(&self, items: usize);
 }
 

@@ -86,8 +86,8 @@ pub async fn record(
     }
 }
 
-/// Where the signature does not cover the id, a known id with another body is no duplicate. It is
-/// kept beside the first as a failed receipt, for an operator to judge.
+/// Stores one event. Where the signature does not cover the id, a known id with another body is no
+/// duplicate. It is kept beside the first as a failed receipt, for an operator to judge.
 async fn record_event(
     engine: &Engine,
     endpoint: &EndpointName,

@@ -24,7 +24,7 @@ impl Bus {
     /// The largest detail with which the ten entries of one call stay under its 1 MB.
     pub const MAX_DETAIL_BYTES: usize = 96 << 10;
 
-    /// Calls nothing yet.
+    /// Makes a client. No request is sent until it is used.
     pub fn new(sdk: &SdkConfig) -> Self {
         Self(aws_sdk_eventbridge::Client::new(sdk))
     }

@@ -22,7 +22,7 @@ pub struct ParameterStore {
 }
 
 impl ParameterStore {
-    /// Calls nothing yet.
+    /// Makes a client for the parameters under `prefix`. No request is sent until it is used.
     pub fn new(sdk: &SdkConfig, prefix: &str) -> Self {
         Self {
             client: aws_sdk_ssm::Client::new(sdk),

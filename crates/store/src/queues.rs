@@ -27,7 +27,7 @@ pub struct Queues {
 }
 
 impl Queues {
-    /// Calls nothing yet.
+    /// Makes a client. No request is sent until it is used.
     pub fn new(sdk: &SdkConfig, urls: QueueUrls) -> Self {
         Self {
             client: aws_sdk_sqs::Client::new(sdk),

@@ -53,7 +53,7 @@ fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
         .then(|| token.trim_ascii())
 }
 
-/// The id is all that follows `/api/<resource>/`.
+/// Refuses a path whose id is unusable. The id is all that follows `/api/<resource>/`.
 fn check_id(path: &str) -> Result<(), Problem> {
     let route = path.strip_prefix("/api/").unwrap_or_default();
     let Some((_resource, encoded)) = route.split_once('/') else {

@@ -89,7 +89,8 @@ impl Dispute {
         ))
     }
 
-    /// Each reinstatement accounts for one reversal, oldest first. Returns the rest.
+    /// Returns the reversals that no reinstatement accounts for. Each accounts for one, oldest
+    /// first.
     fn unmatched_reversals(&self) -> impl Iterator<Item = &Movement> {
         let mut reversals: Vec<_> = self.reversals.values().collect();
         reversals.sort();

@@ -101,7 +101,8 @@ impl Claim {
         }
     }
 
-    /// Two claims with the same identity are copies. It also puts tied claims into a fixed order.
+    /// Returns what two copies of a claim have in common. It also puts tied claims into a fixed
+    /// order.
     pub(super) fn identity(&self) -> impl Ord {
         (&self.event, &self.state, &self.step)
     }

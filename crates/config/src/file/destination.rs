@@ -24,7 +24,7 @@ pub(super) struct DestinationTable {
 }
 
 impl DestinationTable {
-    /// `config` must have its endpoints by now.
+    /// Checks the table, and makes a destination of it. `config` must have its endpoints by now.
     pub(super) fn check(
         self,
         name: &Spanned<String>,
@@ -68,7 +68,7 @@ fn check_endpoints(
     Ok(names.into_iter().map(Spanned::into_inner).collect())
 }
 
-/// TOML has times of its own, and people also quote them.
+/// Reads a time, whether it is one of TOML's own or is quoted.
 fn check_time(value: Spanned<Value>) -> Result<Timestamp, Fault> {
     let time = match value.get_ref() {
         Value::String(text) => text.trim().parse().ok(),

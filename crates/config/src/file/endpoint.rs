@@ -106,8 +106,9 @@ fn unknown_scheme(name: &str) -> String {
     format!("unknown scheme {name:?}, expected custom or one of {known}")
 }
 
-/// This list is closed. A provider that is added later must be asked for with `format`, since an
-/// endpoint that only recorded its events would otherwise begin to keep books on an upgrade.
+/// Returns the format that a scheme implies. This list is closed. A provider that is added later
+/// must be asked for with `format`, since an endpoint that only recorded its events would otherwise
+/// begin to keep books on an upgrade.
 fn default_format(scheme: &Scheme) -> FormatName {
     match scheme.name() {
         name @ ("stripe" | "paddle") => name.into(),
@@ -138,7 +139,8 @@ fn check_path(path: Spanned<String>) -> Result<String, Fault> {
     Ok(path.into_inner())
 }
 
-/// The text is kept as it was written, since providers sign the URL as it was registered.
+/// Checks that a URL is whole. The text is kept as it was written, since providers sign the URL as
+/// it was registered.
 fn check_public_url(url: Spanned<String>) -> Result<String, Fault> {
     let text = url.get_ref();
     let is_whole = text.starts_with("http") && Url::parse(text).is_ok();
@@ -150,7 +152,8 @@ fn check_public_url(url: Spanned<String>) -> Result<String, Fault> {
     Ok(url.into_inner())
 }
 
-/// The provider's key is sent to this URL, so it must not cross a network in the clear.
+/// Allows only HTTPS, or HTTP on loopback. The provider's key is sent to this URL, so it must not
+/// cross a network in the clear.
 fn check_api_url(url: Spanned<Url>) -> Result<Url, Fault> {
     match url.get_ref().scheme() {
         "https" => Ok(url.into_inner()),

@@ -119,7 +119,7 @@ impl File {
     }
 }
 
-/// Names go into keys, into the paths of parameters and into the names of variables.
+/// Checks that each name can go into a key, a parameter's path and a variable's name.
 fn check_names<'a>(names: impl Iterator<Item = &'a Spanned<String>>) -> Result<(), Fault> {
     let mut as_in_variables = BTreeSet::new();
     for name in names {

@@ -129,8 +129,8 @@ impl<'a> Applier<'a> {
         }
     }
 
-    /// Applying can fetch, and what is fetched is applied. The box lets the compiler close that
-    /// circle.
+    /// Does as [`apply`](Self::apply), in a box. Applying can fetch, and what is fetched is
+    /// applied, so the future would otherwise hold itself.
     fn apply_boxed<'b>(
         &'b self,
         key: &'b ReceiptKey,
@@ -150,7 +150,8 @@ impl<'a> Applier<'a> {
         Ok(Some(receipt))
     }
 
-    /// A panic costs this receipt one attempt, and the rest of the batch nothing.
+    /// Makes one attempt, and stores its result. A panic costs this receipt one attempt, and the
+    /// rest of the batch nothing.
     async fn attempt_and_settle(&self, receipt: Receipt) -> Result<Option<Receipt>, ApplyError> {
         let mut attempt = Attempt::default();
         let folding = AssertUnwindSafe(self.fold_into_books(&receipt, &mut attempt));

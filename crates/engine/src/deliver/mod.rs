@@ -45,7 +45,7 @@ struct Round<'a> {
 }
 
 impl Courier {
-    /// Calls nothing yet. An app that takes longer than `attempt_timeout` is tried again later.
+    /// Makes a courier that gives the app `attempt_timeout` to answer.
     pub fn new(engine: Engine, bus: Bus, attempt_timeout: Duration) -> reqwest::Result<Self> {
         let poster = Poster::new(engine.clock.clone(), attempt_timeout)?;
         Ok(Self {

@@ -114,7 +114,8 @@ fn next_attempt(
     Some(after_backoff.max(welcome).min(deadline))
 }
 
-/// The wait triples with each attempt. It is jittered, so that a backlog does not return all at once.
+/// Returns the wait after this many attempts. It triples with each, and is jittered so that a
+/// backlog does not return all at once.
 fn backoff(attempts: u32) -> SignedDuration {
     let triplings = attempts.saturating_sub(1).min(MAX_TRIPLINGS);
     let full = LONGEST_BACKOFF.min(FIRST_BACKOFF * 3_i32.pow(triplings));

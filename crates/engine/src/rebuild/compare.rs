@@ -31,7 +31,8 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// The caller must hold the pause of every one of these endpoints.
+    /// Rebuilds these endpoints' books, and compares them with the stored ones. The caller must
+    /// hold their pauses.
     pub(super) async fn run(
         engine: &'a Engine,
         endpoints: &'a Endpoints,
@@ -59,8 +60,8 @@ impl<'a> Comparison<'a> {
         Ok(comparison.found)
     }
 
-    /// The pause may have caught a worker halfway through a receipt, which would look like a
-    /// difference.
+    /// Applies the receipts that still wait. The pause may have caught a worker halfway through a
+    /// receipt, which would look like a difference.
     async fn apply_waiting_receipts(&mut self) -> Result<()> {
         self.progress.begin(Stage::ApplyingWaiting);
         for entry in events::waiting(self.engine).await? {
@@ -106,7 +107,7 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    /// A receipt that was applied under other rules may be unreadable under these.
+    /// Reports a receipt that cannot be read under these rules, and fails it if the mode says so.
     async fn fail_receipt(&mut self, mut receipt: Receipt, why: String) -> Result<()> {
         self.found.add(Difference {
             endpoint: receipt.key.endpoint.clone(),

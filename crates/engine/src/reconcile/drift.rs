@@ -13,7 +13,7 @@ use crate::{READS_AT_ONCE, Result};
 const CREATION_LEAD: SignedDuration = SignedDuration::from_hours(3 * 24);
 
 impl Reconciler<'_> {
-    /// Payments are compared first, and then refunds.
+    /// Returns the step that begins the comparison of money: payments first, and then refunds.
     pub(super) fn first_money_step(&self) -> Step {
         Step::Money {
             kind: self.account.api().payment_kind(&self.rules),

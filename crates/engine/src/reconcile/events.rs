@@ -23,8 +23,8 @@ impl Reconciler<'_> {
         Ok(Step::Events { after: None })
     }
 
-    /// The settings have the first word, and then the provider. Failing both, it is sent what the
-    /// books need.
+    /// Returns the types that the settings name, or else those that the provider says it sends, or
+    /// else those that the books need.
     async fn types_sent(&self) -> Result<EventTypes> {
         if let Some(configured) = &self.endpoint.event_types {
             return Ok(configured.iter().map(String::as_str).collect());
@@ -152,7 +152,8 @@ impl Reconciler<'_> {
         self.should_be_listed(&key).await
     }
 
-    /// A provider may deliver sorts of event that its list leaves out.
+    /// Tells whether the provider's list should hold this event. A provider may deliver sorts of
+    /// event that its list leaves out.
     async fn should_be_listed(&self, key: &ReceiptKey) -> Result<bool> {
         let table = &self.engine.table;
         let Some(receipt) = table

@@ -64,7 +64,8 @@ async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Resul
     Ok(())
 }
 
-/// Trouble is only logged, so that one endpoint's does not stop another's chores.
+/// Expires an endpoint's bodies, and reconciles it if that is due. Trouble is only logged, so that
+/// one endpoint's does not stop another's chores.
 async fn endpoint_chores(
     engine: &Engine,
     settings: &Settings,

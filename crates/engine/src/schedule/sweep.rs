@@ -100,7 +100,7 @@ async fn rescue(engine: &Engine, entry: &IndexEntry) -> Result<bool, StoreError>
     Ok(was_waiting)
 }
 
-/// The longer an item has waited, the longer it is until the next sweep takes it up.
+/// Returns how long an item is put off. The longer it has waited, the longer that is.
 fn postponement(waited: SignedDuration) -> SignedDuration {
     (waited / 4).clamp(QUEUE_GRACE, LONGEST_POSTPONEMENT)
 }

@@ -17,7 +17,7 @@ pub struct Account {
 }
 
 impl Account {
-    /// Calls nothing yet. `url` takes the place of the provider's own.
+    /// Pairs an API with a key, and sends no request. `url` takes the place of the provider's own.
     pub fn new(api: &'static dyn Api, key: Secret, url: Option<Url>) -> Self {
         let base = url.unwrap_or_else(|| {
             api.default_url(&key)

@@ -27,7 +27,7 @@ impl<'de> Deserializer<'de> for Json<'de> {
         visitor.visit_map(MapDeserializer::new(fields.iter().copied().zip(values)))
     }
 
-    /// An absent list is empty.
+    /// Reads a list, within the limit on its length. An absent list is empty.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let elements = match self.elements(MAX_LIST_ELEMENTS + 1) {
             Some(elements) => elements,
@@ -49,7 +49,7 @@ impl<'de> Deserializer<'de> for Json<'de> {
         }
     }
 
-    /// This is how a shape in [`field`] gets at the raw text.
+    /// Hands the raw text to a shape in [`field`].
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
         name: &'static str,

@@ -137,7 +137,8 @@ pub(crate) fn id_in(json: Json) -> Option<String> {
     (1..=MAX_ID_BYTES).contains(&id.len()).then_some(id)
 }
 
-/// Metadata is free-form, so whatever cannot be a user's id is no reference.
+/// Reads a string or a number as a reference. Metadata is free-form, so whatever cannot be a user's
+/// id is no reference.
 pub(crate) fn reference_in(json: Json) -> Option<Reference> {
     let text: String = match json.scalar::<serde_json::Number>() {
         Some(number) => number.to_string(),

@@ -31,7 +31,7 @@ struct Adjustment {
     customer_id: Option<CustomerId>,
 }
 
-/// A chargeback goes through the same statuses as a refund.
+/// Reads the status of a refund, or of a chargeback, which goes through the same ones.
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<RefundStatus, D::Error> {
     field::known_word(field, "adjustment status", |word| match word {
         "pending_approval" => Some(RefundStatus::Waiting),
@@ -98,7 +98,8 @@ impl Adjustment {
         })
     }
 
-    /// A reversal does not name its chargeback, so the two meet under their transaction's id.
+    /// Files a dispute under its transaction's id. A reversal does not name its chargeback, so that
+    /// is where the two meet.
     fn under_its_transaction(&self, dispute: Dispute) -> Fact {
         Fact::dispute(&self.transaction_id.as_str().into(), dispute)
     }

@@ -23,7 +23,7 @@ const OBJECT_FIELDS: FieldNames = FieldNames {
     created: "created_at",
 };
 
-/// Each route asks for the largest page that Paddle allows there.
+/// Returns the route of a collection, with the largest page that Paddle allows there.
 fn route(collection: Collection) -> Result<Route> {
     let paged = |name, size: u32| Route::new(&[name]).with("per_page", size);
     let Collection::Objects(kind) = collection else {
@@ -49,7 +49,7 @@ impl Api for Paddle {
         }
     }
 
-    /// The sandbox is an account of its own, whose events have no mode.
+    /// Gives only a live key a mode. The sandbox is an account of its own, whose events have none.
     fn key_is_live(&self, key: &Secret) -> Option<bool> {
         key.expose().starts_with("pdl_live_").then_some(true)
     }
@@ -91,7 +91,7 @@ impl Api for Paddle {
         super::read_object(reader, kind, &stamp, Step::Unknown, object)
     }
 
-    /// Paddle cannot filter by time, so the caller's `since` only ends the listing.
+    /// Lists a page of any age, since Paddle cannot filter by time. The caller ends the listing.
     async fn list(
         &self,
         http: &Http,

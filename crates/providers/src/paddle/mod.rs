@@ -81,7 +81,8 @@ fn object_kind(event_type: &str) -> Option<ObjectKind> {
     }
 }
 
-/// `step` is where a subscription came from. Other kinds of object have no use for it.
+/// Reads an object by its kind. `step` is the state that a subscription came from, and other kinds
+/// have no use for it.
 fn read_object(
     reader: &mut Reader,
     kind: ObjectKind,

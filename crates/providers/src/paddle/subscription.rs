@@ -60,7 +60,7 @@ struct ScheduledChange {
     effective_at: Option<Timestamp>,
 }
 
-/// Paddle's words for a status are ours too.
+/// Reads a status. Paddle's words for one are ours too.
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
     field::known_word(field, "subscription status", |word| word.parse().ok())
 }

@@ -21,7 +21,8 @@ struct Transaction {
 }
 
 impl Transaction {
-    /// Paddle has no session: its checkout hands the browser a transaction's id.
+    /// Tells whether a buyer started this transaction. Paddle has no session: its checkout hands
+    /// the browser a transaction's id.
     fn began_in_a_checkout(&self) -> bool {
         !self.origin.starts_with("subscription_")
     }

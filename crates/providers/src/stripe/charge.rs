@@ -57,7 +57,7 @@ struct Charge {
 }
 
 impl Charge {
-    /// A charge that has no payment intent is its own attempt to collect.
+    /// Names the attempt to collect. A charge that has no payment intent is its own.
     fn intent(&self) -> IntentId {
         self.payment_intent
             .clone()

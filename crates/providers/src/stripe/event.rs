@@ -42,7 +42,7 @@ struct Envelope {
 }
 
 impl Envelope {
-    /// A thin event only names its object, which must be fetched.
+    /// Tells whether the event only names its object, which must then be fetched.
     fn is_thin(&self) -> bool {
         self.object == "v2.core.event"
     }
@@ -96,7 +96,8 @@ pub(super) fn read_fetched(
     read_sighting(reader, kind, &sighting)
 }
 
-/// Stripe lists neither thin events, nor those of connected accounts or of the other mode.
+/// Tells whether Stripe's list of events would hold this one. It leaves out thin events, those of
+/// connected accounts, and test events when the books are live or the other way round.
 pub(super) fn is_listed(event: Object, rules: &Rules) -> Result<bool> {
     let envelope: Envelope = event.parse()?;
     let is_left_out = envelope.is_thin()

@@ -161,7 +161,8 @@ fn sum_of_taxes(invoice: Object) -> Result<i64> {
     Ok(sum)
 }
 
-/// Since basil, this is the only link from an attempt to its invoice. The money is the invoice's.
+/// Reads which invoice an attempt to collect belongs to. From API version basil on, nothing else
+/// says so. The money is counted by the invoice.
 pub(super) fn read_invoice_payment(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     add_under(reader, Basis::Invoices, link_to_invoice(sighting.object))
 }

@@ -71,8 +71,8 @@ impl Body {
 }
 
 impl Chunks {
-    /// Chunks are named by their content. Two copies of an event that race therefore write the
-    /// same chunks or different ones, and never a mix.
+    /// Names and counts the chunks of a compressed body. They are named by their content, so two
+    /// copies of an event that race write the same chunks or different ones, and never a mix.
     fn of(compressed: &[u8]) -> Self {
         Self {
             hash: hex::encode(&Sha256::digest(compressed)[..16]),
@@ -80,7 +80,8 @@ impl Chunks {
         }
     }
 
-    /// Each chunk has a partition of its own, since one takes only 1 MB of writes a second.
+    /// Returns each chunk's key. Each has a partition of its own, since one takes only 1 MB of
+    /// writes a second.
     fn keys(&self, receipt: &ReceiptKey) -> Vec<ItemKey> {
         let endpoint = receipt.endpoint.as_str();
         let id = receipt.id.as_str();

@@ -37,8 +37,8 @@ pub enum List {
 }
 
 impl List {
-    /// A partition takes 1,000 writes a second. A later release may add shards, but never remove
-    /// any.
+    /// Returns how many partitions the list is spread over. A partition takes 1,000 writes a
+    /// second. A later release may add shards, but never remove any.
     fn shards(&self) -> u8 {
         match self {
             Self::Waiting | Self::NoticesWaiting | Self::Settled(ReceiptState::Processed, _) => 16,

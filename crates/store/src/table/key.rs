@@ -169,7 +169,8 @@ impl RecordKey {
         }
     }
 
-    /// The endpoint is the sort key, so that one query finds an object in every endpoint's books.
+    /// Returns the partition key of an object's records. The endpoint is the sort key, so that one
+    /// query finds an object in every endpoint's books.
     pub(super) fn partition(object: &ObjectKey) -> String {
         join(&["F", &object.kind.to_string(), object.id.as_str()])
     }

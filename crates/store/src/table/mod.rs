@@ -46,7 +46,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Calls nothing yet.
+    /// Makes a client for the table of this name. No request is sent until it is used.
     pub fn new(sdk: &SdkConfig, name: &str) -> Self {
         Self {
             client: aws_sdk_dynamodb::Client::new(sdk),

@@ -83,7 +83,8 @@ fn keys(partition: &str, sort: &str) -> Result<Vec<KeySchemaElement>> {
     ])
 }
 
-/// What is projected never changes, so it costs no write beyond the one that adds the entry.
+/// Describes an index. What is projected never changes, so it costs no write beyond the one that
+/// adds the entry.
 fn index(
     name: &str,
     keys: Vec<KeySchemaElement>,

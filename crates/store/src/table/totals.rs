@@ -44,8 +44,9 @@ impl Table {
         Ok(Totals::from_iter(totals))
     }
 
-    /// A process keeps to one shard until it collides there. A quiet account therefore uses only
-    /// the first, and its reports read one item a day, while a busy one spreads over all.
+    /// Picks a shard at random, after a collision. A process keeps to one shard until it collides
+    /// there. A quiet account therefore uses only the first, and its reports read one item a day,
+    /// while a busy one spreads over all.
     pub(super) fn move_to_another_totals_shard(&self) {
         self.totals_shard.store(fastrand::u8(..SHARDS), Relaxed);
     }
