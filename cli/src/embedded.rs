@@ -83,12 +83,12 @@ impl Embedded {
     fn feed_couriers(&self, engine: Engine) -> Result<Task> {
         // There is no local EventBridge. This port refuses its calls, and so such notices wait.
         let bus = Bus::new(&sdk_for_loopback(self.ports.queues));
-        let shared = Arc::new(Courier::new(engine, bus, ATTEMPT_TIMEOUT)?);
+        let shared_courier = Arc::new(Courier::new(engine, bus, ATTEMPT_TIMEOUT)?);
         Ok(self
             .sqs
             .poll(&self.ports.notices_queue, COURIERS, move |batch| {
-                let shared = shared.clone();
-                async move { courier::deliver(&shared, batch).await }
+                let shared_courier = shared_courier.clone();
+                async move { courier::deliver(&shared_courier, batch).await }
             }))
     }
 }

@@ -45,18 +45,27 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
-/// Renders the rows as a table, or returns `when_empty` if there are none.
+/// Renders the rows as a table.
 pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = borderless(rows);
+    table.set_header(header.map(str::to_uppercase));
+    render(table)
+}
+
+/// Renders the rows as a table, or returns `when_empty` if there are none.
+pub(crate) fn table_or<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
     when_empty: &str,
 ) -> String {
-    let mut table = borderless(rows);
-    if table.is_empty() {
-        return when_empty.into();
+    let mut rows = rows.into_iter().peekable();
+    match rows.peek() {
+        Some(_) => table(header, rows),
+        None => when_empty.into(),
     }
-    table.set_header(header.map(str::to_uppercase));
-    render(table)
 }
 
 /// Renders names and values, one pair to a line.

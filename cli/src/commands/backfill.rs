@@ -8,7 +8,7 @@ use hookbook_engine::backfill::{Backfilled, Unreferenced, backfill};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, table};
+use crate::output::{field_list, table_or};
 use crate::progress::Spinner;
 
 /// Load the customers, subscriptions and money that existed before Hookbook
@@ -52,7 +52,7 @@ fn describe(done: &Backfilled) -> String {
             lacking.subscription.to_string(),
         ]
     };
-    let unreferenced = table(
+    let unreferenced = table_or(
         ["customer", "subscription"],
         done.without_reference.iter().map(row),
         "Every entitled subscription has a reference.",

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Folder, Needs, Place};
-use crate::output::{print_json, table};
+use crate::output::{print_json, table_or};
 
 /// This is what one parameter of the advanced tier holds.
 const MAX_STORED_BYTES: usize = 8192;
@@ -73,7 +73,7 @@ fn describe(config: &Config) -> String {
         .map(String::from)
     };
     let rows = config.endpoints.values().map(row);
-    let mut text = table(
+    let mut text = table_or(
         ["endpoint", "path", "scheme", "format"],
         rows,
         "There are no endpoints.",

@@ -57,7 +57,6 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
         table(
             ["", "check", "fault", "fix"],
             checks.0.iter().map(Check::row),
-            "",
         )
     })?;
     Ok(Finding::problem_if(checks.0.iter().any(|check| !check.ok)))
@@ -95,7 +94,7 @@ impl Checks {
             let mut fix = format!("hookbook secret add {slot}");
             match slot {
                 // An endpoint can do without a provider key.
-                Slot::Provider(_) if settings.secrets.get(&slot).is_empty() => continue,
+                Slot::ProviderKey(_) if settings.secrets.get(&slot).is_empty() => continue,
                 Slot::Signing(_) => fix += ", or take the endpoint out of hookbook.toml",
                 _ => {}
             }
@@ -121,6 +120,7 @@ impl Checks {
         for (name, endpoint) in &settings.config.endpoints {
             if let Some(probe) = Probe::new(settings, endpoint, url, engine.now()) {
                 let result = follow_probe(engine, url, endpoint, probe).await;
+                // Scripts match on the names of checks, so this one keeps its word for the receiver.
                 self.add(&format!("door to books: {name}"), result, fix);
             }
         }
@@ -199,7 +199,7 @@ impl Checks {
     }
 }
 
-/// Turns the answer "no" into this fault.
+/// Fails with `fault` if the answer is false.
 fn require(answer: Result<bool>, fault: &str) -> Result<()> {
     ensure!(answer?, "{fault}");
     Ok(())
@@ -221,7 +221,7 @@ async fn call_read_api(url: &str, settings: &Settings) -> Result<()> {
         .send()
         .await?
         .error_for_status()?;
-    if let Some(key) = settings.secrets.get(&Slot::Api).first() {
+    if let Some(key) = settings.secrets.get(&Slot::ReadApiKey).first() {
         let stranger = client
             .get(format!("{url}/api/customers/-"))
             .bearer_auth(key.expose());

@@ -20,7 +20,7 @@ use super::rebuild::differences_table;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, printable, table};
+use crate::output::{field_list, printable, table_or};
 use crate::progress::Spinner;
 
 #[derive(Subcommand)]
@@ -260,7 +260,7 @@ impl Void {
 
 fn events_table(events: &[EventSummary], when_empty: &str) -> String {
     let header = ["arrived (UTC)", "endpoint", "id", "type", "state", "reason"];
-    table(header, events.iter().map(row), when_empty)
+    table_or(header, events.iter().map(row), when_empty)
 }
 
 fn row(event: &EventSummary) -> [String; 6] {

@@ -48,7 +48,7 @@ fn describe(explanation: &Explanation) -> String {
         "says",
         "verdict",
     ];
-    let events = table(header, explanation.events.iter().map(row), "");
+    let events = table(header, explanation.events.iter().map(row));
     format!("{subscription}\n\n{omission}{events}")
 }
 

@@ -24,9 +24,7 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
         });
     }
     let header = ["scenario", "receiver", "replies", "books", "audit"];
-    options.show(&results, || {
-        table(header, results.iter().flat_map(rows), "")
-    })?;
+    options.show(&results, || table(header, results.iter().flat_map(rows)))?;
 
     let mut audits = results
         .iter()

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table;
+use crate::output::table_or;
 use crate::progress::Spinner;
 
 const HEADER: [&str; 7] = [
@@ -68,7 +68,7 @@ impl Notices {
                 let listed = notices::list(engine, &filter, limit).await?;
                 let when_empty = "The app has taken every notice.";
                 options.show(&listed, || {
-                    table(HEADER, listed.iter().map(row), when_empty)
+                    table_or(HEADER, listed.iter().map(row), when_empty)
                 })?;
             }
             Self::Retry {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table;
+use crate::output::table_or;
 use crate::progress::Spinner;
 
 /// A longer value is cut off in the table. `--json` shows all of it.
@@ -79,7 +79,7 @@ pub(super) fn differences_table(found: &Differences, when_empty: &str) -> String
         ]
     };
     let header = ["endpoint", "kind", "id", "stored → rebuilt"];
-    table(header, found.differences.iter().map(row), when_empty)
+    table_or(header, found.differences.iter().map(row), when_empty)
 }
 
 /// Says how two values differ. Of two objects, it names only the fields that do.

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table;
+use crate::output::table_or;
 use crate::progress::Spinner;
 
 /// Compare with the provider's own events and amounts, and record what never arrived
@@ -52,7 +52,7 @@ fn describe(report: &Reconciliation, mode: Mode) -> String {
     let rows = discrepancies(report, mode)
         .into_iter()
         .map(|found| [found.finding.into(), found.id, found.detail]);
-    let findings = table(
+    let findings = table_or(
         ["finding", "id", "detail"],
         rows,
         "Nothing is missing, surplus or different.",

@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table;
+use crate::output::table_or;
 
 const HEADER: [&str; 8] = [
     "day", "currency", "payments", "gross", "tax", "refunded", "disputed", "net",
@@ -43,7 +43,7 @@ pub(crate) async fn run(options: &Options, range: Range) -> Result<Finding> {
     options.show(&report, || {
         let periods = report.days.iter().chain(&report.totals);
         let rows = periods.map(|period| row(period, &decimals));
-        table(HEADER, rows, "No money has moved in this range.")
+        table_or(HEADER, rows, "No money has moved in this range.")
     })?;
     Ok(Finding::Fine)
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs, Place};
-use crate::output::{print_json, print_line, table};
+use crate::output::{print_json, print_line, table_or};
 use crate::text_file::without_byte_order_mark;
 
 #[derive(Subcommand)]
@@ -122,9 +122,9 @@ impl Add {
     fn slot(&self) -> Result<Slot> {
         Ok(match (self.kind, self.name.as_deref()) {
             (Kind::Signing, Some(name)) => Slot::Signing(name.into()),
-            (Kind::Provider, Some(name)) => Slot::Provider(name.into()),
+            (Kind::Provider, Some(name)) => Slot::ProviderKey(name.into()),
             (Kind::Destination, Some(name)) => Slot::Destination(name.into()),
-            (Kind::Api, None) => Slot::Api,
+            (Kind::Api, None) => Slot::ReadApiKey,
             (Kind::Api, Some(_)) => {
                 bail!("API keys have no name, and a secret is never taken from the arguments")
             }
@@ -159,7 +159,7 @@ async fn list(options: &Options) -> Result<()> {
     let listed = secrets::list(&deployment.engine).await?;
     let header = ["kind", "name", "fingerprint", "last matched (UTC)", "from"];
     options.show(&listed, || {
-        table(header, listed.iter().map(row), "There are no secrets yet.")
+        table_or(header, listed.iter().map(row), "There are no secrets yet.")
     })
 }
 

@@ -6,7 +6,7 @@ use hookbook_engine::health::{self, EndpointStatus, Status};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table;
+use crate::output::table_or;
 
 pub(crate) async fn run(options: &Options) -> Result<Finding> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
@@ -23,7 +23,7 @@ fn describe(status: &Status) -> String {
         "waiting",
         "failed",
     ];
-    let endpoints = table(header, status.endpoints.iter().map(row), "No endpoints.");
+    let endpoints = table_or(header, status.endpoints.iter().map(row), "No endpoints.");
     let notices = format!(
         "Notices: {} waiting, {} failed.",
         status.notices_waiting, status.notices_failed
@@ -32,7 +32,7 @@ fn describe(status: &Status) -> String {
         .problems
         .iter()
         .map(|problem| [problem.what.clone(), problem.fix.clone()]);
-    let problems = table(["problem", "next"], rows, "No problems.");
+    let problems = table_or(["problem", "next"], rows, "No problems.");
     format!("{endpoints}\n\n{notices}\n\n{problems}")
 }
 

@@ -181,7 +181,7 @@ async fn keep_doing_chores(engine: Engine) {
 async fn generate_missing_secrets(folder: &Folder, settings: &SettingsCache) -> Result<()> {
     let settings = settings.load().await?;
     for slot in settings.config.slots() {
-        let is_ours_to_make = !matches!(slot, Slot::Provider(_));
+        let is_ours_to_make = !matches!(slot, Slot::ProviderKey(_));
         if is_ours_to_make && settings.secrets.get(&slot).is_empty() {
             let secret = secrets::generate(&settings.config, &slot)?;
             folder.put_secret(&slot.parameter(&secret), secret.expose())?;

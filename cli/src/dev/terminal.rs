@@ -9,7 +9,7 @@ use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 
 use crate::deployment::Folder;
-use crate::output::{printable, table};
+use crate::output::{printable, table_or};
 use crate::trouble::Trouble;
 
 pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &Settings) {
@@ -21,7 +21,7 @@ pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &
             endpoint.rules.format.to_string(),
         ]
     };
-    let endpoints = table(
+    let endpoints = table_or(
         ["endpoint", "url", "scheme", "format"],
         settings.config.endpoints.values().map(row),
         "The settings have no endpoints.",
@@ -55,7 +55,7 @@ For Stripe's own events, give Hookbook the secret of `stripe listen`:
 fn warn_of_what_cannot_work(settings: &Settings) {
     for (slot, secret) in settings.secrets.iter() {
         // A short API key works, and does no harm on this machine.
-        if *slot != Slot::Api
+        if *slot != Slot::ReadApiKey
             && let Err(fault) = secrets::check(&settings.config, slot, secret)
         {
             line("warning", &format!("{slot}: {fault}"));

@@ -14,11 +14,11 @@ pub enum Slot {
     /// Verifies deliveries to an endpoint.
     Signing(EndpointName),
     /// Calls the provider's API for an endpoint.
-    Provider(EndpointName),
+    ProviderKey(EndpointName),
     /// Signs notices to a destination.
     Destination(DestinationName),
     /// Opens the read API.
-    Api,
+    ReadApiKey,
 }
 
 impl Slot {
@@ -26,18 +26,18 @@ impl Slot {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Signing(_) => "signing",
-            Self::Provider(_) => "provider",
+            Self::ProviderKey(_) => "provider",
             Self::Destination(_) => "destination",
-            Self::Api => "api",
+            Self::ReadApiKey => "api",
         }
     }
 
     /// Returns the name of its endpoint or destination.
     pub fn name(&self) -> Option<&str> {
         match self {
-            Self::Signing(endpoint) | Self::Provider(endpoint) => Some(endpoint.as_str()),
+            Self::Signing(endpoint) | Self::ProviderKey(endpoint) => Some(endpoint.as_str()),
             Self::Destination(destination) => Some(destination.as_str()),
-            Self::Api => None,
+            Self::ReadApiKey => None,
         }
     }
 
@@ -45,9 +45,9 @@ impl Slot {
     pub fn variable(&self) -> String {
         let variable = match self {
             Self::Signing(endpoint) => format!("HOOKBOOK_SECRET_{endpoint}"),
-            Self::Provider(endpoint) => format!("HOOKBOOK_PROVIDER_KEY_{endpoint}"),
+            Self::ProviderKey(endpoint) => format!("HOOKBOOK_PROVIDER_KEY_{endpoint}"),
             Self::Destination(destination) => format!("HOOKBOOK_DESTINATION_SECRET_{destination}"),
-            Self::Api => "HOOKBOOK_API_KEY".into(),
+            Self::ReadApiKey => "HOOKBOOK_API_KEY".into(),
         };
         variable.to_uppercase().replace('-', "_")
     }
@@ -67,9 +67,9 @@ impl Slot {
         let parts: Vec<_> = parameter.split('/').collect();
         match parts[..] {
             ["signing", name, _] => Some(Self::Signing(name.into())),
-            ["provider", name, _] => Some(Self::Provider(name.into())),
+            ["provider", name, _] => Some(Self::ProviderKey(name.into())),
             ["destination", name, _] => Some(Self::Destination(name.into())),
-            ["api", _] => Some(Self::Api),
+            ["api", _] => Some(Self::ReadApiKey),
             _ => None,
         }
     }
@@ -90,13 +90,13 @@ impl Config {
     pub fn slots(&self) -> Vec<Slot> {
         let mut slots = Vec::new();
         slots.extend(self.endpoints.keys().cloned().map(Slot::Signing));
-        slots.extend(self.endpoints.keys().cloned().map(Slot::Provider));
+        slots.extend(self.endpoints.keys().cloned().map(Slot::ProviderKey));
         for destination in self.destinations.values() {
             if matches!(destination.address, Address::Url(_)) {
                 slots.push(Slot::Destination(destination.name.clone()));
             }
         }
-        slots.push(Slot::Api);
+        slots.push(Slot::ReadApiKey);
         slots
     }
 }
@@ -114,8 +114,9 @@ pub struct VariableError {
 pub struct Secrets(BTreeMap<Slot, Vec<Secret>>);
 
 impl Secrets {
-    /// Picks the secrets out of the parameters. Any other parameter is passed over.
-    pub fn stored(parameters: &BTreeMap<String, String>) -> Self {
+    /// Sorts the stored secrets into their slots. A parameter whose name is no slot's, or whose
+    /// value is blank, is passed over.
+    pub fn from_parameters(parameters: &BTreeMap<String, String>) -> Self {
         let mut secrets = Self::default();
         for (name, value) in parameters {
             if let Some(slot) = Slot::of_parameter(name)
@@ -170,9 +171,9 @@ mod tests {
         let secret = Secret::new("a secret").unwrap();
         let slots = [
             Slot::Signing("eu-shop".into()),
-            Slot::Provider("eu-shop".into()),
+            Slot::ProviderKey("eu-shop".into()),
             Slot::Destination("app".into()),
-            Slot::Api,
+            Slot::ReadApiKey,
         ];
         for slot in slots {
             assert_eq!(Slot::of_parameter(&slot.parameter(&secret)), Some(slot));
@@ -182,7 +183,7 @@ mod tests {
     #[test]
     fn a_variable_has_capitals_and_no_hyphen() {
         assert_eq!(
-            Slot::Provider("eu-shop".into()).variable(),
+            Slot::ProviderKey("eu-shop".into()).variable(),
             "HOOKBOOK_PROVIDER_KEY_EU_SHOP"
         );
     }

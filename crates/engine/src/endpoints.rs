@@ -128,7 +128,7 @@ pub(crate) fn account(
     let Some(api) = provider.and_then(|provider| provider.api()) else {
         return Err(NoAccount::NoApi(rules.format.clone()));
     };
-    let slot = Slot::Provider(name.clone());
+    let slot = Slot::ProviderKey(name.clone());
     let Some(key) = settings.secrets.get(&slot).first() else {
         return Err(NoAccount::NoKey(slot));
     };

@@ -28,16 +28,16 @@ pub struct Engine {
 
 /// How long to wait for a queue to take a message.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience(pub(crate) Duration);
+pub(crate) struct EnqueueTimeout(pub(crate) Duration);
 
-impl Patience {
+impl EnqueueTimeout {
     pub(crate) const FUNCTION: Self = Self(Duration::from_secs(1));
     /// An operator can be far from AWS.
     pub(crate) const OPERATOR: Self = Self(Duration::from_secs(5));
 }
 
 impl Engine {
-    /// Makes an engine that runs on the system's clock. It calls nothing yet.
+    /// Makes an engine that runs on the system's clock.
     pub fn new(
         table: Table,
         queues: Queues,
@@ -74,16 +74,21 @@ impl Engine {
     }
 
     /// Tells a queue that an item waits.
-    pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, patience: Patience) {
-        self.enqueue_after(Duration::ZERO, key.into(), patience)
+    pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, timeout: EnqueueTimeout) {
+        self.enqueue_after(Duration::ZERO, key.into(), timeout)
             .await;
     }
 
     /// Tells a queue that an item will be due after `delay`. A failure is only logged, since the
     /// sweeper will find the item.
-    pub(crate) async fn enqueue_after(&self, delay: Duration, key: ItemKey, patience: Patience) {
+    pub(crate) async fn enqueue_after(
+        &self,
+        delay: Duration,
+        key: ItemKey,
+        timeout: EnqueueTimeout,
+    ) {
         let sending = self.queues.enqueue(&key, delay);
-        let error = match tokio::time::timeout(patience.0, sending).await {
+        let error = match tokio::time::timeout(timeout.0, sending).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => error,
             Err(_) => hookbook_store::StoreError::Call("SQS did not answer in time".into()),

@@ -9,7 +9,7 @@ use hookbook_store::{
 };
 use serde::Serialize;
 
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::notify::{Audience, Change};
 use crate::{Engine, Error, Progress, READS_AT_ONCE, Result, Stage};
 
@@ -161,7 +161,7 @@ pub(crate) async fn send_present_state(
         return Ok(None);
     };
     engine.table.add_notice(&notice).await?;
-    engine.enqueue(&notice.key, Patience::OPERATOR).await;
+    engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
     Ok(Some(notice.key))
 }
 
@@ -196,7 +196,7 @@ async fn start_over(engine: &Engine, mut notice: Notice) -> Result<()> {
     notice.due = Some(now + QUEUE_GRACE);
     notice.attempts = 0;
     if engine.table.update_notice(&notice).await? {
-        engine.enqueue(&notice.key, Patience::OPERATOR).await;
+        engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::Engine;
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::query::Subscription;
 
 const ID_HASH_BYTES: usize = 14;
@@ -226,7 +226,7 @@ pub(crate) async fn enqueue_all(engine: &Engine, notices: &[Notice]) {
     join_all(
         notices
             .iter()
-            .map(|notice| engine.enqueue(&notice.key, Patience::FUNCTION)),
+            .map(|notice| engine.enqueue(&notice.key, EnqueueTimeout::FUNCTION)),
     )
     .await;
 }

@@ -12,13 +12,13 @@ use hookbook_verify::{Contents, Delivery, Event, MAX_BODY_BYTES, Refusal, Unusab
 use jiff::Timestamp;
 
 use crate::apply::log_outcome;
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent, Settings};
 
 /// All the events of a batch share this, and it lies within the function's timeout.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(9);
 /// The next delivery may be waiting for this process.
-const PATIENCE: Patience = Patience(Duration::from_millis(250));
+const ENQUEUE_TIMEOUT: EnqueueTimeout = EnqueueTimeout(Duration::from_millis(250));
 const FOLLOW_UP_TIMEOUT: Duration = Duration::from_secs(2);
 const CALLS_AT_ONCE: usize = 32;
 
@@ -125,7 +125,7 @@ pub async fn follow_up(engine: &Engine, recorded: &[Recorded], reply_ms: i64) {
         .filter(|receipt| receipt.state == ReceiptState::Received)
         .collect();
     let enqueuing = stream::iter(waiting).for_each_concurrent(CALLS_AT_ONCE, |receipt| {
-        engine.enqueue(&receipt.key, PATIENCE)
+        engine.enqueue(&receipt.key, ENQUEUE_TIMEOUT)
     });
     // The sweeper takes up whatever is cut off here.
     let _ = tokio::time::timeout(FOLLOW_UP_TIMEOUT, enqueuing).await;

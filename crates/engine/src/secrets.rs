@@ -57,8 +57,8 @@ pub fn generate(config: &Config, slot: &Slot) -> Result<Secret, SlotError> {
             config.destination(name)?;
             Ok(Scheme::standard_webhooks().secret_from(&entropy()?))
         }
-        Slot::Api => Ok(Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?),
-        Slot::Provider(_) => Err(SlotError::NotOursToMake),
+        Slot::ReadApiKey => Ok(Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?),
+        Slot::ProviderKey(_) => Err(SlotError::NotOursToMake),
     }
 }
 
@@ -74,12 +74,12 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
             config.destination(name)?;
             Scheme::standard_webhooks().check_secret(secret)?;
         }
-        Slot::Provider(name) => {
+        Slot::ProviderKey(name) => {
             config.endpoint(name)?;
             check_api_key(secret)?;
         }
-        Slot::Api if text.len() < MIN_API_KEY_BYTES => return Err(SlotError::TooShort),
-        Slot::Api => {}
+        Slot::ReadApiKey if text.len() < MIN_API_KEY_BYTES => return Err(SlotError::TooShort),
+        Slot::ReadApiKey => {}
     }
     Ok(())
 }

@@ -98,7 +98,7 @@ impl SettingsCache {
             .get(CONFIG_PARAMETER)
             .map_or(DEFAULT_CONFIG, String::as_str);
         let config: Config = text.parse().map_err(SettingsError::Config)?;
-        let secrets = Secrets::stored(&parameters).overridden(&config, &self.variables)?;
+        let secrets = Secrets::from_parameters(&parameters).overridden(&config, &self.variables)?;
         Ok(Settings { config, secrets })
     }
 

@@ -8,6 +8,7 @@ const SETTINGS: &str =
 
 /// Opens a database with these tables. SQLite removes its file, even if the process is killed.
 pub(crate) fn temporary_database(schema: &str) -> rusqlite::Result<Connection> {
+    // An empty path asks SQLite for a temporary file.
     let database = Connection::open("")?;
     database.execute_batch(SETTINGS)?;
     database.execute_batch(schema)?;

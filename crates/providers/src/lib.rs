@@ -3,7 +3,7 @@
 //! A provider is one folder that implements [`Provider`], and one line in `registry.rs`. No other
 //! crate knows a provider's fields, routes or quirks.
 //!
-//! This crate never stores anything, never builds a tree of a whole event, and never calls a URL
+//! This crate never stores anything, never builds a tree of a delivered event, and never calls a URL
 //! that an event or a reply names.
 
 mod api;

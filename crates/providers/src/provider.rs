@@ -10,6 +10,8 @@ use crate::json::{Object, Result};
 pub trait Provider: Sync {
     /// Gives `reader` the facts in an event, and the customer and objects that it mentions.
     ///
+    /// If the provider has a test mode, this must first set `reader.reading.livemode`.
+    ///
     /// An unknown type of event has no effect, and neither has an unknown field. A needed field
     /// that is missing or ill-typed is an error.
     fn read_event(&self, reader: &mut Reader, event: Object) -> Result<()>;

@@ -1,4 +1,5 @@
-//! Everything that talks to AWS: the table, the queues, Parameter Store, the event bus and metrics.
+//! The AWS services that the engine uses: the table, the queues, Parameter Store, the event bus and
+//! metrics.
 //!
 //! This crate never decides what becomes of an event or a notice, and never names a provider. It
 //! has no second, fake implementation: tests and `hookbook dev` point it at emulators.

@@ -40,7 +40,7 @@ fn has_api_key(settings: &Settings, headers: &HeaderMap) -> bool {
     let Some(token) = bearer_token(headers) else {
         return false;
     };
-    let keys = settings.secrets.get(&Slot::Api);
+    let keys = settings.secrets.get(&Slot::ReadApiKey);
     keys.iter().any(|key| key.matches(token))
 }
 

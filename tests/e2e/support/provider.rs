@@ -75,7 +75,7 @@ impl ProviderApi {
         ))
         .await;
         for name in ["stripe", "paddle"] {
-            rig.add_secret(&Slot::Provider(name.into()), KEY);
+            rig.add_secret(&Slot::ProviderKey(name.into()), KEY);
         }
         rig
     }

@@ -110,8 +110,8 @@ impl Rig {
         let config: Config = text.parse().unwrap();
         for slot in config.slots() {
             match slot {
-                Slot::Provider(_) => {}
-                Slot::Api => self.add_secret(&slot, API_KEY),
+                Slot::ProviderKey(_) => {}
+                Slot::ReadApiKey => self.add_secret(&slot, API_KEY),
                 _ => self.add_secret(&slot, SECRET),
             }
         }

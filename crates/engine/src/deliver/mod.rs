@@ -31,17 +31,17 @@ pub struct Courier {
 }
 
 /// A notice that is ready to go.
-struct Parcel {
+struct ReadyNotice {
     notice: Notice,
     body: String,
 }
 
-/// A batch of parcels, sorted by how they travel.
+/// A batch of notices, sorted by how they travel.
 #[derive(Default)]
-struct Round<'a> {
-    by_post: Vec<(Parcel, &'a Url)>,
-    by_bus: Vec<(Parcel, &'a str)>,
-    without_address: Vec<Parcel>,
+struct Batch<'a> {
+    by_post: Vec<(ReadyNotice, &'a Url)>,
+    by_bus: Vec<(ReadyNotice, &'a str)>,
+    without_address: Vec<ReadyNotice>,
 }
 
 impl Courier {
@@ -67,13 +67,13 @@ impl Courier {
         };
 
         let mut unfinished = Vec::new();
-        let mut round = Round::default();
-        let packing = keys
+        let mut batch = Batch::default();
+        let preparing = keys
             .iter()
-            .map(|key| self.pack(key, address_of(&settings, key)));
-        for (key, packed) in keys.iter().zip(join_all(packing).await) {
-            match packed {
-                Ok(Some(parcel)) => round.add(parcel, address_of(&settings, key)),
+            .map(|key| self.prepare(key, address_of(&settings, key)));
+        for (key, prepared) in keys.iter().zip(join_all(preparing).await) {
+            match prepared {
+                Ok(Some(ready)) => batch.add(ready, address_of(&settings, key)),
                 Ok(None) => {}
                 Err(error) => {
                     log_trouble("delivering notices", error);
@@ -82,32 +82,32 @@ impl Courier {
             }
         }
 
-        let posting = round
+        let posting = batch
             .by_post
             .iter()
-            .map(|(parcel, url)| self.post(parcel, url, &settings));
-        let returning = round.without_address.iter().map(|parcel| {
+            .map(|(ready, url)| self.post(ready, url, &settings));
+        let failing = batch.without_address.iter().map(|ready| {
             self.conclude(
-                parcel,
+                ready,
                 Err(Failure::because("the destination is not in the settings")),
             )
         });
-        let (posted, published, returned) = futures::join!(
+        let (posted, published, failed) = futures::join!(
             join_all(posting),
-            self.publish(&round.by_bus),
-            join_all(returning)
+            self.publish(&batch.by_bus),
+            join_all(failing)
         );
-        let results = posted.into_iter().chain(published).chain(returned);
+        let results = posted.into_iter().chain(published).chain(failed);
         unfinished.extend(results.filter_map(Result::err));
         unfinished
     }
 
     /// Reads a notice and writes its body. Returns `None` if it is no longer due to be sent.
-    async fn pack(
+    async fn prepare(
         &self,
         key: &NoticeKey,
         address: Option<&Address>,
-    ) -> Result<Option<Parcel>, StoreError> {
+    ) -> Result<Option<ReadyNotice>, StoreError> {
         let table = &self.engine.table;
         let Some(notice) = table
             .notice(key)
@@ -121,31 +121,36 @@ impl Courier {
             Some(Address::Url(_)) | None => usize::MAX,
         };
         let body = envelope::body_of(table, &notice, max_payload_bytes).await?;
-        Ok(body.map(|body| Parcel { notice, body }))
+        Ok(body.map(|body| ReadyNotice { notice, body }))
     }
 
-    async fn post(&self, parcel: &Parcel, url: &Url, settings: &Settings) -> Result<(), NoticeKey> {
-        let result = self.poster.post(parcel, url, &settings.secrets).await;
-        self.conclude(parcel, result).await
+    async fn post(
+        &self,
+        ready: &ReadyNotice,
+        url: &Url,
+        settings: &Settings,
+    ) -> Result<(), NoticeKey> {
+        let result = self.poster.post(ready, url, &settings.secrets).await;
+        self.conclude(ready, result).await
     }
 
-    /// Publishes the parcels together, and concludes each by its own result.
-    async fn publish(&self, parcels: &[(Parcel, &str)]) -> Vec<Result<(), NoticeKey>> {
-        let event = |(parcel, bus): &(Parcel, &str)| BusEvent {
+    /// Publishes the notices together, and concludes each by its own result.
+    async fn publish(&self, notices: &[(ReadyNotice, &str)]) -> Vec<Result<(), NoticeKey>> {
+        let event = |(ready, bus): &(ReadyNotice, &str)| BusEvent {
             bus: (*bus).to_owned(),
-            detail_type: parcel.notice.kind.clone(),
-            detail: parcel.body.clone(),
+            detail_type: ready.notice.kind.clone(),
+            detail: ready.body.clone(),
         };
-        let events: Vec<_> = parcels.iter().map(event).collect();
+        let events: Vec<_> = notices.iter().map(event).collect();
         let results = self.bus.publish(&events).await;
 
         let mut concluding = Vec::new();
-        for ((parcel, _), result) in parcels.iter().zip(results) {
+        for ((ready, _), result) in notices.iter().zip(results) {
             let result = match result {
                 Ok(()) => Ok(Taken { status: None }),
                 Err(error) => Err(Failure::because(error)),
             };
-            concluding.push(self.conclude(parcel, result));
+            concluding.push(self.conclude(ready, result));
         }
         join_all(concluding).await
     }
@@ -153,26 +158,26 @@ impl Courier {
     /// Stores the result of an attempt. If that fails, the error names the notice.
     async fn conclude(
         &self,
-        parcel: &Parcel,
+        ready: &ReadyNotice,
         result: Result<Taken, Failure>,
     ) -> Result<(), NoticeKey> {
         let stored = match result {
-            Ok(taken) => retry::finish(&self.engine, &parcel.notice, taken).await,
-            Err(failure) => retry::retry_or_give_up(&self.engine, &parcel.notice, failure).await,
+            Ok(taken) => retry::finish(&self.engine, &ready.notice, taken).await,
+            Err(failure) => retry::retry_or_give_up(&self.engine, &ready.notice, failure).await,
         };
         stored.map_err(|error| {
             log_trouble("delivering notices", error);
-            parcel.notice.key.clone()
+            ready.notice.key.clone()
         })
     }
 }
 
-impl<'a> Round<'a> {
-    fn add(&mut self, parcel: Parcel, address: Option<&'a Address>) {
+impl<'a> Batch<'a> {
+    fn add(&mut self, ready: ReadyNotice, address: Option<&'a Address>) {
         match address {
-            Some(Address::Url(url)) => self.by_post.push((parcel, url)),
-            Some(Address::EventBus(bus)) => self.by_bus.push((parcel, bus)),
-            None => self.without_address.push(parcel),
+            Some(Address::Url(url)) => self.by_post.push((ready, url)),
+            Some(Address::EventBus(bus)) => self.by_bus.push((ready, bus)),
+            None => self.without_address.push(ready),
         }
     }
 }

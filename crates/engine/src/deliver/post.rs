@@ -14,12 +14,12 @@ use reqwest::header::RETRY_AFTER;
 use tokio::sync::Mutex;
 use url::Url;
 
-use super::{Failure, Parcel, Taken};
+use super::{Failure, ReadyNotice, Taken};
 use crate::Clock;
 
 /// After a timeout a destination is left alone for this long, so that its backlog does not tie up
 /// the couriers.
-const REST: SignedDuration = SignedDuration::from_secs(30);
+const COOLDOWN: SignedDuration = SignedDuration::from_secs(30);
 /// This much of a refusal's body is kept as the reason.
 const MAX_REPLY_BYTES: usize = 200;
 
@@ -28,7 +28,7 @@ pub(super) struct Poster {
     client: reqwest::Client,
     clock: Clock,
     timeout: Duration,
-    resting_until: Mutex<HashMap<DestinationName, Timestamp>>,
+    cooling_until: Mutex<HashMap<DestinationName, Timestamp>>,
 }
 
 impl Poster {
@@ -37,21 +37,21 @@ impl Poster {
             client: hookbook_providers::http_client()?,
             clock,
             timeout,
-            resting_until: Mutex::default(),
+            cooling_until: Mutex::default(),
         })
     }
 
     pub(super) async fn post(
         &self,
-        parcel: &Parcel,
+        ready: &ReadyNotice,
         url: &Url,
         secrets: &Secrets,
     ) -> Result<Taken, Failure> {
-        let destination = &parcel.notice.key.destination;
+        let destination = &ready.notice.key.destination;
         let now = (self.clock)();
-        self.ensure_rested(destination, now).await?;
+        self.ensure_cooled_down(destination, now).await?;
 
-        let signed = sign(parcel, url, secrets, now)?;
+        let signed = sign(ready, url, secrets, now)?;
         let request = self
             .client
             .post(url.clone())
@@ -64,8 +64,8 @@ impl Poster {
             }),
             Ok(response) => Err(refusal(response, now).await),
             Err(error) if error.is_timeout() => {
-                let until = (self.clock)() + REST;
-                self.resting_until
+                let until = (self.clock)() + COOLDOWN;
+                self.cooling_until
                     .lock()
                     .await
                     .insert(destination.clone(), until);
@@ -79,12 +79,12 @@ impl Poster {
         }
     }
 
-    async fn ensure_rested(
+    async fn ensure_cooled_down(
         &self,
         destination: &DestinationName,
         now: Timestamp,
     ) -> Result<(), Failure> {
-        match self.resting_until.lock().await.get(destination) {
+        match self.cooling_until.lock().await.get(destination) {
             Some(&until) if now < until => Err(Failure {
                 not_before: Some(until),
                 ..Failure::because("not tried: the destination has just timed out")
@@ -95,15 +95,20 @@ impl Poster {
 }
 
 /// Signs with each of the destination's secrets, so that the app may hold any one of them.
-fn sign(parcel: &Parcel, url: &Url, secrets: &Secrets, now: Timestamp) -> Result<Signed, Failure> {
-    let key = &parcel.notice.key;
+fn sign(
+    ready: &ReadyNotice,
+    url: &Url,
+    secrets: &Secrets,
+    now: Timestamp,
+) -> Result<Signed, Failure> {
+    let key = &ready.notice.key;
     let slot = Slot::Destination(key.destination.clone());
     Scheme::standard_webhooks()
         .sign(
             secrets.get(&slot),
             url.as_str(),
             key.id.as_str(),
-            parcel.body.as_bytes(),
+            ready.body.as_bytes(),
             now,
         )
         .map_err(|_| {

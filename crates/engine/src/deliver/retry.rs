@@ -5,7 +5,7 @@ use std::time::Duration;
 use hookbook_store::{Notice, QUEUE_GRACE, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent, NoticeOutcome};
 
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(3 * 24);
@@ -92,7 +92,11 @@ pub(super) async fn retry_or_give_up(
     log(engine, notice, NoticeOutcome::Retrying);
     if waits_in_queue {
         engine
-            .enqueue_after(wait.unsigned_abs() + ROUNDING, key, Patience::FUNCTION)
+            .enqueue_after(
+                wait.unsigned_abs() + ROUNDING,
+                key,
+                EnqueueTimeout::FUNCTION,
+            )
             .await;
     }
     Ok(())
@@ -110,8 +114,8 @@ fn next_attempt(
         return None;
     }
     let after_backoff = now + backoff(attempts);
-    let welcome = not_before.unwrap_or(now);
-    Some(after_backoff.max(welcome).min(deadline))
+    let earliest = not_before.unwrap_or(now);
+    Some(after_backoff.max(earliest).min(deadline))
 }
 
 /// Returns the wait after this many attempts. It triples with each, and is jittered so that a

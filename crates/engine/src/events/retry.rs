@@ -7,7 +7,7 @@ use hookbook_store::{
 };
 
 use crate::apply::{Applier, ApplyError};
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::query::EventSummary;
 use crate::{Engine, Error, Result, endpoints};
 
@@ -20,7 +20,7 @@ pub fn can_retry(receipt: &Receipt) -> bool {
 /// Hands an event back to the workers, if trying it again could change anything.
 pub async fn requeue(engine: &Engine, key: &ReceiptKey) -> Result<()> {
     if reopen(engine, key).await? {
-        engine.enqueue(key, Patience::OPERATOR).await;
+        engine.enqueue(key, EnqueueTimeout::OPERATOR).await;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{Engine, Settings};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// A signed event for one endpoint. The caller sends it, and then waits for its receipt.
@@ -34,7 +34,7 @@ pub enum ProbeError {
     #[error("the worker could not apply it: {0}")]
     NotApplied(String),
     /// It is still waiting.
-    #[error("it was recorded, but no worker took it within {PATIENCE:?}")]
+    #[error("it was recorded, but no worker took it within {PROBE_TIMEOUT:?}")]
     NotTaken,
 }
 
@@ -80,7 +80,7 @@ impl Probe {
 
     /// Waits until a worker has processed the probe.
     pub async fn wait_until_processed(&self, engine: &Engine) -> Result<(), ProbeError> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + PROBE_TIMEOUT;
         while Instant::now() < deadline {
             let receipt = engine.table.receipt_summary(&self.key).await?;
             let receipt = receipt.ok_or(ProbeError::NotRecorded)?;

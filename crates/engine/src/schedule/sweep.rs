@@ -5,7 +5,7 @@ use futures::{StreamExt, TryStreamExt};
 use hookbook_store::{IndexEntry, List, Order, QUEUE_GRACE, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::Patience;
+use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent};
 
 /// One sweep takes up at most this many receipts, and as many notices.
@@ -95,7 +95,9 @@ async fn rescue(engine: &Engine, entry: &IndexEntry) -> Result<bool, StoreError>
     let until = now + postponement(now.duration_since(entry.received));
     let was_waiting = engine.table.postpone(entry, until).await?;
     if was_waiting {
-        engine.enqueue(entry.key.clone(), Patience::FUNCTION).await;
+        engine
+            .enqueue(entry.key.clone(), EnqueueTimeout::FUNCTION)
+            .await;
     }
     Ok(was_waiting)
 }

@@ -87,7 +87,7 @@ pub(crate) fn optional_time<'de, D: Deserializer<'de>>(
     optional(field, TIME, time_in)
 }
 
-/// Reads a word that selects among cases. Whatever is not a string is the empty word.
+/// Reads a string to match on. Any other value reads as `""`.
 pub(crate) fn word<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error> {
     Json::deserialize(field).map(Json::word)
 }

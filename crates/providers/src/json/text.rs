@@ -47,7 +47,7 @@ impl<'a> Json<'a> {
         T::deserialize(self.text).ok()
     }
 
-    /// Returns the string here, or an empty one. It suits a word that selects among cases.
+    /// Returns the string here, to match on. Any other value gives `""`.
     pub(crate) fn word(self) -> String {
         self.scalar().unwrap_or_default()
     }

@@ -65,26 +65,21 @@ fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
     field::known_word(field, "subscription status", |word| word.parse().ok())
 }
 
+/// Reads a subscription object. `step` is the state that its event says it came from.
 pub(super) fn read(reader: &mut Reader, stamp: &Stamp, step: Step, object: Object) -> Result<()> {
     let subscription: Subscription = object.parse()?;
     let custom_data = object.at("custom_data");
     let change = subscription.scheduled_change;
+    let cancel_at = change.effective_at.filter(|_| change.action == "cancel");
+    let trial_ends = subscription.items.iter().filter_map(|item| item.trial_end);
     let mut snapshot = Snapshot {
         status: subscription.status,
         provider_status: Some(subscription.status.to_string()),
         customer: subscription.customer_id,
         reference: reader.reference_in(custom_data),
         current_period_end: subscription.current_period_end,
-        cancel_at: if change.action == "cancel" {
-            change.effective_at
-        } else {
-            None
-        },
-        trial_end: subscription
-            .items
-            .iter()
-            .filter_map(|item| item.trial_end)
-            .max(),
+        cancel_at,
+        trial_end: trial_ends.max(),
         ..Snapshot::default()
     };
     snapshot.set_items(subscription.items.into_iter().map(Item::from).collect());

@@ -16,8 +16,8 @@ use super::item::Item;
 use super::{ItemKey, Receipt, ReceiptKey, Table};
 use crate::{Result, StoreError};
 
-/// The field names that make up most of a billing event. Stored bodies cannot be read without it,
-/// so it must never be edited.
+/// Text that is common in billing events, for the compressor alone. Stored bodies cannot be read
+/// without it, so it must never be edited.
 const DICTIONARY: &[u8] = include_bytes!("dictionary.v1");
 const COMPRESSION_LEVEL: i32 = 6;
 /// A receipt is written at least twice and a chunk once, so larger bodies are cheaper in chunks.

@@ -85,6 +85,7 @@ impl Table {
         Ok(())
     }
 
+    /// Describes the change to a derived row, for a transaction.
     fn transact_change(
         &self,
         endpoint: &EndpointName,

@@ -109,6 +109,7 @@ impl Table {
         at: Timestamp,
     ) -> Result<()> {
         let key = ItemKey::new(&[PARTITION], &["matched", endpoint.as_str(), fingerprint]);
+        // A condition cannot look into `doc`, so `rev` repeats the time.
         let seconds = number(at.as_second());
         let item = Item::new(&key).with_doc(&at).with("rev", seconds.clone());
         let is_later = Condition::new("attribute_not_exists(pk) OR rev < :at").with(":at", seconds);
@@ -123,6 +124,7 @@ impl Table {
         pause: &Pause,
         now: Timestamp,
     ) -> Result<bool> {
+        // A condition cannot look into `doc`, so `holder` and `rev` repeat who and until when.
         let item = Item::new(&pause_key(endpoint))
             .with_doc(pause)
             .with("holder", number(pause.holder))

@@ -99,6 +99,7 @@ impl Table {
         self.scan("N#", Notice::from_item)
     }
 
+    /// Describes the puts of these notices, for a transaction.
     pub(super) fn transact_notices(&self, notices: &[Notice]) -> Result<Vec<TransactWriteItem>> {
         notices
             .iter()

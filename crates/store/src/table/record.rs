@@ -49,7 +49,8 @@ impl StoredRecord {
         }
     }
 
-    /// Returns the item that takes this one's place.
+    /// Returns the item that takes this one's place. The app sees `version`, while `rev` only tells
+    /// a writer whether someone else has written.
     pub(super) fn next_item(&self, record: &Record, version: i64) -> Item {
         Item::new(&self.item_key())
             .with_doc(record)

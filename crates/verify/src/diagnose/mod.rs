@@ -12,13 +12,13 @@ use crate::{Delivery, Refusal, Scheme, Secret};
 
 /// Returns hints on why a delivery is refused, or none if it is accepted.
 ///
-/// `others` holds the name and the secrets of each other endpoint, in case the delivery was meant
+/// `other_endpoints` holds the name and the secrets of each other endpoint, in case the delivery was meant
 /// for one of them. No hint contains a secret.
 pub fn diagnose(
     scheme: &Scheme,
     delivery: Delivery,
     secrets: &[Secret],
-    others: &[(&str, &[Secret])],
+    other_endpoints: &[(&str, &[Secret])],
     now: Timestamp,
 ) -> Vec<String> {
     let Err(refusal) = scheme.verify(delivery, secrets, now) else {
@@ -36,7 +36,7 @@ pub fn diagnose(
             secrets,
             now,
         }
-        .hints(others),
+        .hints(other_endpoints),
     };
     if hints.is_empty() {
         hints.push(
@@ -91,7 +91,7 @@ struct Mismatch<'a> {
 }
 
 impl Mismatch<'_> {
-    fn hints(&self, others: &[(&str, &[Secret])]) -> Vec<String> {
+    fn hints(&self, other_endpoints: &[(&str, &[Secret])]) -> Vec<String> {
         let mut hints = Vec::new();
         for secret in self.secrets {
             if let Some(mistake) = self.secret_mistake(secret) {
@@ -101,7 +101,7 @@ impl Mismatch<'_> {
                 ));
             }
         }
-        for (name, secrets) in others {
+        for (name, secrets) in other_endpoints {
             if self.signature_holds(self.delivery, secrets) {
                 hints.push(format!(
                     "It matches the secret of another endpoint, `{name}`. \
