@@ -23,10 +23,11 @@ pub(crate) fn start(stack: String) -> Result<Telemetry, TryInitError> {
         .without_time()
         .with_level(false)
         .with_target(false);
-    // Other libraries stay silent, since their events can hold a request or an item.
+    // A library's events can hold a request or an item. So all are silent, except for the runtime's
+    // word that Lambda did not take a reply.
     let targets = Targets::new()
         .with_target("hookbook", Level::WARN)
-        .with_target("lambda_runtime", Level::ERROR);
+        .with_target("lambda_runtime::layers::api_client", Level::ERROR);
     tracing_subscriber::registry()
         .with(json)
         .with(targets)

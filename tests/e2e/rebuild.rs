@@ -1,19 +1,26 @@
 //! Mending the books, and taking events out of them.
 
 use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
-use hookbook_engine::Silent;
+use aws_sdk_dynamodb::primitives::Blob;
+use aws_sdk_dynamodb::types::AttributeValue::{self, B, M, N, S};
+use hookbook_books::{Change, Figures, Rules, utc_day};
 use hookbook_engine::apply::Workers;
+use hookbook_engine::erase::erase;
 use hookbook_engine::events::requeue;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
-use hookbook_store::{ReceiptKey, ReceiptState};
+use hookbook_engine::{Error, Silent};
+use hookbook_local::Dynamo;
+use hookbook_store::{List, PinnedRules, ReceiptKey, ReceiptState};
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::support::{
-    App, Fault, Mood, Revenue, Rig, T0, canceled, paid, stripe, stripe_subscription,
+    App, Dev, Fault, Mood, Revenue, Rig, T0, batch, canceled, paid, stripe, stripe_subscription,
 };
 
 /// Overwrites one attribute of an item, behind the store's back.
@@ -230,4 +237,98 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
         app.latest("subscription.changed")["sub_forged"]["entitled"],
         true
     );
+}
+
+#[tokio::test]
+async fn books_in_a_later_releases_format_are_left_alone() {
+    let rig = Rig::new("").await;
+    let engine = &rig.engine;
+    rig.play(
+        "payments",
+        &[paid(1, "sub_ada", T0), paid(2, "sub_ada", T0)],
+    )
+    .await;
+    let endpoint = "payments".into();
+    let later = PinnedRules {
+        rules: Rules::new("later".into()),
+        since: engine.now(),
+    };
+    engine.table.replace_rules(&endpoint, &later).await.unwrap();
+    let is_unknown_format = |error: Error| error.to_string().contains("format `later`");
+
+    rig.deliver("payments", [&paid(3, "sub_ada", T0)]).await;
+    let waiting = rig.listed(List::Waiting).await;
+    assert_eq!(Rig::work(engine, batch(&waiting, 1)).await, ["0"]);
+    assert_eq!(
+        rig.receipt("payments", "evt_3").await.state,
+        ReceiptState::Received
+    );
+
+    let customers = ["sub_ada".into()];
+    let erased = erase(engine, None, &customers, Workers::Stopped, &Silent).await;
+    assert!(erased.is_err_and(is_unknown_format));
+    assert!(rig.receipt("payments", "evt_1").await.has_body());
+
+    let voiding = Voiding {
+        key: &ReceiptKey::new(endpoint, "evt_3".into()),
+        operator: "operator",
+        reason: "a test",
+    };
+    let voided = void(engine, voiding, Workers::Stopped, &Silent).await;
+    assert!(voided.is_err_and(is_unknown_format));
+    assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
+}
+
+#[tokio::test]
+async fn an_event_whose_body_is_damaged_can_be_voided() {
+    let mut dev = Dev::running().await;
+    dev.pay_and_settle(&paid(1, "sub_ada", T0)).await;
+    let body = HashMap::from([("z".into(), B(Blob::new("not compressed")))]);
+    let update = dev
+        .dynamodb()
+        .update_item()
+        .table_name(Dynamo::TABLE)
+        .key("pk", S("R#payments#evt_1".into()))
+        .key("sk", S("-".into()))
+        .update_expression("SET b = :body")
+        .expression_attribute_values(":body", M(body));
+    update.send().await.unwrap();
+    assert_eq!(dev.run("events show payments evt_1").await.code, 2);
+
+    // With no worker running, there is none to wait for.
+    dev.kill();
+    let voided = dev.run("events void payments evt_1 --reason damaged").await;
+    assert_eq!(voided.code, 0, "{}", voided.stderr);
+    assert_eq!(dev.json("revenue").await["totals"], json!([]));
+}
+
+#[tokio::test]
+async fn totals_are_mended_a_hundred_days_at_a_time() {
+    const DAYS: i64 = 150;
+    let rig = Rig::new("").await;
+    let stray = |day| Change::Total {
+        day: utc_day(Timestamp::constant(day * 86_400, 0)),
+        currency: "usd".into(),
+        before: Figures::default(),
+        after: Figures {
+            gross: 1,
+            ..Figures::default()
+        },
+    };
+    let strays: Vec<_> = (0..DAYS).map(stray).collect();
+    let endpoint = "payments".into();
+    rig.engine.table.correct(&endpoint, &strays).await.unwrap();
+
+    let transactions = Arc::new(AtomicUsize::new(0));
+    let counter = transactions.clone();
+    let counting = rig.faulty(move |call| {
+        if call.operation == "TransactWriteItems" {
+            counter.fetch_add(1, SeqCst);
+        }
+        Fault::None
+    });
+    let mended = rebuild(&counting, None, Mode::Mend, Workers::Stopped, &Silent).await;
+    assert_eq!(mended.unwrap().count, strays.len());
+    assert_eq!(transactions.load(SeqCst), 2);
+    assert_eq!(rig.revenue().await, Revenue::NONE);
 }

@@ -8,11 +8,11 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 use clap::{Args, Subcommand};
 use hookbook_books::{EndpointName, EventId, SubscriptionId};
 use hookbook_console::text::{or_dash, receipt_fields, time};
-use hookbook_engine::events::{self, Event, Filter};
+use hookbook_engine::events::{self, Filter};
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::rebuild::{self, Voiding};
 use hookbook_engine::{Engine, endpoints};
-use hookbook_store::{ReceiptKey, ReceiptState};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -110,18 +110,18 @@ struct Which {
 
 impl Which {
     /// Finds the event, or says on standard error that there is none.
-    async fn find(self, engine: &Engine) -> Result<Option<Event>> {
+    async fn find(self, engine: &Engine) -> Result<Option<Receipt>> {
         endpoints::ensure_exists(engine, &self.endpoint).await?;
         let key = ReceiptKey {
             endpoint: self.endpoint,
             id: self.id,
             variant: self.variant,
         };
-        let event = events::find(engine, &key).await?;
-        if event.is_none() {
+        let receipt = events::find(engine, &key).await?;
+        if receipt.is_none() {
             eprintln!("No event {:?} has arrived at {}.", key.id, key.endpoint);
         }
-        Ok(event)
+        Ok(receipt)
     }
 }
 
@@ -150,9 +150,10 @@ struct Shown<'a> {
 impl Show {
     async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let Some(Event { receipt, body }) = self.which.find(&deployment.engine).await? else {
+        let Some(receipt) = self.which.find(&deployment.engine).await? else {
             return Ok(Finding::Problem);
         };
+        let body = events::body(&deployment.engine, &receipt).await?;
         if self.raw {
             let bytes = body.context("its body has been removed, by retention or erasure")?;
             std::io::stdout().write_all(&bytes)?;
@@ -234,10 +235,10 @@ impl Void {
     async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         let engine = &deployment.engine;
-        let Some(event) = self.which.find(engine).await? else {
+        let Some(receipt) = self.which.find(engine).await? else {
             return Ok(Finding::Problem);
         };
-        let key = &event.receipt.key;
+        let key = &receipt.key;
         deployment.confirm(&format!(
             "take event {} out of the books, pausing `{}` meanwhile",
             key.id, key.endpoint

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use hookbook_books::{Reading, Rules};
-use hookbook_providers::{Document, Source, provider_of};
+use hookbook_providers::{Document, Source, UnknownFormat, provider_of};
 use hookbook_store::{Origin, Receipt, StoreError, Table};
 
 /// Why a receipt gave no reading.
@@ -12,6 +12,9 @@ pub enum ReadError {
     /// Its body could not be loaded.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// A later release keeps these books. That says nothing against the receipt.
+    #[error(transparent)]
+    UnknownFormat(#[from] UnknownFormat),
     /// Its body does not say what it must. Trying again would not help.
     #[error("{0}")]
     Unreadable(String),
@@ -23,7 +26,7 @@ pub(crate) async fn reading_of(
     receipt: &Receipt,
     rules: &Rules,
 ) -> Result<Reading, ReadError> {
-    let provider = provider_of(&rules.format).map_err(unreadable)?;
+    let provider = provider_of(&rules.format)?;
     if !provider.keeps_books() || receipt.is_probe() {
         return Ok(Reading::default());
     }
@@ -47,11 +50,11 @@ pub(crate) async fn reading_if_any(
     table: &Table,
     receipt: &Receipt,
     rules: &Rules,
-) -> Result<Option<Reading>, StoreError> {
+) -> Result<Option<Reading>, ReadError> {
     match reading_of(table, receipt, rules).await {
         Ok(reading) => Ok(Some(reading)),
         Err(ReadError::Unreadable(_)) => Ok(None),
-        Err(ReadError::Store(error)) => Err(error),
+        Err(not_its_fault) => Err(not_its_fault),
     }
 }
 

@@ -11,7 +11,7 @@ use hookbook_store::{Receipt, ReceiptState, Recorded, StoreError};
 use hookbook_verify::{Contents, Delivery, Event, MAX_BODY_BYTES, Refusal, Unusable};
 use jiff::Timestamp;
 
-use crate::apply::log_outcome;
+use crate::apply::{Attempt, log_outcome};
 use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent, Settings};
 
@@ -142,6 +142,6 @@ fn log_delivery(engine: &Engine, recorded: &Recorded, reply_ms: i64) {
     });
     // No worker will see a receipt that failed on arrival.
     if receipt.state == ReceiptState::Failed && !recorded.is_duplicate {
-        log_outcome(engine, receipt, &Default::default());
+        log_outcome(engine, receipt, &Attempt::default(), receipt.received);
     }
 }

@@ -106,6 +106,14 @@ impl Dev {
         .await
     }
 
+    /// Returns a plain client for the running instance's table.
+    pub(crate) fn dynamodb(&self) -> aws_sdk_dynamodb::Client {
+        let note = std::fs::read(self.home.path().join(".hookbook/instance.json")).unwrap();
+        let instance: Value = serde_json::from_slice(&note).unwrap();
+        let port = serde_json::from_value(instance["ports"]["table"].clone()).unwrap();
+        aws_sdk_dynamodb::Client::new(&hookbook_store::sdk_for_loopback(port))
+    }
+
     pub(crate) fn log(&self) -> String {
         fs::read_to_string(self.home.path().join("log")).unwrap()
     }

@@ -3,8 +3,8 @@
 use anyhow::Context;
 use axum::extract::{Form, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
-use hookbook_engine::events::{self, Event};
-use hookbook_store::ReceiptKey;
+use hookbook_engine::events;
+use hookbook_store::{Receipt, ReceiptKey};
 use http::header::CONTENT_TYPE;
 use maud::{Markup, html};
 
@@ -18,7 +18,8 @@ use crate::text::receipt_fields;
 const MAX_SHOWN_CHARS: usize = 100_000;
 
 pub(super) async fn page(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page {
-    let Event { receipt, body } = find(&site, &key).await?;
+    let receipt = find(&site, &key).await?;
+    let body = events::body(&site.engine, &receipt).await?;
     let content = html! {
         (field_panel(receipt_fields(&receipt)))
         div .actions {
@@ -67,8 +68,9 @@ fn body_section(key: &ReceiptKey, body: &[u8]) -> Markup {
 }
 
 pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page<Response> {
-    let event = find(&site, &key).await?;
-    let body = event.body.context("the body has been removed")?;
+    let receipt = find(&site, &key).await?;
+    let body = events::body(&site.engine, &receipt).await?;
+    let body = body.context("the body has been removed")?;
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response())
 }
 
@@ -77,7 +79,7 @@ pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> P
     Ok(Redirect::to(&href("event", &receipt_query(&key))))
 }
 
-async fn find(site: &Site, key: &ReceiptKey) -> anyhow::Result<Event> {
+async fn find(site: &Site, key: &ReceiptKey) -> anyhow::Result<Receipt> {
     events::find(&site.engine, key)
         .await?
         .context("no such event has arrived")

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{BoxFuture, try_join_all};
 use hookbook_books::{EndpointName, ObjectKey, Reading};
+use hookbook_providers::UnknownFormat;
 use hookbook_store::{Origin, Receipt, ReceiptKey, ReceiptState, RecordKey, StoreError};
 
 pub(crate) use control::ControlCache;
@@ -34,6 +35,9 @@ pub enum ApplyError {
     /// Our own table failed. That says nothing against the receipt.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The receipt must wait for the later release that keeps its books.
+    #[error(transparent)]
+    UnknownFormat(UnknownFormat),
     /// The receipt must wait until the pause ends.
     #[error("a rebuild has paused these books")]
     Paused,
@@ -52,6 +56,7 @@ impl From<ReadError> for ApplyError {
     fn from(error: ReadError) -> Self {
         match error {
             ReadError::Store(error) => Self::Store(error),
+            ReadError::UnknownFormat(error) => Self::UnknownFormat(error),
             ReadError::Unreadable(why) => Self::Permanent(why),
         }
     }

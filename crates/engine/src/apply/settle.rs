@@ -54,7 +54,7 @@ impl Applier<'_> {
         {
             return Ok(None);
         }
-        log_outcome(self.engine, &receipt, &attempt);
+        log_outcome(self.engine, &receipt, &attempt, now);
         notify::enqueue_all(self.engine, &notices).await;
         self.engine.table.delete_removed_body(&receipt).await?;
         Ok(Some(receipt))
@@ -117,7 +117,7 @@ fn backoff(attempts: u32) -> SignedDuration {
     FIRST_BACKOFF * 2_i32.pow(doublings)
 }
 
-pub(crate) fn log_outcome(engine: &Engine, receipt: &Receipt, attempt: &Attempt) {
+pub(crate) fn log_outcome(engine: &Engine, receipt: &Receipt, attempt: &Attempt, now: Timestamp) {
     engine.log(LogEvent::Outcome {
         endpoint: receipt.key.endpoint.clone(),
         id: receipt.key.id.clone(),
@@ -125,7 +125,7 @@ pub(crate) fn log_outcome(engine: &Engine, receipt: &Receipt, attempt: &Attempt)
         attempts: receipt.attempts,
         reason: receipt.reason.clone(),
         had_effect: attempt.had_effect,
-        waited_ms: engine.now().as_millisecond() - receipt.received.as_millisecond(),
+        waited_ms: now.as_millisecond() - receipt.received.as_millisecond(),
     });
 }
 

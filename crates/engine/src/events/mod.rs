@@ -15,21 +15,14 @@ pub use retry::{can_retry, requeue, retry_failed, retry_with_id};
 use crate::query::{self, EventSummary, Subscription};
 use crate::{Engine, Result, endpoints};
 
-/// One event, whole.
-pub struct Event {
-    /// What became of it.
-    pub receipt: Receipt,
-    /// Its exact bytes, unless retention or an erasure has removed them.
-    pub body: Option<Vec<u8>>,
+/// Reads an event's receipt, if it has arrived. That works even if its body is damaged.
+pub async fn find(engine: &Engine, key: &ReceiptKey) -> Result<Option<Receipt>> {
+    Ok(engine.table.receipt(key).await?)
 }
 
-/// Reads an event, if it has arrived.
-pub async fn find(engine: &Engine, key: &ReceiptKey) -> Result<Option<Event>> {
-    let Some(receipt) = engine.table.receipt(key).await? else {
-        return Ok(None);
-    };
-    let body = engine.table.body(&receipt).await?;
-    Ok(Some(Event { receipt, body }))
+/// Reads an event's exact bytes, unless retention or an erasure has removed them.
+pub async fn body(engine: &Engine, receipt: &Receipt) -> Result<Option<Vec<u8>>> {
+    Ok(engine.table.body(receipt).await?)
 }
 
 /// Everything that has one id.

@@ -99,7 +99,7 @@ impl<'a> Comparison<'a> {
         let reading = match reading_of(&self.engine.table, &receipt, rules).await {
             Ok(reading) => reading,
             Err(ReadError::Unreadable(why)) => return self.fail_receipt(receipt, why).await,
-            Err(ReadError::Store(error)) => return Err(error.into()),
+            Err(not_its_fault) => return Err(not_its_fault.into()),
         };
         for fact in reading.facts(rules) {
             self.scratch.merge(&receipt.key.endpoint, fact)?;
@@ -209,13 +209,13 @@ impl<'a> Comparison<'a> {
         while let Some(stored) = lookups.try_next().await? {
             self.progress.advance(1);
             if self.endpoints.contains_key(&stored.endpoint) && !self.scratch.tick_off(&stored)? {
-                self.correct(&stored.endpoint, Change::RemoveLookup(stored.lookup))
+                self.correct(&stored.endpoint, &[Change::RemoveLookup(stored.lookup)])
                     .await?;
             }
         }
         while let Some(missing) = self.scratch.any_expected_lookup()? {
             self.scratch.tick_off(&missing)?;
-            self.correct(&missing.endpoint, Change::AddLookup(missing.lookup))
+            self.correct(&missing.endpoint, &[Change::AddLookup(missing.lookup)])
                 .await?;
         }
         Ok(())
@@ -229,18 +229,18 @@ impl<'a> Comparison<'a> {
         for endpoint in self.endpoints.keys() {
             let stored = only(self.engine.table.totals(ALL_DAYS, Some(endpoint)).await?);
             let rebuilt = only(self.totals.remove(endpoint).unwrap_or_default());
-            for change in stored.changes_to(&rebuilt) {
-                self.correct(endpoint, change).await?;
-            }
+            self.correct(endpoint, &stored.changes_to(&rebuilt)).await?;
         }
         Ok(())
     }
 
-    /// Reports a derived row that is not as it should be, and mends it if the mode says so.
-    async fn correct(&mut self, endpoint: &EndpointName, change: Change) -> Result<()> {
-        self.found.add(Difference::of_derived(endpoint, &change));
+    /// Reports derived rows that are not as they should be, and mends them if the mode says so.
+    async fn correct(&mut self, endpoint: &EndpointName, changes: &[Change]) -> Result<()> {
+        for change in changes {
+            self.found.add(Difference::of_derived(endpoint, change));
+        }
         if self.mode == Mode::Mend {
-            self.engine.table.correct(endpoint, &change).await?;
+            self.engine.table.correct(endpoint, changes).await?;
         }
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! The books as a rebuild works them out. They are kept in a temporary file, so that memory stays
 //! bounded.
 
+use std::error::Error;
+
 use hookbook_books::{EndpointName, Fact, Record};
 use hookbook_store::{RecordKey, StoredLookup};
 use rusqlite::types::Type;
@@ -52,8 +54,11 @@ impl Scratch {
         let json: Option<String> = select
             .query_row([to_json(key)?], |row| row.get(0))
             .optional()?;
-        let record = json.and_then(|json| Record::from_json(key.object.clone(), &json));
-        Ok(record.unwrap_or_else(|| Record::empty(key.object.clone())))
+        let Some(json) = json else {
+            return Ok(Record::empty(key.object.clone()));
+        };
+        let record = Record::from_json(key.object.clone(), &json);
+        record.ok_or_else(|| unreadable("a record cannot be read back"))
     }
 
     pub(super) fn mark_compared(&self, key: &RecordKey) -> Result<()> {
@@ -103,6 +108,9 @@ fn to_json(value: &impl Serialize) -> Result<String> {
 /// Reads the row's one column.
 fn from_json<T: DeserializeOwned>(row: &Row) -> Result<T> {
     let json: String = row.get(0)?;
-    serde_json::from_str(&json)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
+    serde_json::from_str(&json).map_err(unreadable)
+}
+
+fn unreadable(cause: impl Into<Box<dyn Error + Send + Sync>>) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(0, Type::Text, cause.into())
 }

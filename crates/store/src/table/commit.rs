@@ -11,8 +11,10 @@ use crate::Result;
 
 /// DynamoDB's limit is 400 KB an item.
 const MAX_RECORD_BYTES: usize = 380 << 10;
-/// DynamoDB's limit is 100 writes a transaction, and the record itself is one of them.
-const MAX_OTHER_WRITES: usize = 99;
+/// This is DynamoDB's limit for one transaction.
+const MAX_WRITES: usize = 100;
+/// The record itself is one of a commit's writes.
+const MAX_OTHER_WRITES: usize = MAX_WRITES - 1;
 
 /// A record's next state.
 pub struct Commit<'a> {
@@ -73,15 +75,16 @@ impl Table {
         }
     }
 
-    /// Changes one derived row by itself. Only a rebuild does that: everything else moves such a
+    /// Changes derived rows by themselves. Only a rebuild does that: everything else moves such a
     /// row together with the record that explains it.
-    pub async fn correct(&self, endpoint: &EndpointName, change: &Change) -> Result<()> {
-        let write = self.transact_change(endpoint, change)?;
-        self.client
-            .transact_write_items()
-            .transact_items(write)
-            .send()
-            .await?;
+    pub async fn correct(&self, endpoint: &EndpointName, changes: &[Change]) -> Result<()> {
+        for some in changes.chunks(MAX_WRITES) {
+            let mut transaction = self.client.transact_write_items();
+            for change in some {
+                transaction = transaction.transact_items(self.transact_change(endpoint, change)?);
+            }
+            transaction.send().await?;
+        }
         Ok(())
     }
 
