@@ -120,7 +120,8 @@ impl Checks {
         for (name, endpoint) in &settings.config.endpoints {
             if let Some(probe) = Probe::new(settings, endpoint, url, engine.now()) {
                 let result = follow_probe(engine, url, endpoint, probe).await;
-                // Scripts match on the names of checks, so this one keeps its word for the receiver.
+                // Scripts match on the names of checks, so this one keeps its word for the
+                // receiver.
                 self.add(&format!("door to books: {name}"), result, fix);
             }
         }

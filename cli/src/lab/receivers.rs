@@ -33,7 +33,8 @@ pub(super) fn trusting(provider: &Provider) -> Outcome {
     outcome
 }
 
-/// Checks signatures and ids, but behind JSON middleware, where the bytes that were signed are gone.
+/// Checks signatures and ids, but behind JSON middleware, where the bytes that were signed are
+/// gone.
 pub(super) fn reserialising(provider: &Provider) -> Outcome {
     let secrets = std::slice::from_ref(&provider.secret);
     let mut outcome = Outcome::default();

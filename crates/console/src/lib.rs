@@ -1,7 +1,8 @@
 //! The web console: pages that are drawn on the server from the engine's answers, with no script.
 //!
-//! It listens on loopback only, and every path starts with a random token. Unlike a cookie, a browser
-//! never adds that to another site's request, and never shows it to another server on this machine.
+//! It listens on loopback only, and every path starts with a random token. Unlike a cookie, a
+//! browser never adds that to another site's request, and never shows it to another server on this
+//! machine.
 //!
 //! This crate never reads or writes the table itself, and never calls a command or a function.
 

@@ -1,4 +1,5 @@
-//! Links between pages. All pages lie at one depth, so a link is relative and need not know the token.
+//! Links between pages. All pages lie at one depth, so a link is relative and need not know the
+//! token.
 
 use hookbook_books::{EndpointName, SubscriptionId};
 use hookbook_store::ReceiptKey;

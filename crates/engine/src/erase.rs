@@ -1,7 +1,7 @@
 //! Removes customers' personal data.
 //!
-//! Ids and amounts stay, so duplicates are still known and the books still add up. Every step can be
-//! repeated, so an erasure that was cut off is finished by running it again.
+//! Ids and amounts stay, so duplicates are still known and the books still add up. Every step can
+//! be repeated, so an erasure that was cut off is finished by running it again.
 
 use std::collections::BTreeSet;
 
@@ -87,7 +87,8 @@ impl Erasure<'_> {
             }
         }
 
-        // Each pass follows one more link: from a customer to an invoice, and from that to its intent.
+        // Each pass follows one more link: from a customer to an invoice, and from that to its
+        // intent.
         let mut known = 0;
         while known < self.marked.len() {
             known = self.marked.len();
@@ -215,8 +216,8 @@ impl Erasure<'_> {
         Ok(())
     }
 
-    /// Withdraws the notices that hold personal data, and returns how many were made before `until`.
-    /// Those of the ledger hold only ids and amounts, and stay.
+    /// Withdraws the notices that hold personal data, and returns how many were made before
+    /// `until`. Those of the ledger hold only ids and amounts, and stay.
     async fn withdraw_notices(&self, until: Timestamp) -> Result<usize> {
         let table = &self.engine.table;
         let mut withdrawn = 0;

@@ -3,8 +3,8 @@
 //! A provider is one folder that implements [`Provider`], and one line in `registry.rs`. No other
 //! crate knows a provider's fields, routes or quirks.
 //!
-//! This crate never stores anything, never builds a tree of a delivered event, and never calls a URL
-//! that an event or a reply names.
+//! This crate never stores anything, never builds a tree of a delivered event, and never calls a
+//! URL that an event or a reply names.
 
 mod api;
 mod document;

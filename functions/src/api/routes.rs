@@ -1,7 +1,8 @@
 //! The routes. Each is declared once, for both the router and the OpenAPI document, in which its
 //! comment is its summary.
 //!
-//! An id is all the rest of the path, so it may hold a slash whether or not a gateway has decoded it.
+//! An id is all the rest of the path, so it may hold a slash whether or not a gateway has decoded
+//! it.
 
 use axum::extract::Path;
 use axum::routing::get;

@@ -27,7 +27,8 @@ async fn main() -> Result<(), Error> {
         }
         Ok::<_, Error>(answer.response)
     });
-    // A runtime layer runs after the response has been posted, and before Lambda freezes the sandbox.
+    // A runtime layer runs after the response has been posted, and before Lambda freezes the
+    // sandbox.
     let after_reply = AndThenLayer::new(move |()| async move {
         let pending = PENDING.lock().await.take();
         if let Some(afterwards) = pending {

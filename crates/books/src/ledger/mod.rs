@@ -17,7 +17,8 @@ pub use view::{Entry, MoneyKind, MoneyView};
 use crate::merge::merge_fields;
 use crate::{CustomerId, IntentId, PaymentId, SubscriptionId};
 
-/// What a money object belongs to. These fill in whenever they arrive, and no total depends on them.
+/// What a money object belongs to. These fill in whenever they arrive, and no total depends on
+/// them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Links {
     /// The payment that a refund or dispute takes back.

@@ -119,8 +119,8 @@ impl<'a> Writer<'a> {
         stored.intact().map(Some)
     }
 
-    /// Writes `new` over `old`, with notices if the app can see the difference. `parent` is a record
-    /// that must not have changed either.
+    /// Writes `new` over `old`, with notices if the app can see the difference. `parent` is a
+    /// record that must not have changed either.
     pub(crate) async fn replace(
         &self,
         old: &StoredRecord,

@@ -77,7 +77,8 @@ pub(super) async fn retry_or_give_up(
         return Ok(());
     };
 
-    // The sweeper comes once a minute. A shorter wait is left to the queue, with the sweeper behind it.
+    // The sweeper comes once a minute. A shorter wait is left to the queue, with the sweeper behind
+    // it.
     let wait = next.duration_since(now);
     let waits_in_queue = wait < QUEUE_GRACE;
     notice.due = Some(if waits_in_queue {

@@ -11,8 +11,8 @@ use crate::engine::EnqueueTimeout;
 use crate::query::EventSummary;
 use crate::{Engine, Error, Result, endpoints};
 
-/// Tells whether trying the event again could change anything. A processed receipt that has a reason
-/// still lacks a fetch.
+/// Tells whether trying the event again could change anything. A processed receipt that has a
+/// reason still lacks a fetch.
 pub fn can_retry(receipt: &Receipt) -> bool {
     receipt.state != ReceiptState::Processed || receipt.reason.is_some()
 }

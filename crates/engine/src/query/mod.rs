@@ -1,4 +1,5 @@
-//! Answers the app's questions. Every read is strongly consistent, and none uses an index or a scan.
+//! Answers the app's questions. Every read is strongly consistent, and none uses an index or a
+//! scan.
 //!
 //! The types here are the JSON of the read API, and their comments are its OpenAPI descriptions.
 

@@ -21,8 +21,8 @@ pub(crate) async fn is_stuck(engine: &Engine, endpoint: &EndpointName) -> Result
     Ok(run.is_some_and(|run| run.report.started + STUCK_AFTER < engine.now()))
 }
 
-/// Goes on with the run that is under way, or begins one if a day is not covered. Events from before
-/// the endpoint's first receipt are the backfill's business, and are not missing.
+/// Goes on with the run that is under way, or begins one if a day is not covered. Events from
+/// before the endpoint's first receipt are the backfill's business, and are not missing.
 pub(crate) async fn reconcile_if_due(
     engine: &Engine,
     endpoint: &EndpointName,

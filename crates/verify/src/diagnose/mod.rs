@@ -12,8 +12,8 @@ use crate::{Delivery, Refusal, Scheme, Secret};
 
 /// Returns hints on why a delivery is refused, or none if it is accepted.
 ///
-/// `other_endpoints` holds the name and the secrets of each other endpoint, in case the delivery was meant
-/// for one of them. No hint contains a secret.
+/// `other_endpoints` holds the name and the secrets of each other endpoint, in case the delivery
+/// was meant for one of them. No hint contains a secret.
 pub fn diagnose(
     scheme: &Scheme,
     delivery: Delivery,
