@@ -2,25 +2,19 @@
 
 use hookbook_config::Slot;
 use hookbook_engine::{Engine, Settings};
-use hookbook_verify::MAX_ID_BYTES;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, Method, Request};
-use percent_encoding::percent_decode_str;
 
 use super::HEALTH_PATH;
 use super::query_string::{self, Scope};
 use crate::problem::Problem;
 use crate::request::path_of;
 
-/// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
-const MAX_LOOKUP_BYTES: usize = 2 * MAX_ID_BYTES;
-
 pub(super) async fn check<B>(engine: &Engine, request: &Request<B>) -> Result<(), Problem> {
     if request.method() != Method::GET {
         return Err(Problem::wrong_method("GET"));
     }
-    let path = path_of(request);
-    if path == HEALTH_PATH {
+    if path_of(request) == HEALTH_PATH {
         return Ok(());
     }
 
@@ -33,7 +27,7 @@ pub(super) async fn check<B>(engine: &Engine, request: &Request<B>) -> Result<()
     if let Some(name) = &scope.endpoint {
         settings.config.endpoint(name).map_err(Problem::invalid)?;
     }
-    check_id(path)
+    Ok(())
 }
 
 fn has_api_key(settings: &Settings, headers: &HeaderMap) -> bool {
@@ -51,21 +45,4 @@ fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     scheme
         .eq_ignore_ascii_case(SCHEME)
         .then(|| token.trim_ascii())
-}
-
-/// Refuses a path whose id is unusable. The id is all that follows `/api/<resource>/`.
-fn check_id(path: &str) -> Result<(), Problem> {
-    let route = path.strip_prefix("/api/").unwrap_or_default();
-    let Some((_resource, encoded)) = route.split_once('/') else {
-        return Ok(());
-    };
-    let Ok(id) = percent_decode_str(encoded).decode_utf8() else {
-        return Err(Problem::invalid("The id is not UTF-8."));
-    };
-    if id.len() > MAX_LOOKUP_BYTES {
-        return Err(Problem::invalid(
-            "The id is longer than any that Hookbook keeps.",
-        ));
-    }
-    Ok(())
 }

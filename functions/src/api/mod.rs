@@ -2,6 +2,7 @@
 
 mod guard;
 mod openapi;
+mod path;
 mod query_string;
 mod routes;
 
@@ -13,7 +14,6 @@ use axum::response::IntoResponse;
 use hookbook_engine::{Engine, log_trouble};
 use http::header::CACHE_CONTROL;
 use http::{HeaderValue, Request, Response, StatusCode};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tower::ServiceExt;
 
 pub use openapi::openapi;
@@ -25,8 +25,6 @@ use crate::request::path_of;
 pub const FOLDERS: &[&str] = &["api", "config"];
 /// The one route that needs no key.
 const HEALTH_PATH: &str = "/healthz";
-/// A gateway may have decoded the path, so all of it but its structure is encoded again.
-const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'%');
 
 static ROUTER: LazyLock<Router> = LazyLock::new(|| routes::all().into());
 
@@ -49,7 +47,7 @@ pub async fn respond<B>(engine: &Engine, request: &Request<B>) -> Response<Strin
 async fn route<B>(engine: &Engine, request: &Request<B>) -> Result<Response<Body>, Problem> {
     guard::check(engine, request).await?;
 
-    let path = utf8_percent_encode(path_of(request), ENCODED_IN_PATH);
+    let path = path::normalise(path_of(request))?;
     let query = request.uri().query().unwrap_or_default();
     let routed = Request::get(format!("{path}?{query}"))
         .extension(engine.clone())
