@@ -1,10 +1,11 @@
 //! Reads the values that several commands take.
 
 use anyhow::{Context, Result};
+use hookbook_config::parse_duration;
 use http::{HeaderName, HeaderValue};
 use jiff::civil::Date;
 use jiff::tz::Offset;
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Timestamp};
 
 /// Reads an RFC 3339 time, Unix seconds, a UTC day, or a length of time before now.
 pub(crate) fn moment(text: &str) -> Result<Timestamp> {
@@ -27,10 +28,7 @@ pub(crate) fn day(text: &str) -> Result<Date> {
 }
 
 pub(crate) fn duration(text: &str) -> Result<SignedDuration> {
-    let span = text.parse::<Span>();
-    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    duration
-        .ok()
+    parse_duration(text)
         .map(SignedDuration::abs)
         .context("expected a length of time such as 0s, 15m or 24h")
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use async_trait::async_trait;
@@ -10,7 +9,7 @@ use aws_lambda_events::sqs::SqsEvent;
 use hookbook::embedded::Ports;
 use hookbook_config::DEFAULT_CONFIG;
 use hookbook_engine::apply::Applier;
-use hookbook_engine::deliver::Courier;
+use hookbook_engine::deliver::{ATTEMPT_TIMEOUT, Courier};
 use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache, Telemetry};
 use hookbook_functions::logs::log_line;
 use hookbook_functions::{api, courier, receiver, worker};
@@ -19,8 +18,6 @@ use http::Request;
 use jiff::Timestamp;
 
 use crate::events::{SECRET, signed};
-
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Handlers {
     engine: Engine,

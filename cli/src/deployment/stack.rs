@@ -73,8 +73,12 @@ impl Stack {
         output.with_context(|| format!("stack {} has no output {name}", self.name))
     }
 
+    fn table(&self) -> Result<Table> {
+        Ok(Table::new(&self.sdk, &self.output("TableName")?))
+    }
+
     pub(super) fn engine(&self, settings: SettingsCache, telemetry: Telemetry) -> Result<Engine> {
-        let table = Table::new(&self.sdk, &self.output("TableName")?);
+        let table = self.table()?;
         let urls = QueueUrls {
             receipts: Some(self.output("QueueUrl")?),
             notices: Some(self.output("NoticeQueueUrl")?),
@@ -96,8 +100,7 @@ impl Stack {
 
     /// Tells whether the table can be restored to an earlier moment.
     pub(crate) async fn has_point_in_time_recovery(&self) -> Result<bool> {
-        let table = Table::new(&self.sdk, &self.output("TableName")?);
-        Ok(table.has_point_in_time_recovery().await?)
+        Ok(self.table()?.has_point_in_time_recovery().await?)
     }
 
     /// Fails unless the bus exists and the courier may publish on it.

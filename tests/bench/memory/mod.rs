@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
-use hookbook_local::{Dynamo, Function, Sqs, Task, gateway_event, loopback};
+use hookbook::embedded::Embedded;
+use hookbook_local::{Dynamo, Function, Task, gateway_event, loopback};
 use hookbook_store::{ItemKey, ReceiptKey, ReceiptState, Table, sdk_for_loopback};
 use hookbook_verify::{Scheme, Secret};
 use jiff::Timestamp;
@@ -113,7 +114,8 @@ async fn try_shape(binaries: &Binaries, shape: &Shape, peaks: &mut Peaks) -> Res
         _ => bail!("the receiver answered {}", reply["body"]),
     }
 
-    let batch = account.sqs.receive(&account.receipts_queue).await?;
+    let Embedded { sqs, ports, .. } = &account.embedded;
+    let batch = sqs.receive(&ports.receipts_queue).await?;
     let message = batch.records.first().context("nothing was enqueued")?;
     let key: ItemKey = serde_json::from_str(message.body.as_deref().unwrap_or_default())?;
     let mut worker = account.start_function(&binaries.worker).await?;
@@ -144,10 +146,7 @@ fn refusal(reply: &Value) -> Result<String> {
 
 /// An empty table, two queues, and the settings for one endpoint.
 struct Account {
-    dynamo: Dynamo,
-    sqs: Sqs,
-    receipts_queue: String,
-    notices_queue: String,
+    embedded: Embedded,
     parameters_port: u16,
     _parameters: Task,
 }
@@ -158,30 +157,28 @@ impl Account {
         // Every call gets all the parameters, whichever folder it asks for.
         let answer = parameters(endpoint).to_string();
         let routes = Router::new().fallback(async move || answer);
-        let sqs = Sqs::start().await?;
+
         Ok(Self {
-            dynamo: Dynamo::start(None).await?,
-            receipts_queue: sqs.create_queue("receipts").await?,
-            notices_queue: sqs.create_queue("notices").await?,
-            sqs,
+            embedded: Embedded::start(None).await?,
             parameters_port,
             _parameters: Task::spawn(axum::serve(listener, routes).into_future()),
         })
     }
 
     async fn start_function(&self, binary: &Path) -> Result<Function> {
+        let ports = &self.embedded.ports;
         let url = |port| format!("http://127.0.0.1:{port}");
         let mut command = offline_command(binary, &url(self.parameters_port));
         command
-            .env("AWS_ENDPOINT_URL_DYNAMODB", url(self.dynamo.port))
-            .env("AWS_ENDPOINT_URL_SQS", url(self.sqs.port))
-            .env("HOOKBOOK_QUEUE_URL", &self.receipts_queue)
-            .env("HOOKBOOK_NOTICE_QUEUE_URL", &self.notices_queue);
+            .env("AWS_ENDPOINT_URL_DYNAMODB", url(ports.table))
+            .env("AWS_ENDPOINT_URL_SQS", url(ports.queues))
+            .env("HOOKBOOK_QUEUE_URL", &ports.receipts_queue)
+            .env("HOOKBOOK_NOTICE_QUEUE_URL", &ports.notices_queue);
         Function::start(&mut command).await
     }
 
     async fn outcome_of(&self, key: &ReceiptKey) -> Result<String> {
-        let table = Table::new(&sdk_for_loopback(self.dynamo.port), Dynamo::TABLE);
+        let table = Table::new(&sdk_for_loopback(self.embedded.ports.table), Dynamo::TABLE);
         let receipt = table.receipt_summary(key).await?.context("no receipt")?;
         let outcome = match receipt.reason {
             Some(reason) => format!("{}: {reason}", receipt.state),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::{Engine, Settings};
+use crate::{Engine, Settings, receive};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -64,11 +64,8 @@ impl Probe {
             .ok()?;
 
         // It is opened as the receiver will open it, to be sure that it is taken for a probe.
-        let verified = endpoint
-            .scheme
-            .verify(request.delivery(), secrets, now)
-            .ok()?;
-        let event = verified.open().ok()?.events.pop()?;
+        let mut contents = receive::admit(settings, endpoint, request.delivery(), now).ok()?;
+        let event = contents.events.pop()?;
         if event.kind.as_deref() != Some(kind) {
             return None;
         }

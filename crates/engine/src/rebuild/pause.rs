@@ -14,7 +14,7 @@ use crate::{Engine, Error, Progress, Result, Stage};
 const LEASE: Duration = Duration::from_secs(20);
 const RENEW_EVERY: Duration = Duration::from_secs(4);
 /// A renewal that takes longer than this may come too late.
-const RENEWAL_TIMEOUT: Duration = Duration::from_secs(12);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(LEASE.as_secs() - 2 * RENEW_EVERY.as_secs());
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// Runs `work` once no worker can be writing. If it fails, the pause is left to expire, which
