@@ -90,32 +90,27 @@ impl Change<'_> {
         audience: Audience,
         now: Timestamp,
     ) -> Vec<Notice> {
-        let endpoint = &self.old.endpoint;
         let (happened, previous) = match audience {
             Audience::Nobody => return Vec::new(),
             Audience::AsOf(happened) => (happened, Subscription::of(self.old)),
             Audience::WithoutHistory => (now, None),
         };
-        let Some(draft) = self.draft(previous) else {
-            return Vec::new();
-        };
-        destinations
-            .into_iter()
-            .filter(|destination| destination.wants(draft.kind, endpoint, happened))
-            .map(|destination| draft.addressed_to(destination, now))
-            .collect()
+        match self.draft(previous, happened) {
+            Some(draft) => draft.notices(destinations, now),
+            None => Vec::new(),
+        }
     }
 
     /// Returns `None` if the app has never seen anything of the record.
-    fn draft(&self, previous: Option<Subscription>) -> Option<Draft> {
+    fn draft(&self, previous: Option<Subscription>, happened: Timestamp) -> Option<Draft<'_>> {
         let endpoint = self.old.endpoint.clone();
         let version = self.version;
-        let id = id_of(&json!([endpoint, self.new.key(), version]));
+        let subject = json!([endpoint, self.new.key(), version]);
 
         let current = self.new.view();
         let removed = current.is_none();
         let view = current.or_else(|| self.old.record.view().map(withdrawn))?;
-        Some(match view {
+        let (kind, data) = match view {
             View::Subscription(view) => {
                 let subscription = Subscription {
                     view,
@@ -127,11 +122,7 @@ impl Change<'_> {
                     previous,
                     removed,
                 };
-                Draft {
-                    id,
-                    kind: NoticeType::SubscriptionChanged,
-                    payload: Payload::Data(json!(data)),
-                }
+                (NoticeType::SubscriptionChanged, json!(data))
             }
             View::Money(money) => {
                 let data = LedgerChanged {
@@ -139,12 +130,15 @@ impl Change<'_> {
                     endpoint,
                     version,
                 };
-                Draft {
-                    id,
-                    kind: NoticeType::LedgerChanged,
-                    payload: Payload::Data(json!(data)),
-                }
+                (NoticeType::LedgerChanged, json!(data))
             }
+        };
+        Some(Draft {
+            kind,
+            endpoint: &self.old.endpoint,
+            happened,
+            subject,
+            payload: Payload::Data(data),
         })
     }
 }
@@ -176,32 +170,44 @@ pub(crate) fn notices_of_event<'a>(
         return Vec::new();
     }
     let draft = Draft {
-        id: id_of(&json!(receipt.key)),
         kind: NoticeType::EventReceived,
+        endpoint: &receipt.key.endpoint,
+        happened: receipt.happened(),
+        subject: json!(receipt.key),
         payload: Payload::Receipt(receipt.key.clone()),
     };
-    destinations
-        .into_iter()
-        .filter(|destination| {
-            destination.wants(draft.kind, &receipt.key.endpoint, receipt.happened())
-        })
-        .map(|destination| draft.addressed_to(destination, now))
-        .collect()
+    draft.notices(destinations, now)
 }
 
 /// What the notices about one thing have in common, whatever their destination.
-struct Draft {
-    id: NoticeId,
+struct Draft<'a> {
     kind: NoticeType,
+    endpoint: &'a EndpointName,
+    happened: Timestamp,
+    /// What the notices' id is derived from.
+    subject: Value,
     payload: Payload,
 }
 
-impl Draft {
+impl Draft<'_> {
+    /// Returns a notice for each of these destinations that wants one.
+    fn notices<'a>(
+        &self,
+        destinations: impl IntoIterator<Item = &'a Destination>,
+        now: Timestamp,
+    ) -> Vec<Notice> {
+        destinations
+            .into_iter()
+            .filter(|destination| destination.wants(self.kind, self.endpoint, self.happened))
+            .map(|destination| self.addressed_to(destination, now))
+            .collect()
+    }
+
     fn addressed_to(&self, destination: &Destination, now: Timestamp) -> Notice {
         Notice {
             key: NoticeKey {
                 destination: destination.name.clone(),
-                id: self.id.clone(),
+                id: id_of(&self.subject),
             },
             kind: self.kind.to_string(),
             created: now,

@@ -48,12 +48,7 @@ pub(super) async fn finish(
     taken: Taken,
 ) -> Result<(), StoreError> {
     engine.table.delete_notice(&notice.key).await?;
-    let delivered = Notice {
-        attempts: notice.attempts + 1,
-        status: taken.status,
-        ..notice.clone()
-    };
-    log(engine, delivered, NoticeOutcome::Delivered);
+    log(engine, notice, NoticeOutcome::Delivered, taken.status);
     Ok(())
 }
 
@@ -64,15 +59,15 @@ pub(super) async fn retry_or_give_up(
     failure: Failure,
 ) -> Result<(), StoreError> {
     let now = engine.now();
-    let mut notice = notice.clone();
-    notice.attempts += 1;
-    notice.status = failure.status;
-    notice.reason = Some(failure.reason);
+    let mut updated = notice.clone();
+    updated.attempts += 1;
+    updated.status = failure.status;
+    updated.reason = Some(failure.reason);
 
-    let Some(next) = next_attempt(notice.since, notice.attempts, failure.not_before, now) else {
-        notice.due = None;
-        if engine.table.update_notice(&notice).await? {
-            log(engine, notice, NoticeOutcome::Failed);
+    let Some(next) = next_attempt(notice.since, updated.attempts, failure.not_before, now) else {
+        updated.due = None;
+        if engine.table.update_notice(&updated).await? {
+            log(engine, notice, NoticeOutcome::Failed, failure.status);
         }
         return Ok(());
     };
@@ -81,17 +76,17 @@ pub(super) async fn retry_or_give_up(
     // it.
     let wait = next.duration_since(now);
     let waits_in_queue = wait < QUEUE_GRACE;
-    notice.due = Some(if waits_in_queue {
+    updated.due = Some(if waits_in_queue {
         next + QUEUE_GRACE
     } else {
         next
     });
-    if !engine.table.update_notice(&notice).await? {
+    if !engine.table.update_notice(&updated).await? {
         return Ok(());
     }
-    let key = (&notice.key).into();
-    log(engine, notice, NoticeOutcome::Retrying);
+    log(engine, notice, NoticeOutcome::Retrying, failure.status);
     if waits_in_queue {
+        let key = (&notice.key).into();
         engine
             .enqueue_after(
                 wait.unsigned_abs() + ROUNDING,
@@ -128,13 +123,14 @@ fn backoff(attempts: u32) -> SignedDuration {
     full * percent / 100
 }
 
-fn log(engine: &Engine, notice: Notice, outcome: NoticeOutcome) {
+/// Logs the attempt that has just been made. `notice` is as it was before that.
+fn log(engine: &Engine, notice: &Notice, outcome: NoticeOutcome, status: Option<u16>) {
     engine.log(LogEvent::Notice {
-        destination: notice.key.destination,
-        id: notice.key.id,
+        destination: notice.key.destination.clone(),
+        id: notice.key.id.clone(),
         outcome,
-        attempts: notice.attempts,
-        status: notice.status,
+        attempts: notice.attempts + 1,
+        status,
     });
 }
 
