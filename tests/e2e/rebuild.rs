@@ -229,7 +229,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     assert_eq!(subscription["removed"], true);
     assert_eq!(payment["entries"], json!([]));
 
-    requeue(&rig.engine, &receipt.key).await.unwrap();
+    requeue(&rig.engine, receipt).await.unwrap();
     rig.apply_waiting().await;
     rig.deliver_notices().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));

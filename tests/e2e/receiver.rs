@@ -322,7 +322,7 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
         Some("id reused with a different body")
     );
     assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
-    requeue(&rig.engine, &reused.key).await.unwrap();
+    requeue(&rig.engine, reused).await.unwrap();
     rig.apply_waiting().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
 }

@@ -76,7 +76,7 @@ pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> P
 
 pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> Page<Redirect> {
     let receipt = find(&site, &key).await?;
-    events::requeue(&site.engine, &receipt.key).await?;
+    events::requeue(&site.engine, receipt).await?;
     Ok(Redirect::to(&href("event", &receipt_query(&key))))
 }
 

@@ -18,9 +18,10 @@ pub fn can_retry(receipt: &Receipt) -> bool {
 }
 
 /// Hands an event back to the workers, if trying it again could change anything.
-pub async fn requeue(engine: &Engine, key: &ReceiptKey) -> Result<()> {
-    if reopen(engine, key).await? {
-        engine.enqueue(key, EnqueueTimeout::OPERATOR).await;
+pub async fn requeue(engine: &Engine, mut receipt: Receipt) -> Result<()> {
+    if can_retry(&receipt) {
+        reopen(engine, &mut receipt).await?;
+        engine.enqueue(&receipt.key, EnqueueTimeout::OPERATOR).await;
     }
     Ok(())
 }
@@ -75,7 +76,8 @@ async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSumm
     let applier = Applier::new(engine).await?;
     let mut outcomes = Vec::new();
     for key in keys {
-        if reopen(engine, key).await? {
+        if let Some(mut receipt) = engine.table.receipt(key).await?.filter(can_retry) {
+            reopen(engine, &mut receipt).await?;
             match applier.apply(key).await {
                 Ok(_) | Err(ApplyError::Paused) => {}
                 Err(error) => return Err(error.into()),
@@ -88,17 +90,14 @@ async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSumm
     Ok(outcomes)
 }
 
-/// Makes a receipt wait again, with all its attempts. Returns false if there is nothing to retry.
-async fn reopen(engine: &Engine, key: &ReceiptKey) -> Result<bool> {
-    let Some(mut receipt) = engine.table.receipt(key).await?.filter(can_retry) else {
-        return Ok(false);
-    };
+/// Makes a receipt wait again, with all its attempts.
+async fn reopen(engine: &Engine, receipt: &mut Receipt) -> Result<()> {
     receipt.state = ReceiptState::Received;
     receipt.attempts = 0;
     receipt.reason = None;
     receipt.due = engine.now() + QUEUE_GRACE;
-    if !engine.table.update_receipt(&mut receipt, &[]).await? {
+    if !engine.table.update_receipt(receipt, &[]).await? {
         return Err(Error::ReceiptChanged);
     }
-    Ok(true)
+    Ok(())
 }
