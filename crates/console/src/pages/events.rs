@@ -18,7 +18,7 @@ const PAGE: usize = 50;
 const STATES: [&str; 4] = ["received", "processed", "failed", "void"];
 
 /// The filters as the form sends them, with its empty fields.
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Form {
     state: String,
@@ -61,11 +61,12 @@ fn given<'a, T: From<&'a str>>(field: &'a str) -> Option<T> {
 }
 
 pub(super) async fn page(State(site): Shared, Query(form): Query<Form>) -> Page {
-    let page = events::list(&site.engine, &form.filter(), PAGE).await?;
+    let filter = form.filter();
+    let page = events::list(&site.engine, &filter, PAGE).await?;
     let endpoints = endpoints::select(&site.engine, None).await?;
     let names: Vec<_> = endpoints.keys().map(EndpointName::as_str).collect();
 
-    let when_empty = if form == Form::default() {
+    let when_empty = if filter == Filter::default() {
         html! { "No events have arrived yet. Send one with " code { "hookbook send ENDPOINT FILE" } "." }
     } else {
         html! { "No events match. " a href="events" { "Show all" } }

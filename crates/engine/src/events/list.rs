@@ -16,7 +16,7 @@ use crate::{Engine, READS_AT_ONCE, Result};
 const MAX_WAITING: usize = 10_000;
 
 /// Says which events are listed. By default, all are.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Filter {
     /// The state that they are in.
     pub state: Option<ReceiptState>,
