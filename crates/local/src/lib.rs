@@ -15,8 +15,11 @@ mod sqs;
 use std::io;
 use std::net::Ipv4Addr;
 
-use axum::Router;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::http::header::ORIGIN;
 use axum::serve::ListenerExt;
+use axum::{Router, middleware};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
 
@@ -55,6 +58,20 @@ pub async fn loopback() -> io::Result<(TcpListener, u16)> {
 
 async fn serve(listener: TcpListener, routes: Router) -> io::Result<()> {
     axum::serve(listener.tap_io(send_without_delay), routes).await
+}
+
+/// Serves an emulator to the programs on this machine, and not to the pages in its browser.
+async fn serve_to_programs(listener: TcpListener, routes: Router) -> io::Result<()> {
+    let guard = middleware::map_request(refuse_web_pages);
+    serve(listener, routes.layer(guard)).await
+}
+
+/// Every call to an emulator is a POST. A browser always adds `Origin` to one, and no SDK does.
+async fn refuse_web_pages(request: Request) -> Result<Request, StatusCode> {
+    if request.headers().contains_key(ORIGIN) {
+        return Err(StatusCode::FORBIDDEN);
+    }
+    Ok(request)
 }
 
 /// Turns off Nagle's algorithm, which would hold back small replies.

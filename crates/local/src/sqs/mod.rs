@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
 use self::queue::Queue;
-use crate::{Task, loopback};
+use crate::{Task, loopback, serve_to_programs};
 
 const VISIBILITY_TIMEOUT_SECONDS: &str = "30";
 const PAUSE_AFTER_FAILED_POLL: Duration = Duration::from_millis(100);
@@ -33,7 +33,7 @@ impl Sqs {
     /// Starts an emulator that has no queues yet.
     pub async fn start() -> Result<Self> {
         let (listener, port) = loopback().await?;
-        let server = server::spawn(listener, port);
+        let server = Task::spawn(serve_to_programs(listener, server::routes(port)));
         // Long polls outlast the timeouts that suit everything else.
         let without_timeouts = sdk_for_loopback(port)
             .into_builder()

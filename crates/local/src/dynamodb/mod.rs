@@ -1,17 +1,18 @@
 //! An embedded DynamoDB.
 
+mod server;
+
 use std::path::Path;
 use std::{net, thread};
 
 use anyhow::{Context, Result};
 use dynoxide::Database;
-use dynoxide::server::serve_on;
 use hookbook_store::{Table, sdk_for_loopback};
 use tokio::net::TcpListener;
 use tokio::runtime;
 use tokio::sync::oneshot;
 
-use crate::loopback;
+use crate::{loopback, serve_to_programs};
 
 /// A running DynamoDB emulator that holds Hookbook's table. It stops when this is dropped.
 pub struct Dynamo {
@@ -61,7 +62,7 @@ fn serve_on_own_thread(
         .build()?;
     let serve_until_stopped = async move {
         let listener = TcpListener::from_std(listener)?;
-        tokio::spawn(serve_on(listener, database));
+        tokio::spawn(serve_to_programs(listener, server::routes(database)));
         stopped.await?;
         anyhow::Ok(())
     };
