@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use hookbook_engine::apply::Workers;
 use hookbook_engine::{Engine, Telemetry};
 
-pub(crate) use folder::Folder;
-use folder::Hosting;
+use folder::Stay;
+pub(crate) use folder::{Folder, Role};
 pub(crate) use place::{Needs, Place};
 pub(crate) use stack::Stack;
 
@@ -27,8 +27,8 @@ pub(crate) struct Deployment {
     /// Where its receiver and read API are served, if they are running.
     url: Option<String>,
     may_skip_asking: bool,
-    /// When `dev` is not running, the command serves the local table itself.
-    _hosting: Option<Hosting>,
+    /// Keeps the local table served for as long as the command runs.
+    _stay: Option<Stay>,
 }
 
 impl Deployment {
@@ -47,20 +47,20 @@ impl Deployment {
                 url: Some(stack.output("Url")?),
                 place,
                 may_skip_asking: options.yes,
-                _hosting: None,
+                _stay: None,
             }),
             Place::Local(folder) => {
                 if needs == Needs::Secrets {
                     folder.warn_of_missing_variables()?;
                 }
-                let hosting = folder.host_unless_running().await?;
+                let stay = folder.join_or_host().await?;
                 let instance = folder.instance()?;
                 Ok(Self {
                     engine: instance.ports.engine(settings, telemetry),
                     url: instance.url,
                     place,
                     may_skip_asking: true,
-                    _hosting: hosting,
+                    _stay: Some(stay),
                 })
             }
         }

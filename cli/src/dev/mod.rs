@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use axum::body::Bytes;
 use clap::Args;
 use hookbook_config::Slot;
@@ -23,7 +23,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use crate::cli::{Finding, Options};
-use crate::deployment::Folder;
+use crate::deployment::{Folder, Role};
 use crate::lab::LocalLab;
 use crate::{embedded, trouble};
 
@@ -66,19 +66,21 @@ impl Dev {
         let variables = variables_in_use(&settings).await?;
 
         // Whatever is likely to fail comes before anything is written to the folder.
-        let lock = folder.lock()?.with_context(|| {
+        let gate = folder.enter()?;
+        let Role::Host(lock) = gate.take_role()? else {
             let path = folder.path.display();
-            format!(
+            bail!(
                 "the data folder {path} is in use by another hookbook; stop that, or pass --data"
-            )
-        })?;
+            );
+        };
         let listener = TcpListener::bind(self.listen)
             .await
             .with_context(|| format!("cannot listen on {}; pass --listen", self.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
 
         generate_missing_secrets(&folder, &settings).await?;
-        let hosting = folder.host(lock, Some(url.clone()), variables).await?;
+        let hosting = folder.host_dev(lock, url.clone(), variables).await?;
+        drop(gate);
         let engine = hosting
             .embedded
             .ports
@@ -106,7 +108,7 @@ impl Dev {
     }
 
     fn folder(&self, options: &Options) -> Folder {
-        let mut folder = Folder::new(options);
+        let folder = Folder::new(options);
         if let Some(url) = &self.forward {
             folder.forward_to(url.clone());
         }
@@ -164,6 +166,9 @@ async fn keep_sweeping(engine: Engine, folder: Arc<Folder>) {
         }
         // An endpoint may have been added to the settings. If they are wrong, the functions say so.
         let _ = generate_missing_secrets(&folder, &engine.settings_cache).await;
+        if let Err(error) = folder.note_last_good_settings() {
+            log_trouble("noting the settings", error);
+        }
     }
 }
 

@@ -1,26 +1,33 @@
 //! The local instance's data folder: its table, its secrets, and a note of where it is running.
 
+mod locks;
+mod settings_file;
+
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use hookbook_config::DEFAULT_CONFIG;
-use hookbook_engine::CONFIG_PARAMETER;
+use hookbook_engine::{CONFIG_PARAMETER, log_trouble};
 use hookbook_store::{Parameters, StoreError};
 use jiff::SignedDuration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub(crate) use locks::Role;
+use locks::{Gate, GuestLock, HostLock};
+use settings_file::SettingsFile;
+
 use crate::cli::Options;
 use crate::embedded::{Embedded, Ports};
 use crate::text_file::read_text;
 
 const INSTANCE: &str = "instance.json";
-const LOCK: &str = "lock";
 const SECRETS: &str = "secrets.json";
 const TABLE: &str = "table.db";
 /// The folder holds secrets and events, and usually lies inside a repository.
@@ -28,17 +35,9 @@ const GITIGNORE: &str = "/.gitignore\n/lock\n/instance.json\n/secrets.json\n/tab
 
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
-    source: ConfigSource,
-}
-
-/// Where the settings come from.
-#[derive(Clone, Serialize, Deserialize)]
-struct ConfigSource {
-    file: PathBuf,
-    /// A file that was named must exist. Without the usual one, the defaults apply.
-    named: bool,
-    /// The URL of the destination that `dev --forward` adds.
-    forward: Option<Url>,
+    settings: Mutex<SettingsFile>,
+    /// Whether the user has been told that the settings file is away.
+    has_warned: AtomicBool,
 }
 
 /// The note that a process writes when it takes the folder. It is true while that process lives.
@@ -47,20 +46,32 @@ pub(super) struct Instance {
     pub(super) ports: Ports,
     /// Where `dev` takes webhooks. Any other command serves only the table.
     pub(super) url: Option<String>,
-    source: ConfigSource,
+    /// The settings that `dev` runs with, or last ran with.
+    source: SettingsFile,
     /// The names of the variables that it takes secrets from.
     variables: Vec<String>,
-}
-
-/// The right to open the folder's table. It goes with the process, however that ends.
-pub(crate) struct Lock {
-    _file: File,
 }
 
 /// The emulators on the folder's table, which run until this is dropped.
 pub(crate) struct Hosting {
     pub(crate) embedded: Embedded,
-    _lock: Lock,
+    lock: HostLock,
+}
+
+/// A command's use of the folder's table, which lasts until this is dropped.
+pub(super) enum Stay {
+    Host(Hosting),
+    Guest { _lock: GuestLock },
+}
+
+impl Drop for Stay {
+    fn drop(&mut self) {
+        if let Self::Host(hosting) = self
+            && let Err(error) = hosting.lock.wait_for_guests()
+        {
+            log_trouble("waiting for other commands", error);
+        }
+    }
 }
 
 impl Folder {
@@ -69,91 +80,110 @@ impl Folder {
 
     /// Names the folder and the settings that the options give.
     pub(crate) fn new(options: &Options) -> Self {
-        let file = options
-            .config
-            .clone()
-            .unwrap_or_else(|| "hookbook.toml".into());
-        let source = ConfigSource {
-            file: std::path::absolute(&file).unwrap_or(file),
-            named: options.config.is_some(),
-            forward: None,
-        };
         Self {
             path: options.data.clone().unwrap_or_else(|| ".hookbook".into()),
-            source,
+            settings: Mutex::new(SettingsFile::new(options.config.clone())),
+            has_warned: AtomicBool::new(false),
         }
     }
 
     /// Adds to the settings a destination that gets every notice.
-    pub(crate) fn forward_to(&mut self, url: Url) {
-        self.source.forward = Some(url);
+    pub(crate) fn forward_to(&self, url: Url) {
+        self.settings().forward = Some(url);
     }
 
     /// Does as [`new`](Self::new), but takes the settings that `dev` last ran with, unless others
     /// are named.
     pub(crate) fn as_last_run(options: &Options) -> Self {
-        let mut folder = Self::new(options);
-        if options.config.is_none()
-            && let Ok(last) = folder.instance()
-        {
-            // The project may have moved since, with its settings and its data folder.
-            let has_moved = !last.source.file.exists() && folder.source.file.exists();
-            if !has_moved {
-                folder.source = last.source;
-            }
+        let folder = Self::new(options);
+        if options.config.is_none() {
+            *folder.settings() = folder.last_settings();
         }
         folder
+    }
+
+    /// Returns the settings that `dev` last ran with, or else the usual ones.
+    fn last_settings(&self) -> SettingsFile {
+        let usual = SettingsFile::new(None);
+        let Ok(last) = self.instance() else {
+            return usual;
+        };
+        // The project may have moved since, with its settings and its data folder.
+        let has_moved = !last.source.file.exists() && usual.file.exists();
+        if has_moved { usual } else { last.source }
+    }
+
+    fn settings(&self) -> MutexGuard<'_, SettingsFile> {
+        self.settings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn secrets_file(&self) -> PathBuf {
         self.path.join(SECRETS)
     }
 
-    /// Takes the folder, or returns `None` if another process has it.
-    pub(crate) fn lock(&self) -> Result<Option<Lock>> {
+    /// Waits until this process may take a role in the folder.
+    pub(crate) fn enter(&self) -> Result<Gate> {
         self.create()?;
-        let file = File::create(self.path.join(LOCK))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { _file: file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).context("cannot lock the data folder"),
-        }
+        Gate::enter(&self.path).context("cannot lock the data folder")
     }
 
-    /// Starts the emulators, and leaves a note by which other commands find them.
-    pub(crate) async fn host(
+    /// Starts the emulators for `dev`, and leaves a note by which commands find them.
+    pub(crate) async fn host_dev(
         &self,
-        lock: Lock,
-        url: Option<String>,
+        lock: HostLock,
+        url: String,
         variables: Vec<String>,
     ) -> Result<Hosting> {
-        let embedded = Embedded::start(Some(&self.path.join(TABLE)))
-            .await
-            .context("cannot open the local table")?;
+        let hosting = self.host(lock).await?;
         let instance = Instance {
-            ports: embedded.ports.clone(),
-            url,
-            source: self.source.clone(),
+            ports: hosting.embedded.ports.clone(),
+            url: Some(url),
+            source: self.settings().clone(),
             variables,
         };
         self.write(INSTANCE, &instance)?;
-        Ok(Hosting {
-            embedded,
-            _lock: lock,
-        })
+        Ok(hosting)
     }
 
-    /// Serves the table for the length of one command, unless another process is serving it.
-    pub(super) async fn host_unless_running(&self) -> Result<Option<Hosting>> {
+    /// Keeps `dev`'s last good settings in its note, for commands that find the file away.
+    pub(crate) fn note_last_good_settings(&self) -> Result<()> {
+        let mut instance = self.instance()?;
+        let source = self.settings().clone();
+        if instance.source.last_good != source.last_good {
+            instance.source = source;
+            self.write(INSTANCE, &instance)?;
+        }
+        Ok(())
+    }
+
+    /// Joins the process that serves the table, or serves it for the length of one command.
+    pub(super) async fn join_or_host(&self) -> Result<Stay> {
         let path = self.path.display();
         ensure!(
             self.path.is_dir(),
             "there is no local instance in {path}; run `hookbook dev`, or pass --data or --stack"
         );
-        let Some(lock) = self.lock()? else {
-            return Ok(None);
+        let gate = self.enter()?;
+        let hosting = match gate.take_role()? {
+            Role::Guest(lock) => return Ok(Stay::Guest { _lock: lock }),
+            Role::Host(lock) => self.host(lock).await?,
         };
-        self.host(lock, None, Vec::new()).await.map(Some)
+        let instance = Instance {
+            ports: hosting.embedded.ports.clone(),
+            url: None,
+            // A command's own `--config` holds for that command alone.
+            source: self.last_settings(),
+            variables: Vec::new(),
+        };
+        self.write(INSTANCE, &instance)?;
+        Ok(Stay::Host(hosting))
+    }
+
+    async fn host(&self, lock: HostLock) -> Result<Hosting> {
+        let embedded = Embedded::start(Some(&self.path.join(TABLE)))
+            .await
+            .context("cannot open the local table")?;
+        Ok(Hosting { embedded, lock })
     }
 
     /// Reads the note of the process that has the folder, or that had it last.
@@ -168,7 +198,8 @@ impl Folder {
         let Some(Instance { variables, .. }) = self.read(INSTANCE)? else {
             return Ok(());
         };
-        let is_running = self.lock()?.is_none();
+        let gate = self.enter()?;
+        let is_running = matches!(gate.take_role()?, Role::Guest(_));
         for name in variables {
             if is_running && std::env::var_os(&name).is_none() {
                 eprintln!(
@@ -179,25 +210,20 @@ impl Folder {
         Ok(())
     }
 
-    /// Returns the text of the settings.
+    /// Returns the text of the settings. If their file is away, it says so once.
     pub(crate) fn config_text(&self) -> Result<String> {
-        let ConfigSource {
-            file,
-            named,
-            forward,
-        } = &self.source;
-        let mut text = if *named || file.exists() {
-            read_text(file)?
-        } else {
-            DEFAULT_CONFIG.into()
-        };
-        if let Some(url) = forward {
-            // A JSON string is a TOML string too.
-            let url = serde_json::json!(url);
-            let types = r#"["subscription.changed", "ledger.changed", "event.received"]"#;
-            text += &format!("\n[destinations.forward]\nurl = {url}\ntypes = {types}\n");
+        let mut settings = self.settings();
+        let is_away = settings.is_away();
+        let has_warned = self.has_warned.swap(is_away, Relaxed);
+        if is_away && !has_warned {
+            let file = settings.file.display();
+            let advice = "put it back, or start `dev` again to go by the defaults";
+            log_trouble(
+                "keeping the last good settings",
+                format!("{file} is gone; {advice}"),
+            );
         }
-        Ok(text)
+        settings.read()
     }
 
     /// Stores a secret under the name that its parameter would have on a stack.
