@@ -6,18 +6,20 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use aws_lambda_events::sqs::SqsMessage;
 use axum::body::Bytes;
+use hookbook_books::DestinationName;
 use hookbook_engine::deliver::{ATTEMPT_TIMEOUT, Courier};
 use hookbook_engine::{Engine, SettingsCache, Telemetry};
 use hookbook_functions::{api, courier, receiver, worker};
 use hookbook_local::{Dynamo, Sqs, Task};
-use hookbook_store::{Bus, QueueUrls, Queues, Table, sdk_for_loopback};
+use hookbook_store::{Bus, ItemKey, NoticeKey, QueueUrls, Queues, Table, sdk_for_loopback};
 use http::{Request, Response};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 const WORKERS: usize = 2;
-const COURIERS: usize = 64;
+const COURIERS_FOR_EACH_DESTINATION: usize = 32;
 const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT_FOR_A_LULL: Duration = Duration::from_millis(250);
 
@@ -83,14 +85,24 @@ impl Embedded {
     fn feed_couriers(&self, engine: Engine) -> Result<Task> {
         // There is no local EventBridge. This port refuses its calls, and so such notices wait.
         let bus = Bus::new(&sdk_for_loopback(self.ports.queues));
-        let shared_courier = Arc::new(Courier::new(engine, bus, ATTEMPT_TIMEOUT)?);
-        Ok(self
-            .sqs
-            .poll(&self.ports.notices_queue, COURIERS, move |batch| {
-                let shared_courier = shared_courier.clone();
-                async move { courier::deliver(&shared_courier, batch).await }
-            }))
+        let courier = Arc::new(Courier::new(engine, bus, ATTEMPT_TIMEOUT)?);
+        let deliver = move |batch| {
+            let courier = courier.clone();
+            async move { courier::deliver(&courier, batch).await }
+        };
+        let queue = &self.ports.notices_queue;
+        Ok(self.sqs.poll_fairly(
+            queue,
+            COURIERS_FOR_EACH_DESTINATION,
+            destination_of,
+            deliver,
+        ))
     }
+}
+
+fn destination_of(message: &SqsMessage) -> Option<DestinationName> {
+    let key: ItemKey = serde_json::from_str(message.body.as_deref()?).ok()?;
+    Some(NoticeKey::try_from(&key).ok()?.destination)
 }
 
 impl Ports {

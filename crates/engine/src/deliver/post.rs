@@ -22,6 +22,8 @@ use crate::Clock;
 const COOLDOWN: SignedDuration = SignedDuration::from_secs(30);
 /// This much of a refusal's body is kept as the reason.
 const MAX_REPLY_BYTES: usize = 200;
+/// An app that drips that body must not hold a courier for the sake of a reason.
+const REPLY_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Signs notices and posts them.
 pub(super) struct Poster {
@@ -124,7 +126,10 @@ async fn refusal(mut response: Response, now: Timestamp) -> Failure {
     let header = response.headers().get(RETRY_AFTER);
     let not_before = header.and_then(|header| retry_after(header.to_str().ok()?, now));
 
-    let mut reply = response.chunk().await.ok().flatten().unwrap_or_default();
+    let mut reply = match tokio::time::timeout(REPLY_TIMEOUT, response.chunk()).await {
+        Ok(Ok(Some(first_chunk))) => first_chunk.to_vec(),
+        _ => Vec::new(),
+    };
     reply.truncate(MAX_REPLY_BYTES);
     let reason = format!("answered {status} {}", String::from_utf8_lossy(&reply));
     Failure {

@@ -3,11 +3,13 @@
 mod queue;
 mod server;
 
+use std::collections::BTreeMap;
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::config::timeout::TimeoutConfig;
 use aws_sdk_sqs::types::QueueAttributeName;
@@ -19,6 +21,7 @@ use self::queue::Queue;
 use crate::{Task, loopback, serve_to_programs};
 
 const VISIBILITY_TIMEOUT_SECONDS: &str = "30";
+const BATCHES_SORTED_AT_ONCE: usize = 4;
 const PAUSE_AFTER_FAILED_POLL: Duration = Duration::from_millis(100);
 
 /// A running SQS emulator. Its messages live in memory, and it stops when this is dropped.
@@ -74,7 +77,7 @@ impl Sqs {
         &self,
         queue: &str,
         concurrency: usize,
-        handler: impl Fn(SqsEvent) -> F + Send + 'static,
+        mut handler: impl FnMut(SqsEvent) -> F + Send + 'static,
     ) -> Task
     where
         F: Future<Output = SqsBatchResponse> + Send + 'static,
@@ -100,6 +103,40 @@ impl Sqs {
                     drop(permit);
                 });
             }
+        })
+    }
+
+    /// Stands in for fair queuing: `handler` gets one message at a time, and up to `concurrency`
+    /// of each group side by side, so that a slow group holds up no other.
+    ///
+    /// A message is deleted as soon as it is taken, so one that `handler` hands back is lost.
+    pub fn poll_fairly<G, F>(
+        &self,
+        queue: &str,
+        concurrency: usize,
+        group_of: fn(&SqsMessage) -> G,
+        handler: impl Fn(SqsEvent) -> F + Send + 'static,
+    ) -> Task
+    where
+        G: Ord + Send + 'static,
+        F: Future<Output = SqsBatchResponse> + Send + 'static,
+    {
+        let mut permits_by_group = BTreeMap::new();
+        self.poll(queue, BATCHES_SORTED_AT_ONCE, move |batch| {
+            for message in batch.records {
+                let permits = permits_by_group
+                    .entry(group_of(&message))
+                    .or_insert_with(|| Arc::new(Semaphore::new(concurrency)))
+                    .clone();
+                let mut alone = SqsEvent::default();
+                alone.records.push(message);
+                let invocation = handler(alone);
+                tokio::spawn(async move {
+                    let _permit = permits.acquire().await;
+                    invocation.await
+                });
+            }
+            ready(SqsBatchResponse::default())
         })
     }
 }
