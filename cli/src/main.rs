@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use hookbook::{Cli, Finding};
+use hookbook_engine::inert::printable_lines;
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -13,7 +14,7 @@ async fn main() -> ExitCode {
         Ok(Finding::Problem) => ExitCode::from(1),
         Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", printable_lines(&format!("{error:#}")));
             ExitCode::from(2)
         }
     }

@@ -6,6 +6,7 @@ use std::io::{Write, stdout};
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use hookbook_console::text::Field;
+use hookbook_engine::inert::{printable, printable_json};
 use serde::Serialize;
 
 use crate::cli::Options;
@@ -29,20 +30,7 @@ pub(crate) fn print_line(text: impl Display) -> Result<()> {
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
-    print_line(serde_json::to_string_pretty(value)?)
-}
-
-/// Escapes control characters, so that a sender's text cannot move the cursor or forge a line.
-pub(crate) fn printable(text: &str) -> String {
-    let mut safe = String::new();
-    for character in text.chars() {
-        if character.is_control() {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
+    print_line(printable_json(&serde_json::to_string_pretty(value)?))
 }
 
 /// Renders the rows as a table.

@@ -1,7 +1,7 @@
 //! `hookbook events`
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{IsTerminal, Write, stdout};
 
 use anyhow::{Context, Result};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use hookbook_books::{EndpointName, EventId, SubscriptionId};
 use hookbook_console::text::{or_dash, receipt_fields, time};
 use hookbook_engine::events::{self, Filter};
+use hookbook_engine::inert::{printable, printable_lines};
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::rebuild::{self, Voiding};
 use hookbook_engine::{Engine, endpoints};
@@ -20,7 +21,7 @@ use super::rebuild::differences_table;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, printable, table_or};
+use crate::output::{field_list, print_line, table_or};
 use crate::progress::Spinner;
 
 #[derive(Subcommand)]
@@ -156,7 +157,7 @@ impl Show {
         let body = events::body(&deployment.engine, &receipt).await?;
         if self.raw {
             let bytes = body.context("its body has been removed, by retention or erasure")?;
-            std::io::stdout().write_all(&bytes)?;
+            print_raw(&bytes)?;
             return Ok(Finding::Fine);
         }
 
@@ -170,15 +171,22 @@ impl Show {
         };
         options.show(&shown, || {
             let body = shown.body.unwrap_or("The body has been removed.");
-            let lines: Vec<_> = body.lines().map(printable).collect();
             format!(
                 "{}\n\n{}",
                 field_list(receipt_fields(&receipt)),
-                lines.join("\n")
+                printable_lines(body)
             )
         })?;
         Ok(Finding::Fine)
     }
+}
+
+/// Writes the exact bytes to a file or a pipe. A terminal gets them escaped.
+fn print_raw(bytes: &[u8]) -> Result<()> {
+    if stdout().is_terminal() {
+        return print_line(printable_lines(&String::from_utf8_lossy(bytes)));
+    }
+    Ok(stdout().write_all(bytes)?)
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hookbook_books::EndpointName;
 use hookbook_config::Slot;
+use hookbook_engine::inert::printable;
 use hookbook_engine::{Settings, secrets};
 use hookbook_verify::{Secret, Signed};
 use http::{HeaderName, HeaderValue, StatusCode};
@@ -17,7 +18,6 @@ use serde_json::Value;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::printable;
 use crate::text_file::read_text;
 
 /// Sign a file as the endpoint's provider would, and deliver it

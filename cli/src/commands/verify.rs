@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use hookbook_books::EndpointName;
 use hookbook_config::{Endpoint, Slot};
+use hookbook_engine::inert::printable;
 use hookbook_engine::receive::{self, Rejection};
 use hookbook_engine::{Settings, secrets};
 use hookbook_verify::{Delivery, Event};
@@ -16,7 +17,6 @@ use serde::Serialize;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Needs, Place};
-use crate::output::printable;
 
 /// Say whether the door would take a request, and if not, why
 #[derive(Args)]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use hookbook_engine::apply::Workers;
+use hookbook_engine::inert::printable;
 use hookbook_engine::{Engine, Telemetry};
 
 use folder::Stay;
@@ -17,7 +18,6 @@ pub(crate) use place::{Needs, Place};
 pub(crate) use stack::Stack;
 
 use crate::cli::Options;
-use crate::output::printable;
 use crate::trouble::{self, Trouble};
 
 /// A place, with an engine that works on its table and queues.

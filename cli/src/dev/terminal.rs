@@ -4,12 +4,13 @@ use std::io::Write;
 
 use hookbook_config::{Address, Endpoint, Slot};
 use hookbook_console::text::or_dash;
+use hookbook_engine::inert::printable;
 use hookbook_engine::{LogEvent, Settings, secrets};
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 
 use crate::deployment::Folder;
-use crate::output::{printable, table_or};
+use crate::output::table_or;
 use crate::trouble::Trouble;
 
 pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &Settings) {

@@ -21,6 +21,7 @@ pub mod events;
 #[cfg(feature = "sqlite")]
 pub mod export;
 pub mod health;
+pub mod inert;
 pub mod link;
 pub mod notices;
 pub mod notify;

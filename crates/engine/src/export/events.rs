@@ -10,6 +10,7 @@ use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptState, Table};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::inert::printable_json;
 use crate::query::{EventSummary, Selection};
 use crate::{Engine, Error, READS_AT_ONCE, Result, endpoints};
 
@@ -69,5 +70,5 @@ async fn line_of(table: &Table, entry: IndexEntry) -> Result<Option<String>> {
     };
     let json = serde_json::to_string(&event).map_err(io::Error::from)?;
     // The payload is as it was sent, but a raw line end in JSON can only be spacing.
-    Ok(Some(json.replace(['\n', '\r'], "")))
+    Ok(Some(printable_json(&json.replace(['\n', '\r'], ""))))
 }

@@ -6,6 +6,7 @@ use futures::TryStreamExt;
 use hookbook_books::{EndpointName, Entry, Exponent, MoneyView, utc_day};
 use hookbook_providers::provider_of;
 
+use crate::inert::cell;
 use crate::query::Selection;
 use crate::sqlite::temporary_database;
 use crate::{Engine, Result, endpoints};
@@ -72,35 +73,22 @@ fn row(
     [
         utc_day(entry.at).to_string(),
         entry.at.strftime("%T").to_string(),
-        inert(endpoint.as_str()),
+        cell(endpoint.as_str()),
         money.kind.to_string(),
-        inert(entry.id.as_str()),
-        inert(money.id.as_str()),
+        cell(entry.id.as_str()),
+        cell(money.id.as_str()),
         money.currency.to_string(),
         entry.amount.to_string(),
         entry.tax.to_string(),
         exponent.format(entry.amount),
-        inert_or_empty(money.payment.as_ref()),
-        inert_or_empty(money.subscription.as_ref()),
-        inert_or_empty(money.customer.as_ref()),
+        cell_or_empty(money.payment.as_ref()),
+        cell_or_empty(money.subscription.as_ref()),
+        cell_or_empty(money.customer.as_ref()),
     ]
 }
 
-fn inert_or_empty(id: Option<&impl ToString>) -> String {
-    id.map(|id| inert(&id.to_string())).unwrap_or_default()
-}
-
-/// Puts an apostrophe before whatever a spreadsheet would run as a formula. It may begin a new cell
-/// after a semicolon, a tab or a line end.
-fn inert(text: &str) -> String {
-    let mut safe = String::new();
-    for cell in text.split_inclusive([';', '\t', '\r', '\n']) {
-        if cell.trim_start().starts_with(['=', '+', '-', '@']) {
-            safe.push('\'');
-        }
-        safe.push_str(cell);
-    }
-    safe
+fn cell_or_empty(id: Option<&impl ToString>) -> String {
+    id.map(|id| cell(&id.to_string())).unwrap_or_default()
 }
 
 fn csv_line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Vec<u8>> {
@@ -109,16 +97,4 @@ fn csv_line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Vec
         .from_writer(Vec::new());
     writer.write_record(cells)?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_cell_that_a_spreadsheet_could_see_is_a_formula() {
-        assert_eq!(inert("=1+1"), "'=1+1");
-        assert_eq!(inert("a; @b\t-c"), "a;' @b\t'-c");
-        assert_eq!(inert("in_1-2"), "in_1-2");
-    }
 }
