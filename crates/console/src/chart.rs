@@ -52,10 +52,19 @@ impl Scale {
     }
 }
 
-/// Draws a bar for each of the 90 days that end with the last one on which money moved.
-pub(crate) fn net_by_day(totals: &Totals, currency: &Currency, decimals: &Decimals) -> Markup {
+/// Draws a bar for each of the 90 days that end with the last one on which money moved. Money
+/// that is dated after today does not move the chart.
+pub(crate) fn net_by_day(
+    totals: &Totals,
+    currency: &Currency,
+    today: Date,
+    decimals: &Decimals,
+) -> Markup {
     let in_currency = totals.days().filter(|total| total.currency == *currency);
-    let Some(last) = in_currency.map(|total| total.day).last() else {
+    let days_so_far = in_currency
+        .map(|total| total.day)
+        .filter(|&day| day <= today);
+    let Some(last) = days_so_far.last() else {
         return html! {};
     };
     let first = last.saturating_sub((DAYS - 1).days());

@@ -1,10 +1,11 @@
 //! Health and revenue at a glance.
 
 use axum::extract::{Query, State};
-use hookbook_books::{Currency, Totals};
+use hookbook_books::{Currency, Totals, utc_day};
 use hookbook_engine::endpoints::Decimals;
 use hookbook_engine::health::{self, EndpointStatus, Status};
 use hookbook_engine::query::{self, Period, Revenue, Selection};
+use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -24,6 +25,8 @@ pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> P
     let totals = query::daily_totals(&site.engine, &Selection::default()).await?;
     let decimals = Decimals::of(&site.engine, None).await?;
 
+    let today = utc_day(site.engine.now());
+
     let headings = [
         "Name",
         "Path",
@@ -35,7 +38,7 @@ pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> P
     let rows = status.endpoints.iter().map(endpoint_row);
     let content = html! {
         (health(&status))
-        (revenue(&totals, choice.currency.as_ref(), &decimals))
+        (revenue(&totals, choice.currency.as_ref(), today, &decimals))
         h2 { "Endpoints" }
         (table(&headings, rows, html! { "The settings have no endpoints." }))
     };
@@ -66,7 +69,7 @@ fn health(status: &Status) -> Markup {
 }
 
 /// Shows the currency that was chosen, or else the one with the most payments.
-fn revenue(totals: &Totals, choice: Option<&Currency>, decimals: &Decimals) -> Markup {
+fn revenue(totals: &Totals, choice: Option<&Currency>, today: Date, decimals: &Decimals) -> Markup {
     let sums = Revenue::from(totals).totals;
     let chosen = sums.iter().find(|sum| Some(&sum.currency) == choice);
     let shown = chosen.or_else(|| sums.iter().max_by_key(|sum| sum.figures.payments));
@@ -84,7 +87,7 @@ fn revenue(totals: &Totals, choice: Option<&Currency>, decimals: &Decimals) -> M
         @if let Some(sum) = shown {
             section .panel {
                 (figures(sum, decimals))
-                (chart::net_by_day(totals, &sum.currency, decimals))
+                (chart::net_by_day(totals, &sum.currency, today, decimals))
             }
         } @else {
             p .panel .empty {
