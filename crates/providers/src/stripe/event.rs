@@ -60,6 +60,9 @@ pub(super) fn read(reader: &mut Reader, event: Object) -> Result<()> {
     let object = event.wrapped_at("data.object");
     reader.reading.livemode = envelope.livemode;
     note_mentions(reader, object);
+    // An object that has been taken from its customer names them only in what changed.
+    let former_customer = event.at("data.previous_attributes.customer");
+    reader.mention(RecordKind::Customer, former_customer);
 
     let Some(kind) = event_types::object_kind(&envelope.event_type) else {
         return Ok(());
