@@ -1,15 +1,21 @@
 //! Enqueues again the receipts and notices whose message was lost, or whose backoff is over.
 
+use std::collections::BTreeMap;
+
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
-use hookbook_store::{IndexEntry, List, Order, QUEUE_GRACE, StoreError};
+use hookbook_books::DestinationName;
+use hookbook_store::{ALL_TIME, IndexEntry, List, NoticeKey, Order, QUEUE_GRACE, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent};
 
-/// One sweep takes up at most this many receipts, and as many notices.
+/// One sweep takes up at most this many items of each endpoint and of each destination, so that
+/// the backlog of one hides no other's.
 const MAX_SWEPT: usize = 5000;
+/// It looks through this many, which leaves time to take them up.
+const MAX_READ: usize = 200_000;
 const AT_ONCE: usize = 50;
 const LONGEST_POSTPONEMENT: SignedDuration = SignedDuration::from_mins(15);
 
@@ -35,28 +41,23 @@ pub async fn sweep(engine: &Engine, scope: Scope) -> Result<(), StoreError> {
         Scope::Overdue | Scope::AllReceipts => now,
         Scope::Everything => Timestamp::MAX,
     };
-    // Receipts that are not due are read too, for the age of the oldest.
-    let (control, mut receipts, notices) = futures::try_join!(
+    let (control, mut receipts, notices, oldest) = futures::try_join!(
         engine.table.control(),
-        first_due(engine, List::Waiting, Timestamp::MAX),
-        first_due(engine, List::NoticesWaiting, notices_due_by),
+        first_due(engine, List::Waiting, receipts_due_by, IndexEntry::endpoint),
+        first_due(engine, List::NoticesWaiting, notices_due_by, destination_of),
+        oldest_arrival(engine),
     )?;
-    let oldest = receipts
-        .iter()
-        .map(|entry| entry.received)
-        .min()
-        .unwrap_or(now);
 
     let is_paused = |entry: &IndexEntry| {
         entry
             .endpoint()
             .is_some_and(|name| control.is_paused(&name, now))
     };
-    receipts.retain(|entry| entry.position <= receipts_due_by && !is_paused(entry));
+    receipts.retain(|entry| !is_paused(entry));
     let rescued = rescue_all(engine, &receipts).await?;
     rescue_all(engine, &notices).await?;
 
-    let oldest_waiting_seconds = now.duration_since(oldest).as_secs().max(0);
+    let oldest_waiting_seconds = now.duration_since(oldest.unwrap_or(now)).as_secs().max(0);
     engine.log(LogEvent::Sweep {
         rescued,
         oldest_waiting_seconds,
@@ -64,15 +65,39 @@ pub async fn sweep(engine: &Engine, scope: Scope) -> Result<(), StoreError> {
     Ok(())
 }
 
-async fn first_due(
+/// Returns the items that are due first, up to [`MAX_SWEPT`] of each owner.
+async fn first_due<Owner: Ord>(
     engine: &Engine,
     list: List,
     due_by: Timestamp,
+    owner_of: fn(&IndexEntry) -> Owner,
 ) -> Result<Vec<IndexEntry>, StoreError> {
-    let entries = engine
+    let mut entries = engine
         .table
-        .list(&[list], Timestamp::UNIX_EPOCH..=due_by, Order::OldestFirst);
-    entries.take(MAX_SWEPT).try_collect().await
+        .list(&[list], Timestamp::UNIX_EPOCH..=due_by, Order::OldestFirst)
+        .take(MAX_READ);
+    let mut counts = BTreeMap::<Owner, usize>::new();
+    let mut due = Vec::new();
+    while let Some(entry) = entries.try_next().await? {
+        let count = counts.entry(owner_of(&entry)).or_default();
+        *count += 1;
+        if *count <= MAX_SWEPT {
+            due.push(entry);
+        }
+    }
+    Ok(due)
+}
+
+fn destination_of(entry: &IndexEntry) -> Option<DestinationName> {
+    Some(NoticeKey::try_from(&entry.key).ok()?.destination)
+}
+
+/// Returns the earliest arrival among the receipts that are due first, even if not yet.
+async fn oldest_arrival(engine: &Engine) -> Result<Option<Timestamp>, StoreError> {
+    let table = &engine.table;
+    let waiting = table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    let entries: Vec<_> = waiting.take(MAX_SWEPT).try_collect().await?;
+    Ok(entries.iter().map(|entry| entry.received).min())
 }
 
 /// Returns how many of the items were still waiting.
