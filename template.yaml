@@ -272,7 +272,7 @@ Resources:
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/hookbook/${AWS::StackName}/signing
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/hookbook/${AWS::StackName}/signing/*
 
-  # The worker. Its memory is for the largest tree that 4 MiB of JSON can make.
+  # The worker. It puts back on its own queue what it cannot finish now, which Lambda could take for a loop.
 
   WorkerFunction:
     Type: AWS::Serverless::Function
@@ -282,6 +282,7 @@ Resources:
     Properties:
       CodeUri: functions
       Role: !GetAtt WorkerRole.Arn
+      RecursiveLoop: Allow
       Timeout: 60
       MemorySize: 512
       LoggingConfig: {LogGroup: !Ref WorkerLogs, LogFormat: JSON, SystemLogLevel: WARN}
@@ -316,7 +317,7 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt WorkerLogs.Arn
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt ReceiptQueue.Arn
 
   BookkeepingPolicy:

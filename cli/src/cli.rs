@@ -53,7 +53,7 @@ pub(crate) struct Options {
     /// Print JSON, not a table
     #[arg(long, global = true)]
     pub(crate) json: bool,
-    /// Do not ask before destroying or faking data on a stack
+    /// Do not ask before voiding by filter, or before destroying or faking data on a stack
     #[arg(long, short, global = true)]
     pub(crate) yes: bool,
 }
@@ -107,7 +107,7 @@ enum Command {
 }
 
 /// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Finding {
     /// All is well, and the exit status is 0.
     Fine,

@@ -6,10 +6,11 @@ use std::io::{Write, stdout};
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use hookbook_console::text::Field;
+use hookbook_engine::LeftUndone;
 use hookbook_engine::inert::{printable, printable_json};
 use serde::Serialize;
 
-use crate::cli::Options;
+use crate::cli::{Finding, Options};
 
 const COLUMN_GAP: u16 = 2;
 
@@ -31,6 +32,14 @@ pub(crate) fn print_line(text: impl Display) -> Result<()> {
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print_line(printable_json(&serde_json::to_string_pretty(value)?))
+}
+
+/// Names on standard error whatever a command had to pass over, which is a problem.
+pub(crate) fn report(left: &LeftUndone) -> Finding {
+    for what in left.iter() {
+        eprintln!("not done: {}", printable(what));
+    }
+    Finding::problem_if(!left.is_empty())
 }
 
 /// Renders the rows as a table.

@@ -4,7 +4,7 @@
 //! receipt which kills the process is known.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
-use hookbook_engine::apply::{Applier, ApplyError};
+use hookbook_engine::apply::Applier;
 use hookbook_engine::{Engine, log_trouble};
 use hookbook_store::ReceiptKey;
 use jiff::{SignedDuration, Timestamp};
@@ -22,7 +22,7 @@ const RECEIVES_WITHOUT_CRASH: u32 = 2;
 
 /// Applies the receipts that a batch names, and says which messages are to come again.
 pub async fn work(engine: &Engine, event: SqsEvent, deadline: Timestamp) -> SqsBatchResponse {
-    let applier = match Applier::new(engine).await {
+    let applier = match Applier::for_worker(engine).await {
         Ok(applier) => applier,
         Err(error) => {
             log_trouble("starting a batch", error);
@@ -52,16 +52,9 @@ pub async fn work(engine: &Engine, event: SqsEvent, deadline: Timestamp) -> SqsB
         } else {
             applier.apply(&key).await
         };
-        match result {
-            // The rebuild that holds a pause enqueues whatever waits when it ends.
-            Ok(_) | Err(ApplyError::Paused) => {}
-            Err(error) => {
-                log_trouble(
-                    "applying a receipt",
-                    format!("{} {}: {error}", key.endpoint, key.id),
-                );
-                unfinished.push(message);
-            }
+        if let Err(error) = result {
+            log_trouble("applying a receipt", format!("{key}: {error}"));
+            unfinished.push(message);
         }
     }
 

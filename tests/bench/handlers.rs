@@ -87,7 +87,7 @@ impl Handlers {
     pub(crate) async fn without_queue(&self) -> Result<WithoutQueue<'_>> {
         Ok(WithoutQueue {
             engine: &self.engine,
-            applier: Applier::new(&self.engine).await?,
+            applier: Applier::for_worker(&self.engine).await?,
         })
     }
 }

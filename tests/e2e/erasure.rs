@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
 use hookbook_engine::Silent;
-use hookbook_engine::apply::Workers;
+use hookbook_engine::Workers;
 use hookbook_engine::erase::erase;
 use hookbook_engine::rebuild::Mode;
 use hookbook_engine::schedule;

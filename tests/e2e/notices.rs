@@ -19,7 +19,7 @@ use crate::support::{
 async fn only_notice(rig: &Rig, list: List) -> Notice {
     let [key] = rig.listed(list).await.try_into().unwrap();
     let key = NoticeKey::try_from(&key).unwrap();
-    rig.engine.table.notice(&key).await.unwrap().unwrap()
+    rig.engine.table.notice(&key).await.unwrap().unwrap().notice
 }
 
 /// Returns when the only waiting notice is due for its next attempt.

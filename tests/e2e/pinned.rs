@@ -7,12 +7,13 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::TryStreamExt;
 use hookbook_books::{ObjectKey, ObjectKind, RecordKind};
 use hookbook_engine::Silent;
-use hookbook_engine::apply::{Applier, Workers};
+use hookbook_engine::Workers;
+use hookbook_engine::apply::Applier;
 use hookbook_engine::erase::erase;
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
 use hookbook_model::{Plan, Provider, World};
-use hookbook_store::{FORMAT_VERSION, Job, Notice, Pause, Receipt, ReceiptKey, RecordKey};
+use hookbook_store::{FORMAT_VERSION, Job, Notice, Receipt, ReceiptKey, RecordKey, Turn};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -235,7 +236,7 @@ async fn write_table_export() {
     .await;
     // An operator voids an event, erases a customer and links another.
     let voiding = Voiding {
-        key: &ReceiptKey::new("inbound".into(), "evt_2".into()),
+        keys: &[ReceiptKey::new("inbound".into(), "evt_2".into())],
         operator: "operator",
         reason: "an example",
     };
@@ -251,7 +252,7 @@ async fn write_table_export() {
     )
     .await
     .unwrap();
-    let applier = Applier::new(engine).await.unwrap();
+    let applier = Applier::for_command(engine).await.unwrap();
     applier
         .record_and_apply(
             Receipt::linked(&"stripe".into(), &"cus_00000".into(), now),
@@ -274,13 +275,12 @@ async fn write_table_export() {
         .unwrap();
     // The rest is written directly: a failed notice, the state of each job, and a pause.
     let failed: Notice = table.scan_notices().try_next().await.unwrap().unwrap();
-    table
-        .update_notice(&Notice {
-            due: None,
-            ..failed
-        })
-        .await
-        .unwrap();
+    let stored = table.notice(&failed.key).await.unwrap().unwrap();
+    let failed = Notice {
+        due: None,
+        ..failed
+    };
+    table.update_notice(&stored, &failed).await.unwrap();
     let run = Run::new(&"stripe".into(), now, now, now);
     let endpoint = &"stripe".into();
     table
@@ -303,11 +303,8 @@ async fn write_table_export() {
         .save_listed_ids(endpoint, now, &[1, 2], now)
         .await
         .unwrap();
-    let pause = Pause {
-        holder: 1,
-        until: Timestamp::constant(T0, 0),
-    };
-    table.pause(&"payments".into(), &pause, now).await.unwrap();
+    rig.take_turn("payments", Turn::paused(Timestamp::constant(T0, 0)))
+        .await;
     rig.deliver("payments", [&json!({"id": "waiting"})]).await;
 
     for item in rig.items().await {

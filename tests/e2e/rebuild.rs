@@ -9,13 +9,13 @@ use std::time::Duration;
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, M, N, S};
 use hookbook_books::{Change, Figures, Rules, utc_day};
-use hookbook_engine::apply::Workers;
+use hookbook_engine::Workers;
 use hookbook_engine::erase::erase;
 use hookbook_engine::events::requeue;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Error, Silent};
 use hookbook_local::Dynamo;
-use hookbook_store::{List, PinnedRules, ReceiptKey, ReceiptState};
+use hookbook_store::{List, PinnedRules, Premise, ReceiptKey, ReceiptState, Turn};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -135,8 +135,7 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
         let writes = AtomicUsize::new(0);
         let (doomed, died) = rig.faulty_with_signal(move |call| {
             let is_read = ["Query", "Scan", "GetItem"].contains(&call.operation);
-            let is_mend = !is_read && !call.body.contains("pause#");
-            if is_mend && writes.fetch_add(1, SeqCst) == step {
+            if !is_read && writes.fetch_add(1, SeqCst) == step {
                 Fault::HangAfter
             } else {
                 Fault::None
@@ -154,12 +153,8 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
             () = died.notified() => {}
         }
         rig.play("payments", &[paid(4, "sub_c", T0)]).await;
-        assert_eq!(
-            rig.receipt("payments", "evt_4").await.state,
-            ReceiptState::Received,
-            "the receiver records the event, and the pause holds it back"
-        );
         rig.advance(30);
+        rig.apply_waiting().await;
         rig.rebuild(Mode::Mend).await;
         assert_eq!(
             rig.revenue().await,
@@ -206,7 +201,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     )
     .await;
     let voiding = Voiding {
-        key: &ReceiptKey::new("payments".into(), "evt_2".into()),
+        keys: &[ReceiptKey::new("payments".into(), "evt_2".into())],
         operator: "operator",
         reason: "a leaked secret",
     };
@@ -248,12 +243,15 @@ async fn books_in_a_later_releases_format_are_left_alone() {
         &[paid(1, "sub_ada", T0), paid(2, "sub_ada", T0)],
     )
     .await;
-    let endpoint = "payments".into();
     let later = PinnedRules {
         rules: Rules::new("later".into()),
         since: engine.now(),
     };
-    engine.table.replace_rules(&endpoint, &later).await.unwrap();
+    let fence = rig.take_turn("payments", Turn::finished()).await;
+    let adoption = Some(Premise::Rules(&later));
+    let table = &engine.table;
+    let taken = table.take_turn(&fence, &Turn::finished(), adoption).await;
+    assert!(taken.unwrap().is_some());
     let is_unknown_format = |error: Error| error.to_string().contains("format `later`");
 
     rig.deliver("payments", [&paid(3, "sub_ada", T0)]).await;
@@ -270,7 +268,7 @@ async fn books_in_a_later_releases_format_are_left_alone() {
     assert!(rig.receipt("payments", "evt_1").await.has_body());
 
     let voiding = Voiding {
-        key: &ReceiptKey::new(endpoint, "evt_3".into()),
+        keys: &[ReceiptKey::new("payments".into(), "evt_3".into())],
         operator: "operator",
         reason: "a test",
     };
@@ -316,13 +314,14 @@ async fn totals_are_mended_a_hundred_days_at_a_time() {
         },
     };
     let strays: Vec<_> = (0..DAYS).map(stray).collect();
-    let endpoint = "payments".into();
-    rig.engine.table.correct(&endpoint, &strays).await.unwrap();
+    let fence = rig.take_turn("payments", Turn::finished()).await;
+    let table = &rig.engine.table;
+    assert!(table.correct(&strays, None, &fence).await.unwrap());
 
     let transactions = Arc::new(AtomicUsize::new(0));
     let counter = transactions.clone();
     let counting = rig.faulty(move |call| {
-        if call.operation == "TransactWriteItems" {
+        if call.operation == "TransactWriteItems" && call.body.contains("T#") {
             counter.fetch_add(1, SeqCst);
         }
         Fault::None

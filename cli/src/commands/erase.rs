@@ -9,7 +9,7 @@ use hookbook_engine::erase::erase;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::field_list;
+use crate::output::{field_list, report};
 use crate::progress::Spinner;
 
 /// Remove a customer's personal data for good; ids and amounts stay
@@ -46,11 +46,11 @@ impl Erase {
                 Field::new("notices withdrawn", erased.notices),
             ])
         })?;
-        if erased.receipts == 0 {
+        if erased.receipts == 0 && erased.left.is_empty() {
             eprintln!(
                 "No receipt names this customer. Check the id: any that arrives from now on will be erased."
             );
         }
-        Ok(Finding::Fine)
+        Ok(report(&erased.left))
     }
 }

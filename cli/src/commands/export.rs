@@ -9,6 +9,7 @@ use hookbook_engine::export;
 use super::revenue::Range;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
+use crate::output::report;
 
 #[derive(Subcommand)]
 pub(crate) enum Export {
@@ -27,10 +28,10 @@ impl Export {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
         let mut out = BufWriter::new(stdout());
-        match self {
+        let left = match self {
             Self::Ledger(range) => export::ledger(engine, &range.into(), &mut out).await?,
             Self::Events(range) => export::events(engine, &range.into(), &mut out).await?,
-        }
-        Ok(Finding::Fine)
+        };
+        Ok(report(&left))
     }
 }

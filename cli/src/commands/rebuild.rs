@@ -3,12 +3,13 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;
+use hookbook_engine::inert::printable;
 use hookbook_engine::rebuild::{Difference, Differences, Mode, rebuild};
 use serde_json::Value;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table_or;
+use crate::output::{report, table_or};
 use crate::progress::Spinner;
 
 /// A longer value is cut off in the table. `--json` shows all of it.
@@ -16,11 +17,13 @@ const BRIEF_CHARS: usize = 70;
 
 /// Work the books out again from the receipts, and show the difference
 #[derive(Args)]
-#[command(after_help = "While it runs, events are recorded and wait.
+#[command(
+    after_help = "Workers go on while it reads. With --apply, they may be paused for some seconds.
 
 Examples:
   hookbook rebuild
-  hookbook rebuild --apply --endpoint stripe")]
+  hookbook rebuild --apply --endpoint stripe"
+)]
 pub(crate) struct Rebuild {
     /// Mend the books, and adopt changed settings
     #[arg(long)]
@@ -32,7 +35,7 @@ pub(crate) struct Rebuild {
 
 impl Rebuild {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let deployment = Deployment::open(options, Needs::Secrets).await?;
+        let deployment = Deployment::open(options, Needs::Settings).await?;
         let mode = if self.apply {
             Mode::Mend
         } else {
@@ -50,14 +53,23 @@ impl Rebuild {
         )
         .await?;
         options.show(&found, || describe(&found, mode))?;
-        Ok(Finding::problem_if(
-            found.count > 0 && mode == Mode::Compare,
-        ))
+        if !found.moving.is_empty() {
+            eprintln!(
+                "Workers kept changing these, so only `--apply` can compare them: {}.",
+                printable(&found.moving.join(", "))
+            );
+        }
+        let is_left_wrong = found.count > 0 && mode == Mode::Compare;
+        Ok(report(&found.left).max(Finding::problem_if(is_left_wrong)))
     }
 }
 
 fn describe(found: &Differences, mode: Mode) -> String {
-    let agreement = format!("The books agree with their {} receipts.", found.receipts);
+    let agreement = if found.left.is_empty() {
+        format!("The books agree with their {} receipts.", found.receipts)
+    } else {
+        "Whatever could be compared agrees.".into()
+    };
     let table = differences_table(found, &agreement);
     let count = found.count;
     match mode {

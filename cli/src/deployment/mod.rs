@@ -8,9 +8,8 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use hookbook_engine::apply::Workers;
 use hookbook_engine::inert::printable;
-use hookbook_engine::{Engine, Telemetry};
+use hookbook_engine::{Engine, Telemetry, Workers};
 
 use folder::Stay;
 pub(crate) use folder::{Folder, Role};
@@ -26,7 +25,7 @@ pub(crate) struct Deployment {
     pub(crate) place: Place,
     /// Where its receiver and read API are served, if they are running.
     url: Option<String>,
-    may_skip_asking: bool,
+    has_yes: bool,
     /// Keeps the local table served for as long as the command runs.
     _stay: Option<Stay>,
 }
@@ -46,7 +45,7 @@ impl Deployment {
                 engine: stack.engine(settings, telemetry)?,
                 url: Some(stack.output("Url")?),
                 place,
-                may_skip_asking: options.yes,
+                has_yes: options.yes,
                 _stay: None,
             }),
             Place::Local(folder) => {
@@ -59,7 +58,7 @@ impl Deployment {
                     engine: instance.ports.engine(settings, telemetry),
                     url: instance.url,
                     place,
-                    may_skip_asking: true,
+                    has_yes: options.yes,
                     _stay: Some(stay),
                 })
             }
@@ -83,7 +82,15 @@ impl Deployment {
 
     /// Asks before going on, if this is a stack. `action` ends the sentence "This will …".
     pub(crate) fn confirm(&self, action: &str) -> Result<()> {
-        if self.may_skip_asking {
+        match self.place {
+            Place::Stack(_) => self.confirm_anywhere(action),
+            Place::Local(_) => Ok(()),
+        }
+    }
+
+    /// Does as [`confirm`](Self::confirm), on the local instance too.
+    pub(crate) fn confirm_anywhere(&self, action: &str) -> Result<()> {
+        if self.has_yes {
             return Ok(());
         }
         let warning = format!("This will {} on {}.", printable(action), self.place);

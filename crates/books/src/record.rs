@@ -2,10 +2,13 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::customer::Customer;
-use crate::state::ObjectState;
-use crate::{Checkout, Fact, Merge, MoneyView, ObjectKey, RecordKind, SubscriptionView, Verdict};
+use crate::state::{ObjectState, ShownByChildren};
+use crate::{
+    Checkout, EventId, Fact, Merge, MoneyView, ObjectKey, RecordKind, SubscriptionView, Verdict,
+};
 
 /// The merged facts about one object.
 ///
@@ -92,13 +95,48 @@ impl Record {
         self
     }
 
-    /// Merges in the state of `parent`. Any other record than its parent changes nothing.
+    /// Copies the state of `parent`, unless the copy that this record has shows the same. Any other
+    /// record than its parent changes nothing.
     #[must_use]
     pub fn inheriting_from(mut self, parent: &Self) -> Self {
-        if self.parent().as_ref() == Some(&parent.key) && !parent.is_empty() {
-            self.inherited = self.inherited.merge(Some(parent.own.clone()));
+        let is_parent = self.parent().as_ref() == Some(&parent.key);
+        if is_parent && self.shown_of_parent() != parent.own.shown_by_children() {
+            self.inherited = Some(parent.own.clone());
         }
         self
+    }
+
+    /// Tells whether the children of the two records would show the same.
+    pub fn shows_children_same_as(&self, other: &Self) -> bool {
+        self.own.shown_by_children() == other.own.shown_by_children()
+    }
+
+    /// Tells whether two records are equal but for the stamps in what they inherit. A child is not
+    /// written again for those alone.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.own == other.own && self.shown_of_parent() == other.shown_of_parent()
+    }
+
+    /// Tells whether all that this record holds is in `first` or in `second`.
+    pub fn is_explained_by(&self, first: &Self, second: &Self) -> bool {
+        let own = first.own.clone().merge(second.own.clone());
+        let inherited = first.inherited.clone().merge(second.inherited.clone());
+        own.clone().merge(self.own.clone()) == own
+            && inherited.clone().merge(self.inherited.clone()) == inherited
+    }
+
+    /// Tells whether any stamp in the record is this event's.
+    pub fn cites(&self, event: &EventId) -> bool {
+        // Stamps lie at many depths, and all are stored in the same way.
+        let stamp = format!(r#""event":{}"#, json!(event));
+        json!(self).to_string().contains(&stamp)
+    }
+
+    fn shown_of_parent(&self) -> ShownByChildren<'_> {
+        self.inherited
+            .as_ref()
+            .map(ObjectState::shown_by_children)
+            .unwrap_or_default()
     }
 
     /// Removes personal data, inherited or not. Ids and amounts stay.
@@ -184,5 +222,53 @@ impl Record {
     pub fn unsettled_tie_with(&self, fact: &Fact) -> Option<Timestamp> {
         let subscription = self.own.as_subscription()?;
         subscription.unsettled_tie_with(fact.state.as_subscription()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Stamp;
+
+    fn stamp(second: i64) -> Stamp {
+        let event = format!("evt_{second}").into();
+        Stamp::of_event(event, Timestamp::constant(second, 0))
+    }
+
+    fn customer(second: i64, reference: &str) -> Record {
+        Fact::customer_seen(&"cus_1".into(), &stamp(second), Some(reference.into())).into()
+    }
+
+    fn subscription(second: i64) -> Record {
+        Fact::subscription_paid(&"sub_1".into(), &stamp(second), Some("cus_1".into()), None).into()
+    }
+
+    #[test]
+    fn a_child_changes_with_its_parents_values_and_not_with_their_stamps() {
+        let child = subscription(0).inheriting_from(&customer(1, "ada"));
+        assert_eq!(child.clone().inheriting_from(&customer(2, "ada")), child);
+        assert!(child.agrees_with(&subscription(0).inheriting_from(&customer(2, "ada"))));
+
+        let renamed = child.clone().inheriting_from(&customer(2, "bob"));
+        assert_eq!(
+            renamed.subscription().unwrap().reference,
+            Some("bob".into())
+        );
+        assert!(!child.agrees_with(&renamed));
+    }
+
+    #[test]
+    fn a_newer_fact_is_not_explained_by_older_ones() {
+        assert!(subscription(2).is_explained_by(&subscription(1), &subscription(2)));
+        assert!(!subscription(3).is_explained_by(&subscription(1), &subscription(2)));
+
+        let child = subscription(1).inheriting_from(&customer(3, "ada"));
+        assert!(!child.is_explained_by(&subscription(1), &subscription(2)));
+    }
+
+    #[test]
+    fn a_record_cites_the_event_that_it_stems_from() {
+        assert!(subscription(12).cites(&"evt_12".into()));
+        assert!(!subscription(12).cites(&"evt_1".into()));
     }
 }

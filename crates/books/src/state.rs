@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::customer::Customer;
 use crate::ledger::Intent;
 use crate::subscription::Subscription;
-use crate::{Checkout, Dispute, Merge, Payment, RecordKind, Refunds};
+use crate::{Checkout, Dispute, Merge, Payment, PaymentId, RecordKind, Reference, Refunds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,6 +17,14 @@ pub(crate) enum ObjectState {
     Refund(Refunds),
     Dispute(Dispute),
     Intent(Intent),
+}
+
+/// All that a child can show of its parent.
+#[derive(Default, PartialEq)]
+pub(crate) struct ShownByChildren<'a> {
+    linked_reference: Option<&'a Reference>,
+    metadata_reference: Option<&'a Reference>,
+    payment: Option<&'a PaymentId>,
 }
 
 impl ObjectState {
@@ -52,6 +60,21 @@ impl ObjectState {
         match self {
             Self::Subscription(subscription) => Some(subscription),
             _ => None,
+        }
+    }
+
+    pub(crate) fn shown_by_children(&self) -> ShownByChildren<'_> {
+        match self {
+            Self::Customer(customer) => ShownByChildren {
+                linked_reference: customer.linked_reference(),
+                metadata_reference: customer.metadata_reference(),
+                payment: None,
+            },
+            Self::Intent(intent) => ShownByChildren {
+                payment: intent.payment.as_ref(),
+                ..ShownByChildren::default()
+            },
+            _ => ShownByChildren::default(),
         }
     }
 

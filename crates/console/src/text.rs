@@ -107,6 +107,9 @@ pub fn receipt_fields(receipt: &Receipt) -> Vec<Field> {
         Field::new("reason", or_dash(receipt.reason.as_ref())),
         Field::new("secret", or_dash(receipt.secret.as_ref())),
     ];
+    for void in &receipt.earlier_voids {
+        fields.push(Field::new("earlier", void));
+    }
     for (name, value) in &receipt.headers {
         fields.push(Field::new(name, value));
     }

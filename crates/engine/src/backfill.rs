@@ -61,7 +61,7 @@ pub async fn backfill(
     let rules = endpoints::rules_of(engine, settings.config.endpoint(name)?).await?;
     let account = endpoints::account_for_listing(engine, &settings, name, &rules).await?;
     let loader = Loader {
-        applier: Applier::new(engine).await?,
+        applier: Applier::for_command(engine).await?,
         endpoint: name,
         account,
         progress,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{Currency, EndpointName, Exponent, FormatName, Rules};
 use hookbook_config::{Config, Endpoint, Slot};
-use hookbook_providers::{Account, Provider, provider_of};
+use hookbook_providers::{Account, Provider, provider_of, record_only_format};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
 use crate::read::reading_of;
@@ -17,19 +17,27 @@ const MODE_SAMPLE: usize = 20;
 /// Some endpoints, each with the rules that its books are kept by.
 pub type Endpoints = BTreeMap<EndpointName, Rules>;
 
-/// Returns the endpoints that have settings or books, or the one that `only` names.
+/// Returns the endpoints that have settings, books or events that a worker has taken up, or the one
+/// that `only` names.
 pub async fn select(engine: &Engine, only: Option<&EndpointName>) -> Result<Endpoints> {
+    let control = engine.table.control().await?;
     let mut endpoints = Endpoints::new();
+    for name in control.matched.into_keys() {
+        endpoints.insert(name, rules_without_books());
+    }
     for (name, endpoint) in &engine.settings().await?.config.endpoints {
         endpoints.insert(name.clone(), endpoint.rules.clone());
     }
-    for (name, pinned) in engine.table.control().await?.pinned {
+    for (name, pinned) in control.pinned {
         endpoints.insert(name, pinned.rules);
     }
 
     let Some(name) = only else {
         return Ok(endpoints);
     };
+    if !endpoints.contains_key(name) {
+        add_those_that_wait(engine, &mut endpoints).await?;
+    }
     match endpoints.remove_entry(name) {
         Some(endpoint) => Ok(Endpoints::from([endpoint])),
         None => {
@@ -42,7 +50,24 @@ pub async fn select(engine: &Engine, only: Option<&EndpointName>) -> Result<Endp
     }
 }
 
-/// Fails unless the endpoint has settings or books.
+/// Adds the endpoints that left the settings before a worker took up any of their events.
+pub(crate) async fn add_those_that_wait(engine: &Engine, endpoints: &mut Endpoints) -> Result<()> {
+    let table = &engine.table;
+    let mut waiting = table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    while let Some(entry) = waiting.try_next().await? {
+        if let Some(name) = entry.endpoint() {
+            endpoints.entry(name).or_insert_with(rules_without_books);
+        }
+    }
+    Ok(())
+}
+
+/// Returns the rules of an endpoint that has only receipts. Nothing says how to read them.
+fn rules_without_books() -> Rules {
+    Rules::new(record_only_format())
+}
+
+/// Fails unless the endpoint has settings, books or events.
 pub async fn ensure_exists(engine: &Engine, name: &EndpointName) -> Result<()> {
     select(engine, Some(name)).await?;
     Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hookbook_store::{ItemKey, Queues, Table};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{LogEvent, Settings, SettingsCache, SettingsError, Telemetry};
 
@@ -75,18 +75,19 @@ impl Engine {
 
     /// Tells a queue that an item waits.
     pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, timeout: EnqueueTimeout) {
-        self.enqueue_after(Duration::ZERO, key.into(), timeout)
+        self.send_message(Duration::ZERO, key.into(), timeout).await;
+    }
+
+    /// Tells a queue that an item will be due after `wait`.
+    pub(crate) async fn enqueue_after(&self, wait: SignedDuration, key: impl Into<ItemKey>) {
+        // A queue counts delays in whole seconds, and must not be early.
+        let delay = wait.unsigned_abs() + Duration::from_secs(1);
+        self.send_message(delay, key.into(), EnqueueTimeout::FUNCTION)
             .await;
     }
 
-    /// Tells a queue that an item will be due after `delay`. A failure is only logged, since the
-    /// sweeper will find the item.
-    pub(crate) async fn enqueue_after(
-        &self,
-        delay: Duration,
-        key: ItemKey,
-        timeout: EnqueueTimeout,
-    ) {
+    /// A failure is only logged, since the sweeper will find the item.
+    async fn send_message(&self, delay: Duration, key: ItemKey, timeout: EnqueueTimeout) {
         let sending = self.queues.enqueue(&key, delay);
         let error = match tokio::time::timeout(timeout.0, sending).await {
             Ok(Ok(())) => return,

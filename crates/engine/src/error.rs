@@ -1,6 +1,6 @@
 //! Why an operator's use case could not be done.
 
-use hookbook_books::{CustomerId, EndpointName, EventId, ObjectId};
+use hookbook_books::{CustomerId, EndpointName, EventId};
 use hookbook_config::UnknownName;
 use hookbook_providers::{ProviderError, UnknownFormat, Unreadable};
 use hookbook_store::StoreError;
@@ -38,7 +38,7 @@ pub enum Error {
     /// The settings have no endpoint or destination of this name.
     #[error(transparent)]
     NotConfigured(#[from] UnknownName),
-    /// Neither the settings nor the books have an endpoint of this name.
+    /// No endpoint of this name has settings, books or events.
     #[error("there is no endpoint {name:?}; there are {known}")]
     UnknownEndpoint {
         /// The name that was asked for.
@@ -100,12 +100,14 @@ pub enum Error {
     /// Someone else holds the pause.
     #[error("another rebuild is running")]
     RebuildRunning,
-    /// Workers may be writing again, so the rebuild must not.
-    #[error("the pause could not be renewed, so the work was stopped; run it again")]
-    PauseLost,
-    /// A record was written in spite of the pause.
-    #[error("{0} changed during the rebuild; run it again")]
-    RecordChanged(ObjectId),
+    /// Someone else has taken a turn, so whatever was worked out before may be untrue.
+    #[error(
+        "other rebuilds or erasures kept coming in between, or the workers could not stay paused for long enough; run it again"
+    )]
+    TurnLost,
+    /// A body cannot give way to its reading.
+    #[error("what it says is too large to be kept in its place")]
+    ReadingTooLarge,
     /// The temporary file of a rebuild or an export failed.
     #[cfg(feature = "sqlite")]
     #[error(transparent)]

@@ -22,6 +22,7 @@ pub mod events;
 pub mod export;
 pub mod health;
 pub mod inert;
+mod left_undone;
 pub mod link;
 pub mod notices;
 pub mod notify;
@@ -38,13 +39,16 @@ mod settings;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod telemetry;
+mod workers;
 
 pub use engine::{Clock, Engine};
 pub use error::{Error, Result};
+pub use left_undone::LeftUndone;
 pub use progress::{Progress, Silent, Stage};
 pub use read::ReadError;
 pub use settings::{CONFIG_PARAMETER, Settings, SettingsCache, SettingsError};
 pub use telemetry::{LogEvent, NoticeOutcome, Telemetry, log_trouble};
+pub use workers::Workers;
 
 /// How many reads by key a use case keeps under way together.
 const READS_AT_ONCE: usize = 16;

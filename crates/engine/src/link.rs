@@ -49,13 +49,13 @@ pub async fn link(engine: &Engine, name: &EndpointName, links: &Links) -> Result
         bodies.push((customer, json));
     }
 
-    let applier = &Applier::new(engine).await?;
+    let applier = &Applier::for_command(engine).await?;
     let linking = stream::iter(bodies).map(|(customer, json)| async move {
         let receipt = Receipt::linked(name, customer, engine.now());
         applier.record_and_apply(receipt, json.as_bytes()).await?;
         let subscriptions = engine
             .table
-            .look_up(name, &LookupKey::Customer(customer.clone()))
+            .look_up(name, &LookupKey::Customer(customer.clone()), None, 1)
             .await?;
         Ok::<_, Error>(subscriptions.is_empty().then(|| customer.clone()))
     });

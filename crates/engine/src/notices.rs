@@ -5,7 +5,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{DestinationName, NoticeId};
 use hookbook_config::Destination;
 use hookbook_store::{
-    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoreError, StoredRecord,
+    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoreError, StoredNotice,
+    StoredRecord,
 };
 use serde::Serialize;
 
@@ -96,7 +97,8 @@ impl From<Notice> for NoticeSummary {
 /// Returns up to `limit` of the notices that match, the failed ones first.
 pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<NoticeSummary>> {
     let notices = matching(engine, filter, limit).await?;
-    Ok(notices.into_iter().map(NoticeSummary::from).collect())
+    let summaries = notices.into_iter().map(|stored| stored.notice.into());
+    Ok(summaries.collect())
 }
 
 /// Sends a notice now, and gives it three more days. It does nothing if the app has taken it.
@@ -133,7 +135,7 @@ pub async fn replay(
 
     let records = engine.table.scan_records();
     let mut sending = records
-        .map_ok(|stored| async move { send_present_state(engine, destination, &stored).await })
+        .map_ok(|stored| send_present_state(engine, destination, stored))
         .try_buffer_unordered(READS_AT_ONCE);
     let mut count = 0;
     while let Some(notice) = sending.try_next().await? {
@@ -149,23 +151,27 @@ pub async fn replay(
 pub(crate) async fn send_present_state(
     engine: &Engine,
     destination: &Destination,
-    stored: &StoredRecord,
+    mut stored: StoredRecord,
 ) -> Result<Option<NoticeKey>, StoreError> {
-    let unchanged = Change {
-        old: stored,
-        new: &stored.record,
-        version: stored.version,
-    };
-    let mut notices = unchanged.notices([destination], Audience::WithoutHistory, engine.now());
-    let Some(notice) = notices.pop() else {
-        return Ok(None);
-    };
-    engine.table.add_notice(&notice).await?;
-    engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
-    Ok(Some(notice.key))
+    loop {
+        let unchanged = Change {
+            old: &stored,
+            new: &stored.record,
+            version: stored.version,
+        };
+        let mut notices = unchanged.notices([destination], Audience::WithoutHistory, engine.now());
+        let Some(notice) = notices.pop() else {
+            return Ok(None);
+        };
+        if engine.table.add_notice(&notice, &stored).await? {
+            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
+            return Ok(Some(notice.key));
+        }
+        stored = engine.table.record(&stored.key()).await?;
+    }
 }
 
-async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<Notice>> {
+async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<StoredNotice>> {
     let table = &engine.table;
     let all = |list| table.list(&[list], ALL_TIME, Order::OldestFirst);
     let mut entries = all(List::NoticesFailed).chain(all(List::NoticesWaiting));
@@ -190,13 +196,22 @@ async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<
     Ok(notices.into_iter().flatten().collect())
 }
 
-async fn start_over(engine: &Engine, mut notice: Notice) -> Result<()> {
-    let now = engine.now();
-    notice.since = now;
-    notice.due = Some(now + QUEUE_GRACE);
-    notice.attempts = 0;
-    if engine.table.update_notice(&notice).await? {
-        engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
+/// If the courier or an erasure has written the notice since it was read, it is read again.
+async fn start_over(engine: &Engine, stored: StoredNotice) -> Result<()> {
+    let mut current = Some(stored);
+    while let Some(stored) = current {
+        let now = engine.now();
+        let notice = Notice {
+            since: now,
+            due: Some(now + QUEUE_GRACE),
+            attempts: 0,
+            ..stored.notice.clone()
+        };
+        if engine.table.update_notice(&stored, &notice).await? {
+            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
+            break;
+        }
+        current = engine.table.notice(&notice.key).await?;
     }
     Ok(())
 }

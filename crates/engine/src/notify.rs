@@ -8,7 +8,7 @@ use hookbook_books::{
 };
 use hookbook_config::{Destination, NoticeType};
 use hookbook_store::{
-    Notice, NoticeKey, Payload, QUEUE_GRACE, Receipt, ReceiptState, StoredRecord,
+    Commit, Notice, NoticeKey, Payload, QUEUE_GRACE, Receipt, ReceiptState, StoredRecord,
 };
 use jiff::Timestamp;
 use serde::Serialize;
@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use crate::Engine;
 use crate::engine::EnqueueTimeout;
 use crate::query::Subscription;
+use crate::{Engine, Settings};
 
 const ID_HASH_BYTES: usize = 14;
 
@@ -72,6 +72,35 @@ pub(crate) enum Audience {
     AsOf(Timestamp),
     /// Every destination, but without the earlier state, which has been erased or is no news.
     WithoutHistory,
+}
+
+/// Plans the step from `old` to `new`, with notices if the app can see the difference.
+pub(crate) fn commit_of(
+    settings: &Settings,
+    old: StoredRecord,
+    new: Record,
+    audience: Audience,
+    now: Timestamp,
+) -> Commit {
+    let mut version = old.version;
+    let mut notices = Vec::new();
+    if new.view() != old.record.view() {
+        // The time keeps versions growing even after the table is restored to an earlier state.
+        version = now.as_millisecond().max(old.version + 1);
+        let change = Change {
+            old: &old,
+            new: &new,
+            version,
+        };
+        notices = change.notices(settings.config.destinations.values(), audience, now);
+    }
+    Commit {
+        old,
+        new,
+        version,
+        parent: None,
+        notices,
+    }
 }
 
 /// A record's step from one state to the next.

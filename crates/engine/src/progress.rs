@@ -36,9 +36,15 @@ pub enum Stage {
     /// A rebuild waits until no worker can be writing.
     #[strum(to_string = "pausing the workers")]
     Pausing,
-    /// A rebuild finishes what the workers had begun.
-    #[strum(to_string = "applying what waits")]
-    ApplyingWaiting,
+    /// A rebuild has let the workers go on.
+    #[strum(to_string = "waking the workers")]
+    Resuming,
+    /// Events are marked as void.
+    #[strum(to_string = "voiding")]
+    Voiding,
+    /// A rebuild reads the books as they are.
+    #[strum(to_string = "reading the books")]
+    ReadingBooks,
     /// A rebuild works the books out again.
     #[strum(to_string = "reading receipts")]
     ReadingReceipts,

@@ -11,13 +11,25 @@ use hookbook_store::{Origin, Receipt, StoreError, Table};
 pub enum ReadError {
     /// Its body could not be loaded.
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(StoreError),
     /// A later release keeps these books. That says nothing against the receipt.
     #[error(transparent)]
     UnknownFormat(#[from] UnknownFormat),
     /// Its body does not say what it must. Trying again would not help.
     #[error("{0}")]
     Unreadable(String),
+    /// What it said is lost, whatever the rules.
+    #[error("{0}")]
+    Damaged(String),
+}
+
+impl From<StoreError> for ReadError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Damaged { why, .. } => Self::Damaged(why),
+            trouble => Self::Store(trouble),
+        }
+    }
 }
 
 /// Returns what the receipt says, from its bytes or from what was kept when they were removed.
@@ -31,8 +43,7 @@ pub(crate) async fn reading_of(
         return Ok(Reading::default());
     }
     let Some(bytes) = table.body(receipt).await? else {
-        let kept = receipt.kept_reading().map_err(unreadable)?;
-        return kept.ok_or_else(|| unreadable("its body was erased before it could be read"));
+        return kept_reading(table, receipt).await;
     };
 
     let source = source_of(receipt)?;
@@ -53,9 +64,35 @@ pub(crate) async fn reading_if_any(
 ) -> Result<Option<Reading>, ReadError> {
     match reading_of(table, receipt, rules).await {
         Ok(reading) => Ok(Some(reading)),
-        Err(ReadError::Unreadable(_)) => Ok(None),
+        Err(ReadError::Unreadable(_) | ReadError::Damaged(_)) => Ok(None),
         Err(not_its_fault) => Err(not_its_fault),
     }
+}
+
+/// Returns the exact bytes, unless they have been removed or are damaged.
+pub(crate) async fn body_if_any(
+    table: &Table,
+    receipt: &Receipt,
+) -> Result<Option<Vec<u8>>, StoreError> {
+    match table.body(receipt).await {
+        Err(StoreError::Damaged { .. }) => Ok(None),
+        result => result,
+    }
+}
+
+async fn kept_reading(table: &Table, receipt: &Receipt) -> Result<Reading, ReadError> {
+    // The body may have been removed only after the receipt was read.
+    let newer = if receipt.has_body() {
+        table.receipt(&receipt.key).await?
+    } else {
+        None
+    };
+    let why = match newer.as_ref().unwrap_or(receipt).kept_reading() {
+        Ok(Some(reading)) => return Ok(reading),
+        Ok(None) => "its body was erased before it could be read",
+        Err(_) => "what was kept in its body's place is damaged",
+    };
+    Err(ReadError::Damaged(why.into()))
 }
 
 fn source_of(receipt: &Receipt) -> Result<Source, ReadError> {

@@ -23,4 +23,6 @@ pub use api::{
 pub use document::{Document, Link, Source};
 pub use json::Unreadable;
 pub use provider::Provider;
-pub use registry::{FORMATS, KeyError, UnknownFormat, check_api_key, provider_of};
+pub use registry::{
+    FORMATS, KeyError, UnknownFormat, check_api_key, provider_of, record_only_format,
+};

@@ -22,6 +22,11 @@ register! {
     "none" => none::RecordOnly,
 }
 
+/// Returns the format whose events are only recorded.
+pub fn record_only_format() -> FormatName {
+    "none".into()
+}
+
 /// Books are kept in a format that only a later release can read.
 #[derive(Debug, thiserror::Error)]
 #[error("this release does not know the format `{0}`")]

@@ -6,6 +6,8 @@ use std::iter::successors;
 
 use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata, SdkError};
 
+use crate::ItemKey;
+
 /// The result of a call to the store.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -19,7 +21,7 @@ pub enum StoreError {
     #[error("item {key} cannot be read: {why}")]
     Damaged {
         /// The item's key.
-        key: String,
+        key: ItemKey,
         /// What is wrong with it. This never quotes the item.
         why: String,
     },
@@ -29,9 +31,9 @@ pub enum StoreError {
 }
 
 impl StoreError {
-    pub(crate) fn damaged(key: impl ToString, why: impl ToString) -> Self {
+    pub(crate) fn damaged(key: ItemKey, why: impl ToString) -> Self {
         Self::Damaged {
-            key: key.to_string(),
+            key,
             why: why.to_string(),
         }
     }

@@ -12,7 +12,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_engine::Silent;
-use hookbook_engine::apply::Workers;
+use hookbook_engine::Workers;
 use hookbook_engine::deliver::Courier;
 use hookbook_engine::rebuild::{Differences, Mode, rebuild};
 use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache};
@@ -20,8 +20,8 @@ use hookbook_functions::receiver::{self, Answer};
 use hookbook_functions::{api, courier, worker};
 use hookbook_model::{Precision, World};
 use hookbook_store::{
-    ALL_TIME, Bus, ItemKey, List, Order, Parameters, QueueUrls, Queues, Receipt, ReceiptKey,
-    StoreError, Table, sdk_for_loopback,
+    ALL_TIME, Bus, Fence, ItemKey, List, Order, Parameters, QueueUrls, Queues, Receipt, ReceiptKey,
+    StoreError, Table, Turn, sdk_for_loopback,
 };
 use hookbook_verify::{Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
@@ -327,6 +327,13 @@ impl Rig {
         rebuild(&self.engine, None, mode, Workers::Stopped, &Silent)
             .await
             .unwrap()
+    }
+
+    /// Takes a turn at the endpoint, as another command would.
+    pub(crate) async fn take_turn(&self, endpoint: &str, turn: Turn) -> Fence {
+        let table = &self.engine.table;
+        let fence = table.control().await.unwrap().fence(&endpoint.into());
+        table.take_turn(&fence, &turn, None).await.unwrap().unwrap()
     }
 
     pub(crate) async fn subscriptions(&self, world: &World) -> BTreeMap<String, Value> {

@@ -110,7 +110,8 @@ impl Totals {
     }
 
     /// Subtracts `other`, row by row.
-    pub(crate) fn minus(&self, other: &Self) -> Self {
+    #[must_use]
+    pub fn minus(&self, other: &Self) -> Self {
         let negated = other.days().map(|total| DayTotal {
             figures: Figures::default() - total.figures,
             ..total

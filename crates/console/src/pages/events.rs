@@ -33,8 +33,8 @@ impl Form {
             state: self.state.parse().ok(),
             endpoint: given(&self.endpoint),
             kind: given(&self.r#type),
-            since: None,
             until: self.until.parse().ok(),
+            ..Filter::default()
         }
     }
 

@@ -1,87 +1,58 @@
-//! What a writer must know before it touches the books: the pauses, and the rules that are pinned.
+//! What a writer must know before it touches the books: whose turn it is, and the rules that are
+//! pinned.
 
-use std::time::{Duration, Instant};
-
-use hookbook_books::EndpointName;
-use hookbook_books::Rules;
+use hookbook_books::{EndpointName, Rules};
 use hookbook_config::Config;
-use hookbook_store::{CALL_TIMEOUT, Control, PinnedRules, Receipt, StoreError};
+use hookbook_store::{Control, Fence, PinnedRules, Receipt, StoreError, Turn};
 use jiff::Timestamp;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::ApplyError;
 use crate::Engine;
-
-/// How long a writer trusts what it has read of the control partition.
-const TRUSTED_FOR: Duration = Duration::from_secs(1);
-const MARGIN: Duration = Duration::from_secs(1);
-
-/// Whether workers may be writing while an operator's command runs.
-#[derive(Clone, Copy)]
-pub enum Workers {
-    /// They may, so the command must give them time to notice what it has stored.
-    Running,
-    /// The command is alone with the table.
-    Stopped,
-}
-
-impl Workers {
-    /// Returns how long a worker may go on believing what it last read of a pause.
-    pub(crate) fn time_to_notice(self) -> Duration {
-        match self {
-            Self::Running => TRUSTED_FOR,
-            Self::Stopped => Duration::ZERO,
-        }
-    }
-
-    /// Waits until no write can still be under way from a worker that had not seen a pause or an
-    /// erasure which has just been stored.
-    pub(crate) async fn drain(self) {
-        if let Self::Running = self {
-            tokio::time::sleep(self.time_to_notice() + CALL_TIMEOUT + MARGIN).await;
-        }
-    }
-}
+use crate::workers::TRUSTED_FOR;
 
 /// A recent copy of the control partition, so that a batch reads it about once.
-pub(crate) struct ControlCache<'a> {
+pub(super) struct ControlCache<'a> {
     engine: &'a Engine,
     cached: Mutex<Option<Cached>>,
-    obeys_pauses: bool,
 }
 
 struct Cached {
     control: Control,
-    read_at: Instant,
+    /// This is by the wall clock, since a monotonic one stands still while a laptop sleeps.
+    read_at: Timestamp,
 }
 
 impl<'a> ControlCache<'a> {
-    pub(crate) fn new(engine: &'a Engine) -> Self {
+    pub(super) fn new(engine: &'a Engine) -> Self {
         Self {
             engine,
             cached: Mutex::default(),
-            obeys_pauses: true,
         }
     }
 
-    /// Makes a cache for the command that holds the pause, which is not stopped by it.
-    #[cfg(feature = "sqlite")]
-    pub(crate) fn for_pause_holder(engine: &'a Engine) -> Self {
-        Self {
-            obeys_pauses: false,
-            ..Self::new(engine)
+    /// Returns the endpoint's present fence, unless its books are paused. A pause that has lapsed
+    /// is ended first, which shuts out its holder.
+    pub(super) async fn fence(&self, endpoint: &EndpointName) -> Result<Fence, ApplyError> {
+        loop {
+            let control = self.current().await?;
+            let fence = control.fence(endpoint);
+            match control.pause_lapses(endpoint) {
+                None => return Ok(fence),
+                Some(until) if self.engine.now() < until => {
+                    return Err(ApplyError::Paused { until });
+                }
+                Some(_) => drop(control),
+            }
+            let table = &self.engine.table;
+            table.take_turn(&fence, &Turn::mending(), None).await?;
+            self.forget().await;
         }
     }
 
-    pub(crate) async fn ensure_not_paused(
-        &self,
-        endpoint: &EndpointName,
-    ) -> Result<(), ApplyError> {
-        let now = self.engine.now();
-        if self.obeys_pauses && self.current().await?.is_paused(endpoint, now) {
-            return Err(ApplyError::Paused);
-        }
-        Ok(())
+    /// Makes the next question read the partition anew.
+    pub(super) async fn forget(&self) {
+        *self.cached.lock().await = None;
     }
 
     /// Returns the rules of the receipt's books. An endpoint's first receipt pins those of the
@@ -106,7 +77,7 @@ impl<'a> ControlCache<'a> {
             };
             self.engine.table.pin_rules(name, &pinned).await?;
             // Another worker may have been first, so the rules are read back.
-            *self.cached.lock().await = None;
+            self.forget().await;
         }
     }
 
@@ -140,16 +111,16 @@ impl<'a> ControlCache<'a> {
     /// Locks the copy, and reads a new one first if it is too old to trust.
     async fn current(&self) -> Result<MappedMutexGuard<'_, Control>, StoreError> {
         let mut slot = self.cached.lock().await;
+        // Taken before the read, since a turn may be taken while that is under way.
+        let now = self.engine.now();
         let cached = match slot.take() {
-            Some(cached) if cached.read_at.elapsed() < TRUSTED_FOR => cached,
-            _ => {
-                // Taken before the read, since a pause may be stored while that is under way.
-                let read_at = Instant::now();
-                Cached {
-                    control: self.engine.table.control().await?,
-                    read_at,
-                }
+            Some(cached) if now.duration_since(cached.read_at).unsigned_abs() < TRUSTED_FOR => {
+                cached
             }
+            _ => Cached {
+                control: self.engine.table.control().await?,
+                read_at: now,
+            },
         };
         Ok(MutexGuard::map(slot, |slot| {
             &mut slot.insert(cached).control

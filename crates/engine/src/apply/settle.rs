@@ -1,10 +1,12 @@
 //! Decides what becomes of a receipt after an attempt, and stores that.
 
-use hookbook_books::Reading;
-use hookbook_store::{Receipt, ReceiptState, Removal};
+use hookbook_books::{Lookup, Reading};
+use hookbook_store::{QUEUE_GRACE, Receipt, ReceiptState, Removal};
 use jiff::{SignedDuration, Timestamp};
 
+use super::permit::Permit;
 use super::{Applier, ApplyError};
+use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent, notify};
 
 /// How often a receipt is tried before it fails.
@@ -19,8 +21,21 @@ pub(crate) struct Attempt {
     pub(super) reading: Option<Reading>,
     /// Whether it is about a customer who has been erased.
     pub(super) is_erased: bool,
-    /// Whether it has facts, and all of them are in the books.
+    /// Whether any of its facts is in the books.
     pub(super) had_effect: bool,
+    /// The last child that has been brought up to date, while others still wait for that.
+    pub(super) bookmark: Option<Lookup>,
+}
+
+impl Attempt {
+    /// Starts from where the receipt's last attempt stopped.
+    pub(super) fn resuming(receipt: &Receipt) -> Self {
+        Self {
+            had_effect: receipt.bookmark.is_some(),
+            bookmark: receipt.bookmark.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Applier<'_> {
@@ -30,33 +45,41 @@ impl Applier<'_> {
         mut receipt: Receipt,
         attempt: Attempt,
         result: Result<(), ApplyError>,
+        permit: &Permit<'_>,
     ) -> Result<Option<Receipt>, ApplyError> {
-        judge(&mut receipt, &attempt, result)?;
-        // A rebuild that began during a fetch has taken this receipt's facts out again.
-        self.control
-            .ensure_not_paused(&receipt.key.endpoint)
-            .await?;
-
         let now = self.engine.now();
-        receipt.due = now + backoff(receipt.attempts);
+        let has_next_page = result.is_ok() && attempt.bookmark.is_some();
+        if has_next_page {
+            // Nothing went wrong, so this was no attempt.
+            receipt.attempts -= 1;
+            receipt.due = now + QUEUE_GRACE;
+        } else {
+            judge(&mut receipt, &attempt, result)?;
+            receipt.due = now + backoff(receipt.attempts);
+        }
+        receipt.bookmark = attempt.bookmark.clone();
         receipt.subscription = attempt.reading.as_ref().and_then(Reading::subscription);
         if let Some(removal) = self.reason_to_remove_body(&receipt, &attempt, now) {
             receipt.remove_body(attempt.reading.as_ref(), removal);
         }
 
-        let notices =
-            notify::notices_of_event(self.settings.config.destinations.values(), &receipt, now);
-        if !self
-            .engine
-            .table
-            .update_receipt(&mut receipt, &notices)
-            .await?
-        {
+        let table = &self.engine.table;
+        let destinations = self.settings.config.destinations.values();
+        let notices = notify::notices_of_event(destinations, &receipt, now);
+        let fence = permit.check().await?;
+        if !table.settle_receipt(&mut receipt, &notices, fence).await? {
+            permit.check_after_refusal().await?;
             return Ok(None);
         }
-        log_outcome(self.engine, &receipt, &attempt, now);
+
+        if has_next_page {
+            let timeout = EnqueueTimeout::FUNCTION;
+            self.engine.enqueue(&receipt.key, timeout).await;
+        } else {
+            log_outcome(self.engine, &receipt, &attempt, now);
+        }
         notify::enqueue_all(self.engine, &notices).await;
-        self.engine.table.delete_removed_body(&receipt).await?;
+        table.delete_removed_body(&receipt).await?;
         Ok(Some(receipt))
     }
 
@@ -75,7 +98,10 @@ impl Applier<'_> {
         // Retention passes each receipt once, and may have passed this one while it had failed.
         let endpoint = self.settings.config.endpoints.get(&receipt.key.endpoint)?;
         let has_expired = receipt.received + endpoint.retain_bodies? < now;
-        (has_expired && receipt.state == ReceiptState::Processed).then_some(Removal::Expired)
+        let may_go = has_expired
+            && receipt.state == ReceiptState::Processed
+            && attempt.reading.as_ref().is_some_and(Receipt::can_keep);
+        may_go.then_some(Removal::Expired)
     }
 }
 

@@ -1,165 +1,164 @@
-//! Changes one record: reads it, works out its next state, and writes that unless someone else has
-//! written meanwhile.
+//! Changes a record: reads it, plans its next state, and writes that unless someone else has written
+//! meanwhile.
 
-use std::time::Duration;
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::{EndpointName, Fact, Record};
+use hookbook_store::{
+    Commit, CommitOutcome, RecordKey, StoreError, StoredRecord, Weight, wait_after_losing,
+};
 
-use hookbook_books::{EndpointName, Fact, LookupKey, Record};
-use hookbook_store::{Commit, CommitOutcome, RecordKey, StoreError, StoredRecord};
-
-use super::{ApplyError, ControlCache};
-use crate::notify::{self, Audience, Change};
-use crate::{Engine, Settings};
+use super::ApplyError;
+use super::permit::Permit;
+use crate::notify::{self, Audience, commit_of};
+use crate::{Engine, READS_AT_ONCE, Settings};
 
 const MAX_RACES: u64 = 12;
 
 /// Writes records, each together with the notices that its change owes the app.
 pub(crate) struct Writer<'a> {
-    engine: &'a Engine,
-    settings: &'a Settings,
-    control: &'a ControlCache<'a>,
+    pub(super) engine: &'a Engine,
+    pub(super) settings: &'a Settings,
+    pub(super) audience: Audience,
+    /// An erasure needs none, since scrubbing is right at any moment.
+    pub(super) permit: Option<&'a Permit<'a>>,
 }
 
-/// How a write of a record came out.
-#[derive(PartialEq)]
-pub(crate) enum Race {
-    Won,
-    /// Another writer was first, and nothing was written.
-    Lost,
+/// What is done to a record.
+#[derive(Clone, Copy)]
+pub(crate) enum Edit<'a> {
+    Merge(&'a Fact),
+    /// It takes its parent's present state.
+    Inherit,
+    Scrub,
+}
+
+/// An edit, and the commit that makes it if the record is still as it was read.
+pub(super) struct Plan<'a> {
+    pub(super) edit: Edit<'a>,
+    commit: Commit,
 }
 
 impl<'a> Writer<'a> {
-    pub(crate) fn new(
-        engine: &'a Engine,
-        settings: &'a Settings,
-        control: &'a ControlCache<'a>,
-    ) -> Self {
+    pub(crate) fn for_erasure(engine: &'a Engine, settings: &'a Settings) -> Self {
         Self {
             engine,
             settings,
-            control,
+            audience: Audience::WithoutHistory,
+            permit: None,
         }
     }
 
-    /// Merges a fact into its record, and passes the result on to the record's children.
-    pub(crate) async fn merge(
+    /// Plans the merge of each fact, and fails if any would be too large. Nothing is written, so a
+    /// receipt that fails here has no effect.
+    pub(super) async fn plan_merges<'f>(
         &self,
         endpoint: &EndpointName,
-        fact: &Fact,
-        audience: Audience,
-    ) -> Result<Record, ApplyError> {
-        let key = RecordKey::new(endpoint, fact.key());
-        let record = self
-            .edit(&key, audience, |record| record.with_fact(fact.clone()))
-            .await?;
-        // Even if the fact was no news: the attempt that wrote it may have died before this point.
-        for child in self.children_of(&key).await? {
-            self.edit(&child, audience, |child| child.inheriting_from(&record))
-                .await?;
+        facts: &'f [Fact],
+    ) -> Result<Vec<Plan<'f>>, ApplyError> {
+        let planning: Vec<_> = facts
+            .iter()
+            .map(|fact| self.plan(RecordKey::new(endpoint, fact.key()), Edit::Merge(fact)))
+            .collect();
+        let mut plans = stream::iter(planning).buffered(READS_AT_ONCE);
+
+        let mut heavy = Vec::new();
+        let mut light = Vec::new();
+        while let Some(plan) = plans.try_next().await? {
+            match self.engine.table.weigh(&plan.commit)? {
+                Weight::Light => light.push(plan),
+                Weight::Heavy => heavy.push(plan),
+                Weight::TooHeavy | Weight::Oversized => return Err(too_large(&plan.commit.new)),
+            }
         }
-        Ok(record)
+        // Another writer may yet push a heavy one over the limit, so those go first.
+        heavy.extend(light);
+        Ok(heavy)
     }
 
-    /// Names the records that inherit from this one.
-    pub(crate) async fn children_of(
-        &self,
-        parent: &RecordKey,
-    ) -> Result<Vec<RecordKey>, StoreError> {
-        match LookupKey::of_children(&parent.object) {
-            Some(children) => self.engine.table.look_up(&parent.endpoint, &children).await,
-            None => Ok(Vec::new()),
-        }
+    /// Plans an edit, and carries it out.
+    pub(crate) async fn edit(&self, key: RecordKey, edit: Edit<'_>) -> Result<(), ApplyError> {
+        self.carry_out(self.plan(key, edit).await?).await?;
+        Ok(())
     }
 
-    /// Passes the stored record through `edit`, and stores and returns the result. After a lost
-    /// race, `edit` is called again on the newer record. An edit that changes nothing costs no
-    /// write.
-    pub(crate) async fn edit(
-        &self,
-        key: &RecordKey,
-        audience: Audience,
-        edit: impl Fn(Record) -> Record,
-    ) -> Result<Record, ApplyError> {
+    /// Writes what was planned, and plans anew after a lost race. Returns the commit that went
+    /// through. An edit that changes nothing costs no write.
+    pub(super) async fn carry_out(&self, mut plan: Plan<'_>) -> Result<Commit, ApplyError> {
         for race in 1..=MAX_RACES {
-            let old = self.engine.table.record(key).await?.intact()?;
-            let mut new = edit(old.record.clone());
-            let parent = self.new_parent(&old, &new).await?;
-            if let Some(parent) = &parent {
-                new = new.inheriting_from(&parent.record);
+            let commit = &plan.commit;
+            if commit.new == commit.old.record || self.send(commit).await? {
+                return Ok(plan.commit);
             }
-
-            if new == old.record {
-                return Ok(new);
-            }
-            if self.replace(&old, &new, parent.as_ref(), audience).await? == Race::Won {
-                return Ok(new);
-            }
-            let longest_wait_ms = 4 * race * race;
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..longest_wait_ms))).await;
+            tokio::time::sleep(wait_after_losing(race)).await;
+            plan = self.plan(commit.old.key(), plan.edit).await?;
         }
         Err(ApplyError::Contended)
     }
 
-    /// Reads the parent of `new`, if that is not the one that `old` has inherited from already.
-    async fn new_parent(
-        &self,
-        old: &StoredRecord,
-        new: &Record,
-    ) -> Result<Option<StoredRecord>, StoreError> {
-        let Some(parent) = new.parent() else {
-            return Ok(None);
+    async fn plan<'e>(&self, key: RecordKey, edit: Edit<'e>) -> Result<Plan<'e>, StoreError> {
+        let old = self.engine.table.record(&key).await?.intact()?;
+        let mut new = match edit {
+            Edit::Merge(fact) => old.record.clone().with_fact(fact.clone()),
+            Edit::Inherit => old.record.clone(),
+            Edit::Scrub => old.record.clone().scrubbed(),
         };
-        if old.record.parent().as_ref() == Some(&parent) {
-            return Ok(None);
+
+        // The commit checks that the parent has not changed. Such a change may not have found this
+        // child, or may have found nothing to do to it.
+        let mut parent = None;
+        if matches!(edit, Edit::Inherit) || new.parent() != old.record.parent() {
+            parent = self.parent_of(&key.endpoint, &new).await?;
         }
-        let stored = self
-            .engine
-            .table
-            .record(&RecordKey::new(&old.endpoint, parent))
-            .await?;
-        stored.intact().map(Some)
-    }
-
-    /// Writes `new` over `old`, with notices if the app can see the difference. `parent` is a
-    /// record that must not have changed either.
-    pub(crate) async fn replace(
-        &self,
-        old: &StoredRecord,
-        new: &Record,
-        parent: Option<&StoredRecord>,
-        audience: Audience,
-    ) -> Result<Race, ApplyError> {
-        self.control.ensure_not_paused(&old.endpoint).await?;
-
-        let mut version = old.version;
-        let mut notices = Vec::new();
-        if new.view() != old.record.view() {
-            let now = self.engine.now();
-            // The time keeps versions growing even after the table is restored to an earlier state.
-            version = now.as_millisecond().max(old.version + 1);
-            let destinations = self.settings.config.destinations.values();
-            notices = Change { old, new, version }.notices(destinations, audience, now);
+        if let Some(parent) = &parent {
+            new = new.inheriting_from(&parent.record);
         }
 
+        let now = self.engine.now();
         let commit = Commit {
-            old,
-            new,
-            version,
             parent,
-            notices: &notices,
+            ..commit_of(self.settings, old, new, self.audience, now)
         };
-        match self.engine.table.commit(commit).await? {
+        Ok(Plan { edit, commit })
+    }
+
+    async fn parent_of(
+        &self,
+        endpoint: &EndpointName,
+        child: &Record,
+    ) -> Result<Option<StoredRecord>, StoreError> {
+        let Some(parent) = child.parent() else {
+            return Ok(None);
+        };
+        let key = RecordKey::new(endpoint, parent);
+        self.engine.table.record(&key).await?.intact().map(Some)
+    }
+
+    /// Returns false if another writer was first.
+    async fn send(&self, commit: &Commit) -> Result<bool, ApplyError> {
+        let fence = match self.permit {
+            Some(permit) => permit.check().await?,
+            None => None,
+        };
+        match self.engine.table.commit(commit, fence).await? {
             CommitOutcome::Committed => {
-                notify::enqueue_all(self.engine, &notices).await;
-                Ok(Race::Won)
+                notify::enqueue_all(self.engine, &commit.notices).await;
+                Ok(true)
             }
-            CommitOutcome::LostRace => Ok(Race::Lost),
-            CommitOutcome::TooLarge => {
-                let key = new.key();
-                Err(ApplyError::Permanent(format!(
-                    "{} {} would outgrow what one item and one transaction can hold",
-                    key.kind, key.id
-                )))
+            CommitOutcome::LostRace => {
+                if let Some(permit) = self.permit {
+                    permit.check_after_refusal().await?;
+                }
+                Ok(false)
             }
+            CommitOutcome::TooLarge => Err(too_large(&commit.new)),
         }
     }
+}
+
+fn too_large(record: &Record) -> ApplyError {
+    let key = record.key();
+    ApplyError::Permanent(format!(
+        "{} {} would outgrow what one item and one transaction can hold",
+        key.kind, key.id
+    ))
 }

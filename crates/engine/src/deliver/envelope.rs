@@ -7,6 +7,7 @@ use hookbook_store::{Notice, Payload, Receipt, StoreError, Table};
 use serde::Serialize;
 
 use crate::notify::EventReceived;
+use crate::read::body_if_any;
 
 #[derive(Serialize)]
 struct Envelope<'a, T> {
@@ -41,7 +42,7 @@ async fn event_received(
     receipt: Receipt,
     max_payload_bytes: usize,
 ) -> Result<EventReceived, StoreError> {
-    let body = table.body(&receipt).await?;
+    let body = body_if_any(table, &receipt).await?;
     let payload = body
         .as_ref()
         .and_then(|bytes| hookbook_verify::payload(bytes, receipt.is_form).ok())

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use hookbook_config::Address;
-use hookbook_store::{Bus, BusEvent, Notice, NoticeKey, StoreError};
+use hookbook_store::{Bus, BusEvent, NoticeKey, StoreError, StoredNotice};
 use url::Url;
 
 use post::Poster;
@@ -32,7 +32,7 @@ pub struct Courier {
 
 /// A notice that is ready to go.
 struct ReadyNotice {
-    notice: Notice,
+    stored: StoredNotice,
     body: String,
 }
 
@@ -109,10 +109,10 @@ impl Courier {
         address: Option<&Address>,
     ) -> Result<Option<ReadyNotice>, StoreError> {
         let table = &self.engine.table;
-        let Some(notice) = table
+        let Some(stored) = table
             .notice(key)
             .await?
-            .filter(|notice| !notice.has_failed())
+            .filter(|stored| !stored.notice.has_failed())
         else {
             return Ok(None);
         };
@@ -120,8 +120,8 @@ impl Courier {
             Some(Address::EventBus(_)) => Bus::MAX_DETAIL_BYTES - ENVELOPE_BYTES,
             Some(Address::Url(_)) | None => usize::MAX,
         };
-        let body = envelope::body_of(table, &notice, max_payload_bytes).await?;
-        Ok(body.map(|body| ReadyNotice { notice, body }))
+        let body = envelope::body_of(table, &stored.notice, max_payload_bytes).await?;
+        Ok(body.map(|body| ReadyNotice { stored, body }))
     }
 
     async fn post(
@@ -138,7 +138,7 @@ impl Courier {
     async fn publish(&self, notices: &[(ReadyNotice, &str)]) -> Vec<Result<(), NoticeKey>> {
         let event = |(ready, bus): &(ReadyNotice, &str)| BusEvent {
             bus: (*bus).to_owned(),
-            detail_type: ready.notice.kind.clone(),
+            detail_type: ready.stored.notice.kind.clone(),
             detail: ready.body.clone(),
         };
         let events: Vec<_> = notices.iter().map(event).collect();
@@ -162,12 +162,12 @@ impl Courier {
         result: Result<Taken, Failure>,
     ) -> Result<(), NoticeKey> {
         let stored = match result {
-            Ok(taken) => retry::finish(&self.engine, &ready.notice, taken).await,
-            Err(failure) => retry::retry_or_give_up(&self.engine, &ready.notice, failure).await,
+            Ok(taken) => retry::finish(&self.engine, &ready.stored.notice, taken).await,
+            Err(failure) => retry::retry_or_give_up(&self.engine, &ready.stored, failure).await,
         };
         stored.map_err(|error| {
             log_trouble("delivering notices", error);
-            ready.notice.key.clone()
+            ready.stored.notice.key.clone()
         })
     }
 }

@@ -49,7 +49,7 @@ impl Poster {
         url: &Url,
         secrets: &Secrets,
     ) -> Result<Taken, Failure> {
-        let destination = &ready.notice.key.destination;
+        let destination = &ready.stored.notice.key.destination;
         let now = (self.clock)();
         self.ensure_cooled_down(destination, now).await?;
 
@@ -103,7 +103,7 @@ fn sign(
     secrets: &Secrets,
     now: Timestamp,
 ) -> Result<Signed, Failure> {
-    let key = &ready.notice.key;
+    let key = &ready.stored.notice.key;
     let slot = Slot::Destination(key.destination.clone());
     Scheme::standard_webhooks()
         .sign(

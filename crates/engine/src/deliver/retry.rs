@@ -1,11 +1,8 @@
 //! What becomes of a notice after an attempt: it is deleted, tried again later, or given up.
 
-use std::time::Duration;
-
-use hookbook_store::{Notice, QUEUE_GRACE, StoreError};
+use hookbook_store::{Notice, QUEUE_GRACE, StoreError, StoredNotice};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::EnqueueTimeout;
 use crate::{Engine, LogEvent, NoticeOutcome};
 
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(3 * 24);
@@ -13,8 +10,6 @@ const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(4);
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_hours(6);
 /// The backoff is at its longest by now, and tripling it further could overflow.
 const MAX_TRIPLINGS: u32 = 9;
-/// A queue counts delays in whole seconds, and must not be early.
-const ROUNDING: Duration = Duration::from_secs(1);
 
 /// The destination has taken the notice.
 pub(super) struct Taken {
@@ -55,9 +50,10 @@ pub(super) async fn finish(
 /// Stores a failed attempt, and arranges the next one unless the notice's three days are over.
 pub(super) async fn retry_or_give_up(
     engine: &Engine,
-    notice: &Notice,
+    stored: &StoredNotice,
     failure: Failure,
 ) -> Result<(), StoreError> {
+    let notice = &stored.notice;
     let now = engine.now();
     let mut updated = notice.clone();
     updated.attempts += 1;
@@ -66,7 +62,7 @@ pub(super) async fn retry_or_give_up(
 
     let Some(next) = next_attempt(notice.since, updated.attempts, failure.not_before, now) else {
         updated.due = None;
-        if engine.table.update_notice(&updated).await? {
+        if engine.table.update_notice(stored, &updated).await? {
             log(engine, notice, NoticeOutcome::Failed, failure.status);
         }
         return Ok(());
@@ -81,19 +77,12 @@ pub(super) async fn retry_or_give_up(
     } else {
         next
     });
-    if !engine.table.update_notice(&updated).await? {
+    if !engine.table.update_notice(stored, &updated).await? {
         return Ok(());
     }
     log(engine, notice, NoticeOutcome::Retrying, failure.status);
     if waits_in_queue {
-        let key = (&notice.key).into();
-        engine
-            .enqueue_after(
-                wait.unsigned_abs() + ROUNDING,
-                key,
-                EnqueueTimeout::FUNCTION,
-            )
-            .await;
+        engine.enqueue_after(wait, &notice.key).await;
     }
     Ok(())
 }

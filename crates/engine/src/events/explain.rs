@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::query::{EventSummary, Subscription};
 use crate::read::reading_of;
-use crate::{Engine, READS_AT_ONCE, Result, endpoints};
+use crate::{Engine, READS_AT_ONCE, ReadError, Result, endpoints};
 
 /// A subscription with its events.
 #[derive(Serialize)]
@@ -97,9 +97,10 @@ impl Judge<'_> {
         let facts = match receipt.state {
             ReceiptState::Void | ReceiptState::Failed => Vec::new(),
             ReceiptState::Received | ReceiptState::Processed => {
-                reading_of(self.table, receipt, &self.rules)
-                    .await?
-                    .facts(&self.rules)
+                match reading_of(self.table, receipt, &self.rules).await {
+                    Err(ReadError::Damaged(why)) => return Ok(Verdict::no_claim(why)),
+                    reading => reading?.facts(&self.rules),
+                }
             }
         };
         let fact = facts.iter().find(|fact| fact.key() == *self.record.key());

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use futures::future::ready;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::EndpointName;
 use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptState, StoreError};
@@ -12,7 +13,7 @@ use crate::query::EventSummary;
 use crate::{Engine, READS_AT_ONCE, Result};
 
 /// Waiting receipts are listed by due time. To show them by arrival they are all read, up to this
-/// many.
+/// many or the length of the page.
 const MAX_WAITING: usize = 10_000;
 
 /// Says which events are listed. By default, all are.
@@ -28,6 +29,8 @@ pub struct Filter {
     pub since: Option<Timestamp>,
     /// The latest time of arrival.
     pub until: Option<Timestamp>,
+    /// Whether only the processed ones that are dated well after their arrival are meant.
+    pub dated_ahead: bool,
 }
 
 impl Filter {
@@ -36,7 +39,21 @@ impl Filter {
     }
 
     fn wants_state(&self, state: ReceiptState) -> bool {
-        self.state.is_none_or(|wanted| wanted == state)
+        let can_be_in_state = !self.dated_ahead || state == ReceiptState::Processed;
+        can_be_in_state && self.state.is_none_or(|wanted| wanted == state)
+    }
+
+    fn list_of(&self, state: ReceiptState, endpoint: &EndpointName) -> List {
+        if self.dated_ahead {
+            List::DatedAhead(endpoint.clone())
+        } else {
+            List::Settled(state, endpoint.clone())
+        }
+    }
+
+    fn wants_waiting(&self, entry: &IndexEntry) -> bool {
+        let has_endpoint = self.endpoint.is_none() || self.endpoint == entry.endpoint();
+        has_endpoint && self.wants_kind_of(entry) && self.arrivals().contains(&entry.received)
     }
 
     fn wants_kind_of(&self, entry: &IndexEntry) -> bool {
@@ -56,7 +73,7 @@ pub struct Page {
 /// ends within a batch that arrived at one instant.
 pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Page> {
     let endpoints = endpoints::select(engine, filter.endpoint.as_ref()).await?;
-    let mut entries = matching_waiting(engine, filter, &endpoints).await?;
+    let mut entries = matching_waiting(engine, filter, limit).await?;
     entries.extend(matching_settled(engine, filter, &endpoints, limit).await?);
     entries.sort_by_cached_key(|entry| (std::cmp::Reverse(entry.received), entry.key.to_string()));
     // A receipt that was settled between the two reads is in both.
@@ -94,20 +111,16 @@ pub async fn waiting(engine: &Engine) -> Result<Vec<IndexEntry>, StoreError> {
 async fn matching_waiting(
     engine: &Engine,
     filter: &Filter,
-    endpoints: &Endpoints,
+    limit: usize,
 ) -> Result<Vec<IndexEntry>> {
     if !filter.wants_state(ReceiptState::Received) {
         return Ok(Vec::new());
     }
-    let mut entries = waiting(engine).await?;
-    entries.retain(|entry| {
-        entry
-            .endpoint()
-            .is_some_and(|name| endpoints.contains_key(&name))
-    });
-    entries
-        .retain(|entry| filter.wants_kind_of(entry) && filter.arrivals().contains(&entry.received));
-    Ok(entries)
+    let entries = engine
+        .table
+        .list(&[List::Waiting], ALL_TIME, Order::OldestFirst)
+        .try_filter(|entry| ready(filter.wants_waiting(entry)));
+    Ok(entries.take(MAX_WAITING.max(limit)).try_collect().await?)
 }
 
 /// Reads a page of settled receipts, and one more to show whether there is a next page.
@@ -120,11 +133,7 @@ async fn matching_settled(
     let mut lists = Vec::new();
     for state in ReceiptState::SETTLED {
         if filter.wants_state(state) {
-            lists.extend(
-                endpoints
-                    .keys()
-                    .map(|name| List::Settled(state, name.clone())),
-            );
+            lists.extend(endpoints.keys().map(|name| filter.list_of(state, name)));
         }
     }
 

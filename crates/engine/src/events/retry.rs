@@ -6,7 +6,7 @@ use hookbook_store::{
     ALL_TIME, ItemKey, List, Order, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState,
 };
 
-use crate::apply::{Applier, ApplyError};
+use crate::apply::Applier;
 use crate::engine::EnqueueTimeout;
 use crate::query::EventSummary;
 use crate::{Engine, Error, Result, endpoints};
@@ -73,15 +73,12 @@ pub async fn retry_failed(
 
 /// Applies the receipts in this process, so that their outcome can be shown.
 async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSummary>> {
-    let applier = Applier::new(engine).await?;
+    let applier = Applier::for_command(engine).await?;
     let mut outcomes = Vec::new();
     for key in keys {
         if let Some(mut receipt) = engine.table.receipt(key).await?.filter(can_retry) {
             reopen(engine, &mut receipt).await?;
-            match applier.apply(key).await {
-                Ok(_) | Err(ApplyError::Paused) => {}
-                Err(error) => return Err(error.into()),
-            }
+            applier.apply_or_enqueue(key).await?;
         }
         if let Some(receipt) = engine.table.receipt_summary(key).await? {
             outcomes.push(EventSummary::from(&receipt));
@@ -92,11 +89,15 @@ async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSumm
 
 /// Makes a receipt wait again, with all its attempts.
 async fn reopen(engine: &Engine, receipt: &mut Receipt) -> Result<()> {
+    if receipt.state == ReceiptState::Void {
+        receipt.earlier_voids.extend(receipt.reason.take());
+    }
     receipt.state = ReceiptState::Received;
     receipt.attempts = 0;
     receipt.reason = None;
+    receipt.bookmark = None;
     receipt.due = engine.now() + QUEUE_GRACE;
-    if !engine.table.update_receipt(receipt, &[]).await? {
+    if !engine.table.update_receipt(receipt).await? {
         return Err(Error::ReceiptChanged);
     }
     Ok(())

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use futures::TryStreamExt;
+use futures::StreamExt;
 use hookbook_books::{EndpointName, Entry, Exponent, MoneyView, utc_day};
 use hookbook_providers::provider_of;
 
 use crate::inert::cell;
 use crate::query::Selection;
 use crate::sqlite::temporary_database;
-use crate::{Engine, Result, endpoints};
+use crate::{Engine, LeftUndone, Result, endpoints};
 
 const COLUMNS: [&str; 13] = [
     "day",
@@ -30,18 +30,28 @@ const COLUMNS: [&str; 13] = [
 const ROW_BYTES: usize = 512;
 
 /// Writes the entries of the selected days, in order of time.
-pub async fn ledger(engine: &Engine, selection: &Selection, out: &mut impl Write) -> Result<()> {
+pub async fn ledger(
+    engine: &Engine,
+    selection: &Selection,
+    out: &mut impl Write,
+) -> Result<LeftUndone> {
     let days = selection.days()?;
     let endpoints = endpoints::select(engine, selection.endpoint.as_ref()).await?;
     // A line begins with its day and time, so sorting the lines on disk puts them in order.
     let sorter = temporary_database("CREATE TABLE lines (line BLOB)")?;
 
+    let mut left = LeftUndone::default();
     let mut records = engine.table.scan_records();
-    while let Some(stored) = records.try_next().await? {
+    while let Some(stored) = records.next().await {
+        let Some(stored) = left.unless_damaged(stored)? else {
+            continue;
+        };
         let Some(rules) = endpoints.get(&stored.endpoint) else {
             continue;
         };
-        let stored = stored.intact()?;
+        let Some(stored) = left.unless_damaged(stored.intact())? else {
+            continue;
+        };
         let Some(money) = stored.record.money() else {
             continue;
         };
@@ -61,7 +71,8 @@ pub async fn ledger(engine: &Engine, selection: &Selection, out: &mut impl Write
     for line in select.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
         out.write_all(&line?)?;
     }
-    Ok(out.flush()?)
+    out.flush()?;
+    Ok(left)
 }
 
 fn row(

@@ -1,7 +1,7 @@
 //! What waits, what has failed, and what to do about it.
 
 use futures::{StreamExt, TryStreamExt};
-use hookbook_books::{EndpointName, FormatName, Rules};
+use hookbook_books::{EndpointName, FormatName, Rules, utc_day};
 use hookbook_config::Endpoint;
 use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState};
 use jiff::{SignedDuration, Timestamp};
@@ -83,6 +83,7 @@ pub async fn status(engine: &Engine) -> Result<Status> {
         let configured = settings.config.endpoints.get(&name);
         let endpoint = survey.endpoint_status(name, &rules, configured).await?;
         survey.check_endpoint(&endpoint, &rules, configured);
+        survey.check_dates(&endpoint.name).await?;
         endpoints.push(endpoint);
     }
 
@@ -174,8 +175,11 @@ impl Survey<'_> {
                 "hookbook events list --state failed",
             );
         }
-        if !status.paused && self.control.pauses.contains_key(name) {
-            self.report(format!("a rebuild of {name} did not finish"), rebuild);
+        if !status.paused && self.control.is_half_mended(name) {
+            self.report(
+                format!("a rebuild of {name} did not finish, or is still running"),
+                rebuild,
+            );
         }
         if configured.is_some_and(|endpoint| endpoint.rules != *rules) {
             self.report(
@@ -199,6 +203,28 @@ impl Survey<'_> {
                 reconcile,
             );
         }
+    }
+
+    /// Reports the events whose date has not come yet. Until it does, they outrank every other.
+    async fn check_dates(&mut self, name: &EndpointName) -> Result<()> {
+        let dated_ahead = [List::DatedAhead(name.clone())];
+        let listing = self
+            .engine
+            .table
+            .list(&dated_ahead, ALL_TIME, Order::NewestFirst);
+        let mut entries: Vec<_> = listing.take(MAX_COUNTED).try_collect().await?;
+        entries.retain(|entry| entry.happened() > self.now);
+
+        if let Some(furthest) = entries.iter().max_by_key(|entry| entry.happened()) {
+            let what = format!(
+                "events at {name} are dated in the future, and outrank those that follow: {}, such as {} of {}",
+                entries.len(),
+                furthest.receipt_key()?.id,
+                utc_day(furthest.happened()),
+            );
+            self.report(what, "hookbook events list --dated-ahead");
+        }
+        Ok(())
     }
 
     fn report(&mut self, what: String, fix: &str) {

@@ -1,21 +1,31 @@
 //! What a rebuild finds.
 
-use hookbook_books::{Change, EndpointName, Lookup, Record};
-use hookbook_store::StoredRecord;
+use std::fmt::Display;
+
+use hookbook_books::{Change, EndpointName, Lookup, Record, Rules};
+use hookbook_store::{ReceiptKey, ReceiptState, StoredRecord};
 use serde::Serialize;
 use serde_json::{Value, json};
+
+use crate::LeftUndone;
 
 const MAX_LISTED: usize = 1000;
 
 /// Where the stored books differ from those that the receipts give.
 #[derive(Debug, Default, Serialize)]
 pub struct Differences {
-    /// How many receipts were read.
+    /// How many processed receipts were read.
     pub receipts: usize,
     /// How many differences there are.
     pub count: usize,
     /// The first thousand of them.
     pub differences: Vec<Difference>,
+    /// What a dry run could not compare, since workers kept changing it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moving: Vec<String>,
+    /// What could be neither proven nor mended.
+    #[serde(skip_serializing_if = "LeftUndone::is_empty")]
+    pub left: LeftUndone,
 }
 
 /// One item that is not as it should be.
@@ -40,9 +50,53 @@ impl Differences {
             self.differences.push(difference);
         }
     }
+
+    pub(super) fn add_moving(
+        &mut self,
+        endpoint: &EndpointName,
+        kind: impl Display,
+        id: impl Display,
+    ) {
+        self.moving.push(format!("{kind} {id} at {endpoint}"));
+    }
+
+    /// Adds the differences of a round that another will follow.
+    pub(super) fn add_mended(&mut self, round: Self) {
+        self.count += round.count;
+        self.differences.extend(round.differences);
+        self.differences.truncate(MAX_LISTED);
+    }
+
+    /// Adds all that an endpoint's last round has found.
+    pub(super) fn add_last_round(&mut self, mut round: Self) {
+        self.receipts += round.receipts;
+        self.moving.append(&mut round.moving);
+        self.left.extend(std::mem::take(&mut round.left));
+        self.add_mended(round);
+    }
 }
 
 impl Difference {
+    pub(super) fn of_rules(endpoint: &EndpointName, pinned: &Rules, wanted: &Rules) -> Self {
+        Self {
+            endpoint: endpoint.clone(),
+            kind: "settings".into(),
+            id: "rules".into(),
+            stored: json!(pinned),
+            rebuilt: json!(wanted),
+        }
+    }
+
+    pub(super) fn of_unreadable(receipt: &ReceiptKey, why: &str) -> Self {
+        Self {
+            endpoint: receipt.endpoint.clone(),
+            kind: "receipt".into(),
+            id: receipt.id.to_string(),
+            stored: json!(ReceiptState::Processed),
+            rebuilt: json!(format!("failed: {why}")),
+        }
+    }
+
     /// Shows what the app sees of the two records, unless the difference lies beneath that.
     pub(super) fn of_record(stored: &StoredRecord, rebuilt: &Record) -> Self {
         let is_visible = rebuilt.view() != stored.record.view();

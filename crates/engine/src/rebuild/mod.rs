@@ -1,26 +1,33 @@
-//! Works the books out again from the receipts, and compares or replaces what is stored.
+//! Works the books out again from the receipts, and compares or mends what is stored.
 //!
-//! Each mend is an ordinary change with its totals and notices, so a rebuild that is killed leaves
-//! books that only need another run.
+//! A rebuild goes in *rounds*. Each reads the whole table into a survey while the workers run, and
+//! holds the books against that. One that mends anything is followed by another, so the last round
+//! proves the result. Every write is fenced: if anyone has taken a turn at the endpoint since its
+//! survey began, the write is refused, and the next round starts afresh.
 
 mod compare;
 mod differences;
-mod pause;
+mod mender;
 mod scratch;
+mod survey;
+mod void;
 
 use hookbook_books::EndpointName;
-use hookbook_store::{ReceiptKey, ReceiptState};
 
 use compare::Comparison;
 pub use differences::{Difference, Differences};
+use survey::Survey;
+pub use void::{Voiding, void};
 
-use crate::apply::Workers;
-use crate::{Engine, Error, Progress, Result, endpoints};
+use crate::endpoints::{self, Endpoints};
+use crate::{Engine, Error, LeftUndone, Progress, Result, Workers};
+
+const MAX_ROUNDS: usize = 6;
 
 /// What a rebuild does about a difference.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    /// It only reports it.
+    /// It only reports it. Nothing is written, and nobody is paused.
     Compare,
     /// It reports it, and writes what should be there.
     Mend,
@@ -35,62 +42,84 @@ pub async fn rebuild(
     workers: Workers,
     progress: &dyn Progress,
 ) -> Result<Differences> {
-    let settings = engine.settings().await?;
-    let mut endpoints = endpoints::select(engine, only).await?;
-    for (name, rules) in &mut endpoints {
-        if let Some(endpoint) = settings.config.endpoints.get(name) {
-            *rules = endpoint.rules.clone();
-        }
-    }
-
-    let work = Comparison::run(engine, &endpoints, mode, progress);
-    pause::holding(engine, &endpoints, workers, progress, work).await
+    let rebuild = Rebuild {
+        engine,
+        mode,
+        rules: RulesFrom::Settings,
+        workers,
+        progress,
+    };
+    let endpoints = endpoints::select(engine, only).await?;
+    rebuild.run(endpoints.into_keys().collect()).await
 }
 
-/// An operator's decision to take an event out of the books.
-pub struct Voiding<'a> {
-    /// Names the event.
-    pub key: &'a ReceiptKey,
-    /// Who decided.
-    pub operator: &'a str,
-    /// Why.
-    pub reason: &'a str,
-}
-
-/// Takes an event out of the books, and returns what that changed. A merge cannot be undone, so the
-/// endpoint's books are worked out again without it. If this is cut off, running it again finishes
-/// it.
-pub async fn void(
-    engine: &Engine,
-    voiding: Voiding<'_>,
+/// What stays the same through the rounds of one rebuild.
+struct Rebuild<'a> {
+    engine: &'a Engine,
+    mode: Mode,
+    rules: RulesFrom,
     workers: Workers,
-    progress: &dyn Progress,
-) -> Result<Differences> {
-    let endpoints = endpoints::select(engine, Some(&voiding.key.endpoint)).await?;
-    let work = async {
-        mark_void(engine, voiding).await?;
-        Comparison::run(engine, &endpoints, Mode::Mend, progress).await
-    };
-    pause::holding(engine, &endpoints, workers, progress, work).await
+    progress: &'a dyn Progress,
 }
 
-async fn mark_void(engine: &Engine, voiding: Voiding<'_>) -> Result<()> {
-    let Voiding {
-        key,
-        operator,
-        reason,
-    } = voiding;
-    let receipt = engine.table.receipt(key).await?;
-    let Some(mut receipt) = receipt.filter(|receipt| receipt.state != ReceiptState::Void) else {
-        return Ok(());
-    };
-    receipt.state = ReceiptState::Void;
-    receipt.reason = Some(format!(
-        "voided by {operator} at {:.0}: {reason}",
-        engine.now()
-    ));
-    if !engine.table.update_receipt(&mut receipt, &[]).await? {
-        return Err(Error::ReceiptChanged);
+/// Which rules a rebuild goes by.
+#[derive(Clone, Copy, PartialEq)]
+enum RulesFrom {
+    /// Those of the settings, for an endpoint that is in them.
+    Settings,
+    /// Those that the books are kept by.
+    Books,
+}
+
+impl Rebuild<'_> {
+    /// Goes through rounds until each of these endpoints has had one that leaves nothing to do.
+    async fn run(&self, mut unproven: Vec<EndpointName>) -> Result<Differences> {
+        let mut found = Differences::default();
+        for _ in 0..MAX_ROUNDS {
+            unproven = self.round(&unproven, &mut found).await?;
+            if unproven.is_empty() {
+                return Ok(found);
+            }
+        }
+        Err(Error::TurnLost)
     }
-    Ok(())
+
+    /// Returns the endpoints that need another round.
+    async fn round(
+        &self,
+        names: &[EndpointName],
+        found: &mut Differences,
+    ) -> Result<Vec<EndpointName>> {
+        if self.mode == Mode::Mend {
+            mender::wait_for_pauses(self.engine, names).await?;
+        }
+        // The turns come before the rules, so that a change of rules in between is fenced.
+        let control = self.engine.table.control().await?;
+        let endpoints = self.rules_of(names).await?;
+        let mut unreadable = LeftUndone::default();
+        let surveys = Survey::take_all(self, endpoints, &mut unreadable).await?;
+
+        let mut unproven = Vec::new();
+        for survey in surveys {
+            let name = survey.endpoint.clone();
+            match Comparison::run(self, &control, survey, found).await {
+                Ok(true) => {}
+                Ok(false) | Err(Error::TurnLost) => unproven.push(name),
+                Err(error) => return Err(error),
+            }
+        }
+        found.left.extend(unreadable);
+        Ok(unproven)
+    }
+
+    async fn rules_of(&self, names: &[EndpointName]) -> Result<Endpoints> {
+        let mut endpoints = endpoints::select(self.engine, None).await?;
+        if self.rules == RulesFrom::Settings {
+            for (name, endpoint) in &self.engine.settings().await?.config.endpoints {
+                endpoints.insert(name.clone(), endpoint.rules.clone());
+            }
+        }
+        endpoints.retain(|name, _| names.contains(name));
+        Ok(endpoints)
+    }
 }

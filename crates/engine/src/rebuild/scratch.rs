@@ -1,22 +1,33 @@
-//! The books as a rebuild works them out. They are kept in a temporary file, so that memory stays
+//! What a survey knows of one endpoint. It is kept in a temporary file, so that memory stays
 //! bounded.
 
-use std::error::Error;
-
-use hookbook_books::{EndpointName, Fact, Record};
-use hookbook_store::{RecordKey, StoredLookup};
-use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Result, Row};
-use serde::Serialize;
+use hookbook_books::{Fact, Lookup, ObjectKey, Record};
+use hookbook_store::ReceiptKey;
+use rusqlite::{Connection, OptionalExtension, Params, Result};
 use serde::de::DeserializeOwned;
 
-use crate::sqlite::temporary_database;
+use crate::sqlite::{from_json, temporary_database, to_json, unreadable};
 
-/// Keys, records and lookups are all JSON.
+/// Keys, records, facts and lookups are all JSON. Nothing is ever committed, which is quickest.
 const SCHEMA: &str = "
-    CREATE TABLE records (key TEXT PRIMARY KEY, record TEXT, is_compared DEFAULT 0);
-    CREATE INDEX compared ON records (is_compared);
-    CREATE TABLE expected_lookups (lookup TEXT PRIMARY KEY) WITHOUT ROWID;";
+    CREATE TABLE records (key TEXT, version INTEGER, record TEXT, PRIMARY KEY (key, version));
+    CREATE TABLE processed (receipt TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE pending (receipt TEXT, key TEXT, fact TEXT);
+    CREATE INDEX pending_by_receipt ON pending (receipt);
+    CREATE INDEX pending_by_key ON pending (key);
+    CREATE TABLE unmatched_lookups (lookup TEXT PRIMARY KEY) WITHOUT ROWID;
+    BEGIN;";
+
+/// The versions that are kept of each record.
+#[derive(Clone, Copy)]
+pub(super) enum Version {
+    /// It is as the table held it before any receipt was read.
+    Scanned,
+    /// It is as the survey last knew the table to hold it.
+    Latest,
+    /// It is what the processed receipts say of the object itself.
+    Folded,
+}
 
 pub(super) struct Scratch(Connection);
 
@@ -25,92 +36,90 @@ impl Scratch {
         temporary_database(SCHEMA).map(Self)
     }
 
-    /// Merges a fact into its record.
-    pub(super) fn merge(&self, endpoint: &EndpointName, fact: Fact) -> Result<()> {
-        let key = RecordKey::new(endpoint, fact.key());
-        let record = self.record(&key)?.with_fact(fact);
-        let mut replace = self
+    /// Returns one version of a record, which may be empty.
+    pub(super) fn record(&self, key: &ObjectKey, version: Version) -> Result<Record> {
+        let sql = "SELECT record FROM records WHERE key = ? AND version = ?";
+        let json: Option<String> = self
             .0
-            .prepare_cached("REPLACE INTO records (key, record) VALUES (?, ?)")?;
-        replace.execute([to_json(&key)?, to_json(&record)?])?;
-        Ok(())
-    }
-
-    /// Returns a record as the table should hold it, with its parent's state.
-    pub(super) fn record_with_inheritance(&self, key: &RecordKey) -> Result<Record> {
-        let record = self.record(key)?;
-        let Some(parent) = record.parent() else {
-            return Ok(record);
-        };
-        let parent = self.record(&RecordKey::new(&key.endpoint, parent))?;
-        Ok(record.inheriting_from(&parent))
-    }
-
-    /// Returns what the facts say of the object itself, which may be nothing.
-    fn record(&self, key: &RecordKey) -> Result<Record> {
-        let mut select = self
-            .0
-            .prepare_cached("SELECT record FROM records WHERE key = ?")?;
-        let json: Option<String> = select
-            .query_row([to_json(key)?], |row| row.get(0))
+            .prepare_cached(sql)?
+            .query_row((to_json(key)?, version as u8), |row| row.get(0))
             .optional()?;
         let Some(json) = json else {
-            return Ok(Record::empty(key.object.clone()));
+            return Ok(Record::empty(key.clone()));
         };
-        let record = Record::from_json(key.object.clone(), &json);
+        let record = Record::from_json(key.clone(), &json);
         record.ok_or_else(|| unreadable("a record cannot be read back"))
     }
 
-    pub(super) fn mark_compared(&self, key: &RecordKey) -> Result<()> {
-        let mut update = self
-            .0
-            .prepare_cached("UPDATE records SET is_compared = 1 WHERE key = ?")?;
-        update.execute([to_json(key)?])?;
+    pub(super) fn put_record(&self, record: &Record, version: Version) -> Result<()> {
+        let row = (to_json(record.key())?, version as u8, to_json(record)?);
+        self.execute("REPLACE INTO records VALUES (?, ?, ?)", row)?;
         Ok(())
     }
 
-    pub(super) fn any_record_not_compared(&self) -> Result<Option<RecordKey>> {
-        let mut select = self
-            .0
-            .prepare_cached("SELECT key FROM records WHERE is_compared = 0 LIMIT 1")?;
-        select.query_row([], from_json).optional()
+    /// Calls `visit` with the key of each record that has any version.
+    pub(super) fn for_each_key(
+        &self,
+        mut visit: impl FnMut(ObjectKey) -> Result<()>,
+    ) -> Result<()> {
+        let mut select = self.0.prepare("SELECT DISTINCT key FROM records")?;
+        let mut keys = select.query_map([], from_json)?;
+        keys.try_for_each(|key| visit(key?))
     }
 
-    pub(super) fn expect_lookup(&self, lookup: &StoredLookup) -> Result<()> {
-        let mut replace = self
-            .0
-            .prepare_cached("REPLACE INTO expected_lookups VALUES (?)")?;
-        replace.execute([to_json(lookup)?])?;
+    /// Notes that a receipt is processed. Returns false if that was known.
+    pub(super) fn add_processed(&self, receipt: &ReceiptKey) -> Result<bool> {
+        let sql = "INSERT OR IGNORE INTO processed VALUES (?)";
+        Ok(self.execute(sql, [to_json(receipt)?])? > 0)
+    }
+
+    pub(super) fn is_processed(&self, receipt: &ReceiptKey) -> Result<bool> {
+        let sql = "SELECT 1 FROM processed WHERE receipt = ?";
+        self.0.prepare_cached(sql)?.exists([to_json(receipt)?])
+    }
+
+    /// Keeps a fact of a waiting receipt. It is not folded in, since its receipt may yet fail.
+    pub(super) fn add_pending(&self, receipt: &ReceiptKey, fact: &Fact) -> Result<()> {
+        let row = [to_json(receipt)?, to_json(&fact.key())?, to_json(fact)?];
+        self.execute("INSERT INTO pending VALUES (?, ?, ?)", row)?;
         Ok(())
     }
 
-    /// Stops expecting a lookup, and tells whether it was expected.
-    pub(super) fn tick_off(&self, lookup: &StoredLookup) -> Result<bool> {
-        let mut delete = self
-            .0
-            .prepare_cached("DELETE FROM expected_lookups WHERE lookup = ?")?;
-        Ok(delete.execute([to_json(lookup)?])? > 0)
+    /// Forgets a receipt's pending facts, and names their records.
+    pub(super) fn remove_pending(&self, receipt: &ReceiptKey) -> Result<Vec<ObjectKey>> {
+        let sql = "DELETE FROM pending WHERE receipt = ? RETURNING key";
+        self.select(sql, [to_json(receipt)?])
     }
 
-    pub(super) fn any_expected_lookup(&self) -> Result<Option<StoredLookup>> {
-        let mut select = self
-            .0
-            .prepare_cached("SELECT lookup FROM expected_lookups LIMIT 1")?;
-        select.query_row([], from_json).optional()
+    pub(super) fn pending_facts(&self, key: &ObjectKey) -> Result<Vec<Fact>> {
+        self.select("SELECT fact FROM pending WHERE key = ?", [to_json(key)?])
     }
-}
 
-fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
+    pub(super) fn keys_with_pending_facts(&self) -> Result<Vec<ObjectKey>> {
+        self.select("SELECT DISTINCT key FROM pending", [])
+    }
 
-/// Reads the row's one column.
-fn from_json<T: DeserializeOwned>(row: &Row) -> Result<T> {
-    let json: String = row.get(0)?;
-    serde_json::from_str(&json).map_err(unreadable)
-}
+    /// Notes a lookup that is stored, or one that a record calls for. The two cancel out.
+    pub(super) fn match_lookup(&self, lookup: &Lookup) -> Result<()> {
+        let row = [to_json(lookup)?];
+        let delete = "DELETE FROM unmatched_lookups WHERE lookup = ?";
+        if self.execute(delete, row.clone())? == 0 {
+            self.execute("INSERT INTO unmatched_lookups VALUES (?)", row)?;
+        }
+        Ok(())
+    }
 
-fn unreadable(cause: impl Into<Box<dyn Error + Send + Sync>>) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(0, Type::Text, cause.into())
+    pub(super) fn unmatched_lookups(&self) -> Result<Vec<Lookup>> {
+        self.select("SELECT lookup FROM unmatched_lookups", [])
+    }
+
+    /// Returns how many rows were changed.
+    fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        self.0.prepare_cached(sql)?.execute(parameters)
+    }
+
+    fn select<T: DeserializeOwned>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        statement.query_map(parameters, from_json)?.collect()
+    }
 }

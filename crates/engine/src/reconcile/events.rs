@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 
 use super::{Mode, Reconciler, Step};
+use crate::read::body_if_any;
 use crate::{READS_AT_ONCE, Result, endpoints};
 
 /// How far the provider's clock may be from ours.
@@ -163,7 +164,7 @@ impl Reconciler<'_> {
         else {
             return Ok(false);
         };
-        let body = table.body(&receipt).await?.unwrap_or_default();
+        let body = body_if_any(table, &receipt).await?.unwrap_or_default();
         Ok(self
             .account
             .should_list(&String::from_utf8_lossy(&body), &self.rules))

@@ -146,7 +146,7 @@ impl<'a> Reconciler<'a> {
         let listed = engine.table.listed_ids(&endpoint.name, run.id()).await?;
         Ok(Self {
             engine,
-            applier: Applier::new(engine).await?,
+            applier: Applier::for_command(engine).await?,
             endpoint,
             rules,
             account,

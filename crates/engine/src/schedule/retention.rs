@@ -4,12 +4,14 @@ use futures::TryStreamExt;
 use futures::future::try_join_all;
 use hookbook_books::Rules;
 use hookbook_config::Endpoint;
-use hookbook_store::{IndexEntry, Job, List, Order, ReceiptState, Removal, Table};
+use hookbook_store::{
+    IndexEntry, Job, List, Order, Receipt, ReceiptState, Removal, StoreError, Table,
+};
 use jiff::Timestamp;
 
 use crate::apply::ApplyError;
-use crate::read::reading_if_any;
-use crate::{Engine, Result};
+use crate::read::reading_of;
+use crate::{Engine, Error, ReadError, Result, log_trouble};
 
 const AT_ONCE: usize = 50;
 
@@ -35,7 +37,7 @@ pub(super) async fn expire_bodies(
         .list(&processed, from..=until, Order::OldestFirst)
         .try_chunks(AT_ONCE);
     while let Some(page) = pages.try_next().await.map_err(|failed| failed.1)? {
-        try_join_all(page.iter().map(|entry| expire_body(table, entry, rules))).await?;
+        try_join_all(page.iter().map(|entry| expire_or_name(table, entry, rules))).await?;
         if let Some(last) = page.last()
             && last.position > from
         {
@@ -47,6 +49,22 @@ pub(super) async fn expire_bodies(
     Ok(())
 }
 
+/// Expires one body. If the receipt itself stands in the way, it is logged and keeps its body.
+async fn expire_or_name(table: &Table, entry: &IndexEntry, rules: &Rules) -> Result<()> {
+    match expire_body(table, entry, rules).await {
+        Err(
+            fault @ (Error::Read(ReadError::Unreadable(_) | ReadError::Damaged(_))
+            | Error::Store(StoreError::Damaged { .. })
+            | Error::ReadingTooLarge),
+        ) => {
+            let key = entry.receipt_key()?;
+            log_trouble("expiring bodies", format!("{key} keeps its body: {fault}"));
+            Ok(())
+        }
+        result => result,
+    }
+}
+
 /// Leaves the receipt's reading in its body's place.
 async fn expire_body(table: &Table, entry: &IndexEntry, rules: &Rules) -> Result<()> {
     let receipt = table.receipt(&entry.receipt_key()?).await?;
@@ -55,12 +73,13 @@ async fn expire_body(table: &Table, entry: &IndexEntry, rules: &Rules) -> Result
         return Ok(());
     };
     if receipt.has_body() {
-        // Without a reading the books could not be rebuilt, so the body stays. `rebuild` names it.
-        let Some(reading) = reading_if_any(table, &receipt, rules).await? else {
-            return Ok(());
-        };
+        // Without its reading, the books could not be rebuilt.
+        let reading = reading_of(table, &receipt, rules).await?;
+        if !Receipt::can_keep(&reading) {
+            return Err(Error::ReadingTooLarge);
+        }
         receipt.remove_body(Some(&reading), Removal::Expired);
-        if !table.update_receipt(&mut receipt, &[]).await? {
+        if !table.update_receipt(&mut receipt).await? {
             return Err(ApplyError::Contended.into());
         }
     }

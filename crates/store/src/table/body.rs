@@ -13,6 +13,7 @@ use zstd::bulk::Compressor;
 use zstd::dict::EncoderDictionary;
 
 use super::item::Item;
+use super::weight::MAX_ITEM_BYTES;
 use super::{ItemKey, Receipt, ReceiptKey, Table};
 use crate::{Result, StoreError};
 
@@ -42,6 +43,8 @@ pub enum Body {
         /// The chunks that they were in, so that a deletion which was cut off can be finished.
         chunks: Option<Chunks>,
     },
+    /// What was stored is none of these.
+    Damaged,
 }
 
 /// Names the items that hold a large body.
@@ -63,7 +66,7 @@ pub enum Removal {
 impl Body {
     fn chunks(&self) -> Option<&Chunks> {
         match self {
-            Self::Inline(_) => None,
+            Self::Inline(_) | Self::Damaged => None,
             Self::Chunked(chunks) => Some(chunks),
             Self::Removed { chunks, .. } => chunks.as_ref(),
         }
@@ -94,17 +97,21 @@ impl Chunks {
 }
 
 impl Receipt {
-    /// Tells whether the exact bytes are still there.
+    /// Tells whether the bytes are still there, whole or damaged.
     pub fn has_body(&self) -> bool {
-        matches!(self.body, Some(Body::Inline(_) | Body::Chunked(_)))
+        !matches!(self.body, None | Some(Body::Removed { .. }))
     }
 
-    /// Puts the reading in the body's place. Once the receipt has been written,
-    /// [`Table::delete_removed_body`] finishes the job.
+    /// Tells whether a receipt has room for this reading in its body's place.
+    pub fn can_keep(reading: &Reading) -> bool {
+        json_if_it_fits(reading).is_some()
+    }
+
+    /// Puts the reading in the body's place, if there is room for it. Once the receipt has been
+    /// written, [`Table::delete_removed_body`] finishes the job.
     pub fn remove_body(&mut self, reading: Option<&Reading>, why: Removal) {
-        let to_json = |reading| serde_json::to_string(reading).expect("plain data has string keys");
         self.body = Some(Body::Removed {
-            reading: reading.map(to_json),
+            reading: reading.and_then(json_if_it_fits),
             erased: why == Removal::Erased,
             chunks: self.body.as_ref().and_then(Body::chunks).cloned(),
         });
@@ -124,19 +131,28 @@ impl Receipt {
 }
 
 impl Table {
-    /// Returns the exact bytes, unless they have been removed.
+    /// Returns the exact bytes, unless they have been removed, even since the receipt was read.
     pub async fn body(&self, receipt: &Receipt) -> Result<Option<Vec<u8>>> {
+        let key = &receipt.key;
         let bytes = match &receipt.body {
             None | Some(Body::Removed { .. }) => return Ok(None),
+            Some(Body::Damaged) => return Err(damaged(key, "its body is not one")),
             Some(Body::Inline(compressed)) => decompress(compressed),
-            Some(Body::Chunked(chunks)) => {
-                decompress(&self.read_chunks(&receipt.key, chunks).await?)
-            }
+            Some(Body::Chunked(chunks)) => match self.read_chunks(key, chunks).await? {
+                Some(compressed) => decompress(&compressed),
+                None if self.has_lost_body(key).await? => return Ok(None),
+                None => return Err(damaged(key, "a chunk of its body is gone")),
+            },
         };
         match bytes {
             Ok(bytes) => Ok(Some(bytes)),
-            Err(_) => Err(damaged(&receipt.key, "its body does not decompress")),
+            Err(_) => Err(damaged(key, "its body does not decompress")),
         }
+    }
+
+    async fn has_lost_body(&self, key: &ReceiptKey) -> Result<bool> {
+        let receipt = self.receipt(key).await?;
+        Ok(receipt.is_some_and(|receipt| !receipt.has_body()))
     }
 
     /// Deletes whatever chunks are left of a body that has been removed.
@@ -177,19 +193,25 @@ impl Table {
         Ok(())
     }
 
-    async fn read_chunks(&self, receipt: &ReceiptKey, chunks: &Chunks) -> Result<Vec<u8>> {
+    /// Returns `None` if any chunk is not there.
+    async fn read_chunks(&self, receipt: &ReceiptKey, chunks: &Chunks) -> Result<Option<Vec<u8>>> {
         let keys = chunks.keys(receipt);
         let items = try_join_all(keys.iter().map(|key| self.get(key))).await?;
 
         let mut compressed = Vec::new();
         for item in items {
             let Some(chunk) = item.as_ref().and_then(|item| item.bytes("b")) else {
-                return Err(damaged(receipt, "a chunk of its body is gone"));
+                return Ok(None);
             };
             compressed.extend_from_slice(chunk);
         }
-        Ok(compressed)
+        Ok(Some(compressed))
     }
+}
+
+fn json_if_it_fits(reading: &Reading) -> Option<String> {
+    let json = serde_json::to_string(reading).expect("plain data has string keys");
+    (json.len() <= MAX_ITEM_BYTES).then_some(json)
 }
 
 fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {

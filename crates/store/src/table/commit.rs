@@ -5,30 +5,23 @@ use hookbook_books::{Change, EndpointName, Record};
 
 use super::item::Item;
 use super::lookup::lookup_key;
+use super::weight::in_parts;
 use super::write::WriteOutcome;
-use super::{Notice, StoredRecord, Table};
+use super::{Fence, Notice, StoredRecord, Table, Weight};
 use crate::Result;
 
-/// DynamoDB's limit is 400 KB an item.
-const MAX_RECORD_BYTES: usize = 380 << 10;
-/// This is DynamoDB's limit for one transaction.
-const MAX_WRITES: usize = 100;
-/// The record itself is one of a commit's writes.
-const MAX_OTHER_WRITES: usize = MAX_WRITES - 1;
-
 /// A record's next state.
-pub struct Commit<'a> {
+pub struct Commit {
     /// The record as it was read. The commit happens only if it is still so.
-    pub old: &'a StoredRecord,
+    pub old: StoredRecord,
     /// The record as it is to be.
-    pub new: &'a Record,
+    pub new: Record,
     /// The version that the app will see.
     pub version: i64,
-    /// The parent that `new` has just inherited from, which must not have changed either. A change
-    /// to it would not have found this child, whose lookup is only now being written.
-    pub parent: Option<&'a StoredRecord>,
+    /// The parent that `new` has just inherited from, which must not have changed either.
+    pub parent: Option<StoredRecord>,
     /// What the app is owed for the change.
-    pub notices: &'a [Notice],
+    pub notices: Vec<Notice>,
 }
 
 /// How a commit came out.
@@ -36,36 +29,29 @@ pub struct Commit<'a> {
 pub enum CommitOutcome {
     /// Everything was written.
     Committed,
-    /// Someone else wrote first. The caller may read again and try again.
+    /// Someone else wrote first, or took a turn. The caller may read again and try again.
     LostRace,
-    /// The record or its transaction is past DynamoDB's limits, so no retry will help.
+    /// It is past DynamoDB's limits and was not sent, so no retry will help.
     TooLarge,
 }
 
 impl Table {
-    /// Writes the record, its notices and the changes to what is derived from it, or nothing.
-    pub async fn commit(&self, commit: Commit<'_>) -> Result<CommitOutcome> {
-        let Commit {
-            old,
-            new,
-            version,
-            parent,
-            notices,
-        } = commit;
-        let item = old.next_item(new, version);
+    /// Says how near a commit comes to DynamoDB's limits.
+    pub fn weigh(&self, commit: &Commit) -> Result<Weight> {
+        Ok(Weight::of(&self.writes_of(commit)?))
+    }
 
-        let mut others = self.transact_notices(notices)?;
-        for change in old.record.derived().changes_to(&new.derived()) {
-            others.push(self.transact_change(&old.endpoint, &change)?);
-        }
-        if let Some(parent) = parent {
-            others.push(self.transact_check(&parent.item_key(), parent.is_unchanged())?);
-        }
-        if others.len() > MAX_OTHER_WRITES || item.doc_text().len() > MAX_RECORD_BYTES {
+    /// Writes the record, its notices and the changes to what is derived from it, or nothing.
+    pub async fn commit(&self, commit: &Commit, fence: Option<&Fence>) -> Result<CommitOutcome> {
+        let mut writes = self.writes_of(commit)?;
+        if Weight::of(&writes) > Weight::Heavy {
             return Ok(CommitOutcome::TooLarge);
         }
+        if let Some(fence) = fence {
+            writes.push(self.transact_fence(fence)?);
+        }
 
-        match self.put_together(item, old.is_unchanged(), others).await? {
+        match self.write_together(writes).await? {
             WriteOutcome::Written => Ok(CommitOutcome::Committed),
             WriteOutcome::Refused(_) => Ok(CommitOutcome::LostRace),
             WriteOutcome::Collided => {
@@ -75,17 +61,64 @@ impl Table {
         }
     }
 
-    /// Changes derived rows by themselves. Only a rebuild does that: everything else moves such a
-    /// row together with the record that explains it.
-    pub async fn correct(&self, endpoint: &EndpointName, changes: &[Change]) -> Result<()> {
-        for some in changes.chunks(MAX_WRITES) {
-            let mut transaction = self.client.transact_write_items();
-            for change in some {
-                transaction = transaction.transact_items(self.transact_change(endpoint, change)?);
-            }
-            transaction.send().await?;
+    /// Does as [`commit`](Self::commit), in several transactions if one cannot hold it all. Only a
+    /// rebuild may do that, since only another rebuild can finish what was cut off in between.
+    pub async fn commit_in_parts(&self, commit: &Commit, fence: &Fence) -> Result<CommitOutcome> {
+        let writes = self.writes_of(commit)?;
+        if Weight::of(&writes) == Weight::Oversized {
+            return Ok(CommitOutcome::TooLarge);
         }
-        Ok(())
+        if self.write_in_parts(writes, fence).await? {
+            Ok(CommitOutcome::Committed)
+        } else {
+            Ok(CommitOutcome::LostRace)
+        }
+    }
+
+    /// Changes derived rows by themselves. Only a rebuild does that: everything else moves such a
+    /// row together with the record that explains it. Returns false if the fence no longer holds,
+    /// or if the record that the changes follow from has been written since it was read.
+    pub async fn correct(
+        &self,
+        changes: &[Change],
+        follow_from: Option<&StoredRecord>,
+        fence: &Fence,
+    ) -> Result<bool> {
+        let mut writes = Vec::new();
+        if let Some(record) = follow_from {
+            writes.push(self.transact_unchanged(record)?);
+        }
+        for change in changes {
+            writes.push(self.transact_change(&fence.endpoint, change)?);
+        }
+        self.write_in_parts(writes, fence).await
+    }
+
+    /// Lists a commit's writes. The notices come first: if the writes go in parts and are cut off,
+    /// a later rebuild finds a record or a row that is missing, but never a missing notice.
+    fn writes_of(&self, commit: &Commit) -> Result<Vec<TransactWriteItem>> {
+        let Commit { old, new, .. } = commit;
+        let mut writes = self.transact_notices(&commit.notices)?;
+        let item = old.next_item(new, commit.version);
+        writes.push(self.transact_put_if(item, old.is_unchanged())?);
+        if let Some(parent) = &commit.parent {
+            writes.push(self.transact_unchanged(parent)?);
+        }
+        for change in old.record.derived().changes_to(&new.derived()) {
+            writes.push(self.transact_change(&old.endpoint, &change)?);
+        }
+        Ok(writes)
+    }
+
+    /// Returns false as soon as a part is refused.
+    async fn write_in_parts(&self, writes: Vec<TransactWriteItem>, fence: &Fence) -> Result<bool> {
+        for mut part in in_parts(writes) {
+            part.push(self.transact_fence(fence)?);
+            if !self.transact_patiently(part).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Describes the change to a derived row, for a transaction.

@@ -10,18 +10,18 @@ use serde::{Deserialize, Serialize};
 use super::item::{Item, number};
 use super::key::ONLY;
 use super::write::Condition;
-use super::{ItemKey, Table};
+use super::{ItemKey, Table, Turn};
 use crate::Result;
 
-const PARTITION: &str = "C";
+pub(super) const PARTITION: &str = "C";
 
-/// The rules, pauses and matched secrets of every endpoint.
+/// The rules, turns and matched secrets of every endpoint.
 #[derive(Clone, Debug, Default)]
 pub struct Control {
     /// The rules of each endpoint that has books.
     pub pinned: BTreeMap<EndpointName, PinnedRules>,
-    /// The pauses. One that has expired was left by a rebuild that did not finish.
-    pub pauses: BTreeMap<EndpointName, Pause>,
+    /// The latest turn at each endpoint that has had one.
+    pub turns: BTreeMap<EndpointName, Turn>,
     /// When each signing secret last matched, to the minute, by its fingerprint.
     pub matched: BTreeMap<EndpointName, BTreeMap<String, Timestamp>>,
 }
@@ -35,23 +35,14 @@ pub struct PinnedRules {
     pub since: Timestamp,
 }
 
-/// Keeps workers off an endpoint's books.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pause {
-    /// A random number that names the command which holds the pause.
-    pub holder: u64,
-    /// When the pause ends by itself, in case its holder dies.
-    pub until: Timestamp,
+impl PinnedRules {
+    pub(super) fn to_item(&self, endpoint: &EndpointName) -> Item {
+        let key = ItemKey::new(&[PARTITION], &["rules", endpoint.as_str(), ONLY]);
+        Item::new(&key).with_doc(self)
+    }
 }
 
 impl Control {
-    /// Tells whether workers must keep off this endpoint's books.
-    pub fn is_paused(&self, endpoint: &EndpointName, now: Timestamp) -> bool {
-        self.pauses
-            .get(endpoint)
-            .is_some_and(|pause| now < pause.until)
-    }
-
     /// Returns, to the minute, when the endpoint last took a delivery.
     pub fn last_delivery(&self, endpoint: &EndpointName) -> Option<Timestamp> {
         self.matched.get(endpoint)?.values().max().copied()
@@ -75,7 +66,7 @@ impl Table {
                     control.pinned.insert(endpoint, item.doc()?);
                 }
                 "pause" => {
-                    control.pauses.insert(endpoint, item.doc()?);
+                    control.turns.insert(endpoint, item.doc()?);
                 }
                 "matched" => {
                     let matches = control.matched.entry(endpoint).or_default();
@@ -89,16 +80,9 @@ impl Table {
 
     /// Gives an endpoint its rules, unless it has some already.
     pub async fn pin_rules(&self, endpoint: &EndpointName, pinned: &PinnedRules) -> Result<()> {
-        let item = Item::new(&rules_key(endpoint)).with_doc(pinned);
         let is_first = Condition::new("attribute_not_exists(pk)");
-        self.put_if(item, is_first).await?;
+        self.put_if(pinned.to_item(endpoint), is_first).await?;
         Ok(())
-    }
-
-    /// Gives an endpoint other rules. Only a rebuild may do that.
-    pub async fn replace_rules(&self, endpoint: &EndpointName, pinned: &PinnedRules) -> Result<()> {
-        self.put(Item::new(&rules_key(endpoint)).with_doc(pinned))
-            .await
     }
 
     /// Notes that a signing secret matched at this time, unless a later match is known.
@@ -116,35 +100,4 @@ impl Table {
         self.put_if(item, is_later).await?;
         Ok(())
     }
-
-    /// Takes or renews the pause. Returns false if another holder's pause is still running.
-    pub async fn pause(
-        &self,
-        endpoint: &EndpointName,
-        pause: &Pause,
-        now: Timestamp,
-    ) -> Result<bool> {
-        // A condition cannot look into `doc`, so `holder` and `rev` repeat who and until when.
-        let item = Item::new(&pause_key(endpoint))
-            .with_doc(pause)
-            .with("holder", number(pause.holder))
-            .with("rev", number(pause.until.as_second()));
-        let is_free = Condition::new("attribute_not_exists(pk) OR holder = :holder OR rev < :now")
-            .with(":holder", number(pause.holder))
-            .with(":now", number(now.as_second()));
-        Ok(self.put_if(item, is_free).await?.is_written())
-    }
-
-    /// Ends the endpoint's pause.
-    pub async fn resume(&self, endpoint: &EndpointName) -> Result<()> {
-        self.delete(&pause_key(endpoint)).await
-    }
-}
-
-fn rules_key(endpoint: &EndpointName) -> ItemKey {
-    ItemKey::new(&[PARTITION], &["rules", endpoint.as_str(), ONLY])
-}
-
-fn pause_key(endpoint: &EndpointName) -> ItemKey {
-    ItemKey::new(&[PARTITION], &["pause", endpoint.as_str(), ONLY])
 }

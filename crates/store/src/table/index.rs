@@ -30,6 +30,9 @@ pub enum List {
     Waiting,
     /// An endpoint's receipts in one of the other states, by arrival.
     Settled(ReceiptState, EndpointName),
+    /// The processed receipts that are dated well after their arrival, by arrival. They are kept
+    /// apart so that they are cheap to find, and are read with the other processed ones too.
+    DatedAhead(EndpointName),
     /// The notices that wait for the courier, by when they are due.
     NoticesWaiting,
     /// The notices that were given up, by creation.
@@ -43,13 +46,26 @@ impl List {
         match self {
             Self::Waiting | Self::NoticesWaiting | Self::Settled(ReceiptState::Processed, _) => 16,
             Self::Settled(..) | Self::NoticesFailed => 2,
+            Self::DatedAhead(_) => 1,
         }
+    }
+
+    /// Names every partition that a reader of the list must look in.
+    fn partitions(&self) -> Vec<String> {
+        let mut partitions: Vec<_> = (0..self.shards())
+            .map(|shard| self.partition(shard))
+            .collect();
+        if let Self::Settled(ReceiptState::Processed, endpoint) = self {
+            partitions.extend(Self::DatedAhead(endpoint.clone()).partitions());
+        }
+        partitions
     }
 
     fn partition(&self, shard: u8) -> String {
         match self {
             Self::Waiting => format!("due#{shard}"),
             Self::Settled(state, endpoint) => format!("{state}#{endpoint}#{shard}"),
+            Self::DatedAhead(endpoint) => format!("ahead#{endpoint}#{shard}"),
             Self::NoticesWaiting => format!("notice-due#{shard}"),
             Self::NoticesFailed => format!("notice-failed#{shard}"),
         }
@@ -133,10 +149,10 @@ impl Table {
         }
         let mut shards = Vec::new();
         for list in lists {
-            for shard in 0..list.shards() {
+            for partition in list.partitions() {
                 shards.push(ShardReader {
                     table: self,
-                    partition: list.partition(shard),
+                    partition,
                     within: within.clone(),
                     order,
                     buffer: VecDeque::new(),

@@ -65,7 +65,7 @@ impl ItemKey {
     }
 
     pub(super) fn unexpected(&self) -> StoreError {
-        StoreError::damaged(self, "its key is not of the kind expected")
+        StoreError::damaged(self.clone(), "its key is not of the kind expected")
     }
 }
 
@@ -76,7 +76,7 @@ impl fmt::Display for ItemKey {
 }
 
 /// Names a receipt.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ReceiptKey {
     /// The endpoint that the event arrived at.
     pub endpoint: EndpointName,
@@ -99,6 +99,17 @@ impl ReceiptKey {
 
     pub(super) fn sort_key(&self) -> &str {
         self.variant.as_deref().unwrap_or(ONLY)
+    }
+}
+
+/// Writes the key as the commands take it.
+impl fmt::Display for ReceiptKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.endpoint, self.id)?;
+        match &self.variant {
+            Some(hash) => write!(f, " --variant {hash}"),
+            None => Ok(()),
+        }
     }
 }
 

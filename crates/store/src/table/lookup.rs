@@ -1,16 +1,13 @@
 //! Lookups: empty items whose keys lead from a customer, a reference or an intent to records.
 
 use hookbook_books::{EndpointName, Lookup, LookupKey, ObjectKey};
-use serde::{Deserialize, Serialize};
 
 use super::item::{Item, text};
 use super::key::join;
-use super::read::all_pages;
 use super::{ItemKey, Listing, RecordKey, Table};
 use crate::Result;
 
 /// A lookup in one endpoint's books.
-#[derive(Serialize, Deserialize)]
 pub struct StoredLookup {
     /// Whose books hold it.
     pub endpoint: EndpointName,
@@ -32,12 +29,38 @@ impl StoredLookup {
 }
 
 impl Table {
-    /// Returns the records that `by` leads to in one endpoint's books, in order.
-    pub async fn look_up(&self, endpoint: &EndpointName, by: &LookupKey) -> Result<Vec<RecordKey>> {
-        let query = self
+    /// Returns up to `limit` of the records that `by` leads to in one endpoint's books, in order.
+    /// They begin after `after`, if that is given.
+    pub async fn look_up(
+        &self,
+        endpoint: &EndpointName,
+        by: &LookupKey,
+        after: Option<&ObjectKey>,
+        limit: u16,
+    ) -> Result<Vec<RecordKey>> {
+        let start = after.map(|target| {
+            let lookup = Lookup {
+                by: by.clone(),
+                target: target.clone(),
+            };
+            lookup_key(endpoint, &lookup).to_attributes()
+        });
+        let page = self
             .query(&partition(by), "pk = :pk AND begins_with(sk, :endpoint)")
-            .expression_attribute_values(":endpoint", text(join(&[endpoint.as_str(), ""])));
-        all_pages(query).await?.iter().map(target_of).collect()
+            .expression_attribute_values(":endpoint", text(join(&[endpoint.as_str(), ""])))
+            .set_exclusive_start_key(start)
+            .limit(limit.into())
+            .send()
+            .await?;
+        let items = page.items.into_iter().flatten();
+        items
+            .map(|item| target_of(&Item::of_known_format(item)?))
+            .collect()
+    }
+
+    /// Tells whether the lookup is stored.
+    pub async fn has_lookup(&self, endpoint: &EndpointName, lookup: &Lookup) -> Result<bool> {
+        Ok(self.get(&lookup_key(endpoint, lookup)).await?.is_some())
     }
 
     /// Returns the records that `by` leads to in every endpoint's books, in order.

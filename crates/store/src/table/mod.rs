@@ -15,6 +15,8 @@ mod receipt;
 mod record;
 mod schema;
 mod totals;
+mod turn;
+mod weight;
 mod write;
 
 use std::sync::Arc;
@@ -22,17 +24,20 @@ use std::sync::atomic::AtomicU8;
 
 pub use body::{Body, Removal};
 pub use commit::{Commit, CommitOutcome};
-pub use control::{Control, Pause, PinnedRules};
+pub use control::{Control, PinnedRules};
 pub use index::{ALL_TIME, IndexEntry, List, Order};
 pub use item::FORMAT_VERSION;
 pub use jobs::Job;
 pub use key::{ItemKey, NoticeKey, ReceiptKey, RecordKey};
 pub use lookup::StoredLookup;
-pub use notice::{Notice, Payload};
+pub use notice::{Notice, Payload, StoredNotice};
 pub use read::Listing;
 pub use receipt::{Origin, Receipt, ReceiptState, Recorded};
 pub use record::StoredRecord;
 pub use totals::ALL_DAYS;
+pub use turn::{Fence, Premise, Turn};
+pub use weight::Weight;
+pub use write::wait_after_losing;
 
 use crate::SdkConfig;
 

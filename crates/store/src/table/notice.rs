@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::item::{Item, time};
+use super::item::{Item, number, time};
 use super::write::Condition;
-use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, Table};
+use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, StoredRecord, Table};
 use crate::Result;
 
 /// Something that one destination must be told.
@@ -35,6 +35,15 @@ pub struct Notice {
     pub reason: Option<String>,
 }
 
+/// A notice as it was read.
+#[derive(Clone, Debug)]
+pub struct StoredNotice {
+    /// The notice itself.
+    pub notice: Notice,
+    /// A random number that is drawn anew for each write.
+    revision: Option<u64>,
+}
+
 /// What a notice says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,37 +64,56 @@ impl Notice {
     fn to_item(&self) -> Item {
         let item = Item::new(&ItemKey::from(&self.key))
             .with_doc(self)
-            .with("r", time(self.since));
+            .with("r", time(self.since))
+            .with("rev", number(fastrand::u64(..)));
         match self.due {
             Some(due) => item.on_list(&List::NoticesWaiting, due),
             None => item.on_list(&List::NoticesFailed, self.created),
         }
     }
+}
 
+impl StoredNotice {
     fn from_item(item: Item) -> Result<Self> {
-        Ok(Self {
+        let notice = Notice {
             key: NoticeKey::try_from(&item.key())?,
             ..item.doc()?
+        };
+        Ok(Self {
+            notice,
+            revision: item.number("rev"),
         })
+    }
+
+    fn is_unchanged(&self) -> Condition {
+        match self.revision {
+            Some(_) => Condition::has_revision(self.revision),
+            None => Condition::new("attribute_exists(pk) AND attribute_not_exists(rev)"),
+        }
     }
 }
 
 impl Table {
     /// Reads a notice, unless it has been delivered.
-    pub async fn notice(&self, key: &NoticeKey) -> Result<Option<Notice>> {
+    pub async fn notice(&self, key: &NoticeKey) -> Result<Option<StoredNotice>> {
         let item = self.get(&key.into()).await?;
-        item.map(Notice::from_item).transpose()
+        item.map(StoredNotice::from_item).transpose()
     }
 
-    /// Stores a notice that goes with no change to the books.
-    pub async fn add_notice(&self, notice: &Notice) -> Result<()> {
-        self.put(notice.to_item()).await
+    /// Stores a notice of a record as it stands. Returns false if the record has been written since
+    /// it was read, as by an erasure.
+    pub async fn add_notice(&self, notice: &Notice, of: &StoredRecord) -> Result<bool> {
+        let writes = vec![
+            self.transact_put(notice.to_item())?,
+            self.transact_unchanged(of)?,
+        ];
+        self.transact_patiently(writes).await
     }
 
-    /// Writes a notice back. Returns false if it was delivered or withdrawn meanwhile.
-    pub async fn update_notice(&self, notice: &Notice) -> Result<bool> {
-        let is_still_there = Condition::new("attribute_exists(pk)");
-        let outcome = self.put_if(notice.to_item(), is_still_there).await?;
+    /// Writes `new` in the place of `old`. Returns false if that was delivered, withdrawn or
+    /// replaced meanwhile.
+    pub async fn update_notice(&self, old: &StoredNotice, new: &Notice) -> Result<bool> {
+        let outcome = self.put_if(new.to_item(), old.is_unchanged()).await?;
         Ok(outcome.is_written())
     }
 
@@ -96,7 +124,7 @@ impl Table {
 
     /// Reads the whole table for its notices.
     pub fn scan_notices(&self) -> Listing<'static, Notice> {
-        self.scan("N#", Notice::from_item)
+        self.scan("N#", |item| Ok(StoredNotice::from_item(item)?.notice))
     }
 
     /// Describes the puts of these notices, for a transaction.

@@ -1,5 +1,6 @@
 //! The books: one item for each record.
 
+use aws_sdk_dynamodb::types::TransactWriteItem;
 use hookbook_books::{EndpointName, ObjectKey, Record};
 
 use super::item::{Item, number};
@@ -37,16 +38,18 @@ impl StoredRecord {
         Ok(self)
     }
 
-    pub(super) fn item_key(&self) -> ItemKey {
+    /// Tells whether nobody wrote the record between two reads.
+    pub fn is_same_revision_as(&self, other: &Self) -> bool {
+        self.revision == other.revision
+    }
+
+    fn item_key(&self) -> ItemKey {
         ItemKey::from(&self.key())
     }
 
     /// Returns the condition that nobody has written the record since it was read.
     pub(super) fn is_unchanged(&self) -> Condition {
-        match self.revision {
-            Some(revision) => Condition::new("rev = :read").with(":read", number(revision)),
-            None => Condition::new("attribute_not_exists(rev)"),
-        }
+        Condition::has_revision(self.revision)
     }
 
     /// Returns the item that takes this one's place. The app sees `version`, while `rev` only tells
@@ -103,5 +106,10 @@ impl Table {
     /// Reads the whole table for its records, damaged ones too.
     pub fn scan_records(&self) -> Listing<'static, StoredRecord> {
         self.scan("F#", StoredRecord::from_item)
+    }
+
+    /// Describes the condition that a record is still as it was read, for a transaction.
+    pub(super) fn transact_unchanged(&self, record: &StoredRecord) -> Result<TransactWriteItem> {
+        self.transact_check(&record.item_key(), record.is_unchanged())
     }
 }

@@ -1,15 +1,26 @@
 //! Writes, with or without a condition, alone or in a transaction.
 
+use std::time::Duration;
+
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
     ReturnValuesOnConditionCheckFailure, TransactWriteItem,
 };
+use tokio::time::sleep;
 
-use super::item::{Attributes, Item};
+use super::item::{Attributes, Item, number};
 use super::{ItemKey, Table};
-use crate::Result;
+use crate::{Result, StoreError};
+
+const MAX_COLLISIONS: u64 = 16;
+
+/// Returns how long to wait after losing this many races in a row. It is random, so that two writers
+/// do not meet again.
+pub fn wait_after_losing(races: u64) -> Duration {
+    Duration::from_millis(fastrand::u64(..=4 * races * races))
+}
 
 /// What must hold of an item for a write to happen.
 pub(super) struct Condition {
@@ -23,6 +34,14 @@ impl Condition {
         Self {
             expression,
             values: None,
+        }
+    }
+
+    /// Holds if nobody has written the item since it was read with this `rev`, or with none.
+    pub(super) fn has_revision(revision: Option<u64>) -> Self {
+        match revision {
+            Some(revision) => Self::new("rev = :read").with(":read", number(revision)),
+            None => Self::new("attribute_not_exists(rev)"),
         }
     }
 
@@ -85,13 +104,45 @@ impl Table {
     }
 
     pub(super) async fn put_if(&self, item: Item, condition: Condition) -> Result<WriteOutcome> {
+        self.put_alone(self.conditional_put(item, condition)?).await
+    }
+
+    /// Makes all the writes, or none. A transaction costs double, so a lone put goes without one.
+    pub(super) async fn write_together(
+        &self,
+        mut writes: Vec<TransactWriteItem>,
+    ) -> Result<WriteOutcome> {
+        if let [only] = writes.as_mut_slice()
+            && let Some(put) = only.put.take()
+        {
+            return self.put_alone(put).await;
+        }
+        self.transact(writes).await
+    }
+
+    /// Sends a transaction, and again for as long as it only collides. Returns false if one of its
+    /// conditions fails.
+    pub(super) async fn transact_patiently(&self, writes: Vec<TransactWriteItem>) -> Result<bool> {
+        for collisions in 1..=MAX_COLLISIONS {
+            match self.transact(writes.clone()).await? {
+                WriteOutcome::Written => return Ok(true),
+                WriteOutcome::Refused(_) => return Ok(false),
+                WriteOutcome::Collided => sleep(wait_after_losing(collisions)).await,
+            }
+        }
+        Err(StoreError::Call(
+            "other transactions kept holding an item".into(),
+        ))
+    }
+
+    async fn put_alone(&self, put: Put) -> Result<WriteOutcome> {
         let request = self
             .client
             .put_item()
-            .table_name(&self.name)
-            .set_item(Some(item.0))
-            .condition_expression(condition.expression)
-            .set_expression_attribute_values(condition.values)
+            .table_name(put.table_name)
+            .set_item(Some(put.item))
+            .set_condition_expression(put.condition_expression)
+            .set_expression_attribute_values(put.expression_attribute_values)
             .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
         let Err(error) = request.send().await else {
             return Ok(WriteOutcome::Written);
@@ -105,26 +156,8 @@ impl Table {
         }
     }
 
-    /// Puts the item and makes the other writes, or does nothing at all. A transaction costs
-    /// double, so it is used only when there are other writes.
-    pub(super) async fn put_together(
-        &self,
-        item: Item,
-        condition: Condition,
-        others: Vec<TransactWriteItem>,
-    ) -> Result<WriteOutcome> {
-        if others.is_empty() {
-            return self.put_if(item, condition).await;
-        }
-        let put = Put::builder()
-            .table_name(&self.name)
-            .set_item(Some(item.0))
-            .condition_expression(condition.expression)
-            .set_expression_attribute_values(condition.values)
-            .build()?;
-        let mut writes = vec![TransactWriteItem::builder().put(put).build()];
-        writes.extend(others);
-
+    /// The SDK gives each transaction a token, so its retry after a lost reply is not done twice.
+    async fn transact(&self, writes: Vec<TransactWriteItem>) -> Result<WriteOutcome> {
         let request = self.client.transact_write_items();
         let Err(error) = request.set_transact_items(Some(writes)).send().await else {
             return Ok(WriteOutcome::Written);
@@ -136,6 +169,25 @@ impl Table {
             return Ok(outcome);
         }
         Err(error.into())
+    }
+
+    fn conditional_put(&self, item: Item, condition: Condition) -> Result<Put> {
+        let put = Put::builder()
+            .table_name(&self.name)
+            .set_item(Some(item.0))
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values);
+        Ok(put.build()?)
+    }
+
+    /// Describes a conditional put, for a transaction.
+    pub(super) fn transact_put_if(
+        &self,
+        item: Item,
+        condition: Condition,
+    ) -> Result<TransactWriteItem> {
+        let put = self.conditional_put(item, condition)?;
+        Ok(TransactWriteItem::builder().put(put).build())
     }
 
     /// Describes a put, for a transaction.

@@ -8,7 +8,7 @@ use super::{Receipt, ReceiptState};
 use crate::table::item::{Attributes, Item, number, text};
 use crate::table::key::{join, split};
 use crate::table::write::{Condition, WriteOutcome};
-use crate::{ItemKey, List, Listing, Notice, ReceiptKey, Result, StoreError, Table};
+use crate::{Body, Fence, ItemKey, List, Listing, Notice, ReceiptKey, Result, StoreError, Table};
 
 /// The attributes that the read API's role may see. template.yaml has the same list.
 const SUMMARY: &str = "pk, sk, v, t, c, r, o, s, a, why";
@@ -50,20 +50,27 @@ impl Table {
         })
     }
 
-    /// Writes a receipt back together with these notices. Returns false if someone else has
-    /// written it since it was read.
-    pub async fn update_receipt(&self, receipt: &mut Receipt, notices: &[Notice]) -> Result<bool> {
-        let read_revision = receipt.revision;
-        receipt.revision = fastrand::u32(..);
-        let is_unchanged = Condition::new("n IN (:read, :ours)")
-            .with(":read", number(read_revision))
-            .with(":ours", number(receipt.revision));
+    /// Writes a receipt back. Returns false if someone else has written it since it was read.
+    pub async fn update_receipt(&self, receipt: &mut Receipt) -> Result<bool> {
+        self.settle_receipt(receipt, &[], None).await
+    }
 
-        let notices = self.transact_notices(notices)?;
-        let outcome = self
-            .put_together(receipt.to_item()?, is_unchanged, notices)
-            .await?;
-        Ok(outcome.is_written())
+    /// Does as [`update_receipt`](Self::update_receipt), together with these notices. It also
+    /// returns false if the fence no longer holds.
+    pub async fn settle_receipt(
+        &self,
+        receipt: &mut Receipt,
+        notices: &[Notice],
+        fence: Option<&Fence>,
+    ) -> Result<bool> {
+        let (item, is_unchanged) = receipt.next_item()?;
+        let mut writes = self.transact_notices(notices)?;
+        writes.push(self.transact_put_if(item, is_unchanged)?);
+        let Some(fence) = fence else {
+            return Ok(self.write_together(writes).await?.is_written());
+        };
+        writes.push(self.transact_fence(fence)?);
+        self.transact_patiently(writes).await
     }
 
     /// Reads a receipt, if the event has arrived.
@@ -118,11 +125,25 @@ impl Table {
 }
 
 impl Receipt {
+    /// Draws a new revision. Returns the item to write, and the condition that nobody else has
+    /// written the receipt since it was read.
+    pub(in crate::table) fn next_item(&mut self) -> Result<(Item, Condition)> {
+        let read_revision = self.revision;
+        self.revision = fastrand::u32(..);
+        let is_unchanged = Condition::new("n IN (:read, :ours)")
+            .with(":read", number(read_revision))
+            .with(":ours", number(self.revision));
+        Ok((self.to_item()?, is_unchanged))
+    }
+
     fn to_item(&self) -> Result<Item> {
         let key = ItemKey::from(&self.key);
         let endpoint = &self.key.endpoint;
         let mut item = match self.state {
             ReceiptState::Received => Item::new(&key).on_list(&List::Waiting, self.due),
+            ReceiptState::Processed if self.is_dated_ahead() => {
+                Item::new(&key).on_list(&List::DatedAhead(endpoint.clone()), self.received)
+            }
             settled => {
                 Item::new(&key).on_list(&List::Settled(settled, endpoint.clone()), self.received)
             }
@@ -132,20 +153,26 @@ impl Receipt {
             item = item.with("sj", text(subject));
         }
         let fields: Attributes =
-            serde_dynamo::to_item(self).map_err(|error| StoreError::damaged(&key, error))?;
+            serde_dynamo::to_item(self).map_err(|error| StoreError::damaged(key.clone(), error))?;
         item.0.extend(fields);
         Ok(item)
     }
 
-    fn from_item(item: Item) -> Result<Self> {
+    fn from_item(mut item: Item) -> Result<Self> {
         let key = item.key();
         let due = item.time("w").unwrap_or_default();
         let subject = item.text("sj").and_then(split);
+        // A body that is damaged must not hide the rest of its receipt.
+        let body = item
+            .0
+            .remove("b")
+            .map(|body| serde_dynamo::from_attribute_value(body).unwrap_or(Body::Damaged));
         let fields = serde_dynamo::from_item(item.0)
-            .map_err(|_| StoreError::damaged(&key, "it is not a receipt"))?;
+            .map_err(|_| StoreError::damaged(key.clone(), "it is not a receipt"))?;
         Ok(Self {
             key: ReceiptKey::try_from(&key)?,
             due,
+            body,
             subscription: subject.map(|[_endpoint, id]| id.into()),
             ..fields
         })

@@ -4,10 +4,10 @@ mod access;
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{CustomerId, EndpointName, ObjectId, ObjectKind, SubscriptionId};
+use hookbook_books::{CustomerId, EndpointName, Lookup, ObjectId, ObjectKind, SubscriptionId};
 use hookbook_verify::Event;
-use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::microsecond;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,6 +15,9 @@ pub use access::Recorded;
 
 use super::{Body, ReceiptKey};
 use crate::QUEUE_GRACE;
+
+/// No two working clocks are further apart than this.
+const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
 
 /// What has become of an event.
 #[derive(
@@ -118,6 +121,12 @@ pub struct Receipt {
     /// Why it failed, waits or is void, or what it still lacks although it was processed.
     #[serde(rename = "why", default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,
+    /// Who voided it, when and why, for each time that it has been put back since.
+    #[serde(rename = "vd", default, skip_serializing_if = "is_default")]
+    pub earlier_voids: Vec<String>,
+    /// The last child that has been brought up to date, while others still wait for that.
+    #[serde(rename = "x", default, skip_serializing_if = "is_default")]
+    pub bookmark: Option<Lookup>,
     /// When the sweeper takes it up, if it still waits by then.
     #[serde(skip)]
     pub due: Timestamp,
@@ -215,6 +224,11 @@ impl Receipt {
         self.created.unwrap_or(self.received)
     }
 
+    /// Tells whether the event says that it was created well after it arrived.
+    fn is_dated_ahead(&self) -> bool {
+        self.happened().duration_since(self.received) > MAX_CLOCK_SKEW
+    }
+
     fn waiting(key: ReceiptKey, origin: Origin, now: Timestamp) -> Self {
         Self {
             key,
@@ -225,6 +239,8 @@ impl Receipt {
             state: ReceiptState::Received,
             attempts: 0,
             reason: None,
+            earlier_voids: Vec::new(),
+            bookmark: None,
             due: now + QUEUE_GRACE,
             subscription: None,
             secret: None,

@@ -1,28 +1,28 @@
 //! `hookbook events`
 
+mod filters;
+mod void;
+
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write, stdout};
 
 use anyhow::{Context, Result};
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use hookbook_books::{EndpointName, EventId, SubscriptionId};
 use hookbook_console::text::{or_dash, receipt_fields, time};
-use hookbook_engine::events::{self, Filter};
-use hookbook_engine::inert::{printable, printable_lines};
+use hookbook_engine::events;
+use hookbook_engine::inert::printable_lines;
 use hookbook_engine::query::EventSummary;
-use hookbook_engine::rebuild::{self, Voiding};
 use hookbook_engine::{Engine, endpoints};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
-use jiff::Timestamp;
 use serde::Serialize;
 
-use super::rebuild::differences_table;
-use crate::arguments;
+use filters::Filters;
+use void::Void;
+
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, print_line, table_or};
-use crate::progress::Spinner;
 
 #[derive(Subcommand)]
 pub(crate) enum Events {
@@ -37,9 +37,9 @@ pub(crate) enum Events {
         after_help = "Examples:\n  hookbook events retry stripe evt_123\n  hookbook events retry --all"
     )]
     Retry(Retry),
-    /// Take an event out of the books; `retry` puts it back
+    /// Take events out of the books; `retry` puts one back
     #[command(
-        after_help = "Example:\n  hookbook events void stripe evt_123 --reason 'a test sent to production'"
+        after_help = "Examples:\n  hookbook events void stripe evt_123 --reason 'a test sent to production'\n  hookbook events void --endpoint stripe --since 3h --reason 'the secret leaked'"
     )]
     Void(Void),
 }
@@ -57,39 +57,17 @@ impl Events {
 
 #[derive(Args)]
 pub(crate) struct List {
-    /// Only in this state
-    #[arg(long, value_parser = state_parser())]
-    state: Option<ReceiptState>,
-    /// Only of this endpoint
-    #[arg(long)]
-    endpoint: Option<EndpointName>,
-    /// Only of this type
-    #[arg(long = "type", value_name = "TYPE")]
-    kind: Option<String>,
-    /// Only what arrived since then: 24h, 7d, a day or an RFC 3339 time
-    #[arg(long, value_name = "WHEN", value_parser = arguments::moment)]
-    since: Option<Timestamp>,
+    #[command(flatten)]
+    filters: Filters,
     /// At most this many
     #[arg(long, default_value_t = 50, value_name = "N")]
     limit: usize,
 }
 
-fn state_parser() -> impl TypedValueParser<Value = ReceiptState> {
-    PossibleValuesParser::new(["received", "processed", "failed", "void"])
-        .try_map(|state| state.parse())
-}
-
 impl List {
     async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let filter = Filter {
-            state: self.state,
-            endpoint: self.endpoint,
-            kind: self.kind,
-            since: self.since,
-            until: None,
-        };
-        let mut events = events::list(&deployment.engine, &filter, self.limit)
+        let mut events = events::list(&deployment.engine, &self.filters.into(), self.limit)
             .await?
             .events;
         events.truncate(self.limit);
@@ -137,9 +115,13 @@ pub(crate) struct Show {
 
 /// The JSON of `events show`.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Shown<'a> {
     #[serde(flatten)]
     summary: EventSummary,
+    /// Who voided it, when and why, for each time that it has been put back since.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    earlier_voids: &'a [String],
     subscription: &'a Option<SubscriptionId>,
     /// The fingerprint of the secret that matched.
     secret: &'a Option<String>,
@@ -164,6 +146,7 @@ impl Show {
         let text = body.as_deref().map(String::from_utf8_lossy);
         let shown = Shown {
             summary: EventSummary::from(&receipt),
+            earlier_voids: &receipt.earlier_voids,
             subscription: &receipt.subscription,
             secret: &receipt.secret,
             headers: &receipt.headers,
@@ -227,43 +210,6 @@ impl Retry {
             .iter()
             .any(|event| event.state == ReceiptState::Failed);
         Ok(Finding::problem_if(any_failed))
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Void {
-    #[command(flatten)]
-    which: Which,
-    /// Why; it is kept with who you are
-    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
-    reason: String,
-}
-
-impl Void {
-    async fn run(self, options: &Options) -> Result<Finding> {
-        let deployment = Deployment::open(options, Needs::Secrets).await?;
-        let engine = &deployment.engine;
-        let Some(receipt) = self.which.find(engine).await? else {
-            return Ok(Finding::Problem);
-        };
-        let key = &receipt.key;
-        deployment.confirm(&format!(
-            "take event {} out of the books, pausing `{}` meanwhile",
-            key.id, key.endpoint
-        ))?;
-
-        let voiding = Voiding {
-            key,
-            operator: &deployment.operator().await?,
-            reason: &self.reason,
-        };
-        let changed =
-            rebuild::void(engine, voiding, deployment.workers(), &Spinner::start()).await?;
-        options.show(&changed, || {
-            let effect = differences_table(&changed, "It had no effect on the books.");
-            format!("{} is void.\n{effect}", printable(key.id.as_str()))
-        })?;
-        Ok(Finding::Fine)
     }
 }
 

@@ -1,0 +1,191 @@
+//! Removes customers' personal data.
+//!
+//! Ids and amounts stay, so duplicates are still known and the books still add up. Every step can
+//! be repeated, so an erasure that was cut off is finished by running it again.
+//!
+//! The order of the steps is what wins every race. Once the marks are stored, whoever begins to
+//! write scrubs what they write. A new turn then shuts out whoever began before. So nothing adds
+//! personal data while the receipts, the records and last the notices are cleared of it.
+
+mod notices;
+mod receipts;
+
+use std::collections::BTreeSet;
+
+use hookbook_books::{CustomerId, EndpointName, LookupKey, ObjectKey, RecordKind};
+use hookbook_store::{ReceiptKey, RecordKey, StoreError, Turn};
+use serde::Serialize;
+
+use crate::apply::{ApplyError, Edit, Writer};
+use crate::endpoints::{self, Endpoints};
+use crate::{Engine, LeftUndone, Progress, Result, Workers};
+
+/// How much an erasure has removed.
+#[derive(Debug, Default, Serialize)]
+pub struct Erased {
+    /// The receipts that lost their bodies.
+    pub receipts: usize,
+    /// The notices that were withdrawn or replaced.
+    pub notices: usize,
+    /// The subscriptions and customers that lost their metadata and references.
+    pub records: usize,
+    /// What may still hold the customers' data.
+    #[serde(skip_serializing_if = "LeftUndone::is_empty")]
+    pub left: LeftUndone,
+}
+
+/// Erases these customers at every endpoint, or at the one that `only` names. An error means that
+/// nothing has been written.
+pub async fn erase(
+    engine: &Engine,
+    only: Option<&EndpointName>,
+    customers: &[CustomerId],
+    workers: Workers,
+    progress: &dyn Progress,
+) -> Result<Erased> {
+    let mut endpoints = endpoints::select(engine, only).await?;
+    if only.is_none() {
+        endpoints::add_those_that_wait(engine, &mut endpoints).await?;
+    }
+    let mut erasure = Erasure {
+        engine,
+        endpoints,
+        customers,
+        workers,
+        progress,
+        marked: BTreeSet::new(),
+        receipts: BTreeSet::new(),
+        records: BTreeSet::new(),
+        withdrawn_notices: 0,
+        left: LeftUndone::default(),
+    };
+
+    erasure.find_objects().await?;
+    if let Err(stop) = erasure.remove_all().await {
+        let Stop { remaining, cause } = stop;
+        let what = format!("it stopped with {remaining} left, so run it again: {cause}");
+        erasure.left.add(what);
+    }
+    Ok(Erased {
+        receipts: erasure.receipts.len(),
+        notices: erasure.withdrawn_notices,
+        records: erasure.records.len(),
+        left: erasure.left,
+    })
+}
+
+struct Erasure<'a> {
+    engine: &'a Engine,
+    endpoints: Endpoints,
+    customers: &'a [CustomerId],
+    workers: Workers,
+    progress: &'a dyn Progress,
+    /// The customers, and the objects that their events name.
+    marked: BTreeSet<RecordKey>,
+    /// The receipts whose bodies have been removed.
+    receipts: BTreeSet<ReceiptKey>,
+    /// The records that hold personal data from those receipts.
+    records: BTreeSet<RecordKey>,
+    withdrawn_notices: usize,
+    left: LeftUndone,
+}
+
+/// Why an erasure stopped halfway.
+struct Stop {
+    /// What it had not got through.
+    remaining: &'static str,
+    cause: crate::Error,
+}
+
+impl Erasure<'_> {
+    async fn remove_all(&mut self) -> Result<(), Stop> {
+        let with = |remaining| move |cause| Stop { remaining, cause };
+
+        self.shut_out_writers().await.map_err(with("everything"))?;
+        self.remove_bodies()
+            .await
+            .map_err(with("some bodies, the records and the notices"))?;
+        let scrubbing_began = self.engine.now();
+        self.scrub_records()
+            .await
+            .map_err(with("some records and the notices"))?;
+        self.withdraw_notices(scrubbing_began)
+            .await
+            .map_err(with("some notices"))
+    }
+
+    /// Finds the customers, and all the objects that belong to them.
+    async fn find_objects(&mut self) -> Result<()> {
+        for endpoint in self.endpoints.keys() {
+            for customer in self.customers {
+                let object = ObjectKey::new(RecordKind::Customer, customer.as_str());
+                self.marked.insert(RecordKey::new(endpoint, object));
+            }
+        }
+        self.follow_all_links().await
+    }
+
+    /// Stores the marks, and makes sure that nobody writes who has not seen them.
+    async fn shut_out_writers(&self) -> Result<()> {
+        let table = &self.engine.table;
+        for key in &self.marked {
+            table.mark_erased(key, self.engine.now()).await?;
+        }
+        let mut has_ended_pause = false;
+        for endpoint in self.endpoints.keys() {
+            has_ended_pause |= self.overtake(endpoint).await?;
+        }
+        if has_ended_pause {
+            self.workers.wake(self.engine).await?;
+        }
+        self.workers.drain().await;
+        Ok(())
+    }
+
+    /// Takes a turn, whoever has the present one. Returns true if that ended a pause.
+    async fn overtake(&self, endpoint: &EndpointName) -> Result<bool> {
+        let table = &self.engine.table;
+        loop {
+            let control = table.control().await?;
+            let turn = if control.is_half_mended(endpoint) {
+                Turn::mending()
+            } else {
+                Turn::finished()
+            };
+            let fence = control.fence(endpoint);
+            if table.take_turn(&fence, &turn, None).await?.is_some() {
+                return Ok(control.pause_lapses(endpoint).is_some());
+            }
+        }
+    }
+
+    /// Scrubs the records and their children. A subscription that is newer than the scan may have
+    /// inherited a reference.
+    async fn scrub_records(&mut self) -> Result<()> {
+        let settings = self.engine.settings().await?;
+        let writer = Writer::for_erasure(self.engine, &settings);
+
+        let mut to_scrub = self.records.clone();
+        // Customers sort last, and so are taken before their subscriptions.
+        while let Some(key) = to_scrub.pop_last() {
+            match writer.edit(key.clone(), Edit::Scrub).await {
+                Err(ApplyError::Store(damage @ StoreError::Damaged { .. })) => {
+                    self.left.add(damage);
+                }
+                result => result?,
+            }
+            to_scrub.extend(self.children_of(&key).await?);
+            self.records.insert(key);
+        }
+        Ok(())
+    }
+
+    async fn children_of(&self, parent: &RecordKey) -> Result<Vec<RecordKey>> {
+        let Some(by) = LookupKey::of_children(&parent.object) else {
+            return Ok(Vec::new());
+        };
+        let mut children = self.engine.table.look_up_everywhere(&by).await?;
+        children.retain(|child| child.endpoint == parent.endpoint);
+        Ok(children)
+    }
+}

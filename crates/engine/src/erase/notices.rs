@@ -1,0 +1,92 @@
+//! Withdraws the notices that hold personal data. Those of the ledger hold only ids and amounts, and
+//! stay.
+
+use futures::StreamExt;
+use hookbook_books::{ObjectKey, RecordKind};
+use hookbook_config::NoticeType;
+use hookbook_store::{Notice, NoticeKey, Payload, RecordKey};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Erasure;
+use crate::Result;
+use crate::notices::send_present_state;
+
+impl Erasure<'_> {
+    /// Counts only the notices made before `until`, since the erasure itself makes some.
+    pub(super) async fn withdraw_notices(&mut self, until: Timestamp) -> Result<()> {
+        let table = &self.engine.table;
+        let mut notices = table.scan_notices();
+        while let Some(notice) = notices.next().await {
+            let Some(notice) = self.left.unless_damaged(notice)? else {
+                continue;
+            };
+            if let Payload::Receipt(key) = &notice.payload
+                && self.receipts.contains(key)
+            {
+                table.delete_notice(&notice.key).await?;
+            } else if let Some(subscription) = subscription_in(&notice)
+                && self.records.contains(&subscription)
+            {
+                self.replace_notice(&notice.key, &subscription).await?;
+            } else {
+                continue;
+            }
+            if notice.created < until {
+                self.withdrawn_notices += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts a notice of the subscription's scrubbed state in the place of this one.
+    async fn replace_notice(&self, key: &NoticeKey, subscription: &RecordKey) -> Result<()> {
+        let table = &self.engine.table;
+        let scrubbed = table.record(subscription).await?;
+        if scrubbed.record.view().is_none() {
+            return self.scrub_notice(key).await;
+        }
+
+        let settings = self.engine.settings().await?;
+        if let Some(destination) = settings.config.destinations.get(&key.destination) {
+            let replacement = send_present_state(self.engine, destination, scrubbed).await?;
+            // A replacement of the same version has the same key, and has overwritten the notice.
+            if replacement.as_ref() == Some(key) {
+                return Ok(());
+            }
+        }
+        Ok(table.delete_notice(key).await?)
+    }
+
+    /// Scrubs a notice where it is. Its subscription has been voided, so it has no present state,
+    /// and the app must still hear that.
+    async fn scrub_notice(&self, key: &NoticeKey) -> Result<()> {
+        let table = &self.engine.table;
+        while let Some(stored) = table.notice(key).await? {
+            let mut notice = stored.notice.clone();
+            notice.reason = None;
+            if let Payload::Data(data) = &mut notice.payload {
+                data["reference"] = Value::Null;
+                data["metadata"] = json!({});
+                data["previous"] = Value::Null;
+            }
+            if table.update_notice(&stored, &notice).await? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Names the subscription that a `subscription.changed` notice is about.
+fn subscription_in(notice: &Notice) -> Option<RecordKey> {
+    let Payload::Data(data) = &notice.payload else {
+        return None;
+    };
+    if notice.kind != NoticeType::SubscriptionChanged.to_string() {
+        return None;
+    }
+    let endpoint = data["endpoint"].as_str()?.into();
+    let object = ObjectKey::new(RecordKind::Subscription, data["id"].as_str()?);
+    Some(RecordKey { endpoint, object })
+}

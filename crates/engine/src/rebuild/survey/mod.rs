@@ -1,0 +1,173 @@
+//! What is known of one endpoint's books and receipts, read while the workers go on writing.
+//!
+//! The records are scanned before the receipts, so every receipt that a scanned record stems from is
+//! known. What the workers do later is found through the index. That may lag, so a record which
+//! holds anything that no known receipt explains is never taken to be wrong.
+
+mod catch_up;
+mod scan;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookbook_books::{EndpointName, EventId, Lookup, ObjectKey, Record, Rules, Totals};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoredRecord, Table};
+use jiff::Timestamp;
+
+use super::scratch::{Scratch, Version};
+use crate::read::reading_of;
+use crate::{ReadError, Result};
+
+pub(super) struct Survey<'a> {
+    table: &'a Table,
+    pub(super) endpoint: EndpointName,
+    pub(super) rules: Rules,
+    scratch: Scratch,
+    /// The customers and objects that have been erased.
+    erased: BTreeSet<ObjectKey>,
+    /// The scan has met every receipt that arrived before this.
+    scanned_until: Timestamp,
+    /// The receipts that were not processed when they were last read.
+    unprocessed: BTreeMap<ReceiptKey, ReceiptState>,
+    /// How many receipts are processed.
+    pub(super) receipts: usize,
+    /// The sum of the records as they were last read, which the stored totals must equal.
+    pub(super) totals: Totals,
+    /// The records that may differ from their receipts, or may have changed since they were read.
+    pub(super) suspects: BTreeSet<ObjectKey>,
+    /// The processed receipts that cannot be read under these rules, and why.
+    pub(super) unreadable: BTreeMap<ReceiptKey, String>,
+    /// The processed receipts whose facts are lost, and why.
+    pub(super) damaged: BTreeMap<ReceiptKey, String>,
+}
+
+/// How a stored record stands to the receipts.
+pub(super) enum Standing {
+    /// It is right, or will be once the receipts that wait have been applied.
+    Right,
+    /// It should be this.
+    Wrong(Box<Record>),
+    /// It holds something of a receipt that the survey has not met yet.
+    Ahead,
+    /// It differs, but stems from this event, whose receipt is damaged. It may be all that is left
+    /// of what that said.
+    StemsFromDamaged(EventId),
+}
+
+impl Survey<'_> {
+    /// Judges a record that has been read since the survey last caught up.
+    pub(super) fn standing_of(&self, stored: &StoredRecord) -> Result<Standing> {
+        let record = &stored.record;
+        let rebuilt = self.rebuilt(record.key())?;
+        if !stored.is_damaged && self.once_applied(record)?.agrees_with(&rebuilt) {
+            return Ok(Standing::Right);
+        }
+        let scanned = self.scratch.record(record.key(), Version::Scanned)?;
+        if !record.is_explained_by(&scanned, &rebuilt) {
+            return Ok(Standing::Ahead);
+        }
+        Ok(
+            match self.damaged.keys().find(|key| record.cites(&key.id)) {
+                Some(damaged) => Standing::StemsFromDamaged(damaged.id.clone()),
+                None => Standing::Wrong(Box::new(rebuilt)),
+            },
+        )
+    }
+
+    /// Notes what the table holds of a record now.
+    pub(super) fn remember(&mut self, record: &Record) -> Result<()> {
+        let before = self.scratch.record(record.key(), Version::Latest)?;
+        let change = record.derived().totals.minus(&before.derived().totals);
+        self.totals.extend(change.days());
+        Ok(self.scratch.put_record(record, Version::Latest)?)
+    }
+
+    /// Tells whether the record is of an erased customer, or of one of their objects.
+    pub(super) fn is_erased(&self, record: &Record) -> bool {
+        let parent = record.parent();
+        self.erased.contains(record.key()) || parent.is_some_and(|key| self.erased.contains(&key))
+    }
+
+    /// Returns the lookups that the scans found without their record, or the other way round.
+    pub(super) fn unmatched_lookups(&self) -> Result<Vec<Lookup>> {
+        Ok(self.scratch.unmatched_lookups()?)
+    }
+
+    /// Returns the record that the processed and the waiting receipts give. Those that wait are in
+    /// it because a worker may have merged one already, and would not do so again.
+    fn rebuilt(&self, key: &ObjectKey) -> rusqlite::Result<Record> {
+        let record = self.rebuilt_alone(key)?;
+        match record.parent() {
+            Some(parent) => Ok(record.inheriting_from(&self.rebuilt_alone(&parent)?)),
+            None => Ok(record),
+        }
+    }
+
+    fn rebuilt_alone(&self, key: &ObjectKey) -> rusqlite::Result<Record> {
+        let folded = self.scratch.record(key, Version::Folded)?;
+        let pending = self.scratch.pending_facts(key)?;
+        Ok(pending.into_iter().fold(folded, Record::with_fact))
+    }
+
+    /// Returns what the workers will make of a stored record.
+    fn once_applied(&self, stored: &Record) -> rusqlite::Result<Record> {
+        let pending = self.scratch.pending_facts(stored.key())?;
+        let record = pending.into_iter().fold(stored.clone(), Record::with_fact);
+        if let Some(parent) = record.parent() {
+            let is_new_parent = record.parent() != stored.parent();
+            if is_new_parent || !self.scratch.pending_facts(&parent)?.is_empty() {
+                return Ok(record.inheriting_from(&self.rebuilt_alone(&parent)?));
+            }
+        }
+        Ok(record)
+    }
+
+    /// Takes in a receipt, in place of whatever was known of it. Returns the records that it bears
+    /// on.
+    async fn take_in(&mut self, receipt: Receipt) -> Result<Vec<ObjectKey>> {
+        let key = &receipt.key;
+        let mut touched = self.scratch.remove_pending(key)?;
+        let is_processed = receipt.state == ReceiptState::Processed;
+        if is_processed {
+            self.unprocessed.remove(key);
+            self.receipts += usize::from(self.scratch.add_processed(key)?);
+        } else {
+            self.unprocessed.insert(key.clone(), receipt.state);
+        }
+        if matches!(receipt.state, ReceiptState::Failed | ReceiptState::Void) {
+            return Ok(touched);
+        }
+
+        let mut reading = match reading_of(self.table, &receipt, &self.rules).await {
+            Ok(reading) => reading,
+            // The worker will fail it.
+            Err(ReadError::Unreadable(_) | ReadError::Damaged(_)) if !is_processed => {
+                return Ok(touched);
+            }
+            Err(ReadError::Unreadable(why)) => {
+                self.unreadable.insert(receipt.key, why);
+                return Ok(touched);
+            }
+            Err(ReadError::Damaged(why)) => {
+                self.damaged.insert(receipt.key, why);
+                return Ok(touched);
+            }
+            Err(not_its_fault) => return Err(not_its_fault.into()),
+        };
+        // An erasure may not have reached this receipt yet.
+        if reading.owners().iter().any(|key| self.erased.contains(key)) {
+            reading = reading.scrubbed();
+        }
+
+        for fact in reading.facts(&self.rules) {
+            touched.push(fact.key());
+            if is_processed {
+                let folded = self.scratch.record(&fact.key(), Version::Folded)?;
+                self.scratch
+                    .put_record(&folded.with_fact(fact), Version::Folded)?;
+            } else {
+                self.scratch.add_pending(key, &fact)?;
+            }
+        }
+        Ok(touched)
+    }
+}

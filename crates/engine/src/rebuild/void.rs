@@ -1,0 +1,95 @@
+//! Takes events out of the books. A merge cannot be undone, so the books are worked out again
+//! without them.
+
+use std::collections::BTreeMap;
+
+use hookbook_books::EndpointName;
+use hookbook_providers::provider_of;
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
+
+use super::mender::{self, Mender};
+use super::{Differences, MAX_ROUNDS, Mode, Rebuild, RulesFrom};
+use crate::{Engine, Error, Progress, Result, Stage, Workers, endpoints};
+
+/// An operator's decision to take events out of the books.
+pub struct Voiding<'a> {
+    /// Names the events.
+    pub keys: &'a [ReceiptKey],
+    /// Who decided.
+    pub operator: &'a str,
+    /// Why.
+    pub reason: &'a str,
+}
+
+/// Voids the events, and returns what that changed in the books. If this is cut off, `status` says
+/// so, and running it again finishes it.
+pub async fn void(
+    engine: &Engine,
+    voiding: Voiding<'_>,
+    workers: Workers,
+    progress: &dyn Progress,
+) -> Result<Differences> {
+    let mut keys_by_endpoint = BTreeMap::<EndpointName, Vec<_>>::new();
+    for key in voiding.keys {
+        let keys = keys_by_endpoint.entry(key.endpoint.clone()).or_default();
+        keys.push(key);
+    }
+    let names: Vec<_> = keys_by_endpoint.keys().cloned().collect();
+
+    // Whatever would refuse the rebuild must do so before anything is written.
+    for name in &names {
+        provider_of(&endpoints::select(engine, Some(name)).await?[name].format)?;
+    }
+    mender::wait_for_pauses(engine, &names).await?;
+
+    let rebuild = Rebuild {
+        engine,
+        mode: Mode::Mend,
+        rules: RulesFrom::Books,
+        workers,
+        progress,
+    };
+    let Voiding {
+        operator, reason, ..
+    } = voiding;
+    let note = format!("voided by {operator} at {:.0}: {reason}", engine.now());
+    progress.begin(Stage::Voiding);
+    for (name, keys) in keys_by_endpoint {
+        mark_void(&rebuild, name, &keys, &note).await?;
+    }
+    // A worker may have taken up one of them just before.
+    workers.drain().await;
+    rebuild.run(names).await
+}
+
+/// Marks one endpoint's receipts. If it is overtaken, it takes another turn and goes on.
+async fn mark_void(
+    rebuild: &Rebuild<'_>,
+    endpoint: EndpointName,
+    mut keys: &[&ReceiptKey],
+    note: &str,
+) -> Result<()> {
+    let make_void = |receipt: &mut Receipt| {
+        if receipt.state != ReceiptState::Void {
+            receipt.state = ReceiptState::Void;
+            receipt.reason = Some(note.into());
+        }
+    };
+    for _ in 0..MAX_ROUNDS {
+        let control = rebuild.engine.table.control().await?;
+        let mut mender = Mender::new(rebuild, control.fence(&endpoint));
+        loop {
+            let [key, rest @ ..] = keys else {
+                return Ok(());
+            };
+            match mender.rewrite_receipt(key, make_void).await {
+                Ok(()) => keys = rest,
+                Err(Error::TurnLost) => break,
+                Err(error) => return Err(error),
+            }
+            rebuild.progress.advance(1);
+        }
+        mender::wait_for_pauses(rebuild.engine, std::slice::from_ref(&endpoint)).await?;
+    }
+    Err(Error::TurnLost)
+}
