@@ -1,5 +1,7 @@
 //! `hookbook rebuild`
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;
@@ -96,13 +98,13 @@ pub(super) fn differences_table(found: &Differences, when_empty: &str) -> String
 
 /// Says how two values differ. Of two objects, it names only the fields that do.
 fn change(stored: &Value, rebuilt: &Value) -> String {
-    let (Value::Object(_), Value::Object(fields)) = (stored, rebuilt) else {
+    let (Value::Object(before), Value::Object(after)) = (stored, rebuilt) else {
         return format!("{} → {}", brief(stored), brief(rebuilt));
     };
     let mut changes = Vec::new();
-    for (name, value) in fields {
-        if stored[name] != *value {
-            changes.push(format!("{name}: {}", change(&stored[name], value)));
+    for name in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+        if stored[name] != rebuilt[name] {
+            changes.push(format!("{name}: {}", change(&stored[name], &rebuilt[name])));
         }
     }
     changes.join("; ")
@@ -118,5 +120,18 @@ fn brief(value: &Value) -> String {
         format!("{text:.BRIEF_CHARS$}…")
     } else {
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_that_goes_is_named_as_well_as_one_that_comes() {
+        let shown = change(&json!({"a": 1, "b": 2}), &json!({"b": 2, "c": 3}));
+        assert_eq!(shown, "a: 1 → nothing; c: nothing → 3");
     }
 }
