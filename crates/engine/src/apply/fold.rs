@@ -1,13 +1,12 @@
 //! One attempt to put what a receipt says into the books.
 
-use futures::future::try_join_all;
-use hookbook_books::{EndpointName, ObjectKey, Reading};
-use hookbook_store::{Origin, Receipt, RecordKey, StoreError};
+use hookbook_store::{Origin, Receipt};
 
 use super::children::Parents;
 use super::fetch::Gap;
 use super::permit::{Permit, Role};
 use super::{Applier, ApplyError, Attempt, Edit, Writer};
+use crate::erase;
 use crate::notify::Audience;
 use crate::read::reading_of;
 
@@ -30,7 +29,7 @@ impl Applier<'_> {
             .pin_rules(&self.settings.config, receipt)
             .await?;
         let mut reading = reading_of(&self.engine.table, receipt, &rules).await?;
-        attempt.is_erased = self.spread_erasure(endpoint, &reading).await?;
+        attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
         if attempt.is_erased {
             reading = reading.scrubbed();
         }
@@ -82,27 +81,5 @@ impl Applier<'_> {
             audience,
             permit: Some(permit),
         }
-    }
-
-    /// Tells whether the event is about someone who has been erased. If so, it marks the objects
-    /// that the event names, so that events which name only those are erased too.
-    async fn spread_erasure(
-        &self,
-        endpoint: &EndpointName,
-        reading: &Reading,
-    ) -> Result<bool, StoreError> {
-        let table = &self.engine.table;
-        let key_of = |object: &ObjectKey| RecordKey::new(endpoint, object.clone());
-
-        let owners: Vec<_> = reading.owners().into_iter().map(key_of).collect();
-        let marks = try_join_all(owners.iter().map(|owner| table.is_erased(owner))).await?;
-        if !marks.contains(&true) {
-            return Ok(false);
-        }
-
-        let now = self.engine.now();
-        let objects: Vec<_> = reading.objects().map(key_of).collect();
-        try_join_all(objects.iter().map(|object| table.mark_erased(object, now))).await?;
-        Ok(true)
     }
 }

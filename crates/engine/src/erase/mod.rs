@@ -7,6 +7,7 @@
 //! write scrubs what they write. A new turn then shuts out whoever began before. So nothing adds
 //! personal data while the receipts, the records and last the notices are cleared of it.
 
+mod late;
 mod notices;
 mod receipts;
 
@@ -15,6 +16,9 @@ use std::collections::BTreeSet;
 use hookbook_books::{CustomerId, EndpointName, LookupKey, ObjectKey, RecordKind};
 use hookbook_store::{ReceiptKey, RecordKey, StoreError, Turn};
 use serde::Serialize;
+
+pub use late::remove_body_if_erased;
+pub(crate) use late::spread;
 
 use crate::apply::{ApplyError, Edit, Writer};
 use crate::endpoints::{self, Endpoints};

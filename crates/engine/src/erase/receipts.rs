@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use hookbook_books::{EndpointName, Reading, RecordKind, Rules};
-use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, Removal, StoreError};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, Removal, StoreError, Table};
 
 use super::Erasure;
 use crate::read::reading_if_any;
@@ -88,7 +88,7 @@ impl Erasure<'_> {
             self.records
                 .extend(personal_records(endpoint, reading, &rules));
         }
-        self.remove_body(&receipt.key, reading.as_ref()).await?;
+        remove_body(&self.engine.table, &receipt.key, reading.as_ref()).await?;
         self.receipts.insert(receipt.key);
         Ok(())
     }
@@ -140,19 +140,22 @@ impl Erasure<'_> {
         }
         Ok(())
     }
+}
 
-    /// Reads the receipt anew for each try, since a worker may have settled it after the scan.
-    async fn remove_body(&self, key: &ReceiptKey, reading: Option<&Reading>) -> Result<()> {
-        let table = &self.engine.table;
-        while let Some(mut receipt) = table.receipt(key).await? {
-            receipt.remove_body(reading, Removal::Erased);
-            if table.update_receipt(&mut receipt).await? {
-                table.delete_removed_body(&receipt).await?;
-                break;
-            }
+/// Reads the receipt anew for each try, since a worker may have settled it meanwhile.
+pub(super) async fn remove_body(
+    table: &Table,
+    key: &ReceiptKey,
+    scrubbed: Option<&Reading>,
+) -> Result<()> {
+    while let Some(mut receipt) = table.receipt(key).await? {
+        receipt.remove_body(scrubbed, Removal::Erased);
+        if table.update_receipt(&mut receipt).await? {
+            table.delete_removed_body(&receipt).await?;
+            break;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Names the records in which this event may have left metadata or a reference.

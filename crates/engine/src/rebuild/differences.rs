@@ -60,6 +60,11 @@ impl Differences {
         self.moving.push(format!("{kind} {id} at {endpoint}"));
     }
 
+    pub(super) fn sort(&mut self) {
+        self.differences
+            .sort_by(|a, b| (&a.endpoint, &a.kind, &a.id).cmp(&(&b.endpoint, &b.kind, &b.id)));
+    }
+
     /// Adds the differences of a round that another will follow.
     pub(super) fn add_mended(&mut self, round: Self) {
         self.count += round.count;

@@ -76,8 +76,10 @@ impl Rebuild<'_> {
     async fn run(&self, mut unproven: Vec<EndpointName>) -> Result<Differences> {
         let mut found = Differences::default();
         for _ in 0..MAX_ROUNDS {
-            unproven = self.round(&unproven, &mut found).await?;
+            // Boxed, since a round's future is too large to lie within every caller's.
+            unproven = Box::pin(self.round(&unproven, &mut found)).await?;
             if unproven.is_empty() {
+                found.sort();
                 return Ok(found);
             }
         }

@@ -9,7 +9,9 @@ use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 
 use super::mender::{self, Mender};
 use super::{Differences, MAX_ROUNDS, Mode, Rebuild, RulesFrom};
-use crate::{Engine, Error, Progress, Result, Stage, Workers, endpoints};
+use crate::endpoints::{self, Endpoints};
+use crate::erase::remove_body_if_erased;
+use crate::{Engine, Error, Progress, Result, Stage, Workers};
 
 /// An operator's decision to take events out of the books.
 pub struct Voiding<'a> {
@@ -37,8 +39,10 @@ pub async fn void(
     let names: Vec<_> = keys_by_endpoint.keys().cloned().collect();
 
     // Whatever would refuse the rebuild must do so before anything is written.
+    let mut endpoints = Endpoints::new();
     for name in &names {
-        provider_of(&endpoints::select(engine, Some(name)).await?[name].format)?;
+        endpoints.extend(endpoints::select(engine, Some(name)).await?);
+        provider_of(&endpoints[name].format)?;
     }
     mender::wait_for_pauses(engine, &names).await?;
 
@@ -54,6 +58,9 @@ pub async fn void(
     } = voiding;
     let note = format!("voided by {operator} at {:.0}: {reason}", engine.now());
     progress.begin(Stage::Voiding);
+    for key in voiding.keys {
+        remove_body_if_erased(engine, key, &endpoints[&key.endpoint]).await?;
+    }
     for (name, keys) in keys_by_endpoint {
         mark_void(&rebuild, name, &keys, &note).await?;
     }
