@@ -94,7 +94,7 @@ fn first_subscription_path() -> Result<String> {
     Ok(format!("/api/subscriptions/{id}"))
 }
 
-async fn store_renewals(handlers: &Handlers, numbers: Range<u64>) -> Result<()> {
+pub(crate) async fn store_renewals(handlers: &Handlers, numbers: Range<u64>) -> Result<()> {
     let pipeline = handlers.without_queue().await?;
     let store_one = async |number: u64| {
         let customer = number % CUSTOMERS;

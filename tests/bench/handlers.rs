@@ -1,4 +1,4 @@
-//! Calls the functions' handlers in this process. No other module knows their insides.
+//! Calls the functions' handlers in this process.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use crate::events::{SECRET, signed};
 
 pub(crate) struct Handlers {
-    engine: Engine,
+    pub(crate) engine: Engine,
 }
 
 impl Handlers {

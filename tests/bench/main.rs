@@ -10,6 +10,7 @@ mod growth;
 mod handlers;
 mod memory;
 mod meter;
+mod pause;
 mod peers;
 mod stand_in;
 
@@ -39,6 +40,9 @@ async fn main() -> Result<()> {
     }
     if wanted("growth") {
         growth::measure().await?;
+    }
+    if wanted("pause") {
+        pause::measure().await?;
     }
     if wanted("memory") {
         memory::measure().await?;
