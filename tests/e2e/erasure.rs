@@ -3,16 +3,22 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use futures::TryStreamExt;
+use hookbook_engine::Engine;
 use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::erase::erase;
-use hookbook_engine::rebuild::Mode;
+use hookbook_engine::link::link;
+use hookbook_engine::notices::{self, Filter};
+use hookbook_engine::rebuild::{Mode, rebuild};
 use hookbook_engine::schedule;
-use hookbook_store::Receipt;
+use hookbook_functions::courier;
+use hookbook_store::List;
 use serde_json::{Value, json};
 
-use crate::support::{App, Mood, Revenue, Rig, T0, canceled, paid, stripe};
+use crate::support::{
+    App, Fault, Mood, Revenue, Rig, T0, at_call, batch, canceled, paid, stripe,
+    stripe_subscription_of_ada,
+};
 
 /// Builds one customer's events, with `PRIVATE-{name}` wherever a provider puts personal data.
 ///
@@ -85,24 +91,6 @@ fn history(name: &str) -> Vec<Value> {
         .collect()
 }
 
-/// Returns every item and every body, as one text to search.
-async fn everything(rig: &Rig) -> String {
-    let table = &rig.engine.table;
-    let mut text = format!("{:?}", rig.items().await);
-    let receipts: Vec<Receipt> = table.scan_receipts().try_collect().await.unwrap();
-    for receipt in receipts {
-        let body = table.body(&receipt).await.unwrap().unwrap_or_default();
-        text += str::from_utf8(&body).unwrap();
-    }
-    text
-}
-
-async fn erase_customer(rig: &Rig, id: &str) {
-    erase(&rig.engine, None, &[id.into()], Workers::Stopped, &Silent)
-        .await
-        .unwrap();
-}
-
 /// Counts the items that hold part of a large body.
 async fn chunks(rig: &Rig) -> usize {
     rig.items()
@@ -118,7 +106,7 @@ async fn erasure_leaves_no_personal_data_and_nothing_brings_it_back() {
     let rig = Rig::new(&app.config("app")).await;
     rig.play("stripe", &[history("ada"), history("bob")].concat())
         .await;
-    erase_customer(&rig, "cus_ada").await;
+    rig.erase("cus_ada").await;
 
     // The same events come again, and then the readable ones under new ids, as they would in a
     // backfill or when they are late.
@@ -129,7 +117,7 @@ async fn erasure_leaves_no_personal_data_and_nothing_brings_it_back() {
             .await;
     }
 
-    let stored = everything(&rig).await;
+    let stored = rig.everything().await;
     assert!(!stored.contains("PRIVATE-ada"));
     assert!(stored.contains("PRIVATE-bob"));
     assert_eq!(chunks(&rig).await, 1);
@@ -203,14 +191,14 @@ async fn a_dispute_is_erased_through_its_payment_whether_it_came_before_or_after
     };
     let earlier: Vec<_> = (0..5).flat_map(disputed_payment).collect();
     rig.play("stripe", &earlier).await;
-    erase_customer(&rig, "cus_ada").await;
+    rig.erase("cus_ada").await;
     assert!(
-        !everything(&rig).await.contains("PRIVATE"),
+        !rig.everything().await.contains("PRIVATE"),
         "what came before"
     );
     rig.play("stripe", &disputed_payment(5)).await;
     assert!(
-        !everything(&rig).await.contains("PRIVATE"),
+        !rig.everything().await.contains("PRIVATE"),
         "what came after"
     );
     assert_eq!(rig.revenue().await, Revenue::net(4800).with_payments(6));
@@ -229,7 +217,7 @@ async fn where_each_kind_is_numbered_from_one_erasure_spares_other_customers() {
         &[invoice("theirs", "7", "9"), invoice("earlier", "9", "7")],
     )
     .await;
-    erase_customer(&rig, "7").await;
+    rig.erase("7").await;
     rig.play("payments", &[invoice("later", "9", "7")]).await;
     let has_body = async |id| rig.receipt("payments", id).await.has_body();
     assert!(!has_body("theirs").await);
@@ -250,7 +238,7 @@ async fn a_subscription_that_arrives_during_an_erasure_keeps_no_reference() {
         .send()
         .await
         .unwrap();
-    erase_customer(&rig, "cus_ada").await;
+    rig.erase("cus_ada").await;
     assert_eq!(
         rig.json("/api/references/PRIVATE-ada").await["subscriptions"],
         json!([])
@@ -263,7 +251,7 @@ async fn the_app_still_hears_what_was_waiting_when_a_customer_is_erased() {
     let rig = Rig::new(&app.config("app")).await;
     rig.play("payments", &[paid(1, "sub_ada", T0), canceled(2, T0 + 1)])
         .await;
-    erase_customer(&rig, "cus_ada").await;
+    rig.erase("cus_ada").await;
     rig.deliver_notices().await;
     let statuses: Vec<_> = app
         .taken("subscription.changed")
@@ -272,4 +260,148 @@ async fn the_app_still_hears_what_was_waiting_when_a_customer_is_erased() {
         .collect();
     assert_eq!(statuses, ["canceled"]);
     assert_eq!(app.taken("ledger.changed").len(), 1);
+}
+
+/// Makes a rig in which the app has yet to hear that `cus_ada` had private metadata, and then other.
+async fn rig_with_private_notices(app: &App) -> Rig {
+    let rig = Rig::new(&app.config("app")).await;
+    let events = [
+        stripe_subscription_of_ada(1, T0, json!({"note": "PRIVATE"})),
+        stripe_subscription_of_ada(1, T0 + 1, json!({})),
+        stripe_subscription_of_ada(2, T0, json!({"note": "PRIVATE"})),
+    ];
+    rig.play("stripe", &events).await;
+    rig
+}
+
+/// Suspends `rival` at each of its writes in turn, and erases `cus_ada` meanwhile.
+async fn assert_erasure_wins_against(rival: impl AsyncFn(&Rig, &Engine)) {
+    for step in 0.. {
+        let app = App::start(|| Mood::Refuses(500, &[])).await;
+        let rig = rig_with_private_notices(&app).await;
+        let (engine, signal) =
+            rig.suspendable(at_call(step, Fault::Suspend, |call| call.is_write()));
+        let erasing = async { assert!(rig.erase("cus_ada").await.left.is_empty()) };
+        let ((), was_suspended) = signal.interrupt(rival(&rig, &engine), erasing).await;
+        if !was_suspended {
+            assert!(step > 0);
+            return;
+        }
+        assert!(!rig.everything().await.contains("PRIVATE"), "write {step}");
+    }
+}
+
+#[tokio::test]
+async fn erasure_wins_against_the_courier() {
+    assert_erasure_wins_against(async |rig, engine| {
+        let courier = Rig::courier(engine, 0);
+        for key in rig.listed(List::NoticesWaiting).await {
+            courier::deliver(&courier, batch(&[key], 1)).await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn erasure_wins_against_a_rebuild() {
+    assert_erasure_wins_against(async |rig, engine| {
+        let destination = "[destinations.app]\nurl = \"http://127.0.0.1:9/\"";
+        rig.configure(&format!("reference_key = \"note\"\n{destination}"));
+        let rebuilding = rebuild(engine, None, Mode::Mend, Workers::Stopped, &Silent);
+        rebuilding.await.unwrap();
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn erasure_wins_against_a_link() {
+    assert_erasure_wins_against(async |_, engine| {
+        let links = [("cus_ada".into(), "PRIVATE".into())].into();
+        link(engine, &"stripe".into(), &links).await.unwrap();
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn erasure_wins_against_a_replay_and_a_retry_of_notices() {
+    assert_erasure_wins_against(async |_, engine| {
+        notices::retry_matching(engine, &Filter::default())
+            .await
+            .unwrap();
+        notices::replay(engine, &"app".into(), &Silent)
+            .await
+            .unwrap();
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_rebuild_in_the_middle_of_an_erasure_sends_nothing_that_is_erased() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = rig_with_private_notices(&app).await;
+    rig.deliver_notices().await;
+    let heard_before = app.attempts().len();
+
+    let (engine, signal) = rig.suspendable(at_call(0, Fault::Suspend, |call| {
+        call.is_write() && call.body.contains("R#")
+    }));
+    let customers = ["cus_ada".into()];
+    let erasing = erase(&engine, None, &customers, Workers::Stopped, &Silent);
+    let rebuilding = async {
+        assert_eq!(rig.rebuild(Mode::Mend).await.count, 1);
+        rig.deliver_notices().await;
+    };
+    let (erased, _) = signal.interrupt(erasing, rebuilding).await;
+    assert!(erased.unwrap().left.is_empty());
+    let [heard] = &app.attempts()[heard_before..] else {
+        panic!("one notice")
+    };
+    assert!(!heard.body.contains("PRIVATE"));
+}
+
+#[tokio::test]
+async fn an_erasure_that_cannot_go_on_says_what_is_left() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = rig_with_private_notices(&app).await;
+    let troubled = rig.faulty(|call| match call.body.contains("F#") {
+        true => Fault::FailBefore,
+        false => Fault::None,
+    });
+    let customers = ["cus_ada".into()];
+    let erased = erase(&troubled, None, &customers, Workers::Stopped, &Silent).await;
+    let left = Vec::from_iter(erased.unwrap().left.iter().map(String::from));
+    assert!(
+        left[0].contains("some records and the notices left"),
+        "{left:?}"
+    );
+}
+
+#[tokio::test]
+async fn an_event_that_names_the_customer_only_in_what_it_changed_is_erased() {
+    let detached = |id| {
+        let card = json!({"id": "pm_1", "customer": null, "holder": "PRIVATE"});
+        let mut event = stripe(id, "payment_method.detached", T0, card);
+        event["data"]["previous_attributes"] = json!({"customer": "cus_ada"});
+        event
+    };
+    let rig = Rig::new("").await;
+    rig.play("stripe", &[detached("before")]).await;
+    rig.erase("cus_ada").await;
+    rig.play("stripe", &[detached("after")]).await;
+    assert!(!rig.everything().await.contains("PRIVATE"));
+}
+
+#[tokio::test]
+async fn voiding_neither_keeps_erased_data_nor_loses_its_notice_to_an_erasure() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = rig_with_private_notices(&app).await;
+    rig.void("stripe", &[&format!("evt_2_{T0}")]).await;
+    rig.erase("cus_ada").await;
+
+    let late = stripe_subscription_of_ada(3, T0, json!({"note": "PRIVATE"}));
+    rig.deliver("stripe", [&late]).await;
+    rig.void("stripe", &[&format!("evt_3_{T0}")]).await;
+    assert!(!rig.everything().await.contains("PRIVATE"));
+    rig.deliver_notices().await;
+    assert_eq!(app.latest("subscription.changed")["sub_2"]["removed"], true);
 }

@@ -1,4 +1,6 @@
 //! Hookbook from end to end. Tests marked `ignore` need more than Rust, and `.ci/run` provides it.
+// The futures of the tests hold whole commands, each within the next.
+#![recursion_limit = "256"]
 #![expect(
     clippy::unwrap_used,
     reason = "a helper that cannot do its part should fail the test"
@@ -6,12 +8,17 @@
 
 mod api;
 mod backfill;
+mod bad_items;
 mod browser;
 mod commands;
 mod deployed;
 mod erasure;
+mod exports;
+mod fairness;
+mod fencing;
 mod fetching;
 mod kills;
+mod local_instance;
 mod notices;
 mod pinned;
 mod rebuild;

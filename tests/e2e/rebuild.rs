@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use aws_sdk_dynamodb::primitives::Blob;
-use aws_sdk_dynamodb::types::AttributeValue::{self, B, M, N, S};
+use aws_sdk_dynamodb::types::AttributeValue::{B, M, N, S};
 use hookbook_books::{Change, Figures, Rules, utc_day};
 use hookbook_engine::Workers;
 use hookbook_engine::erase::erase;
@@ -20,27 +20,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::support::{
-    App, Dev, Fault, Mood, Revenue, Rig, T0, batch, canceled, paid, stripe, stripe_subscription,
+    App, Dev, Fault, Mood, Revenue, Rig, T0, at_call, batch, canceled, paid, stripe, stripe_charge,
+    stripe_subscription,
 };
 
-/// Overwrites one attribute of an item, behind the store's back.
-async fn corrupt(rig: &Rig, pk: &str, sk: &str, attribute: &str, value: AttributeValue) {
-    let update = rig
-        .dynamodb()
-        .update_item()
-        .table_name(&rig.table_name)
-        .key("pk", S(pk.into()))
-        .key("sk", S(sk.into()));
-    update
-        .update_expression(format!("SET {attribute} = :value"))
-        .expression_attribute_values(":value", value)
-        .send()
-        .await
-        .unwrap();
-}
-
 /// Makes books with a wrong record, an unreadable record, a wrong total and a stray lookup.
-async fn corrupted_rig(more_config: &str) -> Rig {
+pub(crate) async fn corrupted_rig(more_config: &str) -> Rig {
     let rig = Rig::new(more_config).await;
     rig.play(
         "payments",
@@ -56,16 +41,18 @@ async fn corrupted_rig(more_config: &str) -> Rig {
     let item = items.iter().find(|item| item["pk"] == S(pk.into()));
     let stored = item.unwrap()["doc"].as_s().unwrap();
     let revived = stored.replace("canceled", "active");
-    corrupt(&rig, pk, "payments", "doc", S(revived)).await;
+    rig.corrupt(pk, "payments", "doc", S(revived)).await;
 
     let garbage = S("garbage".into());
-    corrupt(&rig, "F#payment#in_3", "payments", "doc", garbage).await;
+    rig.corrupt("F#payment#in_3", "payments", "doc", garbage)
+        .await;
 
     let day = "2026-01-01#payments#usd";
-    corrupt(&rig, "T#0", day, "gross", N("5".into())).await;
+    rig.corrupt("T#0", day, "gross", N("5".into())).await;
 
     let target = "payments#subscription#sub_b";
-    corrupt(&rig, "P#reference#stray", target, "v", N("1".into())).await;
+    rig.corrupt("P#reference#stray", target, "v", N("1".into()))
+        .await;
     rig
 }
 
@@ -132,15 +119,8 @@ async fn corruption_is_found_and_mended_under_live_traffic_and_the_app_is_told()
 async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
     for step in 0.. {
         let rig = corrupted_rig("").await;
-        let writes = AtomicUsize::new(0);
-        let (doomed, died) = rig.faulty_with_signal(move |call| {
-            let is_read = ["Query", "Scan", "GetItem"].contains(&call.operation);
-            if !is_read && writes.fetch_add(1, SeqCst) == step {
-                Fault::HangAfter
-            } else {
-                Fault::None
-            }
-        });
+        let (doomed, died) =
+            rig.faulty_with_signal(at_call(step, Fault::HangAfter, |call| call.is_write()));
 
         let endpoint = "payments".into();
         tokio::select! {
@@ -150,12 +130,15 @@ async fn a_rebuild_that_is_killed_after_any_write_is_finished_by_the_next() {
                 assert!(step >= 4, "each of the four corruptions takes a write");
                 return;
             }
-            () = died.notified() => {}
+            () = died.reached() => {}
         }
         rig.play("payments", &[paid(4, "sub_c", T0)]).await;
         rig.advance(30);
         rig.apply_waiting().await;
-        rig.rebuild(Mode::Mend).await;
+        let is_flagged = !rig.problems().await.is_empty();
+        let mended = rig.rebuild(Mode::Mend).await;
+        assert!(is_flagged || mended.count == 0, "write {step}");
+        assert_eq!(rig.problems().await, [""; 0], "write {step}");
         assert_eq!(
             rig.revenue().await,
             Revenue::net(2700).with_payments(3),
@@ -212,7 +195,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     rig.deliver_notices().await;
 
     let receipt = rig.receipt("payments", "evt_2").await;
-    let reason = receipt.reason.as_deref().unwrap();
+    let reason = receipt.reason.clone().unwrap();
     assert!(reason.starts_with("voided by operator at "), "{reason}");
     assert!(reason.ends_with(": a leaked secret"), "{reason}");
     assert_eq!(receipt.state, ReceiptState::Void);
@@ -228,6 +211,10 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     rig.apply_waiting().await;
     rig.deliver_notices().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
+    assert_eq!(
+        rig.receipt("payments", "evt_2").await.earlier_voids,
+        [reason]
+    );
     assert_eq!(
         app.latest("subscription.changed")["sub_forged"]["entitled"],
         true
@@ -330,4 +317,65 @@ async fn totals_are_mended_a_hundred_days_at_a_time() {
     assert_eq!(mended.unwrap().count, strays.len());
     assert_eq!(transactions.load(SeqCst), 2);
     assert_eq!(rig.revenue().await, Revenue::NONE);
+}
+
+#[tokio::test]
+async fn a_dry_run_writes_nothing_and_takes_no_waiting_event_for_a_difference() {
+    let rig = corrupted_rig("").await;
+    rig.deliver("payments", [&paid(4, "sub_c", T0)]).await;
+    let (doomed, died) = rig.faulty_with_signal(at_call(1, Fault::HangAfter, |call| {
+        call.is_write() && call.body.contains("F#")
+    }));
+    let half_applied = batch(&rig.listed(List::Waiting).await, 1);
+    Rig::work_or_die(&doomed, half_applied, &died).await;
+    rig.deliver("payments", [&paid(5, "sub_d", T0)]).await;
+
+    let reader = rig.faulty(at_call(0, Fault::Panic, |call| call.is_write()));
+    let found = rebuild(&reader, None, Mode::Compare, Workers::Stopped, &Silent).await;
+    assert_eq!(found.unwrap().count, 4);
+}
+
+#[tokio::test]
+async fn a_record_that_grew_over_more_days_than_a_transaction_holds_is_mended() {
+    let rig = Rig::new("").await;
+    let events = [("evt_1", 0..60), ("evt_2", 60..120), ("evt_3", 120..180)]
+        .map(|(id, refunds)| stripe_charge(id, "charge.refunded", refunds));
+    rig.play("stripe", &events).await;
+    assert_eq!(rig.revenue().await, Revenue::net(-180));
+
+    rig.void("stripe", &["evt_1", "evt_2", "evt_3"]).await;
+    assert_eq!(rig.revenue().await, Revenue::NONE);
+    assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
+}
+
+#[tokio::test]
+async fn void_takes_the_filters_of_list_and_counts_and_asks_first() {
+    let mut dev = Dev::running().await;
+    dev.pay_and_settle(&canceled(0, T0)).await;
+    for n in 1..=60 {
+        dev.pay_and_settle(&paid(n, "sub_forged", T0)).await;
+    }
+    dev.kill();
+
+    let line = "events void --endpoint payments --type invoice.paid --since 1h --reason leak";
+    let unasked = dev.run(line).await;
+    assert_eq!(unasked.code, 2);
+    assert!(
+        unasked.stderr.contains("take 60 events out"),
+        "{}",
+        unasked.stderr
+    );
+    assert_eq!(dev.json("events list --state void").await, json!([]));
+    assert_eq!(dev.run("events void --reason all --yes").await.code, 2);
+
+    assert_eq!(dev.json(&format!("{line} --yes")).await["voided"], 60);
+    assert_eq!(dev.json("revenue").await["totals"], json!([]));
+    let spared = dev.json("events list --state processed").await;
+    assert_eq!(spared[0]["id"], "evt_0");
+
+    dev.run("events retry payments evt_1").await;
+    let shown = dev.json("events show payments evt_1").await;
+    assert_eq!(shown["state"], "processed");
+    let earlier = shown["earlierVoids"][0].as_str().unwrap();
+    assert!(earlier.starts_with("voided by tester at "), "{earlier}");
 }

@@ -188,7 +188,7 @@ async fn replies_come_while_the_worker_is_blocked() {
     let (blocked, hung) = rig.faulty_with_signal(|_| Fault::HangBefore);
     let _functions = rig.embedded.drain_queues(&blocked).unwrap();
     rig.deliver("payments", &[paid(0, "sub_ada", T0)]).await;
-    hung.notified().await;
+    hung.reached().await;
     let events: Vec<_> = (1..20).map(|n| paid(n, "sub_ada", T0)).collect();
     rig.deliver("payments", &events).await;
     assert_eq!(rig.listed(List::Waiting).await.len(), 20);

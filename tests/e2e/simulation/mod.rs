@@ -1,166 +1,237 @@
 //! A seeded simulation through the real store adapter.
 //!
 //! The model provider's events are shuffled, repeated and raced. Calls fail before or after taking
-//! effect, workers die between steps, and the app refuses and dies. The seed fixes the history and
-//! the faults that are drawn, but not how tasks interleave.
+//! effect, workers die between steps, and the app refuses and dies. Meanwhile operators run their
+//! commands, which are killed and suspended. The seed fixes the history and the faults that are
+//! drawn, but not how tasks interleave.
 
-use std::sync::{Arc, Mutex};
+mod audit;
+mod faults;
+mod operators;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::env;
+use std::sync::Arc;
+use std::time::Duration;
 
 use aws_lambda_events::sqs::SqsBatchResponse;
 use futures::{StreamExt, stream};
-use hookbook_engine::rebuild::Mode;
+use hookbook_engine::Engine;
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_functions::courier;
-use hookbook_model::{Plan, Precision, Provider, World};
-use hookbook_store::{List, ReceiptState};
+use hookbook_local::Task;
+use hookbook_model::{DAY, Event, Plan, Provider, World};
+use hookbook_store::List;
+use jiff::Timestamp;
+use tokio::time::sleep;
 
-use crate::support::{App, Call, Fault, Mood, Rig, array, scaled, wait_until};
+use crate::support::{App, Mood, ProviderApi, Rig, scaled, wait_until};
+use faults::{Trouble, faults};
 
-#[derive(PartialEq)]
-enum Trouble {
-    Failures,
-    FailuresAndDeaths,
+/// The deliveries are spread over about as long as the operators need.
+const DELIVERY_TIME: Duration = Duration::from_secs(25);
+const SENDERS: usize = 8;
+/// Most of a seed's time is spent waiting, so several run side by side.
+const SEEDS_AT_ONCE: usize = 4;
+
+/// An operator erases this customer, whose events may hold the text that follows.
+const ERASED: &str = "cus_00000";
+const ERASED_TEXT: &str = "user_00000";
+/// An operator links this customer to the user that follows.
+const LINKED: &str = "cus_00001";
+const LINKED_USER: &str = "linked_user";
+
+/// One seed's world, and the Hookbook that lives in it.
+struct Simulation {
+    seed: u64,
+    endpoint: &'static str,
+    world: Arc<World>,
+    /// These are well signed, and tell another story of the same customers.
+    forged: Vec<Event>,
+    /// Without a key there is no backfill and no fetch, and each day's figures must be right.
+    provider: Option<ProviderApi>,
+    rig: Rig,
+    app: App,
+    /// The ids of the events that have been answered with success.
+    acknowledged: RefCell<BTreeSet<String>>,
 }
 
-fn faults(seed: u64, trouble: Trouble) -> impl Fn(&Call) -> Fault {
-    let may_die = trouble == Trouble::FailuresAndDeaths;
-    let random = Mutex::new(fastrand::Rng::with_seed(seed));
-    move |_| match random.lock().unwrap().u16(..1000) {
-        0..60 => Fault::FailBefore,
-        60..120 => Fault::FailAfter,
-        120..124 if may_die => Fault::HangBefore,
-        124..130 if may_die => Fault::HangAfter,
-        _ => Fault::None,
-    }
-}
+impl Simulation {
+    async fn new(seed: u64) -> Self {
+        let (provider, endpoint) = if seed.is_multiple_of(3) {
+            (Provider::Paddle, "paddle")
+        } else {
+            (Provider::Stripe, "stripe")
+        };
+        let end = Timestamp::now().as_second() - DAY;
+        let plan = Plan {
+            start: end - 180 * DAY,
+            end,
+            ..Plan::new(seed, provider, scaled(6, 60))
+        };
+        let mut world = World::new(plan);
+        world.truth.set_reference(ERASED, None);
+        world.truth.set_reference(LINKED, Some(LINKED_USER));
+        let world = Arc::new(world);
 
-/// Runs one seed, and returns the number of deliveries.
-async fn simulate(seed: u64) -> usize {
-    let (provider, endpoint) = if seed.is_multiple_of(3) {
-        (Provider::Paddle, "paddle")
-    } else {
-        (Provider::Stripe, "stripe")
-    };
-    let world = World::new(Plan::new(seed, provider, scaled(7, 60)));
-    let mut random = fastrand::Rng::with_seed(seed);
-    let app = App::start(move || match random.usize(..5) {
-        0..3 => Mood::Takes,
-        3 => Mood::Refuses(500, &[]),
-        _ => Mood::Dies,
-    })
-    .await;
-    let rig = Rig::new(&format!(
-        "[endpoints.paddle]\nscheme = \"paddle\"\n{}",
-        app.config("app")
-    ))
-    .await;
-    let sqs = &rig.embedded.sqs;
-    let ports = &rig.embedded.ports;
-
-    let worker = |number| {
-        let plan = faults(seed + number, Trouble::FailuresAndDeaths);
-        let (engine, died) = rig.faulty_with_signal(plan);
-        sqs.poll(&ports.receipts_queue, 1, move |event| {
-            let engine = engine.clone();
-            let died = died.clone();
-            // A dead worker's messages are lost with it, which is worse than SQS would do.
-            async move {
-                Rig::work_or_die(&engine, event, &died).await;
-                SqsBatchResponse::default()
-            }
+        let mut random = fastrand::Rng::with_seed(seed);
+        let app = App::start(move || match random.usize(..5) {
+            0..3 => Mood::Takes,
+            3 => Mood::Refuses(500, &[]),
+            _ => Mood::Dies,
         })
-    };
-    let engine = rig.faulty(faults(seed + 5, Trouble::Failures));
-    let courier = Arc::new(Rig::courier(&engine, ports.queues));
-    let couriers = sqs.poll(&ports.notices_queue, 4, move |event| {
-        let courier = courier.clone();
-        async move { courier::deliver(&courier, event).await }
-    });
-    let workers = [1, 2, 3, 4].map(worker);
-
-    let engine = rig.faulty(faults(seed, Trouble::Failures));
-    let deliveries = world.deliveries(seed);
-    let deliver = async |event: &&hookbook_model::Event| {
-        let signed = rig
-            .signed_with_id(endpoint, &event.id, event.body.to_string())
-            .await;
-        while Rig::post_to(&engine, &signed).await.status == 503 {}
-    };
-    stream::iter(&deliveries)
-        .for_each_concurrent(8, deliver)
         .await;
-
-    let mut waiting_before = usize::MAX;
-    wait_until(&format!("nothing waits, with seed {seed}"), async || {
-        let waiting =
-            rig.listed(List::Waiting).await.len() + rig.listed(List::NoticesWaiting).await.len();
-        // Time moves on only when the queues have run dry.
-        if waiting == waiting_before {
-            rig.advance(900);
-            let _may_fail = schedule::sweep(&engine, Scope::Everything).await;
-            tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+        let destination = app.config("app");
+        let (provider, rig) = if seed.is_multiple_of(2) {
+            let provider = ProviderApi::flaky(&world).await;
+            let rig = provider.rig(&destination).await;
+            (Some(provider), rig)
+        } else {
+            let paddle = "[endpoints.paddle]\nscheme = \"paddle\"\n";
+            (None, Rig::new(&format!("{paddle}{destination}")).await)
+        };
+        Self {
+            seed,
+            endpoint,
+            world,
+            forged: forge(plan),
+            provider,
+            rig,
+            app,
+            acknowledged: RefCell::default(),
         }
-        waiting_before = waiting;
-        waiting == 0
-    })
-    .await;
-    drop(workers);
-    drop(couriers);
+    }
 
-    assert_eq!(
-        rig.audit(&world, Precision::Events).await,
-        [""; 0],
-        "seed {seed}"
-    );
-    let processed = List::Settled(ReceiptState::Processed, endpoint.into());
-    assert_eq!(
-        rig.listed(processed).await.len(),
-        world.events.len(),
-        "seed {seed}"
-    );
-    let differences = rig.rebuild(Mode::Compare).await;
-    assert_eq!(differences.count, 0, "seed {seed}: {differences:#?}");
+    /// Returns the number of deliveries.
+    async fn run(&self) -> usize {
+        let _functions = self.start_functions();
+        let engine = self.rig.faulty(faults(self.seed, Trouble::Failures));
+        let deliveries = self.world.deliveries(self.seed);
 
-    assert_app_agrees(&app, &rig, &world, seed).await;
-    deliveries.len()
+        let business = async {
+            let (_, heard_when_erased) =
+                tokio::join!(self.deliver(&engine, &deliveries), self.operate(&engine));
+            heard_when_erased
+        };
+        let heard_when_erased = tokio::select! {
+            heard = business => heard,
+            never = keep_sweeping(&engine) => never,
+        };
+        self.run_dry(&engine).await;
+        self.audit(&engine, heard_when_erased).await;
+        deliveries.len()
+    }
+
+    fn start_functions(&self) -> Vec<Task> {
+        let rig = &self.rig;
+        let sqs = &rig.embedded.sqs;
+        let ports = &rig.embedded.ports;
+        let worker = |number| {
+            let plan = faults(self.seed + number, Trouble::FailuresAndDeaths);
+            let (engine, died) = rig.faulty_with_signal(plan);
+            sqs.poll(&ports.receipts_queue, 1, move |event| {
+                let engine = engine.clone();
+                let died = died.clone();
+                // A dead worker's messages are lost with it, which is worse than SQS would do.
+                async move {
+                    Rig::work_or_die(&engine, event, &died).await;
+                    SqsBatchResponse::default()
+                }
+            })
+        };
+        let engine = rig.faulty(faults(self.seed + 5, Trouble::Failures));
+        let courier = Arc::new(Rig::courier(&engine, ports.queues));
+        let couriers = sqs.poll(&ports.notices_queue, 4, move |event| {
+            let courier = courier.clone();
+            async move { courier::deliver(&courier, event).await }
+        });
+        (1..=4).map(worker).chain([couriers]).collect()
+    }
+
+    async fn deliver(&self, engine: &Engine, events: &[&Event]) {
+        let rounds = u32::try_from(events.len().div_ceil(SENDERS)).unwrap();
+        for some in events.chunks(SENDERS) {
+            let sending = stream::iter(some)
+                .for_each_concurrent(None, |event| self.deliver_one(engine, event));
+            tokio::join!(sending, sleep(DELIVERY_TIME / rounds));
+        }
+    }
+
+    /// Sends an event until it is acknowledged, as a provider does.
+    async fn deliver_one(&self, engine: &Engine, event: &Event) {
+        loop {
+            let body = event.body.to_string();
+            let signed = self.rig.signed_with_id(self.endpoint, &event.id, body);
+            // A jump of the clock can make a signature stale.
+            if Rig::post_to(engine, &signed.await).await.status < 300 {
+                self.acknowledged.borrow_mut().insert(event.id.clone());
+                return;
+            }
+        }
+    }
+
+    /// Waits until no receipt and no notice waits.
+    async fn run_dry(&self, engine: &Engine) {
+        let rig = &self.rig;
+        let mut waiting_before = usize::MAX;
+        let what = format!("nothing waits, with seed {}", self.seed);
+        wait_until(&what, async || {
+            let waiting = rig.listed(List::Waiting).await.len()
+                + rig.listed(List::NoticesWaiting).await.len();
+            // Time moves on only when the queues have run dry.
+            if waiting == waiting_before {
+                rig.advance(900);
+                let _may_fail = schedule::sweep(engine, Scope::Everything).await;
+                sleep(Duration::from_millis(300)).await;
+            }
+            waiting_before = waiting;
+            waiting == 0
+        })
+        .await;
+    }
 }
 
-/// Asserts that the notices alone have brought the app to the state of the books.
-async fn assert_app_agrees(app: &App, rig: &Rig, world: &World, seed: u64) {
-    let heard = app.latest("subscription.changed");
-    for (id, subscription) in rig.subscriptions(world).await {
-        assert_eq!(
-            heard[&id]["version"], subscription["version"],
-            "seed {seed}: {id}"
-        );
-        assert_eq!(
-            heard[&id]["status"], subscription["status"],
-            "seed {seed}: {id}"
-        );
-    }
-    let ledger = app.latest("ledger.changed");
-    let revenue = rig.json("/api/revenue").await;
-    for total in array(&revenue["totals"]) {
-        let sum: i64 = ledger
-            .values()
-            .filter(|money| money["currency"] == total["currency"])
-            .flat_map(|money| array(&money["entries"]))
-            .map(|entry| entry["amount"].as_i64().unwrap())
-            .sum();
-        assert_eq!(sum, total["net"], "seed {seed}");
-    }
-    app.assert_ids_are_stable();
+/// Returns a few events of another world that has the same customers, under ids of their own.
+fn forge(plan: Plan) -> Vec<Event> {
+    let other = World::new(Plan {
+        seed: !plan.seed,
+        customers: 3,
+        ..plan
+    });
+    let rename = |(number, event): (usize, &Event)| {
+        let id = format!("forged_{number}");
+        let body = event.body.to_string().replace(&event.id, &id);
+        Event {
+            id,
+            created: event.created,
+            body: serde_json::from_str(&body).unwrap(),
+        }
+    };
+    let some = other.deliveries(plan.seed).into_iter().take(12);
+    some.enumerate().map(rename).collect()
 }
 
-/// `HOOKBOOK_TEST_SEED=n` starts from that seed.
+async fn keep_sweeping<Never>(engine: &Engine) -> Never {
+    loop {
+        sleep(Duration::from_secs(3)).await;
+        let _may_fail = schedule::sweep(engine, Scope::AllReceipts).await;
+    }
+}
+
+/// `HOOKBOOK_TEST_SEED=n` starts from that seed, and `HOOKBOOK_TEST_SEEDS=n` runs that many.
 #[tokio::test]
 async fn the_books_and_the_app_end_at_the_truth() {
-    let first = std::env::var("HOOKBOOK_TEST_SEED").map_or(2, |seed| seed.parse().unwrap());
-    let mut seed = first;
-    let mut delivered = 0;
-    while seed < first + 2 || delivered < scaled(0, 50_000) {
-        delivered += simulate(seed).await;
-        seed += 1;
-    }
-    println!("{delivered} deliveries, with seeds {first} to {}", seed - 1);
+    let number_in = |variable| env::var(variable).ok().map(|text| text.parse().unwrap());
+    let first: u64 = number_in("HOOKBOOK_TEST_SEED").unwrap_or(2);
+    let count = number_in("HOOKBOOK_TEST_SEEDS").unwrap_or(scaled(2, 40));
+
+    let simulate = async |seed| {
+        let simulation = Simulation::new(seed).await;
+        let deliveries = Box::pin(simulation.run()).await;
+        println!("seed {seed} passed, with {deliveries} deliveries");
+    };
+    stream::iter(first..first + count)
+        .for_each_concurrent(SEEDS_AT_ONCE, simulate)
+        .await;
 }

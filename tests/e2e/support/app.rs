@@ -113,10 +113,14 @@ impl App {
 
     /// Asserts that every attempt at one change had the same id and the same body.
     pub(crate) fn assert_ids_are_stable(&self) {
+        self.assert_ids_are_stable_among(|_| true);
+    }
+
+    pub(crate) fn assert_ids_are_stable_among(&self, counts: impl Fn(&Attempt) -> bool) {
         let mut ids = BTreeSet::new();
         let mut changes = BTreeSet::new();
         let mut notices = BTreeSet::new();
-        for attempt in self.attempts() {
+        for attempt in self.attempts().into_iter().filter(counts) {
             let id = attempt.headers["webhook-id"].clone();
             ids.insert(id.clone());
             changes.insert(attempt.json()["data"].to_string());

@@ -106,11 +106,15 @@ impl Dev {
         .await
     }
 
+    /// Returns the note that the running instance has left for commands.
+    pub(crate) fn instance(&self) -> Value {
+        let note = fs::read(self.home.path().join(".hookbook/instance.json")).unwrap();
+        serde_json::from_slice(&note).unwrap()
+    }
+
     /// Returns a plain client for the running instance's table.
     pub(crate) fn dynamodb(&self) -> aws_sdk_dynamodb::Client {
-        let note = std::fs::read(self.home.path().join(".hookbook/instance.json")).unwrap();
-        let instance: Value = serde_json::from_slice(&note).unwrap();
-        let port = serde_json::from_value(instance["ports"]["table"].clone()).unwrap();
+        let port = serde_json::from_value(self.instance()["ports"]["table"].clone()).unwrap();
         aws_sdk_dynamodb::Client::new(&hookbook_store::sdk_for_loopback(port))
     }
 

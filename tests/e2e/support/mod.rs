@@ -10,6 +10,7 @@ mod provider;
 mod rig;
 mod wire;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -21,7 +22,7 @@ use jiff::Timestamp;
 pub(crate) use provider::ProviderApi;
 pub(crate) use rig::{Item, Rig, batch};
 use serde_json::{Value, json};
-pub(crate) use wire::{Call, Fault};
+pub(crate) use wire::{Call, Fault, at_call};
 
 pub(crate) const SECRET: &str = "whsec_dGVzdC1zZWNyZXQtbm90LWZvci1yZWFsLXVzZQ==";
 pub(crate) const API_KEY: &str = "test_api_key_not_for_real_use_0123456789";
@@ -154,6 +155,37 @@ pub(crate) fn stripe(id: &str, kind: &str, created: i64, object: Value) -> Value
         "created": created,
         "data": {"object": object},
     })
+}
+
+/// Builds a Stripe event in which `cus_ada` has the subscription `sub_{n}`, with this metadata.
+pub(crate) fn stripe_subscription_of_ada(n: usize, created: i64, metadata: Value) -> Value {
+    let object = json!({
+        "id": format!("sub_{n}"),
+        "object": "subscription",
+        "customer": "cus_ada",
+        "status": "active",
+        "metadata": metadata,
+    });
+    let id = format!("evt_{n}_{created}");
+    stripe(&id, "customer.subscription.updated", created, object)
+}
+
+/// Builds a Stripe event in which a charge of 10,000 lists these refunds of 1, a day apart.
+pub(crate) fn stripe_charge(id: &str, kind: &str, refunds: Range<i64>) -> Value {
+    let refund = |n| {
+        let created = T0 + n * 86_400;
+        json!({"id": format!("re_{n}"), "amount": 1, "status": "succeeded", "created": created})
+    };
+    let object = json!({
+        "id": "ch_1",
+        "object": "charge",
+        "customer": "cus_ada",
+        "currency": "usd",
+        "amount": 10_000,
+        "amount_refunded": refunds.end,
+        "refunds": {"data": Vec::from_iter(refunds.clone().map(refund))},
+    });
+    stripe(id, kind, T0 + refunds.end * 86_400, object)
 }
 
 /// Builds a Stripe event that gives `sub_ada` this status.

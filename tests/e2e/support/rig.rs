@@ -8,27 +8,29 @@ use std::time::Duration;
 use async_trait::async_trait;
 use aws_lambda_events::sqs::{SqsEvent, SqsMessage};
 use aws_sdk_dynamodb::types::AttributeValue;
+use aws_smithy_types::timeout::TimeoutConfig;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::deliver::Courier;
-use hookbook_engine::rebuild::{Differences, Mode, rebuild};
+use hookbook_engine::erase::{Erased, erase};
+use hookbook_engine::health;
+use hookbook_engine::rebuild::{Differences, Mode, Voiding, rebuild, void};
 use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache};
 use hookbook_functions::receiver::{self, Answer};
 use hookbook_functions::{api, courier, worker};
 use hookbook_model::{Precision, World};
 use hookbook_store::{
     ALL_TIME, Bus, Fence, ItemKey, List, Order, Parameters, QueueUrls, Queues, Receipt, ReceiptKey,
-    StoreError, Table, Turn, sdk_for_loopback,
+    SdkConfig, StoreError, Table, Turn, sdk_for_loopback,
 };
 use hookbook_verify::{Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
-use tokio::sync::Notify;
 
-use super::wire::faulty_sdk;
+use super::wire::{Plan, Signal, faulty_sdk};
 use super::{API_KEY, Call, Fault, Reply, Revenue, SECRET, wait_until};
 
 pub(crate) type Item = HashMap<String, AttributeValue>;
@@ -144,11 +146,25 @@ impl Rig {
     pub(crate) fn faulty_with_signal(
         &self,
         plan: impl Fn(&Call) -> Fault + Send + Sync + 'static,
-    ) -> (Engine, Arc<Notify>) {
-        let plan = Arc::new(plan);
-        let hung = Arc::<Notify>::default();
+    ) -> (Engine, Arc<Signal>) {
+        self.wired(Arc::new(plan), |sdk| sdk)
+    }
+
+    /// Works as [`Self::faulty_with_signal`] does, with no timeout to stop a call that is late.
+    pub(crate) fn suspendable(
+        &self,
+        plan: impl Fn(&Call) -> Fault + Send + Sync + 'static,
+    ) -> (Engine, Arc<Signal>) {
+        self.wired(Arc::new(plan), |sdk| {
+            let patient = sdk.into_builder().timeout_config(TimeoutConfig::disabled());
+            patient.build()
+        })
+    }
+
+    fn wired(&self, plan: Plan, adjust: fn(SdkConfig) -> SdkConfig) -> (Engine, Arc<Signal>) {
+        let signal = Arc::<Signal>::default();
         let ports = &self.embedded.ports;
-        let sdk = |port| faulty_sdk(port, plan.clone(), hung.clone());
+        let sdk = |port| adjust(faulty_sdk(port, plan.clone(), signal.clone()));
         let urls = QueueUrls {
             receipts: Some(ports.receipts_queue.clone()),
             notices: Some(ports.notices_queue.clone()),
@@ -158,7 +174,7 @@ impl Rig {
             queues: Queues::new(&sdk(ports.queues), urls),
             ..self.engine.clone()
         };
-        (engine, hung)
+        (engine, signal)
     }
 
     /// Returns a plain client, for reaching past the store's adapter.
@@ -169,6 +185,33 @@ impl Rig {
     pub(crate) async fn put_item(&self, item: Item) {
         let put = self.dynamodb().put_item().table_name(&self.table_name);
         put.set_item(Some(item)).send().await.unwrap();
+    }
+
+    /// Overwrites one attribute of an item, behind the store's back.
+    pub(crate) async fn corrupt(&self, pk: &str, sk: &str, attribute: &str, value: AttributeValue) {
+        self.dynamodb()
+            .update_item()
+            .table_name(&self.table_name)
+            .key("pk", AttributeValue::S(pk.into()))
+            .key("sk", AttributeValue::S(sk.into()))
+            .update_expression(format!("SET {attribute} = :value"))
+            .expression_attribute_values(":value", value)
+            .send()
+            .await
+            .unwrap();
+    }
+
+    /// Returns every item and every body that can be read, as one text to search.
+    pub(crate) async fn everything(&self) -> String {
+        let table = &self.engine.table;
+        let mut text = format!("{:?}", self.items().await);
+        let receipts: Vec<_> = table.scan_receipts().collect().await;
+        for receipt in receipts.into_iter().flatten() {
+            if let Ok(Some(body)) = table.body(&receipt).await {
+                text += str::from_utf8(&body).unwrap();
+            }
+        }
+        text
     }
 
     pub(crate) async fn items(&self) -> Vec<Item> {
@@ -329,6 +372,31 @@ impl Rig {
             .unwrap()
     }
 
+    /// Voids events without waiting for work in flight.
+    pub(crate) async fn void(&self, endpoint: &str, ids: &[&str]) -> Differences {
+        let key = |&id: &&str| ReceiptKey::new(endpoint.into(), id.into());
+        let voiding = Voiding {
+            keys: &Vec::from_iter(ids.iter().map(key)),
+            operator: "operator",
+            reason: "a test",
+        };
+        let voided = void(&self.engine, voiding, Workers::Stopped, &Silent).await;
+        voided.unwrap()
+    }
+
+    /// Erases a customer without waiting for work in flight.
+    pub(crate) async fn erase(&self, customer: &str) -> Erased {
+        let customers = [customer.into()];
+        let erased = erase(&self.engine, None, &customers, Workers::Stopped, &Silent).await;
+        erased.unwrap()
+    }
+
+    /// Returns what `status` says is wrong.
+    pub(crate) async fn problems(&self) -> Vec<String> {
+        let problems = health::status(&self.engine).await.unwrap().problems;
+        problems.into_iter().map(|problem| problem.what).collect()
+    }
+
     /// Takes a turn at the endpoint, as another command would.
     pub(crate) async fn take_turn(&self, endpoint: &str, turn: Turn) -> Fence {
         let table = &self.engine.table;
@@ -349,10 +417,10 @@ impl Rig {
     }
 
     /// Runs the worker until it finishes, or until one of its calls hangs and so kills it.
-    pub(crate) async fn work_or_die(engine: &Engine, event: SqsEvent, died: &Notify) {
+    pub(crate) async fn work_or_die(engine: &Engine, event: SqsEvent, died: &Signal) {
         tokio::select! {
             _ = Self::work(engine, event) => {}
-            () = died.notified() => {}
+            () = died.reached() => {}
         }
     }
 

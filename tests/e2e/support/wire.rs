@@ -1,6 +1,7 @@
 //! Faults between the SDK and the emulators.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use aws_smithy_runtime_api::client::http::{
@@ -19,6 +20,28 @@ pub(crate) struct Call<'a> {
     pub(crate) body: &'a str,
 }
 
+impl Call<'_> {
+    pub(crate) fn is_write(&self) -> bool {
+        !["GetItem", "Query", "Scan", "SendMessage"].contains(&self.operation)
+    }
+}
+
+/// Makes a plan that strikes the call of this number, from 0, among those that `counts` picks.
+pub(crate) fn at_call(
+    number: usize,
+    fault: Fault,
+    counts: fn(&Call) -> bool,
+) -> impl Fn(&Call) -> Fault {
+    let calls = AtomicUsize::new(0);
+    move |call| {
+        if counts(call) && calls.fetch_add(1, SeqCst) == number {
+            fault
+        } else {
+            Fault::None
+        }
+    }
+}
+
 /// What becomes of a call. `Before` means that it never reaches the emulator.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fault {
@@ -29,7 +52,39 @@ pub(crate) enum Fault {
     HangBefore,
     /// The call takes effect, and the caller never goes on, as if its process had died.
     HangAfter,
+    /// The call is held back until [`Signal::interrupt`] lets it go, however late that is.
+    Suspend,
     Panic,
+}
+
+/// Tells a test that a call has hung or is suspended.
+#[derive(Default)]
+pub(crate) struct Signal {
+    reached: Notify,
+    released: Notify,
+}
+
+impl Signal {
+    pub(crate) async fn reached(&self) {
+        self.reached.notified().await;
+    }
+
+    /// Runs `command`. If one of its calls is suspended, all of it stands still while `meanwhile`
+    /// runs. Returns its output, and whether that happened.
+    pub(crate) async fn interrupt<T>(
+        &self,
+        command: impl Future<Output = T>,
+        meanwhile: impl Future<Output = ()>,
+    ) -> (T, bool) {
+        let mut command = Box::pin(command);
+        tokio::select! {
+            output = &mut command => return (output, false),
+            () = self.reached() => {}
+        }
+        Box::pin(meanwhile).await;
+        self.released.notify_one();
+        (command.await, true)
+    }
 }
 
 pub(super) type Plan = Arc<dyn Fn(&Call) -> Fault + Send + Sync>;
@@ -37,17 +92,17 @@ pub(super) type Plan = Arc<dyn Fn(&Call) -> Fault + Send + Sync>;
 struct Wire {
     inner: SharedHttpConnector,
     plan: Plan,
-    hung: Arc<Notify>,
+    signal: Arc<Signal>,
 }
 
-pub(super) fn faulty_sdk(port: u16, plan: Plan, hung: Arc<Notify>) -> SdkConfig {
+pub(super) fn faulty_sdk(port: u16, plan: Plan, signal: Arc<Signal>) -> SdkConfig {
     let sdk = sdk_for_loopback(port);
     let inner = sdk.http_client().unwrap();
     let client = http_client_fn(move |settings, components| {
         SharedHttpConnector::new(Wire {
             inner: inner.http_connector(settings, components),
             plan: plan.clone(),
-            hung: hung.clone(),
+            signal: signal.clone(),
         })
     });
     let retries = RetryConfig::standard()
@@ -70,16 +125,21 @@ impl HttpConnector for Wire {
         let body = str::from_utf8(body).unwrap();
         let fault = (self.plan)(&Call { operation, body });
         let inner = self.inner.clone();
-        let hung = self.hung.clone();
+        let signal = self.signal.clone();
         HttpConnectorFuture::new(async move {
             match fault {
                 Fault::None => return inner.call(request).await,
+                Fault::Suspend => {
+                    signal.reached.notify_one();
+                    signal.released.notified().await;
+                    return inner.call(request).await;
+                }
                 Fault::FailAfter | Fault::HangAfter => drop(inner.call(request).await),
                 Fault::FailBefore | Fault::HangBefore => {}
                 Fault::Panic => panic!("an injected panic"),
             }
             if matches!(fault, Fault::HangBefore | Fault::HangAfter) {
-                hung.notify_one();
+                signal.reached.notify_one();
                 std::future::pending::<()>().await;
             }
             Err(ConnectorError::io("an injected fault".into()))

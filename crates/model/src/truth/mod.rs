@@ -35,6 +35,15 @@ impl Truth {
         self.subscriptions.keys().map(String::as_str)
     }
 
+    /// Notes that an operator has linked the customer to this user or, with `None`, erased them.
+    pub fn set_reference(&mut self, customer: &str, reference: Option<&str>) {
+        for subscription in self.subscriptions.values_mut() {
+            if subscription.customer_id == customer {
+                subscription.reference = reference.map(String::from);
+            }
+        }
+    }
+
     /// Describes every difference between the truth and the read API's answers.
     ///
     /// `subscriptions` holds the answer for each of [`Self::subscription_ids`], and `revenue` is

@@ -7,9 +7,9 @@ use crate::history::{Status, Subscription};
 
 /// How one subscription really ended up.
 pub(crate) struct TrueSubscription {
-    customer_id: String,
+    pub(super) customer_id: String,
     /// The app's own id for the user, whichever object carried it.
-    reference: Option<String>,
+    pub(super) reference: Option<String>,
     pub(crate) state: Subscription,
     pub(crate) paid_through: Option<i64>,
     /// The `cancel_at` that each of the last two events shows, if they do not show their order.

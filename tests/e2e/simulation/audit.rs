@@ -1,0 +1,109 @@
+//! What must hold once everything has come to rest.
+
+use std::collections::BTreeMap;
+
+use hookbook_engine::rebuild::Mode;
+use hookbook_engine::{Engine, Silent, notices};
+use hookbook_model::Precision;
+use hookbook_store::ReceiptState;
+use serde_json::Value;
+
+use super::operators::exported_ledger;
+use super::{ERASED, ERASED_TEXT, Simulation};
+use crate::support::array;
+
+impl Simulation {
+    pub(super) async fn audit(&self, scheduler: &Engine, heard_when_erased: usize) {
+        self.assert_books_are_true().await;
+        self.assert_ledger_sums_to_revenue().await;
+        // An erasure replaces the notices that wait, and a replay repeats them without history.
+        self.app
+            .assert_ids_are_stable_among(|attempt| !attempt.body.contains(ERASED));
+
+        // A backfill is silent, so the app must ask.
+        if self.provider.is_some() {
+            let app = "app".into();
+            let replayed = notices::replay(&self.rig.engine, &app, &Silent).await;
+            replayed.unwrap();
+            self.run_dry(scheduler).await;
+        }
+        self.assert_app_agrees().await;
+        self.assert_erased_stays_erased(heard_when_erased).await;
+    }
+
+    async fn assert_books_are_true(&self) {
+        let Self { seed, rig, .. } = self;
+        let precision = match self.provider {
+            Some(_) => Precision::WithFetches,
+            None => Precision::Events,
+        };
+        let faults = rig.audit(&self.world, precision).await;
+        assert_eq!(faults, [""; 0], "seed {seed}");
+
+        for (events, state) in [
+            (&self.world.events, ReceiptState::Processed),
+            (&self.forged, ReceiptState::Void),
+        ] {
+            for event in events {
+                let receipt = rig.receipt(self.endpoint, &event.id).await;
+                assert_eq!(receipt.state, state, "seed {seed}: {:?}", receipt.reason);
+            }
+        }
+        let differences = rig.rebuild(Mode::Compare).await;
+        assert_eq!(differences.count, 0, "seed {seed}: {differences:#?}");
+    }
+
+    async fn assert_ledger_sums_to_revenue(&self) {
+        let ledger = exported_ledger(&self.rig.engine).await.unwrap();
+        let mut sums = BTreeMap::<String, i64>::new();
+        for row in csv::Reader::from_reader(ledger.as_bytes()).deserialize() {
+            let row: BTreeMap<String, String> = row.unwrap();
+            let amount: i64 = row["amount"].parse().unwrap();
+            *sums.entry(row["currency"].clone()).or_default() += amount;
+        }
+        for total in self.totals().await {
+            let currency = total["currency"].as_str().unwrap();
+            assert_eq!(sums[currency], total["net"], "seed {}", self.seed);
+        }
+    }
+
+    /// Asserts that the notices alone have brought the app to the state of the books.
+    async fn assert_app_agrees(&self) {
+        let seed = self.seed;
+        let mut heard = self.app.latest("subscription.changed");
+        for (id, subscription) in self.rig.subscriptions(&self.world).await {
+            let last = heard.remove(&id).unwrap_or_default();
+            for field in ["version", "status"] {
+                assert_eq!(last[field], subscription[field], "seed {seed}: {id}");
+            }
+        }
+        for (id, forged) in heard {
+            assert_eq!(forged["removed"], true, "seed {seed}: {id}");
+        }
+
+        let ledger = self.app.latest("ledger.changed");
+        for total in self.totals().await {
+            let sum: i64 = ledger
+                .values()
+                .filter(|money| money["currency"] == total["currency"])
+                .flat_map(|money| array(&money["entries"]))
+                .map(|entry| entry["amount"].as_i64().unwrap())
+                .sum();
+            assert_eq!(sum, total["net"], "seed {seed}");
+        }
+    }
+
+    async fn assert_erased_stays_erased(&self, heard_when_erased: usize) {
+        let seed = self.seed;
+        let stored = self.rig.everything().await;
+        assert!(!stored.contains(ERASED_TEXT), "seed {seed}: it is stored");
+        for attempt in &self.app.attempts()[heard_when_erased..] {
+            let body = &attempt.body;
+            assert!(!body.contains(ERASED_TEXT), "seed {seed}: {body}");
+        }
+    }
+
+    async fn totals(&self) -> Vec<Value> {
+        array(&self.rig.json("/api/revenue").await["totals"]).to_vec()
+    }
+}
