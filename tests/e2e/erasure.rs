@@ -405,3 +405,17 @@ async fn voiding_neither_keeps_erased_data_nor_loses_its_notice_to_an_erasure() 
     rig.deliver_notices().await;
     assert_eq!(app.latest("subscription.changed")["sub_2"]["removed"], true);
 }
+
+#[tokio::test]
+async fn notices_that_were_made_under_earlier_rules_are_erased() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = Rig::new(&app.config("app")).await;
+    let mut event = stripe_subscription_of_ada(1, T0, json!({"note": "PRIVATE"}));
+    event["livemode"] = false.into();
+    rig.play("stripe", &[event]).await;
+    rig.configure(&format!("livemode = true{}", app.config("app")));
+    rig.rebuild(Mode::Mend).await;
+
+    assert_eq!(rig.erase("cus_ada").await.notices, 2);
+    assert!(!rig.everything().await.contains("PRIVATE"));
+}

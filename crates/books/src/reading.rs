@@ -115,10 +115,16 @@ impl Reading {
         self.missing.as_ref()
     }
 
+    /// Names every record that the event bears on, under any rules.
+    pub fn records(&self) -> impl Iterator<Item = ObjectKey> {
+        self.facts.iter().map(|scoped| scoped.fact.key())
+    }
+
     /// Returns the subscription that the event is about, if there is one.
     pub fn subscription(&self) -> Option<SubscriptionId> {
-        let mut keys = self.facts.iter().map(|scoped| scoped.fact.key());
-        let key = keys.find(|key| key.kind == RecordKind::Subscription)?;
+        let key = self
+            .records()
+            .find(|key| key.kind == RecordKind::Subscription)?;
         Some(key.id.as_str().into())
     }
 

@@ -1,7 +1,7 @@
 //! Finds the events that are about the customers, and removes their bodies.
 
 use futures::StreamExt;
-use hookbook_books::{EndpointName, Reading, RecordKind, Rules};
+use hookbook_books::{EndpointName, Reading, RecordKind};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, Removal, StoreError, Table};
 
 use super::Erasure;
@@ -69,10 +69,10 @@ impl Erasure<'_> {
 
     async fn remove_body_if_theirs(&mut self, receipt: Receipt) -> Result<()> {
         let endpoint = &receipt.key.endpoint;
-        let Some(rules) = self.endpoints.get(endpoint).cloned() else {
+        let Some(rules) = self.endpoints.get(endpoint) else {
             return Ok(());
         };
-        let reading = reading_if_any(&self.engine.table, &receipt, &rules).await?;
+        let reading = reading_if_any(&self.engine.table, &receipt, rules).await?;
         // An empty reading may only mean that the endpoint has no rules. If it gets some, a receipt
         // that waits must fail by name, and not pass for one that says nothing.
         let is_processed = receipt.state == ReceiptState::Processed;
@@ -85,8 +85,7 @@ impl Erasure<'_> {
 
         if let Some(reading) = &reading {
             self.mark_new_objects(endpoint, reading).await?;
-            self.records
-                .extend(personal_records(endpoint, reading, &rules));
+            self.records.extend(personal_records(endpoint, reading));
         }
         remove_body(&self.engine.table, &receipt.key, reading.as_ref()).await?;
         self.receipts.insert(receipt.key);
@@ -158,10 +157,11 @@ pub(super) async fn remove_body(
     Ok(())
 }
 
-/// Names the records in which this event may have left metadata or a reference.
-fn personal_records(endpoint: &EndpointName, reading: &Reading, rules: &Rules) -> Vec<RecordKey> {
-    let objects = reading.facts(rules).into_iter().map(|fact| fact.key());
-    objects
+/// Names the records in which this event may have left metadata or a reference, even under earlier
+/// rules.
+fn personal_records(endpoint: &EndpointName, reading: &Reading) -> Vec<RecordKey> {
+    reading
+        .records()
         .filter(|object| matches!(object.kind, RecordKind::Subscription | RecordKind::Customer))
         .map(|object| RecordKey::new(endpoint, object))
         .collect()
