@@ -172,3 +172,25 @@ async fn a_large_and_deeply_nested_change_is_applied() {
         "active"
     );
 }
+
+#[tokio::test]
+async fn a_refunds_failure_outlives_its_damaged_receipt_and_a_forged_refund_can_still_be_voided() {
+    let refund = |event: &str, id: &str, status: &str| {
+        let object = json!({
+            "id": id, "charge": id, "amount": 300, "currency": "usd", "status": status, "created": T0,
+        });
+        stripe(event, "refund.updated", T0, object)
+    };
+    let rig = Rig::new("").await;
+    let events = [
+        refund("evt_1", "re_1", "succeeded"),
+        refund("evt_2", "re_1", "failed"),
+        refund("evt_forged", "re_2", "succeeded"),
+    ];
+    rig.play("stripe", &events).await;
+    let [body, _] = damaged_bodies();
+    rig.corrupt("R#stripe#evt_2", "-", "b", body).await;
+
+    assert_names(&rig.void("stripe", &["evt_forged"]).await.left, "re_1");
+    assert_eq!(rig.revenue().await, Revenue::NONE);
+}

@@ -193,9 +193,7 @@ impl<'a> Comparison<'a> {
             Standing::Ahead => {
                 self.survey.suspects.insert(stored.record.key().clone());
             }
-            Standing::StemsFromDamaged(event) => {
-                self.leave(&stored, &format!("it stems from the damaged event {event}"));
-            }
+            Standing::MayStemFromDamaged => self.leave(&stored, "it may stem from a damaged event"),
         }
         Ok(())
     }

@@ -27,6 +27,8 @@ pub(super) enum Version {
     Latest,
     /// It is what the processed receipts say of the object itself.
     Folded,
+    /// It is what the void receipts say of it.
+    Voided,
 }
 
 pub(super) struct Scratch(Connection);
@@ -55,6 +57,12 @@ impl Scratch {
         let row = (to_json(record.key())?, version as u8, to_json(record)?);
         self.execute("REPLACE INTO records VALUES (?, ?, ?)", row)?;
         Ok(())
+    }
+
+    /// Merges a fact into one version of its record.
+    pub(super) fn fold(&self, fact: Fact, version: Version) -> Result<()> {
+        let record = self.record(&fact.key(), version)?;
+        self.put_record(&record.with_fact(fact), version)
     }
 
     /// Calls `visit` with the key of each record that has any version.

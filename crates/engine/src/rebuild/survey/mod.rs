@@ -9,7 +9,7 @@ mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hookbook_books::{EndpointName, EventId, Lookup, ObjectKey, Record, Rules, Totals};
+use hookbook_books::{EndpointName, Lookup, ObjectKey, Record, RecordKind, Rules, Totals};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoredRecord, Table};
 use jiff::Timestamp;
 
@@ -48,9 +48,8 @@ pub(super) enum Standing {
     Wrong(Box<Record>),
     /// It holds something of a receipt that the survey has not met yet.
     Ahead,
-    /// It differs, but stems from this event, whose receipt is damaged. It may be all that is left
-    /// of what that said.
-    StemsFromDamaged(EventId),
+    /// It differs, but may be all that is left of what a damaged receipt said.
+    MayStemFromDamaged,
 }
 
 impl Survey<'_> {
@@ -65,12 +64,24 @@ impl Survey<'_> {
         if !record.is_explained_by(&scanned, &rebuilt) {
             return Ok(Standing::Ahead);
         }
-        Ok(
-            match self.damaged.keys().find(|key| record.cites(&key.id)) {
-                Some(damaged) => Standing::StemsFromDamaged(damaged.id.clone()),
-                None => Standing::Wrong(Box::new(rebuilt)),
-            },
-        )
+        if self.may_stem_from_damaged(record, &rebuilt)? {
+            return Ok(Standing::MayStemFromDamaged);
+        }
+        Ok(Standing::Wrong(Box::new(rebuilt)))
+    }
+
+    fn may_stem_from_damaged(&self, record: &Record, rebuilt: &Record) -> Result<bool> {
+        if self.damaged.keys().any(|key| record.cites(&key.id)) {
+            return Ok(true);
+        }
+        // These hold money that bears no stamp, so they may lose only what has been voided.
+        let key = record.key();
+        if self.damaged.is_empty() || !matches!(key.kind, RecordKind::Refund | RecordKind::Dispute)
+        {
+            return Ok(false);
+        }
+        let voided = self.scratch.record(key, Version::Voided)?;
+        Ok(!record.is_explained_by(rebuilt, &voided))
     }
 
     /// Notes what the table holds of a record now.
@@ -133,13 +144,13 @@ impl Survey<'_> {
         } else {
             self.unprocessed.insert(key.clone(), receipt.state);
         }
-        if matches!(receipt.state, ReceiptState::Failed | ReceiptState::Void) {
+        if receipt.state == ReceiptState::Failed {
             return Ok(touched);
         }
 
         let mut reading = match reading_of(self.table, &receipt, &self.rules).await {
             Ok(reading) => reading,
-            // The worker will fail it.
+            // It is void, or the worker will fail it.
             Err(ReadError::Unreadable(_) | ReadError::Damaged(_)) if !is_processed => {
                 return Ok(touched);
             }
@@ -160,12 +171,10 @@ impl Survey<'_> {
 
         for fact in reading.facts(&self.rules) {
             touched.push(fact.key());
-            if is_processed {
-                let folded = self.scratch.record(&fact.key(), Version::Folded)?;
-                self.scratch
-                    .put_record(&folded.with_fact(fact), Version::Folded)?;
-            } else {
-                self.scratch.add_pending(key, &fact)?;
+            match receipt.state {
+                ReceiptState::Received => self.scratch.add_pending(key, &fact)?,
+                ReceiptState::Void => self.scratch.fold(fact, Version::Voided)?,
+                _ => self.scratch.fold(fact, Version::Folded)?,
             }
         }
         Ok(touched)
