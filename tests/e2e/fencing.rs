@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use aws_sdk_dynamodb::types::AttributeValue::S;
 use hookbook_engine::events::retry_with_id;
 use hookbook_engine::link::link;
 use hookbook_engine::rebuild::{Mode, rebuild};
@@ -109,6 +110,25 @@ async fn a_record_is_not_undone_for_a_receipt_that_the_index_does_not_show() {
     let differences = mended.unwrap().differences;
     assert_eq!(differences.len(), 2, "{differences:#?}");
     assert_eq!(differences[1].rebuilt["reference"], "user_1");
+}
+
+#[tokio::test]
+async fn a_total_is_not_corrected_for_a_payment_that_the_index_does_not_show() {
+    let rig = Rig::new("").await;
+    rig.play("payments", &[paid(1, "sub_a", T0)]).await;
+    let paying = async {
+        rig.play("payments", &[paid(2, "sub_b", T0)]).await;
+        rig.corrupt("R#payments#evt_2", "-", "l", S("nowhere".into()))
+            .await;
+    };
+    // The first look at the index comes after the scans.
+    let (engine, signal) = rig.suspendable(at_call(0, Fault::Suspend, |call| {
+        call.body.contains("failed#payments")
+    }));
+    let rebuilding = rebuild(&engine, None, Mode::Mend, Workers::Stopped, &Silent);
+    let (mended, was_suspended) = signal.interrupt(rebuilding, paying).await;
+    assert!(was_suspended);
+    assert_eq!(mended.unwrap().count, 0);
 }
 
 #[tokio::test]

@@ -101,10 +101,18 @@ pub enum Error {
     #[error("another rebuild is running")]
     RebuildRunning,
     /// Someone else has taken a turn, so whatever was worked out before may be untrue.
-    #[error(
-        "other rebuilds or erasures kept coming in between, or the workers could not stay paused for long enough; run it again"
-    )]
+    #[error("other rebuilds or erasures kept coming in between; run it again")]
     TurnLost,
+    /// A pause would not have time for all that waits.
+    #[error(
+        "too many events wait at {0} to compare its totals; run it again once they are applied"
+    )]
+    Backlog(EndpointName),
+    /// The command has used up the time for which it may pause an endpoint.
+    #[error(
+        "the books of {0} could not be proven within 30 s of pauses; check this machine's clock and network, and run it again"
+    )]
+    PausedTooLong(EndpointName),
     /// A body cannot give way to its reading.
     #[error("what it says is too large to be kept in its place")]
     ReadingTooLarge,

@@ -15,6 +15,10 @@ pub(crate) const TRUSTED_FOR: Duration = Duration::from_secs(1);
 pub(crate) const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(20);
 /// DynamoDB's indexes normally follow the table within a fraction of this.
 const INDEX_LAG: Duration = Duration::from_secs(1);
+/// How long after a turn a worker's write that was planned before it can still come to light.
+pub(crate) const DRAIN_TIME: Duration = TRUSTED_FOR
+    .saturating_add(CALL_TIMEOUT)
+    .saturating_add(INDEX_LAG);
 
 /// Whether workers may be writing while an operator's command runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +33,7 @@ impl Workers {
     /// Waits until no write can still be under way from a worker that had not seen the turn which
     /// has just been taken, and until the indexes show those writes.
     pub(crate) async fn drain(self) {
-        self.wait(TRUSTED_FOR + CALL_TIMEOUT + INDEX_LAG).await;
+        self.wait(DRAIN_TIME).await;
     }
 
     /// Waits until the indexes show what has been written so far.

@@ -105,6 +105,8 @@ impl<'a> Applier<'a> {
         for _ in 0..MAX_RESTARTS {
             match self.apply_once(key).await {
                 Err(ApplyError::Overtaken) => {}
+                // A command's own writes can collide on their fence.
+                Err(ApplyError::Contended) if self.role == Role::Command => {}
                 Err(ApplyError::Paused { until }) => {
                     self.put_off(key, until).await;
                     return Ok(None);

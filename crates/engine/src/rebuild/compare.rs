@@ -5,18 +5,35 @@
 
 use std::collections::BTreeSet;
 use std::mem::take;
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{Change, Derived, Lookup, ObjectKey, Record, Totals};
 use hookbook_store::{
     ALL_DAYS, CommitOutcome, Control, PinnedRules, Receipt, ReceiptState, RecordKey, StoredRecord,
 };
+use tokio::time::{Instant, sleep};
 
 use super::mender::Mender;
 use super::survey::{Standing, Survey};
 use super::{Difference, Differences, Mode, Rebuild};
 use crate::notify::Audience;
-use crate::{READS_AT_ONCE, Result, Stage};
+use crate::{Error, READS_AT_ONCE, Result, Stage, Workers};
+
+/// A pause has time to read this many records anew, even from far away.
+const MAX_READS_IN_PAUSE: usize = 1000;
+/// How long a rebuild waits for the workers to bring their backlog below that.
+const BACKLOG_PATIENCE: Duration = Duration::from_secs(120);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(2);
+
+/// What an endpoint's earlier rounds pass on to its next.
+#[derive(Default)]
+pub(super) struct EarlierRounds {
+    /// By how much the stored totals were off, and were left so.
+    drift: Totals,
+    /// How long its workers have been paused.
+    paused: Duration,
+}
 
 /// One round at one endpoint.
 pub(super) struct Comparison<'a> {
@@ -36,6 +53,7 @@ impl<'a> Comparison<'a> {
         rebuild: &'a Rebuild<'a>,
         control: &Control,
         survey: Survey<'a>,
+        earlier: &mut EarlierRounds,
         found: &mut Differences,
     ) -> Result<bool> {
         let mut comparison = Self {
@@ -47,7 +65,7 @@ impl<'a> Comparison<'a> {
         };
         let result = match rebuild.mode {
             Mode::Compare => comparison.report(control).await.map(|()| true),
-            Mode::Mend => comparison.mend(control).await,
+            Mode::Mend => comparison.mend(control, earlier).await,
         };
 
         if matches!(result, Ok(true)) {
@@ -64,7 +82,7 @@ impl<'a> Comparison<'a> {
 
         let endpoint = &self.survey.endpoint;
         let totals_after = self.stored_totals().await?;
-        for change in self.corrections_of(totals_after.clone()) {
+        for change in changes_between(totals_after.clone(), self.survey.totals.clone()) {
             let difference = Difference::of_derived(endpoint, &change);
             if let Change::Total { day, currency, .. } = &change
                 && totals_before.on(*day, currency) != totals_after.on(*day, currency)
@@ -81,22 +99,29 @@ impl<'a> Comparison<'a> {
     }
 
     /// Returns true if there was nothing to mend.
-    async fn mend(&mut self, control: &Control) -> Result<bool> {
+    async fn mend(&mut self, control: &Control, earlier: &mut EarlierRounds) -> Result<bool> {
         self.compare_while_workers_run(control).await?;
 
         let totals = self.stored_totals().await?;
         let needs_pause = totals != self.survey.totals || !self.survey.suspects.is_empty();
         if needs_pause {
-            self.mender.pause().await?;
-            let result = self.mend_what_was_moving().await;
+            self.keep_up_until_little_moves().await?;
+            let began = Instant::now();
+            self.mender.pause(earlier.paused).await?;
+            let result = self.mend_what_was_moving(&earlier.drift).await;
+            earlier.paused += began.elapsed();
             self.mender.resume().await?;
-            result?;
-        } else if self.found.count > 0 {
-            // The next round must see the writes of any worker that began before the mending.
-            self.rebuild.workers.drain().await;
+            earlier.drift = result?;
+        } else {
+            earlier.drift = Totals::default();
+            if self.found.count > 0 {
+                // The next round must see the writes of any worker that began before the mending.
+                self.rebuild.workers.drain().await;
+            }
         }
 
-        if self.found.count > 0 || !self.survey.suspects.is_empty() {
+        let is_in_doubt = earlier.drift != Totals::default() || !self.survey.suspects.is_empty();
+        if self.found.count > 0 || is_in_doubt {
             return Ok(false);
         }
         let was_begun = needs_pause || control.is_half_mended(&self.survey.endpoint);
@@ -115,14 +140,37 @@ impl<'a> Comparison<'a> {
         self.compare_lookups().await
     }
 
-    /// While nobody writes, the stored totals must be the sum of the records to the cent.
-    async fn mend_what_was_moving(&mut self) -> Result<()> {
-        self.compare_records().await?;
-        let changes = self.corrections_of(self.stored_totals().await?);
-        if !changes.is_empty() {
-            self.correct(&changes, None).await?;
+    /// Compares what has happened meanwhile, until little enough of that is left for a pause.
+    async fn keep_up_until_little_moves(&mut self) -> Result<()> {
+        let mut deadline = None;
+        while self.compare_records().await? > MAX_READS_IN_PAUSE
+            && self.rebuild.workers == Workers::Running
+        {
+            if Instant::now() > *deadline.get_or_insert(Instant::now() + BACKLOG_PATIENCE) {
+                return Err(Error::Backlog(self.survey.endpoint.clone()));
+            }
+            sleep(LOOK_AGAIN_AFTER).await;
         }
         Ok(())
+    }
+
+    /// While nobody writes, the stored totals must be the sum of the records to the cent. But an
+    /// event that the index does not show yet would look like drift too, so a total is corrected
+    /// only if the round before found it off by as much. Returns the drift that is left.
+    async fn mend_what_was_moving(&mut self, earlier_drift: &Totals) -> Result<Totals> {
+        self.compare_records().await?;
+        let stored = self.stored_totals().await?;
+        let (confirmed, doubtful): (Vec<_>, Vec<_>) = stored
+            .minus(&self.survey.totals)
+            .days()
+            .partition(|drift| earlier_drift.on(drift.day, &drift.currency) == drift.figures);
+
+        if !confirmed.is_empty() {
+            let corrected = stored.minus(&Totals::from_iter(confirmed));
+            self.correct(&changes_between(stored, corrected), None)
+                .await?;
+        }
+        Ok(Totals::from_iter(doubtful))
     }
 
     async fn compare_rules(&mut self, control: &Control) -> Result<()> {
@@ -160,8 +208,9 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    /// Reads each suspect anew, and judges it. Those that are still moving stay suspects.
-    async fn compare_records(&mut self) -> Result<()> {
+    /// Reads each suspect anew and judges it, and returns how many there were. Those that are still
+    /// moving stay suspects.
+    async fn compare_records(&mut self) -> Result<usize> {
         self.rebuild.progress.begin(Stage::ComparingRecords);
         self.survey.catch_up().await?;
         self.fail_unreadable_receipts().await?;
@@ -169,6 +218,7 @@ impl<'a> Comparison<'a> {
         let table = &self.rebuild.engine.table;
         let endpoint = self.survey.endpoint.clone();
         let suspects = take(&mut self.survey.suspects);
+        let count = suspects.len();
         let keys = suspects
             .into_iter()
             .map(|object| RecordKey::new(&endpoint, object));
@@ -182,7 +232,7 @@ impl<'a> Comparison<'a> {
                 self.compare_record(stored).await?;
             }
         }
-        Ok(())
+        Ok(count)
     }
 
     async fn compare_record(&mut self, stored: StoredRecord) -> Result<()> {
@@ -289,15 +339,6 @@ impl<'a> Comparison<'a> {
         Ok(table.totals(ALL_DAYS, Some(&self.survey.endpoint)).await?)
     }
 
-    /// Lists what must change for these totals to be the sum of the records.
-    fn corrections_of(&self, stored: Totals) -> Vec<Change> {
-        let only = |totals| Derived {
-            totals,
-            ..Derived::default()
-        };
-        only(stored).changes_to(&only(self.survey.totals.clone()))
-    }
-
     /// Completes what this round has found with what its survey knows.
     fn found_in_all(mut self) -> Differences {
         self.found.receipts = self.survey.receipts;
@@ -306,4 +347,12 @@ impl<'a> Comparison<'a> {
         }
         self.found
     }
+}
+
+fn changes_between(stored: Totals, wanted: Totals) -> Vec<Change> {
+    let only = |totals| Derived {
+        totals,
+        ..Derived::default()
+    };
+    only(stored).changes_to(&only(wanted))
 }

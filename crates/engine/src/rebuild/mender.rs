@@ -10,9 +10,11 @@ use tokio::time::{Instant, sleep};
 
 use super::Rebuild;
 use crate::notify::{self, Audience, commit_of};
-use crate::workers::LONGEST_PAUSE;
+use crate::workers::{DRAIN_TIME, LONGEST_PAUSE};
 use crate::{Engine, Error, Result, Stage};
 
+/// One command never holds an endpoint's workers up for longer than this, over all its rounds.
+const MAX_PAUSED_IN_ALL: Duration = Duration::from_secs(30);
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 /// Waits for as long as another's pause can last. It writes nothing, so a command that is refused
@@ -118,9 +120,13 @@ impl<'a> Mender<'a> {
     }
 
     /// Keeps the workers off the books, and waits until none can be writing.
-    pub(super) async fn pause(&mut self) -> Result<()> {
+    pub(super) async fn pause(&mut self, paused_before: Duration) -> Result<()> {
+        let allowed = MAX_PAUSED_IN_ALL.saturating_sub(paused_before);
+        if allowed <= DRAIN_TIME {
+            return Err(Error::PausedTooLong(self.fence.endpoint.clone()));
+        }
         self.rebuild.progress.begin(Stage::Pausing);
-        let until = self.rebuild.engine.now() + LONGEST_PAUSE;
+        let until = self.rebuild.engine.now() + allowed.min(LONGEST_PAUSE.unsigned_abs());
         self.take_turn(Turn::paused(until), None).await?;
         self.rebuild.workers.drain().await;
         Ok(())

@@ -12,17 +12,19 @@ mod scratch;
 mod survey;
 mod void;
 
+use std::collections::BTreeMap;
+
 use hookbook_books::EndpointName;
 
-use compare::Comparison;
+use compare::{Comparison, EarlierRounds};
 pub use differences::{Difference, Differences};
 use survey::Survey;
 pub use void::{Voiding, void};
 
 use crate::endpoints::{self, Endpoints};
-use crate::{Engine, Error, LeftUndone, Progress, Result, Workers};
+use crate::{Engine, Error, Progress, Result, Workers};
 
-const MAX_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 8;
 
 /// What a rebuild does about a difference.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,11 +75,15 @@ enum RulesFrom {
 
 impl Rebuild<'_> {
     /// Goes through rounds until each of these endpoints has had one that leaves nothing to do.
-    async fn run(&self, mut unproven: Vec<EndpointName>) -> Result<Differences> {
+    async fn run(&self, names: Vec<EndpointName>) -> Result<Differences> {
         let mut found = Differences::default();
+        let mut unproven = BTreeMap::new();
+        for name in names {
+            unproven.insert(name, EarlierRounds::default());
+        }
         for _ in 0..MAX_ROUNDS {
             // Boxed, since a round's future is too large to lie within every caller's.
-            unproven = Box::pin(self.round(&unproven, &mut found)).await?;
+            Box::pin(self.round(&mut unproven, &mut found)).await?;
             if unproven.is_empty() {
                 found.sort();
                 return Ok(found);
@@ -86,32 +92,34 @@ impl Rebuild<'_> {
         Err(Error::TurnLost)
     }
 
-    /// Returns the endpoints that need another round.
+    /// Takes out of `unproven` the endpoints that need no further round.
     async fn round(
         &self,
-        names: &[EndpointName],
+        unproven: &mut BTreeMap<EndpointName, EarlierRounds>,
         found: &mut Differences,
-    ) -> Result<Vec<EndpointName>> {
+    ) -> Result<()> {
+        let names: Vec<_> = unproven.keys().cloned().collect();
         if self.mode == Mode::Mend {
-            mender::wait_for_pauses(self.engine, names).await?;
+            mender::wait_for_pauses(self.engine, &names).await?;
         }
         // The turns come before the rules, so that a change of rules in between is fenced.
         let control = self.engine.table.control().await?;
-        let endpoints = self.rules_of(names).await?;
-        let mut unreadable = LeftUndone::default();
-        let surveys = Survey::take_all(self, endpoints, &mut unreadable).await?;
+        let endpoints = self.rules_of(&names).await?;
+        let surveys = Survey::take_all(self, endpoints, &mut found.left).await?;
 
-        let mut unproven = Vec::new();
+        let mut earlier_rounds = std::mem::take(unproven);
         for survey in surveys {
             let name = survey.endpoint.clone();
-            match Comparison::run(self, &control, survey, found).await {
+            let mut earlier = earlier_rounds.remove(&name).unwrap_or_default();
+            match Comparison::run(self, &control, survey, &mut earlier, found).await {
                 Ok(true) => {}
-                Ok(false) | Err(Error::TurnLost) => unproven.push(name),
+                Ok(false) | Err(Error::TurnLost) => {
+                    unproven.insert(name, earlier);
+                }
                 Err(error) => return Err(error),
             }
         }
-        found.left.extend(unreadable);
-        Ok(unproven)
+        Ok(())
     }
 
     async fn rules_of(&self, names: &[EndpointName]) -> Result<Endpoints> {

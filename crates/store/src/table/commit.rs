@@ -105,7 +105,11 @@ impl Table {
             writes.push(self.transact_unchanged(parent)?);
         }
         for change in old.record.derived().changes_to(&new.derived()) {
-            writes.push(self.transact_change(&old.endpoint, &change)?);
+            // What a damaged record added before it was damaged is still in the totals.
+            let is_counted = old.is_damaged && matches!(change, Change::Total { .. });
+            if !is_counted {
+                writes.push(self.transact_change(&old.endpoint, &change)?);
+            }
         }
         Ok(writes)
     }
