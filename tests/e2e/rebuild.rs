@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
@@ -20,8 +21,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::support::{
-    App, Dev, Fault, Mood, Revenue, Rig, T0, at_call, batch, canceled, paid, stripe, stripe_charge,
-    stripe_subscription,
+    App, Dev, Fault, Mood, Process, Revenue, Rig, T0, at_call, batch, canceled, paid, stripe,
+    stripe_charge, stripe_subscription, wait_until,
 };
 
 /// Makes books with a wrong record, an unreadable record, a wrong total and a stray lookup.
@@ -378,4 +379,23 @@ async fn void_takes_the_filters_of_list_and_counts_and_asks_first() {
     assert_eq!(shown["state"], "processed");
     let earlier = shown["earlierVoids"][0].as_str().unwrap();
     assert!(earlier.starts_with("voided by tester at "), "{earlier}");
+}
+
+#[tokio::test]
+async fn a_void_that_was_killed_is_finished_by_a_second_run_although_nothing_matches_any_more() {
+    let mut dev = Dev::running().await;
+    dev.pay_and_settle(&paid(1, "sub_forged", T0)).await;
+    let line = "events void --state processed --reason leak --yes";
+    let arguments: Vec<_> = line.split(' ').collect();
+    let voiding = Process::start(dev.command(&arguments).stderr(Stdio::null()));
+    wait_until("the event is marked", async || {
+        dev.get("/api/events/payments/evt_1").await.json()["state"] == "void"
+    })
+    .await;
+    drop(voiding);
+    dev.kill();
+
+    assert_eq!(dev.run(line).await.code, 0);
+    assert_eq!(dev.json("revenue").await["totals"], json!([]));
+    assert_eq!(dev.run(line).await.code, 1);
 }

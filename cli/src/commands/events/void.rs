@@ -60,73 +60,118 @@ struct Voided {
 
 impl Void {
     pub(super) async fn run(self, options: &Options) -> Result<Finding> {
-        let deployment = Deployment::open(options, Needs::Settings).await?;
-        let keys = match self.of_endpoint.zip(self.id) {
-            Some((endpoint, id)) => {
-                let which = Which {
-                    endpoint,
-                    id,
-                    variant: self.variant,
-                };
-                choose_one(&deployment, which).await?
-            }
-            None => choose_matching(&deployment, &self.filters.into(), self.limit).await?,
+        let run = Run {
+            deployment: Deployment::open(options, Needs::Settings).await?,
+            options,
+            reason: self.reason,
         };
-        if keys.is_empty() {
+        let Some((endpoint, id)) = self.of_endpoint.zip(self.id) else {
+            return run.void_matching(self.filters.into(), self.limit).await;
+        };
+        let which = Which {
+            endpoint,
+            id,
+            variant: self.variant,
+        };
+        run.void_one(which).await
+    }
+}
+
+struct Run<'a> {
+    deployment: Deployment,
+    options: &'a Options,
+    reason: String,
+}
+
+impl Run<'_> {
+    async fn void_one(&self, which: Which) -> Result<Finding> {
+        let Some(receipt) = which.find(&self.deployment.engine).await? else {
             return Ok(Finding::Problem);
+        };
+        let action = format!("take event {} out of the books", receipt.key);
+        self.deployment.confirm(&action)?;
+        self.void(&[receipt.key]).await
+    }
+
+    async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Finding> {
+        // Whatever arrives after the operator has been told the number is not among them.
+        filter.until.get_or_insert(self.deployment.engine.now());
+        let events = self.matching(&filter, limit).await?;
+        if events.is_empty() {
+            eprintln!("No events match.");
+            return self.finish_earlier(&filter).await;
         }
 
+        let to_void = count_not_void(&events);
+        let already = events.len() - to_void;
+        eprintln!("Events to void: {to_void}. Void already: {already}.");
+        let action = format!("take {to_void} events out of the books");
+        self.deployment.confirm_anywhere(&action)?;
+        let keys: Vec<_> = events.iter().map(EventSummary::key).collect();
+        let finding = self.void(&keys).await?;
+
+        // The list comes from an index, which may have lagged.
+        let missed = count_not_void(&self.matching(&filter, None).await?);
+        if limit.is_none() && missed > 0 {
+            eprintln!("not done: {missed} more events match by now; run it again");
+            return Ok(Finding::Problem);
+        }
+        Ok(finding)
+    }
+
+    async fn matching(&self, filter: &Filter, limit: Option<usize>) -> Result<Vec<EventSummary>> {
+        let limit = limit.unwrap_or(usize::MAX);
+        let mut page = events::list(&self.deployment.engine, filter, limit).await?;
+        page.events.truncate(limit);
+        Ok(page.events)
+    }
+
+    async fn void(&self, keys: &[ReceiptKey]) -> Result<Finding> {
+        let deployment = &self.deployment;
         let voiding = Voiding {
-            keys: &keys,
+            keys,
             operator: &deployment.operator().await?,
             reason: &self.reason,
         };
         let workers = deployment.workers();
+        let changed =
+            rebuild::void(&deployment.engine, voiding, workers, &Spinner::start()).await?;
+        self.show(keys, changed)
+    }
+
+    /// Events that an earlier run has marked no longer match some filters, although that run may
+    /// have been cut off before they left the books.
+    async fn finish_earlier(&self, filter: &Filter) -> Result<Finding> {
+        let deployment = &self.deployment;
+        let only = filter.endpoint.as_ref();
+        let workers = deployment.workers();
+        let finished =
+            rebuild::finish_voids(&deployment.engine, only, workers, &Spinner::start()).await?;
+        match finished {
+            Some(changed) => self.show(&[], changed),
+            None => Ok(Finding::Problem),
+        }
+    }
+
+    fn show(&self, keys: &[ReceiptKey], changed: Differences) -> Result<Finding> {
         let voided = Voided {
             voided: keys.len(),
-            changed: rebuild::void(&deployment.engine, voiding, workers, &Spinner::start()).await?,
+            changed,
         };
-        options.show(&voided, || describe(&keys, &voided.changed))?;
+        self.options
+            .show(&voided, || describe(keys, &voided.changed))?;
         Ok(report(&voided.changed.left))
     }
 }
 
-/// Finds the event and asks, or says on standard error that there is none.
-async fn choose_one(deployment: &Deployment, which: Which) -> Result<Vec<ReceiptKey>> {
-    let Some(receipt) = which.find(&deployment.engine).await? else {
-        return Ok(Vec::new());
-    };
-    deployment.confirm(&format!("take event {} out of the books", receipt.key))?;
-    Ok(vec![receipt.key])
-}
-
-/// Counts the events and asks, or says on standard error that there are none. Those that are void
-/// already are included, so that a run which was cut off is finished by the next.
-async fn choose_matching(
-    deployment: &Deployment,
-    filter: &Filter,
-    limit: Option<usize>,
-) -> Result<Vec<ReceiptKey>> {
-    let limit = limit.unwrap_or(usize::MAX);
-    let mut events = events::list(&deployment.engine, filter, limit)
-        .await?
-        .events;
-    events.truncate(limit);
-    if events.is_empty() {
-        eprintln!("No events match.");
-        return Ok(Vec::new());
-    }
-
-    let is_void = |event: &&EventSummary| event.state == ReceiptState::Void;
-    let already = events.iter().filter(is_void).count();
-    let to_void = events.len() - already;
-    eprintln!("Events to void: {to_void}. Void already: {already}.");
-    deployment.confirm_anywhere(&format!("take {to_void} events out of the books"))?;
-    Ok(events.iter().map(EventSummary::key).collect())
+fn count_not_void(events: &[EventSummary]) -> usize {
+    let is_not_void = |event: &&EventSummary| event.state != ReceiptState::Void;
+    events.iter().filter(is_not_void).count()
 }
 
 fn describe(keys: &[ReceiptKey], changed: &Differences) -> String {
     let what = match keys {
+        [] => "An earlier run is finished now.".into(),
         [key] => format!("{} is void.", printable(key.id.as_str())),
         _ => format!("{} events are void.", keys.len()),
     };

@@ -19,7 +19,7 @@ use hookbook_books::EndpointName;
 use compare::{Comparison, EarlierRounds};
 pub use differences::{Difference, Differences};
 use survey::Survey;
-pub use void::{Voiding, void};
+pub use void::{Voiding, finish_voids, void};
 
 use crate::endpoints::{self, Endpoints};
 use crate::{Engine, Error, Progress, Result, Workers};

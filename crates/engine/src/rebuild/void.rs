@@ -46,13 +46,7 @@ pub async fn void(
     }
     mender::wait_for_pauses(engine, &names).await?;
 
-    let rebuild = Rebuild {
-        engine,
-        mode: Mode::Mend,
-        rules: RulesFrom::Books,
-        workers,
-        progress,
-    };
+    let rebuild = Rebuild::after_voiding(engine, workers, progress);
     let Voiding {
         operator, reason, ..
     } = voiding;
@@ -99,4 +93,35 @@ async fn mark_void(
         mender::wait_for_pauses(rebuild.engine, std::slice::from_ref(&endpoint)).await?;
     }
     Err(Error::TurnLost)
+}
+
+/// Finishes the voids that were cut off, at every endpoint or at the one that `only` names. Returns
+/// `None` if there was none.
+pub async fn finish_voids(
+    engine: &Engine,
+    only: Option<&EndpointName>,
+    workers: Workers,
+    progress: &dyn Progress,
+) -> Result<Option<Differences>> {
+    let control = engine.table.control().await?;
+    let mut endpoints = endpoints::select(engine, only).await?;
+    endpoints.retain(|name, _| control.is_half_mended(name));
+    if endpoints.is_empty() {
+        return Ok(None);
+    }
+    let rebuild = Rebuild::after_voiding(engine, workers, progress);
+    rebuild.run(endpoints.into_keys().collect()).await.map(Some)
+}
+
+impl<'a> Rebuild<'a> {
+    /// A void must not adopt changed settings along the way.
+    fn after_voiding(engine: &'a Engine, workers: Workers, progress: &'a dyn Progress) -> Self {
+        Self {
+            engine,
+            mode: Mode::Mend,
+            rules: RulesFrom::Books,
+            workers,
+            progress,
+        }
+    }
 }
