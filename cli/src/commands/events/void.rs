@@ -94,8 +94,7 @@ impl Run<'_> {
     }
 
     async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Finding> {
-        // Whatever arrives after the operator has been told the number is not among them.
-        filter.until.get_or_insert(self.deployment.engine.now());
+        let chosen_at = self.deployment.engine.now();
         let events = self.matching(&filter, limit).await?;
         if events.is_empty() {
             eprintln!("No events match.");
@@ -111,6 +110,7 @@ impl Run<'_> {
         let finding = self.void(&keys).await?;
 
         // The list comes from an index, which may have lagged.
+        filter.until.get_or_insert(chosen_at);
         let missed = count_not_void(&self.matching(&filter, None).await?);
         if limit.is_none() && missed > 0 {
             eprintln!("not done: {missed} more events match by now; run it again");

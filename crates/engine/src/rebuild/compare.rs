@@ -18,6 +18,7 @@ use super::mender::Mender;
 use super::survey::{Standing, Survey};
 use super::{Difference, Differences, Mode, Rebuild};
 use crate::notify::Audience;
+use crate::workers::LONGEST_PAUSE;
 use crate::{Error, READS_AT_ONCE, Result, Stage, Workers};
 
 /// A pause has time to read this many records anew, even from far away.
@@ -109,7 +110,7 @@ impl<'a> Comparison<'a> {
             let began = Instant::now();
             self.mender.pause(earlier.paused).await?;
             let result = self.mend_what_was_moving(&earlier.drift).await;
-            earlier.paused += began.elapsed();
+            earlier.paused += began.elapsed().min(LONGEST_PAUSE.unsigned_abs());
             self.mender.resume().await?;
             earlier.drift = result?;
         } else {
