@@ -74,7 +74,7 @@ impl<'a> Mender<'a> {
     ) -> Result<()> {
         while let Some(mut receipt) = self.rebuild.engine.table.receipt(key).await? {
             edit(&mut receipt);
-            let premise = Some(Premise::Receipt(receipt));
+            let premise = Some(Premise::Receipt(&mut receipt));
             match self.take_turn(Turn::mending(), premise).await {
                 Err(Error::TurnLost) => self.ensure_not_overtaken().await?,
                 result => return result,

@@ -49,7 +49,7 @@ pub struct Fence {
 /// nobody goes on from what was true before.
 pub enum Premise<'a> {
     /// The receipt as it is to be. Nobody else may have written it since it was read.
-    Receipt(Receipt),
+    Receipt(&'a mut Receipt),
     /// The endpoint's new rules.
     Rules(&'a PinnedRules),
 }
@@ -137,7 +137,7 @@ impl Table {
         let mut writes = vec![self.transact_put_if(turn.to_item(endpoint), fence.condition())?];
         match premise {
             Some(Premise::Rules(rules)) => writes.push(self.transact_put(rules.to_item(endpoint))?),
-            Some(Premise::Receipt(mut receipt)) => {
+            Some(Premise::Receipt(receipt)) => {
                 let (item, is_unchanged) = receipt.next_item()?;
                 writes.push(self.transact_put_if(item, is_unchanged)?);
             }
