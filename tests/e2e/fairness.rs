@@ -12,8 +12,9 @@ use axum::Router;
 use axum::body::{Body, Bytes};
 use futures::stream;
 use hookbook_engine::deliver::Courier;
-use hookbook_engine::rebuild::Mode;
+use hookbook_engine::rebuild::{Mode, rebuild};
 use hookbook_engine::schedule::{self, Scope};
+use hookbook_engine::{Silent, Workers};
 use hookbook_functions::courier;
 use hookbook_local::{Task, loopback};
 use hookbook_store::{Bus, List, NoticeKey, ReceiptState, Turn, sdk_for_loopback};
@@ -53,6 +54,28 @@ async fn a_paused_endpoints_backlog_hides_nothing_from_the_sweeper() {
     schedule::sweep(&rig.engine, Scope::Overdue).await.unwrap();
     let rescued = rig.receipt("payments", "evt_1").await;
     assert!(rescued.due > rig.engine.now());
+}
+
+#[tokio::test]
+async fn a_rebuild_scans_the_table_in_small_pages_and_misses_nothing_between_them() {
+    let rig = Rig::new("").await;
+    let subscriptions = (0..130).map(|n| stripe_subscription_of_ada(n, T0, json!({})));
+    rig.deliver("stripe", &Vec::from_iter(subscriptions)).await;
+    rig.apply_waiting().await;
+
+    let later_pages = Arc::new(AtomicUsize::new(0));
+    let counter = later_pages.clone();
+    let watched = rig.faulty(move |call| {
+        if call.operation == "Scan" && call.body.contains("ExclusiveStartKey") {
+            counter.fetch_add(1, SeqCst);
+        }
+        Fault::None
+    });
+    let found = rebuild(&watched, None, Mode::Compare, Workers::Stopped, &Silent).await;
+    let found = found.unwrap();
+    assert_eq!((found.receipts, found.count), (130, 0));
+    // The table would fit in one of DynamoDB's own pages.
+    assert!(later_pages.load(SeqCst) > 0);
 }
 
 #[tokio::test]

@@ -7,6 +7,10 @@ use super::item::{Item, text};
 use super::{ItemKey, Table};
 use crate::Result;
 
+/// Small pages let the worker's calls in between. Without a limit, the local table would also load
+/// all of its remaining items for each page.
+const SCAN_PAGE_SIZE: i32 = 250;
+
 /// Items that are read a page at a time, as they are needed.
 pub type Listing<'a, T> = BoxStream<'a, Result<T>>;
 
@@ -60,6 +64,7 @@ impl Table {
             .scan()
             .table_name(&self.name)
             .consistent_read(true)
+            .limit(SCAN_PAGE_SIZE)
             .filter_expression("begins_with(pk, :prefix)")
             .expression_attribute_values(":prefix", text(prefix));
         let mut items = scan.into_paginator().items().send();
