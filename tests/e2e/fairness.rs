@@ -63,14 +63,8 @@ async fn a_rebuild_scans_the_table_in_small_pages_and_misses_nothing_between_the
     rig.deliver("stripe", &Vec::from_iter(subscriptions)).await;
     rig.apply_waiting().await;
 
-    let later_pages = Arc::new(AtomicUsize::new(0));
-    let counter = later_pages.clone();
-    let watched = rig.faulty(move |call| {
-        if call.operation == "Scan" && call.body.contains("ExclusiveStartKey") {
-            counter.fetch_add(1, SeqCst);
-        }
-        Fault::None
-    });
+    let (watched, later_pages) =
+        rig.counting(|call| call.operation == "Scan" && call.body.contains("ExclusiveStartKey"));
     let found = rebuild(&watched, None, Mode::Compare, Workers::Stopped, &Silent).await;
     let found = found.unwrap();
     assert_eq!((found.receipts, found.count), (130, 0));

@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::primitives::Blob;
@@ -306,14 +305,8 @@ async fn totals_are_mended_a_hundred_days_at_a_time() {
     let table = &rig.engine.table;
     assert!(table.correct(&strays, None, &fence).await.unwrap());
 
-    let transactions = Arc::new(AtomicUsize::new(0));
-    let counter = transactions.clone();
-    let counting = rig.faulty(move |call| {
-        if call.operation == "TransactWriteItems" && call.body.contains("T#") {
-            counter.fetch_add(1, SeqCst);
-        }
-        Fault::None
-    });
+    let (counting, transactions) =
+        rig.counting(|call| call.operation == "TransactWriteItems" && call.body.contains("T#"));
     let mended = rebuild(&counting, None, Mode::Mend, Workers::Stopped, &Silent).await;
     assert_eq!(mended.unwrap().count, strays.len());
     assert_eq!(transactions.load(SeqCst), 2);

@@ -1,7 +1,7 @@
 //! Runs the handlers in this process, on emulators, with a clock and faults that the test controls.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -159,6 +159,19 @@ impl Rig {
             let patient = sdk.into_builder().timeout_config(TimeoutConfig::disabled());
             patient.build()
         })
+    }
+
+    /// Returns an engine that suffers no fault, and a count of its calls that `counts` picks.
+    pub(crate) fn counting(&self, counts: fn(&Call) -> bool) -> (Engine, Arc<AtomicUsize>) {
+        let count = Arc::<AtomicUsize>::default();
+        let counter = count.clone();
+        let engine = self.faulty(move |call| {
+            if counts(call) {
+                counter.fetch_add(1, SeqCst);
+            }
+            Fault::None
+        });
+        (engine, count)
     }
 
     fn wired(&self, plan: Plan, adjust: fn(SdkConfig) -> SdkConfig) -> (Engine, Arc<Signal>) {
