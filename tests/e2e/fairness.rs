@@ -56,13 +56,17 @@ async fn a_paused_endpoints_backlog_hides_nothing_from_the_sweeper() {
     assert!(rescued.due > rig.engine.now());
 }
 
-#[tokio::test]
-async fn a_rebuild_scans_the_table_in_small_pages_and_misses_nothing_between_them() {
+async fn rig_with_subscriptions_of_ada(count: usize) -> Rig {
     let rig = Rig::new("").await;
-    let subscriptions = (0..130).map(|n| stripe_subscription_of_ada(n, T0, json!({})));
+    let subscriptions = (0..count).map(|n| stripe_subscription_of_ada(n, T0, json!({})));
     rig.deliver("stripe", &Vec::from_iter(subscriptions)).await;
     rig.apply_waiting().await;
+    rig
+}
 
+#[tokio::test]
+async fn a_rebuild_scans_the_table_in_small_pages_and_misses_nothing_between_them() {
+    let rig = rig_with_subscriptions_of_ada(130).await;
     let (watched, later_pages) =
         rig.counting(|call| call.operation == "Scan" && call.body.contains("ExclusiveStartKey"));
     let found = rebuild(&watched, None, Mode::Compare, Workers::Stopped, &Silent).await;
@@ -143,10 +147,7 @@ fn customer_updated(created: i64, metadata: Value) -> Value {
 
 #[tokio::test]
 async fn a_customers_subscriptions_are_updated_a_page_at_a_time_and_only_for_a_visible_change() {
-    let rig = Rig::new("").await;
-    let subscriptions = (0..130).map(|n| stripe_subscription_of_ada(n, T0, json!({})));
-    rig.deliver("stripe", &Vec::from_iter(subscriptions)).await;
-    rig.apply_waiting().await;
+    let rig = rig_with_subscriptions_of_ada(130).await;
     let referenced = async || {
         let lookup = "P#reference#user_1";
         let items = rig.items().await;
