@@ -1,0 +1,42 @@
+//! Runs the operator's commands.
+
+use hookbook_engine::erase::{Erased, erase};
+use hookbook_engine::rebuild::{Differences, Mode, Voiding, rebuild, void};
+use hookbook_engine::{Silent, Workers, health};
+use hookbook_store::ReceiptKey;
+
+use super::Rig;
+
+impl Rig {
+    /// Rebuilds without waiting for work in flight, so no worker may be running.
+    pub(crate) async fn rebuild(&self, mode: Mode) -> Differences {
+        rebuild(&self.engine, None, mode, Workers::Stopped, &Silent)
+            .await
+            .unwrap()
+    }
+
+    /// Voids events without waiting for work in flight.
+    pub(crate) async fn void(&self, endpoint: &str, ids: &[&str]) -> Differences {
+        let key = |&id: &&str| ReceiptKey::new(endpoint.into(), id.into());
+        let voiding = Voiding {
+            keys: &Vec::from_iter(ids.iter().map(key)),
+            operator: "operator",
+            reason: "a test",
+        };
+        let voided = void(&self.engine, voiding, Workers::Stopped, &Silent).await;
+        voided.unwrap()
+    }
+
+    /// Erases a customer without waiting for work in flight.
+    pub(crate) async fn erase(&self, customer: &str) -> Erased {
+        let customers = [customer.into()];
+        let erased = erase(&self.engine, None, &customers, Workers::Stopped, &Silent).await;
+        erased.unwrap()
+    }
+
+    /// Returns what `status` says is wrong.
+    pub(crate) async fn problems(&self) -> Vec<String> {
+        let problems = health::status(&self.engine).await.unwrap().problems;
+        problems.into_iter().map(|problem| problem.what).collect()
+    }
+}
