@@ -29,11 +29,13 @@ pub struct Config {
 }
 
 impl Config {
-    /// Returns the endpoint that takes deliveries at this path.
+    /// Returns the endpoint that takes deliveries at this path. A closing slash counts only where
+    /// it is all that tells two endpoints apart.
     pub fn endpoint_at(&self, path: &str) -> Option<&Endpoint> {
-        self.endpoints
-            .values()
-            .find(|endpoint| endpoint.path == path)
+        let endpoints = self.endpoints.values();
+        endpoints
+            .filter(|endpoint| endpoint.path.trim_end_matches('/') == path.trim_end_matches('/'))
+            .max_by_key(|endpoint| endpoint.path == path)
     }
 
     /// Returns the endpoint of this name, or an error that lists the names there are.

@@ -100,7 +100,9 @@ impl File {
         };
         for (name, table) in self.endpoints {
             let endpoint = table.check(name.get_ref())?;
-            if let Some(other) = config.endpoint_at(&endpoint.path) {
+            if let Some(other) = config.endpoint_at(&endpoint.path)
+                && other.path == endpoint.path
+            {
                 let message = format!(
                     "the path {} is taken by endpoint `{}`",
                     other.path, other.name
