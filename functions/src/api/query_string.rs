@@ -9,6 +9,9 @@ use utoipa::IntoParams;
 
 use crate::problem::Problem;
 
+/// No route has these filters, although a client may well expect them.
+const ABSENT_FILTERS: [&str; 4] = ["customer", "reference", "subscription", "currency"];
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Scope {
@@ -45,4 +48,18 @@ pub(super) fn parse<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
             "The query is not valid (dates are YYYY-MM-DD): {error}."
         ))
     })
+}
+
+/// Fails if the query holds a filter that would be ignored, since everyone's figures would then
+/// pass for one customer's.
+pub(super) fn refuse_absent_filters(uri: &Uri) -> Result<(), Problem> {
+    let pairs: Vec<(String, String)> = parse(uri)?;
+    for (name, _) in pairs {
+        if ABSENT_FILTERS.contains(&name.as_str()) {
+            return Err(Problem::invalid(format!(
+                "This route has no filter `{name}`."
+            )));
+        }
+    }
+    Ok(())
 }
