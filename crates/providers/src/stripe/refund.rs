@@ -14,8 +14,7 @@ use crate::json::{Result, field};
 pub(super) struct Refund {
     #[serde(deserialize_with = "field::id")]
     id: ObjectId,
-    #[serde(deserialize_with = "status")]
-    status: RefundStatus,
+    status: Option<Status>,
     #[serde(deserialize_with = "field::amount")]
     amount: i64,
     /// This dates the refund in the ledger, whenever its event was sent.
@@ -29,9 +28,15 @@ impl Refund {
             amount: self.amount,
             created: self.created,
         };
-        refunds.add(self.id, stamp, terms, self.status);
+        // A refund that has no status to go through has simply been made.
+        let Status(status) = self.status.unwrap_or(Status(RefundStatus::Sent));
+        refunds.add(self.id, stamp, terms, status);
     }
 }
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Status(#[serde(deserialize_with = "status")] RefundStatus);
 
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<RefundStatus, D::Error> {
     field::known_word(field, "refund status", |word| match word {
