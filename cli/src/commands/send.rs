@@ -9,7 +9,7 @@ use hookbook_books::EndpointName;
 use hookbook_config::Slot;
 use hookbook_engine::inert::printable;
 use hookbook_engine::{Settings, secrets};
-use hookbook_verify::{Secret, Signed};
+use hookbook_verify::{Secret, Signed, well_formed};
 use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::SignedDuration;
 use serde::Serialize;
@@ -108,7 +108,7 @@ impl Send {
         if let Some(id) = &self.id {
             return id.clone();
         }
-        let event: Value = serde_json::from_str(body).unwrap_or_default();
+        let event: Value = serde_json::from_str(&well_formed(body)).unwrap_or_default();
         match event["id"].as_str() {
             Some(id) => id.into(),
             None => self

@@ -4,6 +4,7 @@ use hookbook_books::{
     Cancellation, CustomerId, EventId, Fact, ObjectKey, ObjectKind, Reading, RecordKind, Reference,
     Rules, Snapshot, Stamp, Step, SubscriptionId,
 };
+use hookbook_verify::well_formed;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +57,8 @@ impl dyn Provider {
         if !self.keeps_books() {
             return Ok(Reading::default());
         }
-        let root = Object::root(document.json)?;
+        let json = well_formed(document.json);
+        let root = Object::root(&json)?;
         let mut reader = Reader {
             rules,
             reading: Reading::default(),

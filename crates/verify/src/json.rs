@@ -1,5 +1,6 @@
 //! Looks into JSON without building a tree, which for 4 MiB of small values would take 300 MB.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserializer as _;
@@ -32,8 +33,9 @@ impl<'de> Visitor<'de> for FindMember<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         let mut found = None;
-        while let Some((key, value)) = object.next_entry::<String, &RawValue>()? {
-            if key == self.key {
+        // Keys are taken as raw text, so that one with a lone surrogate hides none after it.
+        while let Some((key, value)) = object.next_entry::<&RawValue, &RawValue>()? {
+            if serde_json::from_str(key.get()).is_ok_and(|key: String| key == self.key) {
                 found = Some(value);
             }
         }
@@ -58,6 +60,33 @@ pub(crate) fn text(root: &RawValue, pointer: &str) -> Option<String> {
         b'{' | b'[' | b'n' => None,
         _ => Some(raw.into()),
     }
+}
+
+/// Puts the replacement character in the place of each lone surrogate. JavaScript writes one for a
+/// text that was cut through an emoji. JSON allows it, but no Rust string can hold it.
+pub fn well_formed(json: &str) -> Cow<'_, str> {
+    const REPLACEMENT: &str = r"\ufffd";
+    const WIDTH: usize = REPLACEMENT.len();
+    let code_unit = |at: usize| {
+        let digits = json.get(at..at + WIDTH)?.strip_prefix(r"\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+
+    let mut mended = Cow::Borrowed(json);
+    let mut at = 0;
+    while let Some(distance) = json.get(at..).and_then(|rest| rest.find('\\')) {
+        at += distance;
+        match (code_unit(at), code_unit(at + WIDTH)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += WIDTH,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.to_mut().replace_range(at..at + WIDTH, REPLACEMENT)
+            }
+            _ => {}
+        }
+        // What follows a backslash may be another.
+        at += 2;
+    }
+    mended
 }
 
 /// The part that one byte plays in JSON text.
@@ -132,6 +161,14 @@ mod tests {
             let json = format!(r#"{{"id": {value}}}"#);
             assert_eq!(text_in(&json, "/id"), None, "{value}");
         }
+    }
+
+    #[test]
+    fn only_a_surrogate_without_its_partner_is_replaced() {
+        assert_eq!(
+            well_formed(r#""\ud83d\ud83d\uDE00\ude00 \\ud83d \u00e9""#),
+            r#""\ufffd\ud83d\uDE00\ufffd \\ud83d \u00e9""#
+        );
     }
 
     #[test]

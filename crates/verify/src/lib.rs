@@ -48,6 +48,7 @@ pub use delivery::Delivery;
 pub use diagnose::diagnose;
 pub use error::{Refusal, Unusable};
 pub use event::Event;
+pub use json::well_formed;
 pub use payload::payload;
 pub use recipe::Recipe;
 pub use scheme::Scheme;

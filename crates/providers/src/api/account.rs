@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hookbook_books::{ObjectId, ObjectKind, Rules};
-use hookbook_verify::Secret;
+use hookbook_verify::{Secret, well_formed};
 use jiff::Timestamp;
 use url::Url;
 
@@ -74,7 +74,8 @@ impl Account {
     /// Tells whether the provider's list of events should hold this one, which was delivered.
     /// Only an event that says otherwise is excused, so one that cannot be read is expected too.
     pub fn should_list(&self, event: &str, rules: &Rules) -> bool {
-        let is_listed = Object::root(event).and_then(|event| self.api.lists_event(event, rules));
+        let event = well_formed(event);
+        let is_listed = Object::root(&event).and_then(|event| self.api.lists_event(event, rules));
         is_listed.unwrap_or(true)
     }
 
@@ -87,7 +88,8 @@ impl Account {
         };
         let mut by_host = BTreeMap::<String, EventTypes>::new();
         for webhook in webhooks {
-            if webhook.url.path() == path && !webhook.event_types.is_empty() {
+            let has_path = webhook.url.path().trim_end_matches('/') == path.trim_end_matches('/');
+            if has_path && !webhook.event_types.is_empty() {
                 let host = webhook.url.authority().to_owned();
                 by_host.entry(host).or_default().add(webhook.event_types);
             }

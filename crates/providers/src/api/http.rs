@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
-use hookbook_verify::Secret;
+use hookbook_verify::{Secret, well_formed};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::{Client, Response, StatusCode};
@@ -118,7 +118,8 @@ impl Http {
             return Err(self.error_in(response).await);
         }
         let seen = surely_before(&response, began.elapsed());
-        let json = response.json().await.map_err(unavailable)?;
+        let text = response.text().await.map_err(unavailable)?;
+        let json = serde_json::from_str(&well_formed(&text)).map_err(unavailable)?;
         Ok(Reply { json, seen })
     }
 
