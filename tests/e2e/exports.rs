@@ -20,6 +20,14 @@ pub(crate) async fn exported_ids(engine: &Engine) -> hookbook_engine::Result<Vec
     Ok(str::from_utf8(&out).unwrap().lines().map(id_in).collect())
 }
 
+/// Returns what `export ledger` writes.
+pub(crate) async fn exported_ledger(engine: &Engine) -> hookbook_engine::Result<String> {
+    let mut out = Vec::new();
+    let left = export::ledger(engine, &Selection::default(), &mut out).await?;
+    assert!(left.is_empty(), "{left:?}");
+    Ok(String::from_utf8(out).unwrap())
+}
+
 #[tokio::test]
 async fn each_event_is_exported_once_and_in_order_while_the_worker_drains_a_backlog() {
     for step in [0, 1, 20] {

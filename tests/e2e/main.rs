@@ -17,6 +17,7 @@ mod exports;
 mod fairness;
 mod fencing;
 mod fetching;
+mod field;
 mod kills;
 mod local_instance;
 mod notices;

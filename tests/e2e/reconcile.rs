@@ -32,7 +32,11 @@ fn recent(provider: Provider, customers: usize) -> Arc<World> {
 }
 
 /// Reconciles the last 25 days.
-async fn reconcile(rig: &Rig, endpoint: &str, mode: Mode) -> Result<Reconciliation, Error> {
+pub(crate) async fn reconcile(
+    rig: &Rig,
+    endpoint: &str,
+    mode: Mode,
+) -> Result<Reconciliation, Error> {
     let now = rig.engine.now();
     let run = Run::new(
         &endpoint.into(),

@@ -8,8 +8,8 @@ use hookbook_model::Precision;
 use hookbook_store::ReceiptState;
 use serde_json::Value;
 
-use super::operators::exported_ledger;
 use super::{ERASED, ERASED_TEXT, Simulation};
+use crate::exports::exported_ledger;
 use crate::support::array;
 
 impl Simulation {

@@ -9,15 +9,14 @@ use hookbook_engine::backfill::backfill;
 use hookbook_engine::erase::erase;
 use hookbook_engine::events::retry_with_id;
 use hookbook_engine::link::link;
-use hookbook_engine::query::Selection;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
-use hookbook_engine::{Engine, Result, Silent, Workers, export};
+use hookbook_engine::{Engine, Silent, Workers};
 use hookbook_model::Event;
 use hookbook_store::ReceiptKey;
 use tokio::time::sleep;
 
 use super::{ERASED, ERASED_TEXT, LINKED, LINKED_USER, Simulation};
-use crate::exports::exported_ids;
+use crate::exports::{exported_ids, exported_ledger};
 
 /// The courier of the tests gives an attempt this long, so one that began earlier is over by then.
 const ATTEMPT_TIME: Duration = Duration::from_secs(2);
@@ -146,13 +145,6 @@ impl Simulation {
     fn key_of(&self, event: &Event) -> ReceiptKey {
         ReceiptKey::new(self.endpoint.into(), event.id.as_str().into())
     }
-}
-
-pub(super) async fn exported_ledger(engine: &Engine) -> Result<String> {
-    let mut out = Vec::new();
-    let left = export::ledger(engine, &Selection::default(), &mut out).await?;
-    assert!(left.is_empty(), "{left:?}");
-    Ok(String::from_utf8(out).unwrap())
 }
 
 async fn dawdle(random: &mut Rng) {

@@ -11,14 +11,21 @@ use hookbook_local::{Task, loopback};
 use hookbook_model::World;
 use serde_json::{Value, json};
 
-use super::Rig;
+use super::{Dev, Rig};
 
 const KEY: &str = "rk_live_not_for_real_use";
+/// The API takes any key that ends in this.
+const KEY_END: &str = "_not_for_real_use";
 
 pub(crate) struct ProviderApi {
     url: String,
-    paths: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<Request>>>,
     _server: Task,
+}
+
+struct Request {
+    path: String,
+    context: Option<String>,
 }
 
 impl ProviderApi {
@@ -26,16 +33,19 @@ impl ProviderApi {
     pub(crate) async fn start(
         answer: impl Fn(&str, &[(String, String)]) -> (u16, Value) + Send + Sync + 'static,
     ) -> Self {
-        let paths = Arc::<Mutex<Vec<String>>>::default();
+        let requests = Arc::<Mutex<Vec<Request>>>::default();
         let answer = Arc::new(answer);
-        let seen = paths.clone();
+        let seen = requests.clone();
         let route = move |uri: Uri,
                           headers: HeaderMap,
                           Query(query): Query<Vec<(String, String)>>| async move {
-            seen.lock().unwrap().push(uri.path().into());
-            let has_key = headers
-                .get("authorization")
-                .is_some_and(|value| *value == format!("Bearer {KEY}"));
+            let header = |name| Some(headers.get(name)?.to_str().unwrap());
+            seen.lock().unwrap().push(Request {
+                path: uri.path().into(),
+                context: header("stripe-context").map(String::from),
+            });
+            let has_key = header("authorization")
+                .is_some_and(|value| value.starts_with("Bearer ") && value.ends_with(KEY_END));
             let (status, body) = if has_key {
                 answer(uri.path(), &query)
             } else {
@@ -48,7 +58,7 @@ impl ProviderApi {
             Task::spawn(axum::serve(listener, Router::new().fallback(route)).into_future());
         Self {
             url: format!("http://127.0.0.1:{port}"),
-            paths,
+            requests,
             _server: server,
         }
     }
@@ -80,8 +90,44 @@ impl ProviderApi {
         rig
     }
 
+    /// Makes a rig whose `paddle` endpoint has these lines in its table, and this key.
+    pub(crate) async fn paddle_rig(&self, more_config: &str, key: &str) -> Rig {
+        let rig = Rig::new(&self.endpoint("paddle", more_config)).await;
+        rig.add_secret(&Slot::ProviderKey("paddle".into()), key);
+        rig
+    }
+
+    /// Starts an instance whose `stripe` endpoint has a key for this API, and then these others.
+    pub(crate) async fn dev(&self, more_keys: &[&str]) -> Dev {
+        let mut dev = Dev::idle();
+        dev.write("hookbook.toml", self.endpoint("stripe", ""));
+        let keys = [&[KEY], more_keys].concat().join(",");
+        let variable = Slot::ProviderKey("stripe".into()).variable();
+        dev.variables.push((variable, keys));
+        dev.start(&[]).await;
+        dev
+    }
+
+    fn endpoint(&self, scheme: &str, more_config: &str) -> String {
+        let url = &self.url;
+        format!("[endpoints.{scheme}]\nscheme = \"{scheme}\"\napi_url = \"{url}\"\n{more_config}")
+    }
+
     /// Returns the path of each request so far.
     pub(crate) fn paths(&self) -> Vec<String> {
-        self.paths.lock().unwrap().clone()
+        let requests = self.requests.lock().unwrap();
+        requests
+            .iter()
+            .map(|request| request.path.clone())
+            .collect()
+    }
+
+    /// Returns the `Stripe-Context` of each request that had one.
+    pub(crate) fn contexts(&self) -> Vec<String> {
+        let requests = self.requests.lock().unwrap();
+        requests
+            .iter()
+            .filter_map(|request| request.context.clone())
+            .collect()
     }
 }
