@@ -44,7 +44,7 @@ async fn a_subscription_is_found_by_customer_reference_and_checkout() {
     assert_eq!(rig.json("/api/references/ada").await, found);
     assert_eq!(
         rig.json("/api/checkouts/cs_1").await,
-        json!({"state": "complete", "subscription": subscription, "subscriptionId": "sub_ada"})
+        json!({"state": "complete", "reference": "ada", "subscription": subscription, "subscriptionId": "sub_ada"})
     );
 
     let mut moved = stripe_subscription("evt_4", T0 + 1, "active");

@@ -168,7 +168,9 @@ async fn a_customers_subscriptions_are_updated_a_page_at_a_time_and_only_for_a_v
         (ReceiptState::Received, 0)
     );
     assert_eq!(referenced().await, 100);
-    rig.apply_waiting().await;
+    while !rig.listed(List::Waiting).await.is_empty() {
+        rig.apply_waiting().await;
+    }
     assert_eq!(referenced().await, 130);
 
     let unseen = customer_updated(2, json!({"user_id": "user_1", "other": 1}));

@@ -29,6 +29,7 @@ mod scenarios;
 mod settings;
 mod signatures;
 mod simulation;
+mod stored_format;
 mod support;
 mod template;
 mod worker;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue::{B, M, N, S};
-use hookbook_books::{Change, Figures, Rules, utc_day};
+use hookbook_books::{Change, EDITION, Figures, Rules, utc_day};
 use hookbook_engine::Workers;
 use hookbook_engine::erase::erase;
 use hookbook_engine::events::requeue;
@@ -231,6 +231,7 @@ async fn books_in_a_later_releases_format_are_left_alone() {
     )
     .await;
     let later = PinnedRules {
+        edition: EDITION,
         rules: Rules::new("later".into()),
         since: engine.now(),
     };

@@ -55,6 +55,12 @@ impl Rebuild {
         )
         .await?;
         options.show(&found, || describe(&found, mode))?;
+        if found.outdated > 0 && mode == Mode::Compare {
+            eprintln!(
+                "Items in an earlier release's form, which `--apply` rewrites with no change that the app can see: {}.",
+                found.outdated
+            );
+        }
         if !found.moving.is_empty() {
             eprintln!(
                 "Workers kept changing these, so only `--apply` can compare them: {}.",

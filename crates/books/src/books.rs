@@ -1,6 +1,7 @@
 //! One endpoint's books in memory: the definition that the table must agree with.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 
 use crate::merge::merge_entry;
 use crate::state::ObjectState;
@@ -13,11 +14,9 @@ pub struct Books(BTreeMap<ObjectKey, ObjectState>);
 impl Books {
     /// Returns an object's record, with what it inherits.
     pub fn record(&self, key: &ObjectKey) -> Record {
-        let record = self.own_record(key);
-        match record.parent() {
-            Some(parent) => record.inheriting_from(&self.own_record(&parent)),
-            None => record,
-        }
+        let look_up = |parent: &_| Ok::<_, Infallible>(self.record(parent));
+        let Ok(record) = self.own_record(key).inheriting(look_up);
+        record
     }
 
     /// Returns every record, in order of key.

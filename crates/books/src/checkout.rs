@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::merge::merge_fields;
-use crate::{Merge, SubscriptionId};
+use crate::{CustomerId, Merge, Reference, SubscriptionId};
 
 /// How far a checkout has come, and what it started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,8 +13,12 @@ pub struct Checkout {
     pub state: CheckoutState,
     /// The subscription that it started. A one-off payment has none.
     pub subscription: Option<SubscriptionId>,
+    /// Who checked out. A guest is no customer.
+    pub customer: Option<CustomerId>,
+    /// The app's own id for the buyer, if the app gave the checkout one.
+    pub reference: Option<Reference>,
 }
-merge_fields!(Checkout: state, subscription);
+merge_fields!(Checkout: state, subscription, customer, reference);
 
 /// A checkout only moves down this list.
 #[derive(

@@ -3,24 +3,29 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Reference;
-use crate::merge::{Latest, merge_fields};
+use crate::heritage::{RankedReference, ReferenceSource};
+use crate::merge::{Latest, Unanimous, merge_fields};
 
-/// Each of the customer's subscriptions inherits this.
+/// The customer's subscriptions and purchases inherit this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Customer {
     /// The reference in the customer's metadata, which a later event may clear.
-    pub(crate) reference: Option<Latest<Option<Reference>>>,
+    #[serde(rename = "reference")]
+    pub(crate) in_metadata: Option<Latest<Option<Reference>>>,
     /// The reference that an operator gave, which is stronger than anything the provider says.
     pub(crate) linked: Option<Latest<Reference>>,
+    /// The reference that the customer's checkouts gave. Several users may share one customer.
+    pub(crate) in_checkouts: Option<Unanimous<Reference>>,
 }
-merge_fields!(Customer: reference, linked);
+merge_fields!(Customer: in_metadata, linked, in_checkouts);
 
 impl Customer {
-    pub(crate) fn linked_reference(&self) -> Option<&Reference> {
-        self.linked.as_ref().map(|linked| &linked.value)
-    }
-
-    pub(crate) fn metadata_reference(&self) -> Option<&Reference> {
-        self.reference.as_ref()?.value.as_ref()
+    pub(crate) fn reference(&self) -> Option<RankedReference> {
+        let in_metadata = Latest::value_of(&self.in_metadata).and_then(Option::as_ref);
+        let in_checkouts = self.in_checkouts.as_ref().and_then(Unanimous::value);
+        ReferenceSource::Link
+            .gave(Latest::value_of(&self.linked))
+            .or(ReferenceSource::CustomerMetadata.gave(in_metadata))
+            .or(ReferenceSource::CustomersCheckouts.gave(in_checkouts))
     }
 }

@@ -8,11 +8,8 @@ use std::collections::BTreeSet;
 use std::ops::AddAssign;
 
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
 
-use crate::{
-    Currency, CustomerId, Figures, IntentId, ObjectKey, Record, RecordKind, Reference, Totals,
-};
+use crate::{Currency, Figures, Lookup, LookupKey, Record, Totals};
 
 /// The rows that follow from some records.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,26 +18,6 @@ pub struct Derived {
     pub totals: Totals,
     /// The ways to find the records, other than by their own keys.
     pub lookups: BTreeSet<Lookup>,
-}
-
-/// A row that leads to a record.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Lookup {
-    /// What the reader knows.
-    pub by: LookupKey,
-    /// The record that it leads to.
-    pub target: ObjectKey,
-}
-
-/// A value by which records are found.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum LookupKey {
-    /// Leads to a customer's subscriptions.
-    Customer(CustomerId),
-    /// Leads to a user's subscriptions.
-    Reference(Reference),
-    /// Leads to the refunds and disputes of an attempt to collect.
-    Intent(IntentId),
 }
 
 /// One derived row that is not as it should be.
@@ -66,15 +43,14 @@ pub enum Change {
 impl Record {
     /// Returns the rows that follow from this record alone.
     pub fn derived(&self) -> Derived {
-        let by_parent = self
-            .parent()
-            .and_then(|parent| LookupKey::of_children(&parent));
+        let parents = self.parents();
+        let by_parents = parents
+            .iter()
+            .filter_map(|parent| LookupKey::of_child(parent, self.key().kind));
         let reference = self
             .subscription()
             .and_then(|subscription| subscription.reference);
-        let keys = by_parent
-            .into_iter()
-            .chain(reference.map(LookupKey::Reference));
+        let keys = by_parents.chain(reference.map(LookupKey::Reference));
         Derived {
             totals: self.money().map(|money| money.totals()).unwrap_or_default(),
             lookups: keys
@@ -116,53 +92,13 @@ impl AddAssign for Derived {
     }
 }
 
-impl LookupKey {
-    /// Returns the key that leads to the children of `parent`, if its kind has children.
-    pub fn of_children(parent: &ObjectKey) -> Option<Self> {
-        let id = parent.id.as_str();
-        match parent.kind {
-            RecordKind::Customer => Some(Self::Customer(id.into())),
-            RecordKind::Intent => Some(Self::Intent(id.into())),
-            _ => None,
-        }
-    }
-
-    /// Puts a key together again from its [`kind`](Self::kind) and [`value`](Self::value).
-    pub fn from_parts(kind: &str, value: &str) -> Option<Self> {
-        match kind {
-            "customer" => Some(Self::Customer(value.into())),
-            "reference" => Some(Self::Reference(value.into())),
-            "intent" => Some(Self::Intent(value.into())),
-            _ => None,
-        }
-    }
-
-    /// Returns the word for its kind, as it is stored.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Customer(_) => "customer",
-            Self::Reference(_) => "reference",
-            Self::Intent(_) => "intent",
-        }
-    }
-
-    /// Returns the id or reference as text.
-    pub fn value(&self) -> &str {
-        match self {
-            Self::Customer(id) => id.as_str(),
-            Self::Reference(reference) => reference.as_str(),
-            Self::Intent(id) => id.as_str(),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use jiff::Timestamp;
     use jiff::civil::date;
 
     use super::*;
-    use crate::{Fact, Links, Paid, Payment, Stamp};
+    use crate::{Fact, Links, ObjectKey, Paid, Payment, RecordKind, Stamp, Status};
 
     fn stamp(second: i64) -> Stamp {
         Stamp::of_event("evt_1".into(), Timestamp::constant(second, 0))
@@ -180,7 +116,14 @@ mod tests {
     }
 
     fn subscription_of(customer: &str) -> Record {
-        Fact::subscription_paid(&"sub_1".into(), &stamp(0), Some(customer.into()), None).into()
+        Fact::subscription_paid(
+            &"sub_1".into(),
+            &stamp(0),
+            Status::Active,
+            Some(customer.into()),
+            None,
+        )
+        .into()
     }
 
     #[test]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::customer::Customer;
 use crate::ledger::Intent;
-use crate::merge::{Greatest, Latest};
+use crate::merge::{Greatest, Latest, Unanimous};
 use crate::state::ObjectState;
 use crate::subscription::{Claim, Subscription};
 use crate::{
@@ -35,18 +35,19 @@ impl Fact {
         Self::about_subscription(id, Subscription::from(claim))
     }
 
-    /// Says that the subscription was paid for. That stands in as `active` until its own object is
+    /// Says that the subscription was paid for. That stands in as `status` until its own object is
     /// seen.
     pub fn subscription_paid(
         id: &SubscriptionId,
         stamp: &Stamp,
+        status: Status,
         customer: Option<CustomerId>,
         paid_through: Option<Timestamp>,
     ) -> Self {
         let subscription = Subscription {
             customer,
             paid_through: paid_through.map(Greatest),
-            ..Subscription::from(Claim::stand_in(stamp, Status::Active))
+            ..Subscription::from(Claim::stand_in(stamp, status))
         };
         Self::about_subscription(id, subscription)
     }
@@ -83,8 +84,8 @@ impl Fact {
     /// Says that the customer's metadata held this reference, or none.
     pub fn customer_seen(id: &CustomerId, stamp: &Stamp, reference: Option<Reference>) -> Self {
         let customer = Customer {
-            reference: Some(Latest::new(stamp, reference)),
-            linked: None,
+            in_metadata: Some(Latest::new(stamp, reference)),
+            ..Customer::default()
         };
         Self::new(id.as_str(), ObjectState::Customer(customer))
     }
@@ -92,8 +93,17 @@ impl Fact {
     /// Says that an operator gave the customer this reference.
     pub fn customer_linked(id: &CustomerId, stamp: &Stamp, reference: Reference) -> Self {
         let customer = Customer {
-            reference: None,
             linked: Some(Latest::new(stamp, reference)),
+            ..Customer::default()
+        };
+        Self::new(id.as_str(), ObjectState::Customer(customer))
+    }
+
+    /// Says that the customer completed a checkout that had this reference.
+    pub fn customer_checked_out(id: &CustomerId, stamp: &Stamp, reference: Reference) -> Self {
+        let customer = Customer {
+            in_checkouts: Some(Unanimous::new(stamp, reference)),
+            ..Customer::default()
         };
         Self::new(id.as_str(), ObjectState::Customer(customer))
     }
@@ -112,6 +122,16 @@ impl Fact {
     pub fn intent(id: &IntentId, payment: PaymentId) -> Self {
         let intent = Intent {
             payment: Some(payment),
+            ..Intent::default()
+        };
+        Self::new(id.as_str(), ObjectState::Intent(intent))
+    }
+
+    /// Says that this attempt to collect was made in a checkout that had this reference.
+    pub fn intent_checked_out(id: &IntentId, stamp: &Stamp, reference: Reference) -> Self {
+        let intent = Intent {
+            buyer: Some(Latest::new(stamp, reference)),
+            ..Intent::default()
         };
         Self::new(id.as_str(), ObjectState::Intent(intent))
     }

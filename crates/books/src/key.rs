@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ObjectId;
+use crate::{IntentId, ObjectId};
 
 /// The kinds of object that the books keep a record of.
 #[derive(
@@ -37,6 +37,18 @@ pub enum RecordKind {
     Intent,
 }
 
+impl RecordKind {
+    /// Returns a number that is greater for a child's kind than for any of its parents'.
+    pub fn generation(self) -> u8 {
+        match self {
+            Self::Customer | Self::Intent => 0,
+            Self::Subscription => 1,
+            Self::Checkout | Self::Payment => 2,
+            Self::Refund | Self::Dispute => 3,
+        }
+    }
+}
+
 /// Names one object in an endpoint's books.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectKey {
@@ -53,5 +65,11 @@ impl ObjectKey {
             kind,
             id: id.into(),
         }
+    }
+}
+
+impl From<&IntentId> for ObjectKey {
+    fn from(id: &IntentId) -> Self {
+        Self::new(RecordKind::Intent, id.as_str())
     }
 }

@@ -12,9 +12,11 @@ mod currency;
 mod customer;
 mod derived;
 mod fact;
+mod heritage;
 mod ids;
 mod key;
 mod ledger;
+mod lookup;
 mod merge;
 mod reading;
 mod record;
@@ -26,7 +28,7 @@ mod subscription;
 pub use books::Books;
 pub use checkout::{Checkout, CheckoutState};
 pub use currency::{Currency, Exponent};
-pub use derived::{Change, Derived, Lookup, LookupKey};
+pub use derived::{Change, Derived};
 pub use fact::Fact;
 pub use ids::{
     CheckoutId, CustomerId, DestinationName, DisputeId, EndpointName, EventId, FormatName,
@@ -37,9 +39,10 @@ pub use ledger::{
     DayTotal, Dispute, Entry, Figures, Links, MoneyKind, MoneyView, Movement, Paid, Payment,
     RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
 };
+pub use lookup::{Lookup, LookupKey};
 pub use merge::Merge;
 pub use reading::{MissingObject, ObjectKind, Reading};
 pub use record::{Record, View};
-pub use rules::{Basis, Rules};
+pub use rules::{Basis, EDITION, Rules};
 pub use stamp::Stamp;
 pub use subscription::{Cancellation, Item, Snapshot, Status, Step, SubscriptionView, Verdict};

@@ -94,6 +94,10 @@ impl<T: Serialize> Latest<T> {
         }
     }
 
+    pub(crate) fn value_of(latest: &Option<Self>) -> Option<&T> {
+        latest.as_ref().map(|latest| &latest.value)
+    }
+
     /// Returns the key by which the greatest wins. In a tie, a delivered event is greater than a
     /// fetched object.
     fn order(&self) -> (Timestamp, bool, &EventId, &T) {
@@ -112,6 +116,36 @@ impl<T: Ord + Serialize> Merge for Latest<T> {
             self
         } else {
             other
+        }
+    }
+}
+
+/// The value that every event gave, unless they disagree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unanimous<T: Serialize> {
+    latest: Latest<T>,
+    is_contested: bool,
+}
+
+impl<T: Serialize> Unanimous<T> {
+    pub(crate) fn new(stamp: &Stamp, value: T) -> Self {
+        Self {
+            latest: Latest::new(stamp, value),
+            is_contested: false,
+        }
+    }
+
+    pub(crate) fn value(&self) -> Option<&T> {
+        (!self.is_contested).then_some(&self.latest.value)
+    }
+}
+
+impl<T: Ord + Serialize> Merge for Unanimous<T> {
+    fn merge(self, other: Self) -> Self {
+        let disagree = self.latest.value != other.latest.value;
+        Self {
+            latest: self.latest.merge(other.latest),
+            is_contested: self.is_contested || other.is_contested || disagree,
         }
     }
 }

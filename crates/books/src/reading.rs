@@ -1,7 +1,10 @@
 //! What a provider makes of one event or object.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use crate::merge::merge_entry;
 use crate::state::ObjectState;
 use crate::{Basis, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId};
 
@@ -88,22 +91,27 @@ impl Reading {
         self.missing = Some(MissingObject { kind, id });
     }
 
-    /// Returns the facts that count under these rules.
+    /// Returns the facts that count under these rules: one for each object, and parents first.
     pub fn facts(&self, rules: &Rules) -> Vec<Fact> {
         if rules.excludes_mode(self.livemode) {
             return Vec::new();
         }
-        let mut facts = Vec::new();
+        let mut states = BTreeMap::new();
         for ScopedFact { only_under, fact } in &self.facts {
             if only_under.is_some_and(|basis| basis != rules.revenue) {
                 continue;
             }
-            let mut fact = fact.clone();
-            if let ObjectState::Subscription(subscription) = &mut fact.state {
+            let mut state = fact.state.clone();
+            if let ObjectState::Subscription(subscription) = &mut state {
                 subscription.entitle(&rules.entitled_statuses);
             }
-            facts.push(fact);
+            merge_entry(&mut states, fact.key(), state);
         }
+        let mut facts: Vec<_> = states
+            .into_iter()
+            .map(|(key, state)| Fact::new(key.id.as_str(), state))
+            .collect();
+        facts.sort_by_key(|fact| fact.state.kind().generation());
         facts
     }
 

@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{FormatName, Status};
 
+/// Counts the changes to what stored events mean. Books of an earlier edition open as they were,
+/// until a rebuild reads their events anew.
+pub const EDITION: u32 = 2;
+
 /// How one endpoint's events are read and counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {

@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::customer::Customer;
+use crate::heritage::{RankedReference, ReferenceSource};
 use crate::ledger::Intent;
+use crate::merge::Latest;
 use crate::subscription::Subscription;
-use crate::{Checkout, Dispute, Merge, Payment, PaymentId, RecordKind, Reference, Refunds};
+use crate::{Checkout, Dispute, Merge, Payment, RecordKind, Refunds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,14 +19,6 @@ pub(crate) enum ObjectState {
     Refund(Refunds),
     Dispute(Dispute),
     Intent(Intent),
-}
-
-/// All that a child can show of its parent.
-#[derive(Default, PartialEq)]
-pub(crate) struct ShownByChildren<'a> {
-    linked_reference: Option<&'a Reference>,
-    metadata_reference: Option<&'a Reference>,
-    payment: Option<&'a PaymentId>,
 }
 
 impl ObjectState {
@@ -63,29 +57,31 @@ impl ObjectState {
         }
     }
 
-    pub(crate) fn shown_by_children(&self) -> ShownByChildren<'_> {
+    /// Returns the best reference that the object has of its own.
+    pub(crate) fn reference(&self) -> Option<RankedReference> {
+        let from_checkout = |reference| ReferenceSource::OwnCheckout.gave(reference);
         match self {
-            Self::Customer(customer) => ShownByChildren {
-                linked_reference: customer.linked_reference(),
-                metadata_reference: customer.metadata_reference(),
-                payment: None,
-            },
-            Self::Intent(intent) => ShownByChildren {
-                payment: intent.payment.as_ref(),
-                ..ShownByChildren::default()
-            },
-            _ => ShownByChildren::default(),
+            Self::Subscription(subscription) => subscription.reference(),
+            Self::Customer(customer) => customer.reference(),
+            Self::Checkout(checkout) => from_checkout(checkout.reference.as_ref()),
+            Self::Payment(payment) => from_checkout(Latest::value_of(&payment.buyer)),
+            Self::Intent(intent) => from_checkout(Latest::value_of(&intent.buyer)),
+            Self::Refund(_) | Self::Dispute(_) => None,
         }
     }
 
     /// Removes metadata and references. Scrubbing facts and then merging gives the same as merging
     /// and then scrubbing, which is why a rebuild still agrees with the books after an erasure.
-    pub(crate) fn scrubbed(self) -> Self {
-        match self {
-            Self::Subscription(subscription) => Self::Subscription(subscription.scrubbed()),
-            Self::Customer(_) => Self::empty(RecordKind::Customer),
-            ids_and_amounts => ids_and_amounts,
+    pub(crate) fn scrubbed(mut self) -> Self {
+        match &mut self {
+            Self::Subscription(subscription) => subscription.scrub(),
+            Self::Customer(customer) => *customer = Customer::default(),
+            Self::Checkout(checkout) => checkout.reference = None,
+            Self::Payment(payment) => payment.buyer = None,
+            Self::Intent(intent) => intent.buyer = None,
+            Self::Refund(_) | Self::Dispute(_) => {}
         }
+        self
     }
 }
 

@@ -98,7 +98,8 @@ pub(crate) fn commit_of(
         old,
         new,
         version,
-        parent: None,
+        parents: Vec::new(),
+        handed_down_by: None,
         notices,
     }
 }

@@ -1,8 +1,8 @@
 //! Hands the JSON of a receipt to a provider, and collects what the provider makes of it.
 
 use hookbook_books::{
-    Cancellation, CustomerId, EventId, Fact, ObjectKey, ObjectKind, Reading, RecordKind, Reference,
-    Rules, Snapshot, Stamp, Step, SubscriptionId,
+    Cancellation, Checkout, CheckoutId, CheckoutState, CustomerId, EventId, Fact, ObjectKey,
+    ObjectKind, Reading, RecordKind, Reference, Rules, Snapshot, Stamp, Step, SubscriptionId,
 };
 use hookbook_verify::well_formed;
 use jiff::Timestamp;
@@ -127,6 +127,24 @@ impl Reader<'_> {
             step,
             self.cancellation,
         ));
+    }
+
+    /// Adds a checkout, and what it says of whose its subscription and its customer are.
+    pub(crate) fn add_checkout(&mut self, id: &CheckoutId, stamp: &Stamp, checkout: Checkout) {
+        if let Some(subscription) = &checkout.subscription {
+            let (customer, reference) = (checkout.customer.clone(), checkout.reference.clone());
+            let fact = Fact::subscription_checked_out(subscription, stamp, customer, reference);
+            self.reading.add(fact);
+        }
+        // Anyone can begin a checkout in a customer's name.
+        if checkout.state == CheckoutState::Complete
+            && let Some(customer) = &checkout.customer
+            && let Some(reference) = checkout.reference.clone()
+        {
+            let fact = Fact::customer_checked_out(customer, stamp, reference);
+            self.reading.add(fact);
+        }
+        self.reading.add(Fact::checkout(id, checkout));
     }
 
     /// Adds a customer object, of which only the id and the reference in its metadata count.

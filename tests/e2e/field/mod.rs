@@ -2,6 +2,7 @@
 
 mod input;
 mod objects;
+mod owners;
 
 use std::collections::BTreeMap;
 

@@ -14,11 +14,10 @@ pub use refunds::{RefundStatus, RefundTerms, Refunds};
 pub use totals::{DayTotal, Figures, Totals, utc_day};
 pub use view::{Entry, MoneyKind, MoneyView};
 
-use crate::merge::merge_fields;
-use crate::{CustomerId, IntentId, PaymentId, SubscriptionId};
+use crate::merge::{Latest, merge_fields};
+use crate::{CustomerId, IntentId, PaymentId, Reference, SubscriptionId};
 
-/// What a money object belongs to. These fill in whenever they arrive, and no total depends on
-/// them.
+/// What a money object belongs to. These fill in whenever they arrive.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Links {
     /// The payment that a refund or dispute takes back.
@@ -32,9 +31,12 @@ pub struct Links {
 }
 merge_fields!(Links: payment, subscription, customer, intent);
 
-/// Says which payment an attempt to collect was for. Its refunds and disputes inherit this.
+/// An attempt to collect. Its payment, refunds and disputes inherit this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Intent {
     pub(crate) payment: Option<PaymentId>,
+    /// The reference of the checkout that made the attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) buyer: Option<Latest<Reference>>,
 }
-merge_fields!(Intent: payment);
+merge_fields!(Intent: payment, buyer);

@@ -5,16 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Entry, Links, MoneyKind, MoneyView};
 use crate::merge::{Earliest, Latest, merge_fields};
-use crate::{Currency, ObjectId, Stamp};
+use crate::{Currency, ObjectId, Reference, Stamp};
 
 /// What is known of one payment. Where two events disagree about the money, the earlier holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Payment {
     paid: Option<Earliest<Paid>>,
     settlement: Option<Latest<Settlement>>,
-    links: Links,
+    pub(crate) links: Links,
+    /// The reference of the checkout that it was made in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) buyer: Option<Latest<Reference>>,
 }
-merge_fields!(Payment: paid, settlement, links);
+merge_fields!(Payment: paid, settlement, links, buyer);
 
 /// The cash that a payment brought in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,8 +48,16 @@ impl Payment {
         paid.tax = paid.tax.clamp(0, paid.amount);
         Self {
             paid: Some(Earliest::new(stamp, paid)),
-            settlement: None,
             links,
+            ..Self::default()
+        }
+    }
+
+    /// Returns only the word of a checkout on who made the payment.
+    pub fn bought_by(stamp: &Stamp, buyer: Reference) -> Self {
+        Self {
+            buyer: Some(Latest::new(stamp, buyer)),
+            ..Self::default()
         }
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{DayTotal, Figures, Links, Totals, utc_day};
-use crate::{Currency, CustomerId, ObjectId, PaymentId, SubscriptionId};
+use crate::{Currency, CustomerId, ObjectId, PaymentId, Reference, SubscriptionId};
 
 /// Why money moved.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -43,6 +43,9 @@ pub struct MoneyView {
     /// The customer who paid.
     #[schema(value_type = Option<String>)]
     pub customer: Option<CustomerId>,
+    /// The app's own id for the user who paid.
+    #[schema(value_type = Option<String>)]
+    pub reference: Option<Reference>,
     /// A payment's newest status, where the provider's events follow it until it settles.
     pub provider_status: Option<String>,
     /// The provider's fee, where its events give it. No total includes it.
@@ -93,6 +96,7 @@ impl MoneyView {
             payment: links.payment.clone(),
             subscription: links.subscription.clone(),
             customer: links.customer.clone(),
+            reference: None,
             provider_status: None,
             fee: None,
         }

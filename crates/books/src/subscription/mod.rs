@@ -17,6 +17,7 @@ pub use snapshot::{Item, Snapshot, Status};
 pub use verdict::Verdict;
 pub use view::SubscriptionView;
 
+use crate::heritage::{RankedReference, ReferenceSource};
 use crate::merge::{Greatest, Latest, merge_fields};
 use crate::{CustomerId, Reference};
 
@@ -47,12 +48,19 @@ impl Subscription {
         }
     }
 
-    pub(crate) fn scrubbed(mut self) -> Self {
+    pub(crate) fn scrub(&mut self) {
         for claim in self.claims.iter_mut() {
             claim.snapshot.scrub();
         }
         self.checkout_reference = None;
-        self
+    }
+
+    pub(crate) fn reference(&self) -> Option<RankedReference> {
+        let decision = tie::decide(&self.claims);
+        let in_metadata = decision.and_then(|decision| decision.winner.snapshot.reference.as_ref());
+        ReferenceSource::SubscriptionMetadata
+            .gave(in_metadata)
+            .or(ReferenceSource::OwnCheckout.gave(Latest::value_of(&self.checkout_reference)))
     }
 
     pub(crate) fn customer(&self) -> Option<&CustomerId> {

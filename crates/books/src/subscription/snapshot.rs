@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,9 @@ pub struct Snapshot {
     pub status: Status,
     /// The provider's word for the status.
     pub provider_status: Option<String>,
+    /// Whether the provider has been told to collect nothing for now.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub collection_paused: bool,
     /// Whose subscription it is.
     pub customer: Option<CustomerId>,
     /// The app's user id, from the subscription's own metadata.
@@ -137,7 +141,11 @@ impl Snapshot {
             items,
             &self.metadata,
         );
-        hex::encode(&Sha256::digest(to_json(&hashed))[..8])
+        let mut hash = Sha256::new_with_prefix(to_json(&hashed));
+        if self.collection_paused {
+            hash.update("collection paused");
+        }
+        hex::encode(&hash.finalize()[..8])
     }
 
     pub(super) fn scrub(&mut self) {

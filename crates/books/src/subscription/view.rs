@@ -8,7 +8,6 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{Item, Status, Subscription, tie};
-use crate::customer::Customer;
 use crate::merge::Greatest;
 use crate::{CustomerId, Reference, SubscriptionId};
 
@@ -31,6 +30,8 @@ pub struct SubscriptionView {
     pub provider_status: Option<String>,
     /// Whether to grant access.
     pub entitled: bool,
+    /// The provider has been told to collect nothing for now. That leaves the status as it is.
+    pub collection_paused: bool,
     /// The greatest end of a period that was paid for. It is never lowered.
     pub paid_through: Option<i64>,
     /// The end of the period that was billed, paid or not.
@@ -51,22 +52,21 @@ pub struct SubscriptionView {
 
 impl Subscription {
     /// Returns `None` until some event has given the subscription a status.
-    pub(crate) fn view(&self, id: SubscriptionId, customer: &Customer) -> Option<SubscriptionView> {
+    pub(crate) fn view(
+        &self,
+        id: SubscriptionId,
+        reference: Option<Reference>,
+    ) -> Option<SubscriptionView> {
         let decision = tie::decide(&self.claims)?;
         let snapshot = decision.winner.snapshot.clone();
-        let checkout_reference = self.checkout_reference.as_ref().map(|latest| &latest.value);
-        let reference = customer
-            .linked_reference()
-            .or(snapshot.reference.as_ref())
-            .or(checkout_reference)
-            .or(customer.metadata_reference());
         Some(SubscriptionView {
             id,
             customer: self.customer().cloned(),
-            reference: reference.cloned(),
+            reference,
             status: snapshot.status,
             provider_status: snapshot.provider_status,
             entitled: decision.winner.entitled,
+            collection_paused: snapshot.collection_paused,
             paid_through: self.paid_through.map(|Greatest(end)| end.as_second()),
             current_period_end: snapshot.current_period_end.map(Timestamp::as_second),
             cancel_at: snapshot.cancel_at.map(Timestamp::as_second),

@@ -1,7 +1,7 @@
 //! What a writer must know before it touches the books: whose turn it is, and the rules that are
 //! pinned.
 
-use hookbook_books::{EndpointName, Rules};
+use hookbook_books::{EDITION, EndpointName, Rules};
 use hookbook_config::Config;
 use hookbook_store::{Control, Fence, PinnedRules, Receipt, StoreError, Turn};
 use jiff::Timestamp;
@@ -74,6 +74,7 @@ impl<'a> ControlCache<'a> {
             let pinned = PinnedRules {
                 rules: endpoint.rules.clone(),
                 since: receipt.received,
+                edition: EDITION,
             };
             self.engine.table.pin_rules(name, &pinned).await?;
             // Another worker may have been first, so the rules are read back.

@@ -1,8 +1,7 @@
 //! One attempt to put what a receipt says into the books.
 
-use hookbook_store::{Origin, Receipt};
+use hookbook_store::{Commit, Heirs, Origin, Receipt};
 
-use super::children::Parents;
 use super::fetch::Gap;
 use super::permit::{Permit, Role};
 use super::{Applier, ApplyError, Attempt, Edit, Writer};
@@ -38,30 +37,33 @@ impl Applier<'_> {
         attempt.reading = Some(reading);
 
         let writer = self.writer_for(receipt, permit);
-        let mut parents = Parents::default();
-        for plan in writer.plan_merges(endpoint, &facts).await? {
+        let mut commits = Vec::new();
+        for plan in writer.plan_merges(&receipt.key, &facts).await? {
             let edit = plan.edit;
-            let commit = writer.carry_out(plan).await?;
+            let commit = writer.carry_out(plan, &commits).await?;
             attempt.had_effect = true;
             if receipt.origin.is_event()
-                && let Edit::Merge(fact) = edit
+                && let Edit::Merge(fact, _) = edit
                 && let Some(at) = commit.new.unsettled_tie_with(fact)
             {
                 let subscription = fact.key().id;
                 gap = Some(Gap::Tie { subscription, at });
             }
-            parents.add(commit);
+            commits.push(commit);
         }
 
+        let mut heirs = attempt.heirs.clone();
+        if heirs.is_empty() {
+            heirs = heirs_of(receipt, &commits);
+        }
         loop {
-            let bookmark = attempt.bookmark.as_ref();
-            attempt.bookmark = parents.update_children(&writer, endpoint, bookmark).await?;
-            match (&attempt.bookmark, self.role) {
-                (None, _) => break,
-                // The next page goes to the back of the queue, so that nobody else waits for it.
-                (Some(_), Role::Worker) => return Ok(()),
-                (Some(_), Role::Command) => {}
-            }
+            attempt.heirs = writer.hand_down(endpoint, heirs).await?;
+            heirs = match self.role {
+                _ if attempt.heirs.is_empty() => break,
+                // The next share goes to the back of the queue, so that nobody else waits for it.
+                Role::Worker => return Ok(()),
+                Role::Command => attempt.heirs.clone(),
+            };
         }
 
         match gap {
@@ -82,4 +84,14 @@ impl Applier<'_> {
             permit: Some(permit),
         }
     }
+}
+
+/// Names the children that the receipt must bring up to date. It may owe that for a record which
+/// it has left as it was, since an earlier attempt may have written that and then died.
+fn heirs_of(receipt: &Receipt, commits: &[Commit]) -> Vec<Heirs> {
+    commits
+        .iter()
+        .filter(|commit| commit.handed_down_by.as_ref() == Some(&receipt.key.id))
+        .flat_map(|commit| Heirs::of(commit.new.key()))
+        .collect()
 }

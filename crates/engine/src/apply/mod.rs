@@ -2,10 +2,10 @@
 //!
 //! Every step is safe to repeat, and the receipt is settled last, so dying anywhere loses nothing.
 
-mod children;
 mod control;
 mod fetch;
 mod fold;
+mod inherit;
 mod permit;
 mod settle;
 mod writer;

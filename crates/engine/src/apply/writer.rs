@@ -2,9 +2,10 @@
 //! meanwhile.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{EndpointName, Fact, Record};
+use hookbook_books::{EventId, Fact, LookupKey, Record};
 use hookbook_store::{
-    Commit, CommitOutcome, RecordKey, StoreError, StoredRecord, Weight, wait_after_losing,
+    Commit, CommitOutcome, ReceiptKey, RecordKey, StoreError, StoredRecord, Weight,
+    wait_after_losing,
 };
 
 use super::ApplyError;
@@ -26,8 +27,9 @@ pub(crate) struct Writer<'a> {
 /// What is done to a record.
 #[derive(Clone, Copy)]
 pub(crate) enum Edit<'a> {
-    Merge(&'a Fact),
-    /// It takes its parent's present state.
+    /// It takes in a fact of this receipt.
+    Merge(&'a Fact, &'a EventId),
+    /// It takes what its parents hand down now.
     Inherit,
     Scrub,
 }
@@ -36,6 +38,19 @@ pub(crate) enum Edit<'a> {
 pub(super) struct Plan<'a> {
     pub(super) edit: Edit<'a>,
     commit: Commit,
+}
+
+impl Plan<'_> {
+    /// Tells whether the plan rests on a parent as it was before one of these commits.
+    fn is_outdated_by(&self, commits: &[Commit]) -> bool {
+        let mut changed = commits
+            .iter()
+            .filter(|commit| commit.new != commit.old.record);
+        changed.any(|commit| {
+            let mut parents = self.commit.parents.iter();
+            parents.any(|parent| parent.record.key() == commit.new.key())
+        })
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -52,12 +67,15 @@ impl<'a> Writer<'a> {
     /// receipt that fails here has no effect.
     pub(super) async fn plan_merges<'f>(
         &self,
-        endpoint: &EndpointName,
+        receipt: &'f ReceiptKey,
         facts: &'f [Fact],
     ) -> Result<Vec<Plan<'f>>, ApplyError> {
         let planning: Vec<_> = facts
             .iter()
-            .map(|fact| self.plan(RecordKey::new(endpoint, fact.key()), Edit::Merge(fact)))
+            .map(|fact| {
+                let key = RecordKey::new(&receipt.endpoint, fact.key());
+                self.plan(key, Edit::Merge(fact, &receipt.id))
+            })
             .collect();
         let mut plans = stream::iter(planning).buffered(READS_AT_ONCE);
 
@@ -77,13 +95,21 @@ impl<'a> Writer<'a> {
 
     /// Plans an edit, and carries it out.
     pub(crate) async fn edit(&self, key: RecordKey, edit: Edit<'_>) -> Result<(), ApplyError> {
-        self.carry_out(self.plan(key, edit).await?).await?;
+        self.carry_out(self.plan(key, edit).await?, &[]).await?;
         Ok(())
     }
 
     /// Writes what was planned, and plans anew after a lost race. Returns the commit that went
-    /// through. An edit that changes nothing costs no write.
-    pub(super) async fn carry_out(&self, mut plan: Plan<'_>) -> Result<Commit, ApplyError> {
+    /// through. An edit that changes nothing costs no write. `since` holds our own commits since
+    /// the plan was made.
+    pub(super) async fn carry_out(
+        &self,
+        mut plan: Plan<'_>,
+        since: &[Commit],
+    ) -> Result<Commit, ApplyError> {
+        if plan.is_outdated_by(since) {
+            plan = self.plan(plan.commit.old.key(), plan.edit).await?;
+        }
         for race in 1..=MAX_RACES {
             let commit = &plan.commit;
             if commit.new == commit.old.record || self.send(commit).await? {
@@ -98,39 +124,29 @@ impl<'a> Writer<'a> {
     async fn plan<'e>(&self, key: RecordKey, edit: Edit<'e>) -> Result<Plan<'e>, StoreError> {
         let old = self.engine.table.record(&key).await?.intact()?;
         let mut new = match edit {
-            Edit::Merge(fact) => old.record.clone().with_fact(fact.clone()),
+            Edit::Merge(fact, _) => old.record.clone().with_fact(fact.clone()),
             Edit::Inherit => old.record.clone(),
             Edit::Scrub => old.record.clone().scrubbed(),
         };
 
-        // The commit checks that the parent has not changed. Such a change may not have found this
-        // child, or may have found nothing to do to it.
-        let mut parent = None;
-        if matches!(edit, Edit::Inherit) || new.parent() != old.record.parent() {
-            parent = self.parent_of(&key.endpoint, &new).await?;
-        }
-        if let Some(parent) = &parent {
-            new = new.inheriting_from(&parent.record);
+        // The commit checks that the parents have not changed. Such a change may not have found
+        // this child, or may have found nothing to do to it.
+        let mut parents = Vec::new();
+        if matches!(edit, Edit::Inherit) || new.parents() != old.record.parents() {
+            while let Some(parent) = new.parents().into_iter().nth(parents.len()) {
+                let parent = RecordKey::new(&key.endpoint, parent);
+                let parent = self.engine.table.record(&parent).await?.intact()?;
+                new = new.inheriting_from(&parent.record);
+                parents.push(parent);
+            }
         }
 
-        let now = self.engine.now();
         let commit = Commit {
-            parent,
-            ..commit_of(self.settings, old, new, self.audience, now)
+            parents,
+            handed_down_by: handed_down_by(&old, &new, edit),
+            ..commit_of(self.settings, old, new, self.audience, self.engine.now())
         };
         Ok(Plan { edit, commit })
-    }
-
-    async fn parent_of(
-        &self,
-        endpoint: &EndpointName,
-        child: &Record,
-    ) -> Result<Option<StoredRecord>, StoreError> {
-        let Some(parent) = child.parent() else {
-            return Ok(None);
-        };
-        let key = RecordKey::new(endpoint, parent);
-        self.engine.table.record(&key).await?.intact().map(Some)
     }
 
     /// Returns false if another writer was first.
@@ -152,6 +168,22 @@ impl<'a> Writer<'a> {
             }
             CommitOutcome::TooLarge => Err(too_large(&commit.new)),
         }
+    }
+}
+
+/// Names the receipt that must bring the record's descendants up to date after this edit.
+fn handed_down_by(old: &StoredRecord, new: &Record, edit: Edit) -> Option<EventId> {
+    let Edit::Merge(_, receipt) = edit else {
+        return old.handed_down_by.clone();
+    };
+    if LookupKey::of_children(new.key()).is_empty() {
+        return None;
+    }
+    // Whoever is handing down from a former parent will no longer come this way.
+    let is_news = !new.hands_down_same_as(&old.record) || new.parents() != old.record.parents();
+    match &old.handed_down_by {
+        Some(earlier) if !is_news => Some(earlier.clone()),
+        _ => Some(receipt.clone()),
     }
 }
 

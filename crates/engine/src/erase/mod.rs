@@ -70,10 +70,12 @@ pub async fn erase(
         let what = format!("it stopped with {remaining} left, so run it again: {cause}");
         erasure.left.add(what);
     }
+    let kinds = erasure.records.iter().map(|key| key.object.kind);
+    let is_counted = |kind: &_| matches!(kind, RecordKind::Subscription | RecordKind::Customer);
     Ok(Erased {
         receipts: erasure.receipts.len(),
         notices: erasure.withdrawn_notices,
-        records: erasure.records.len(),
+        records: kinds.filter(is_counted).count(),
         left: erasure.left,
     })
 }
@@ -88,7 +90,7 @@ struct Erasure<'a> {
     marked: BTreeSet<RecordKey>,
     /// The receipts whose bodies have been removed.
     receipts: BTreeSet<ReceiptKey>,
-    /// The records that hold personal data from those receipts.
+    /// The records that may hold personal data from those receipts.
     records: BTreeSet<RecordKey>,
     withdrawn_notices: usize,
     left: LeftUndone,
@@ -163,32 +165,32 @@ impl Erasure<'_> {
         }
     }
 
-    /// Scrubs the records and their children. A subscription that is newer than the scan may have
-    /// inherited a reference.
+    /// Scrubs the records and their descendants, which may have inherited a reference. Parents go
+    /// first, so that no child can inherit one again.
     async fn scrub_records(&mut self) -> Result<()> {
         let settings = self.engine.settings().await?;
         let writer = Writer::for_erasure(self.engine, &settings);
 
-        let mut to_scrub = self.records.clone();
-        // Customers sort last, and so are taken before their subscriptions.
-        while let Some(key) = to_scrub.pop_last() {
+        let by_generation = |key: RecordKey| (key.object.kind.generation(), key);
+        let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(by_generation).collect();
+        while let Some((_, key)) = to_scrub.pop_first() {
             match writer.edit(key.clone(), Edit::Scrub).await {
                 Err(ApplyError::Store(damage @ StoreError::Damaged { .. })) => {
                     self.left.add(damage);
                 }
                 result => result?,
             }
-            to_scrub.extend(self.children_of(&key).await?);
+            to_scrub.extend(self.children_of(&key).await?.into_iter().map(by_generation));
             self.records.insert(key);
         }
         Ok(())
     }
 
     async fn children_of(&self, parent: &RecordKey) -> Result<Vec<RecordKey>> {
-        let Some(by) = LookupKey::of_children(&parent.object) else {
-            return Ok(Vec::new());
-        };
-        let mut children = self.engine.table.look_up_everywhere(&by).await?;
+        let mut children = Vec::new();
+        for by in LookupKey::of_children(&parent.object) {
+            children.extend(self.engine.table.look_up_everywhere(&by).await?);
+        }
         children.retain(|child| child.endpoint == parent.endpoint);
         Ok(children)
     }

@@ -1,5 +1,4 @@
-//! Withdraws the notices that hold personal data. Those of the ledger hold only ids and amounts, and
-//! stay.
+//! Withdraws the notices that hold personal data.
 
 use futures::StreamExt;
 use hookbook_books::{ObjectKey, RecordKind};
@@ -25,10 +24,10 @@ impl Erasure<'_> {
                 && self.receipts.contains(key)
             {
                 table.delete_notice(&notice.key).await?;
-            } else if let Some(subscription) = subscription_in(&notice)
-                && self.records.contains(&subscription)
+            } else if let Some(record) = personal_record_in(&notice)
+                && self.records.contains(&record)
             {
-                self.replace_notice(&notice.key, &subscription).await?;
+                self.replace_notice(&notice.key, &record).await?;
             } else {
                 continue;
             }
@@ -39,10 +38,10 @@ impl Erasure<'_> {
         Ok(())
     }
 
-    /// Puts a notice of the subscription's scrubbed state in the place of this one.
-    async fn replace_notice(&self, key: &NoticeKey, subscription: &RecordKey) -> Result<()> {
+    /// Puts a notice of the record's scrubbed state in the place of this one.
+    async fn replace_notice(&self, key: &NoticeKey, record: &RecordKey) -> Result<()> {
         let table = &self.engine.table;
-        let scrubbed = table.record(subscription).await?;
+        let scrubbed = table.record(record).await?;
         if scrubbed.record.view().is_none() {
             return self.scrub_notice(key).await;
         }
@@ -58,7 +57,7 @@ impl Erasure<'_> {
         Ok(table.delete_notice(key).await?)
     }
 
-    /// Scrubs a notice where it is. Its subscription has been voided, so it has no present state,
+    /// Scrubs a notice where it is. Its record has been voided, so it has no present state,
     /// and the app must still hear that.
     async fn scrub_notice(&self, key: &NoticeKey) -> Result<()> {
         let table = &self.engine.table;
@@ -66,9 +65,15 @@ impl Erasure<'_> {
             let mut notice = stored.notice.clone();
             notice.reason = None;
             if let Payload::Data(data) = &mut notice.payload {
-                data["reference"] = Value::Null;
-                data["metadata"] = json!({});
-                data["previous"] = Value::Null;
+                for (name, blank) in [
+                    ("reference", Value::Null),
+                    ("metadata", json!({})),
+                    ("previous", Value::Null),
+                ] {
+                    if let Some(field) = data.get_mut(name) {
+                        *field = blank;
+                    }
+                }
             }
             if table.update_notice(&stored, &notice).await? {
                 break;
@@ -78,15 +83,19 @@ impl Erasure<'_> {
     }
 }
 
-/// Names the subscription that a `subscription.changed` notice is about.
-fn subscription_in(notice: &Notice) -> Option<RecordKey> {
+/// Names the record that a notice shows, unless the notice holds only ids and amounts.
+fn personal_record_in(notice: &Notice) -> Option<RecordKey> {
     let Payload::Data(data) = &notice.payload else {
         return None;
     };
-    if notice.kind != NoticeType::SubscriptionChanged.to_string() {
+    let kind = if notice.kind == NoticeType::SubscriptionChanged.to_string() {
+        RecordKind::Subscription
+    } else if data["reference"].is_string() {
+        data["kind"].as_str()?.parse().ok()?
+    } else {
         return None;
-    }
+    };
     let endpoint = data["endpoint"].as_str()?.into();
-    let object = ObjectKey::new(RecordKind::Subscription, data["id"].as_str()?);
+    let object = ObjectKey::new(kind, data["id"].as_str()?);
     Some(RecordKey { endpoint, object })
 }

@@ -1,7 +1,7 @@
 //! Finds the events that are about the customers, and removes their bodies.
 
 use futures::StreamExt;
-use hookbook_books::{EndpointName, Reading, RecordKind};
+use hookbook_books::{EndpointName, Reading};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, Removal, StoreError, Table};
 
 use super::Erasure;
@@ -85,7 +85,9 @@ impl Erasure<'_> {
 
         if let Some(reading) = &reading {
             self.mark_new_objects(endpoint, reading).await?;
-            self.records.extend(personal_records(endpoint, reading));
+            let records = reading.records();
+            self.records
+                .extend(records.map(|object| RecordKey::new(endpoint, object)));
         }
         remove_body(&self.engine.table, &receipt.key, reading.as_ref()).await?;
         self.receipts.insert(receipt.key);
@@ -155,14 +157,4 @@ pub(super) async fn remove_body(
         }
     }
     Ok(())
-}
-
-/// Names the records in which this event may have left metadata or a reference, even under earlier
-/// rules.
-fn personal_records(endpoint: &EndpointName, reading: &Reading) -> Vec<RecordKey> {
-    reading
-        .records()
-        .filter(|object| matches!(object.kind, RecordKind::Subscription | RecordKind::Customer))
-        .map(|object| RecordKey::new(endpoint, object))
-        .collect()
 }

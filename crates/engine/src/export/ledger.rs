@@ -11,7 +11,7 @@ use crate::query::Selection;
 use crate::sqlite::temporary_database;
 use crate::{Engine, LeftUndone, Result, endpoints};
 
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 14] = [
     "day",
     "time",
     "endpoint",
@@ -25,6 +25,7 @@ const COLUMNS: [&str; 13] = [
     "payment",
     "subscription",
     "customer",
+    "reference",
 ];
 /// A row is about this long, and the CSV writer's own buffer is far longer.
 const ROW_BYTES: usize = 512;
@@ -95,6 +96,7 @@ fn row(
         cell_or_empty(money.payment.as_ref()),
         cell_or_empty(money.subscription.as_ref()),
         cell_or_empty(money.customer.as_ref()),
+        cell_or_empty(money.reference.as_ref()),
     ]
 }
 

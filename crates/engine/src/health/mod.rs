@@ -1,8 +1,13 @@
 //! Says whether a deployment is well, and what to do if it is not.
 
 mod probe;
+mod silence;
+#[cfg(feature = "sqlite")]
 mod status;
+#[cfg(feature = "sqlite")]
+mod upgrade;
 
 pub use probe::{Probe, ProbeError};
-pub(crate) use status::is_silent;
+pub(crate) use silence::is_silent;
+#[cfg(feature = "sqlite")]
 pub use status::{EndpointStatus, Problem, Status, status};

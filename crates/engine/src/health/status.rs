@@ -4,9 +4,10 @@ use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, Rules, utc_day};
 use hookbook_config::Endpoint;
 use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 
+use super::{is_silent, upgrade};
 use crate::reconcile::Reconciliation;
 use crate::{Engine, Result, endpoints, events};
 
@@ -14,8 +15,7 @@ use crate::{Engine, Result, endpoints, events};
 const MAX_COUNTED: usize = 10_000;
 /// This is the backlog alarm's threshold too.
 const OVERDUE_SECONDS: i64 = 600;
-/// An endpoint's last delivery is known only to this.
-const DELIVERY_PRECISION: SignedDuration = SignedDuration::from_mins(1);
+const REBUILD: &str = "hookbook rebuild --apply";
 
 /// The state of a whole deployment.
 #[derive(Serialize)]
@@ -84,6 +84,9 @@ pub async fn status(engine: &Engine) -> Result<Status> {
         let endpoint = survey.endpoint_status(name, &rules, configured).await?;
         survey.check_endpoint(&endpoint, &rules, configured);
         survey.check_dates(&endpoint.name).await?;
+        if let Some(what) = upgrade::rebuild_due(engine, &survey.control, &endpoint.name).await? {
+            survey.report(what, REBUILD);
+        }
         endpoints.push(endpoint);
     }
 
@@ -166,7 +169,6 @@ impl Survey<'_> {
         configured: Option<&Endpoint>,
     ) {
         let name = &status.name;
-        let rebuild = "hookbook rebuild --apply";
         let reconcile = &format!("hookbook reconcile {name}");
 
         if status.failed > 0 {
@@ -178,13 +180,13 @@ impl Survey<'_> {
         if !status.paused && self.control.is_half_mended(name) {
             self.report(
                 format!("a rebuild of {name} did not finish, or is still running"),
-                rebuild,
+                REBUILD,
             );
         }
         if configured.is_some_and(|endpoint| endpoint.rules != *rules) {
             self.report(
                 format!("the books of {name} are still kept by its earlier settings"),
-                rebuild,
+                REBUILD,
             );
         }
         if configured.is_some_and(|endpoint| is_silent(endpoint, &self.control, self.now)) {
@@ -235,20 +237,8 @@ impl Survey<'_> {
     }
 }
 
-async fn count(engine: &Engine, list: List) -> Result<usize> {
+pub(super) async fn count(engine: &Engine, list: List) -> Result<usize> {
     let listing = engine.table.list(&[list], ALL_TIME, Order::OldestFirst);
     let entries: Vec<_> = listing.take(MAX_COUNTED).try_collect().await?;
     Ok(entries.len())
-}
-
-/// Tells whether an endpoint has gone without a delivery for longer than it expects. One that has
-/// never had any is silent too.
-pub(crate) fn is_silent(endpoint: &Endpoint, control: &Control, now: Timestamp) -> bool {
-    let Some(expected_every) = endpoint.expect_every else {
-        return false;
-    };
-    match control.last_delivery(&endpoint.name) {
-        Some(last) => now.duration_since(last) - DELIVERY_PRECISION > expected_every,
-        None => true,
-    }
 }

@@ -2,8 +2,8 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{
-    CheckoutId, CheckoutState, EndpointName, LookupKey, ObjectKey, RecordKind, SubscriptionId,
-    SubscriptionView,
+    CheckoutId, CheckoutState, EndpointName, LookupKey, ObjectKey, RecordKind, Reference,
+    SubscriptionId, SubscriptionView,
 };
 use hookbook_store::{RecordKey, StoredRecord};
 use serde::Serialize;
@@ -81,6 +81,9 @@ pub struct Checkout {
     /// The id of the subscription that it started.
     #[schema(value_type = Option<String>)]
     pub subscription_id: Option<SubscriptionId>,
+    /// The app's own id for the buyer.
+    #[schema(value_type = Option<String>)]
+    pub reference: Option<Reference>,
 }
 
 /// Finds a subscription in any endpoint's books, or in those that `only` names.
@@ -157,6 +160,7 @@ pub async fn checkout(
         state: checkout.state,
         subscription,
         subscription_id: checkout.subscription.clone(),
+        reference: stored.record.reference(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hookbook_books::{Change, EndpointName, Lookup, Record, Rules};
+use hookbook_books::{Change, EndpointName, Lookup, Record, RecordKind, Rules};
 use hookbook_store::{ReceiptKey, ReceiptState, StoredRecord};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -20,6 +20,9 @@ pub struct Differences {
     pub count: usize,
     /// The first thousand of them.
     pub differences: Vec<Difference>,
+    /// How many more items are only in an earlier release's form, and show the app the same.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub outdated: usize,
     /// What a dry run could not compare, since workers kept changing it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moving: Vec<String>,
@@ -41,6 +44,13 @@ pub struct Difference {
     pub stored: Value,
     /// What should be there.
     pub rebuilt: Value,
+    /// Whether the app would notice the difference.
+    #[serde(skip)]
+    pub(super) is_visible: bool,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Differences {
@@ -49,6 +59,11 @@ impl Differences {
         if self.differences.len() < MAX_LISTED {
             self.differences.push(difference);
         }
+    }
+
+    /// Tells whether any item is not as it should be, even if only in form.
+    pub(super) fn is_any(&self) -> bool {
+        self.count + self.outdated > 0
     }
 
     pub(super) fn add_moving(
@@ -68,6 +83,7 @@ impl Differences {
     /// Adds the differences of a round that another will follow.
     pub(super) fn add_mended(&mut self, round: Self) {
         self.count += round.count;
+        self.outdated += round.outdated;
         self.differences.extend(round.differences);
         self.differences.truncate(MAX_LISTED);
     }
@@ -89,6 +105,7 @@ impl Difference {
             id: "rules".into(),
             stored: json!(pinned),
             rebuilt: json!(wanted),
+            is_visible: true,
         }
     }
 
@@ -99,6 +116,7 @@ impl Difference {
             id: receipt.id.to_string(),
             stored: json!(ReceiptState::Processed),
             rebuilt: json!(format!("failed: {why}")),
+            is_visible: true,
         }
     }
 
@@ -123,6 +141,7 @@ impl Difference {
                 show(&stored.record)
             },
             rebuilt: show(rebuilt),
+            is_visible: is_visible || stored.is_damaged,
         }
     }
 
@@ -133,6 +152,7 @@ impl Difference {
             id: format!("{} {}", lookup.by.kind(), lookup.by.value()),
             stored,
             rebuilt,
+            is_visible: lookup.target.kind == RecordKind::Subscription,
         };
         match change {
             Change::RemoveLookup(lookup) => of_lookup(lookup, json!(lookup.target.id), Value::Null),
@@ -148,6 +168,7 @@ impl Difference {
                 id: format!("{day} {currency}"),
                 stored: json!(before),
                 rebuilt: json!(after),
+                is_visible: true,
             },
         }
     }

@@ -140,9 +140,10 @@ impl<'a> Mender<'a> {
         Ok(self.rebuild.workers.wake(self.rebuild.engine).await?)
     }
 
-    /// Notes that the books are right, whoever began to mend them.
-    pub(super) async fn finish(&mut self) -> Result<()> {
-        self.take_turn(Turn::finished(), None).await
+    /// Notes that the books are right, whoever began to mend them, and gives them any new pin.
+    pub(super) async fn finish(&mut self, pin: Option<&PinnedRules>) -> Result<()> {
+        self.take_turn(Turn::finished(), pin.map(Premise::Rules))
+            .await
     }
 
     async fn ensure_turn(&mut self) -> Result<()> {

@@ -15,6 +15,8 @@ mod void;
 use std::collections::BTreeMap;
 
 use hookbook_books::EndpointName;
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
 
 use compare::{Comparison, EarlierRounds};
 pub use differences::{Difference, Differences};
@@ -22,7 +24,7 @@ use survey::Survey;
 pub use void::{Voiding, finish_voids, void};
 
 use crate::endpoints::{self, Endpoints};
-use crate::{Engine, Error, Progress, Result, Workers};
+use crate::{Engine, Error, Progress, Result, Silent, Workers};
 
 const MAX_ROUNDS: usize = 8;
 
@@ -53,6 +55,24 @@ pub async fn rebuild(
     };
     let endpoints = endpoints::select(engine, only).await?;
     rebuild.run(endpoints.into_keys().collect()).await
+}
+
+/// Finds what a rebuild would change in one endpoint's books if it kept their rules. It waits for
+/// nobody.
+pub(crate) async fn preview(engine: &Engine, name: &EndpointName) -> Result<Differences> {
+    let (engine, names) = (engine.clone(), vec![name.clone()]);
+    // A rebuild cannot move between threads, as a console page's future must be able to.
+    let thread = spawn_blocking(move || {
+        let rebuild = Rebuild {
+            engine: &engine,
+            mode: Mode::Compare,
+            rules: RulesFrom::Books,
+            workers: Workers::Stopped,
+            progress: &Silent,
+        };
+        Handle::current().block_on(rebuild.run(names))
+    });
+    thread.await.expect("a rebuild does not panic")
 }
 
 /// What stays the same through the rounds of one rebuild.

@@ -2,7 +2,7 @@
 
 use hookbook_books::{
     Checkout, CheckoutState, Currency, CustomerId, Fact, Links, Paid, Payment, PaymentId,
-    Settlement, Stamp, SubscriptionId,
+    Settlement, Stamp, Status, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
@@ -18,6 +18,8 @@ struct Transaction {
     subscription_id: Option<SubscriptionId>,
     #[serde(deserialize_with = "field::optional_id")]
     customer_id: Option<CustomerId>,
+    #[serde(rename = "details.totals.subtotal", deserialize_with = "field::word")]
+    subtotal: String,
 }
 
 impl Transaction {
@@ -25,6 +27,15 @@ impl Transaction {
     /// the browser a transaction's id.
     fn began_in_a_checkout(&self) -> bool {
         !self.origin.starts_with("subscription_")
+    }
+
+    /// Guesses the status from the payment alone. A trial begins with a checkout for nothing.
+    fn status_of_subscription(&self) -> Status {
+        if self.began_in_a_checkout() && self.subtotal == "0" {
+            Status::Trialing
+        } else {
+            Status::Active
+        }
     }
 
     /// Returns the subscription on which this pays for a period, if it does.
@@ -53,13 +64,18 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
     }
     let transaction: Transaction = object.parse()?;
     if transaction.began_in_a_checkout() {
+        let reference = reader.reference_in(object.at("custom_data"));
+        if let Some(buyer) = reference.clone() {
+            let payment = Payment::bought_by(stamp, buyer);
+            reader.reading.add(Fact::payment(&id, payment));
+        }
         let checkout = Checkout {
             state,
             subscription: transaction.subscription_id.clone(),
+            customer: transaction.customer_id.clone(),
+            reference,
         };
-        reader
-            .reading
-            .add(Fact::checkout(&id.as_str().into(), checkout));
+        reader.add_checkout(&id.as_str().into(), stamp, checkout);
     }
     if state != CheckoutState::Complete {
         return Ok(());
@@ -70,6 +86,7 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
         reader.reading.add(Fact::subscription_paid(
             subscription,
             stamp,
+            transaction.status_of_subscription(),
             customer,
             paid_through,
         ));

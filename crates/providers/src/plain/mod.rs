@@ -2,7 +2,7 @@
 
 use hookbook_books::{
     Cancellation, Currency, CustomerId, Fact, Links, ObjectId, Paid, Payment, PaymentId,
-    RecordKind, RefundStatus, RefundTerms, Refunds, Rules, Stamp, SubscriptionId,
+    RecordKind, RefundStatus, RefundTerms, Refunds, Rules, Stamp, Status, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -108,6 +108,7 @@ fn read_payment(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> 
         reader.reading.add(Fact::subscription_paid(
             subscription,
             stamp,
+            Status::Active,
             customer,
             data.paid_through,
         ));

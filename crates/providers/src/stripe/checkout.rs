@@ -1,8 +1,8 @@
 //! Stripe's Checkout sessions: their state, the reference that they carry, and one-off payments.
 
 use hookbook_books::{
-    Basis, Checkout, CheckoutId, CheckoutState, Currency, CustomerId, Fact, Links, Paid,
-    SubscriptionId,
+    Basis, Checkout, CheckoutId, CheckoutState, Currency, CustomerId, Fact, Links, Paid, Payment,
+    Reference, SubscriptionId,
 };
 use serde::Deserialize;
 
@@ -55,23 +55,39 @@ impl Session {
 
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let session: Session = sighting.object.parse()?;
+    let reference = field::reference_in(sighting.object.at("client_reference_id"))
+        .or_else(|| reader.reference_in(sighting.object.at("metadata")));
     let checkout = Checkout {
         state: session.state(sighting.verb),
         subscription: session.subscription.clone(),
+        customer: session.customer.clone(),
+        reference: reference.clone(),
     };
-    reader.reading.add(Fact::checkout(&session.id, checkout));
+    let is_abandoned = checkout.state == CheckoutState::Expired;
+    reader.add_checkout(&session.id, &sighting.stamp, checkout);
+    if session.subscription.is_some() || is_abandoned {
+        return Ok(());
+    }
 
-    if let Some(subscription) = &session.subscription {
-        let reference = field::reference_in(sighting.object.at("client_reference_id"));
-        let fact = Fact::subscription_checked_out(
-            subscription,
-            &sighting.stamp,
-            session.customer,
-            reference,
-        );
-        reader.reading.add(fact);
-    } else if session.is_a_payment_of_its_own() {
+    if session.is_a_payment_of_its_own() {
         add_under(reader, Basis::Invoices, payment(sighting, session.customer))?;
+    }
+    match reference {
+        Some(buyer) => name_buyer(reader, sighting, buyer),
+        None => Ok(()),
+    }
+}
+
+/// Names the buyer of a one-off purchase on the objects through which its money is counted.
+fn name_buyer(reader: &mut Reader, sighting: &Sighting, buyer: Reference) -> Result<()> {
+    let Sighting { object, stamp, .. } = sighting;
+    if let Some(invoice) = object.field("invoice", field::optional_id)? {
+        let fact = Fact::payment(&invoice, Payment::bought_by(stamp, buyer.clone()));
+        reader.reading.add_under(Basis::Invoices, fact);
+    }
+    if let Some(intent) = intent_of(*object)? {
+        let fact = Fact::intent_checked_out(&intent, stamp, buyer);
+        reader.reading.add(fact);
     }
     Ok(())
 }

@@ -22,9 +22,13 @@ pub(super) fn links_through_intent(object: Object) -> Result<Links> {
 pub(super) fn payment_facts(
     sighting: &Sighting,
     paid: Paid,
-    links: Links,
+    mut links: Links,
     intent: Option<IntentId>,
 ) -> Result<Vec<Fact>> {
+    // Only a one-off payment has anything to learn from its attempt.
+    if links.subscription.is_none() {
+        links.intent = intent.clone();
+    }
     let id: PaymentId = sighting.object.id()?;
     let mut facts = vec![Fact::payment(
         &id,

@@ -1,6 +1,6 @@
 //! Stripe's invoices: the money that they bring in, and the period that they pay for.
 
-use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid};
+use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid, Status};
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -31,6 +31,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
         reader.reading.add(Fact::subscription_paid(
             subscription,
             &sighting.stamp,
+            status_of_subscription(invoice)?,
             customer,
             paid_through,
         ));
@@ -44,16 +45,40 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     add_under(reader, Basis::Invoices, payment(sighting, links))
 }
 
+/// Guesses the status from the invoice alone. A trial begins with an invoice for nothing, apart
+/// from any one-off fee.
+fn status_of_subscription(invoice: Object) -> Result<Status> {
+    if invoice.at("billing_reason").word() != "subscription_create" {
+        return Ok(Status::Active);
+    }
+    let is_free = |object: Object, amount| object.at(amount).scalar() == Some(0);
+    let lines = lines_for_time(invoice)?;
+    let time_is_free = !lines.is_empty() && lines.iter().all(|&line| is_free(line, "amount"));
+    if is_free(invoice, "subtotal") || time_is_free {
+        Ok(Status::Trialing)
+    } else {
+        Ok(Status::Active)
+    }
+}
+
 /// Returns the greatest end among the lines that pay for time on the subscription.
 fn paid_through(invoice: Object) -> Result<Option<Timestamp>> {
     let mut greatest = None;
-    for line in invoice.list("lines.data")? {
-        if pays_for_time(line)? {
-            let end = line.field("period.end", field::time)?;
-            greatest = greatest.max(Some(end));
-        }
+    for line in lines_for_time(invoice)? {
+        let end = line.field("period.end", field::time)?;
+        greatest = greatest.max(Some(end));
     }
     Ok(greatest)
+}
+
+fn lines_for_time(invoice: Object<'_>) -> Result<Vec<Object<'_>>> {
+    let mut lines = Vec::new();
+    for line in invoice.list("lines.data")? {
+        if pays_for_time(line)? {
+            lines.push(line);
+        }
+    }
+    Ok(lines)
 }
 
 fn pays_for_time(object: Object) -> Result<bool> {

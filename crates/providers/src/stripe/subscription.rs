@@ -24,6 +24,8 @@ struct Subscription {
     cancel_at_period_end: bool,
     #[serde(deserialize_with = "field::optional_time")]
     trial_end: Option<Timestamp>,
+    #[serde(rename = "pause_collection", deserialize_with = "field::is_present")]
+    collection_paused: bool,
 }
 
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
@@ -74,6 +76,7 @@ fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
     let mut snapshot = Snapshot {
         status: subscription.status,
         provider_status: object.at("status").scalar(),
+        collection_paused: subscription.collection_paused,
         customer: subscription.customer,
         reference: reader.reference_in(metadata),
         current_period_end,

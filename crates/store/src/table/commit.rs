@@ -1,7 +1,7 @@
 //! Writes a record together with all that must move with it: totals, lookups and notices.
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use hookbook_books::{Change, EndpointName, Record};
+use hookbook_books::{Change, EndpointName, EventId, Record};
 
 use super::item::Item;
 use super::lookup::lookup_key;
@@ -18,8 +18,10 @@ pub struct Commit {
     pub new: Record,
     /// The version that the app will see.
     pub version: i64,
-    /// The parent that `new` has just inherited from, which must not have changed either.
-    pub parent: Option<StoredRecord>,
+    /// The parents that `new` has just inherited from, which must not have changed either.
+    pub parents: Vec<StoredRecord>,
+    /// What [`StoredRecord::handed_down_by`] is to be.
+    pub handed_down_by: Option<EventId>,
     /// What the app is owed for the change.
     pub notices: Vec<Notice>,
 }
@@ -99,9 +101,9 @@ impl Table {
     fn writes_of(&self, commit: &Commit) -> Result<Vec<TransactWriteItem>> {
         let Commit { old, new, .. } = commit;
         let mut writes = self.transact_notices(&commit.notices)?;
-        let item = old.next_item(new, commit.version);
+        let item = old.next_item(commit);
         writes.push(self.transact_put_if(item, old.is_unchanged())?);
-        if let Some(parent) = &commit.parent {
+        for parent in &commit.parents {
             writes.push(self.transact_unchanged(parent)?);
         }
         for change in old.record.derived().changes_to(&new.derived()) {

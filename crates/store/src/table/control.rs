@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{EndpointName, Rules};
+use hookbook_books::{EDITION, EndpointName, Rules};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +33,21 @@ pub struct PinnedRules {
     pub rules: Rules,
     /// When the endpoint's first receipt arrived.
     pub since: Timestamp,
+    /// The [`EDITION`] by which the oldest of its records were worked out.
+    #[serde(default = "first_edition")]
+    pub edition: u32,
+}
+
+fn first_edition() -> u32 {
+    1
 }
 
 impl PinnedRules {
+    /// Tells whether this release would read some of the endpoint's events differently.
+    pub fn is_outdated(&self) -> bool {
+        self.edition < EDITION
+    }
+
     pub(super) fn to_item(&self, endpoint: &EndpointName) -> Item {
         let key = ItemKey::new(&[PARTITION], &["rules", endpoint.as_str(), ONLY]);
         Item::new(&key).with_doc(self)

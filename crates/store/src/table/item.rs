@@ -12,7 +12,7 @@ use super::ItemKey;
 use crate::{Result, StoreError};
 
 /// Every item carries this as `v`, so that a later release can tell what it has found.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub(super) type Attributes = HashMap<String, AttributeValue>;
 

@@ -1,6 +1,7 @@
-//! Lookups: empty items whose keys lead from a customer, a reference or an intent to records.
+//! Lookups: empty items whose keys lead from a reference or a parent to records.
 
 use hookbook_books::{EndpointName, Lookup, LookupKey, ObjectKey};
+use serde::{Deserialize, Serialize};
 
 use super::item::{Item, text};
 use super::key::join;
@@ -13,6 +14,28 @@ pub struct StoredLookup {
     pub endpoint: EndpointName,
     /// What leads where.
     pub lookup: Lookup,
+}
+
+/// Some of one parent's children.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heirs {
+    /// Whose children they are.
+    pub parent: ObjectKey,
+    /// What leads to them.
+    pub by: LookupKey,
+    /// When set, only those that follow this one are meant.
+    pub after: Option<ObjectKey>,
+}
+
+impl Heirs {
+    /// Names all the children of a record.
+    pub fn of(parent: &ObjectKey) -> impl Iterator<Item = Self> {
+        LookupKey::of_children(parent).into_iter().map(|by| Self {
+            parent: parent.clone(),
+            by,
+            after: None,
+        })
+    }
 }
 
 impl StoredLookup {

@@ -29,7 +29,7 @@ pub use index::{ALL_TIME, IndexEntry, List, Order};
 pub use item::FORMAT_VERSION;
 pub use jobs::Job;
 pub use key::{ItemKey, NoticeKey, ReceiptKey, RecordKey};
-pub use lookup::StoredLookup;
+pub use lookup::{Heirs, StoredLookup};
 pub use notice::{Notice, Payload, StoredNotice};
 pub use read::Listing;
 pub use receipt::{Origin, Receipt, ReceiptState, Recorded};

@@ -1,11 +1,11 @@
 //! The books: one item for each record.
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use hookbook_books::{EndpointName, ObjectKey, Record};
+use hookbook_books::{EndpointName, EventId, ObjectKey, Record};
 
-use super::item::{Item, number};
+use super::item::{Item, number, text};
 use super::write::Condition;
-use super::{ItemKey, Listing, RecordKey, Table};
+use super::{Commit, ItemKey, Listing, RecordKey, Table};
 use crate::{Result, StoreError};
 
 /// A record as it was read. One that has never been written is empty.
@@ -17,6 +17,9 @@ pub struct StoredRecord {
     pub record: Record,
     /// Grows with each change that the app can see.
     pub version: i64,
+    /// The receipt that last changed what the record hands down, and so must bring its descendants
+    /// up to date. If that is not known, the duty falls to any receipt that touches the record.
+    pub handed_down_by: Option<EventId>,
     /// Whether the item could not be read, so that `record` is empty in its place.
     pub is_damaged: bool,
     /// A random number that is drawn anew for each write.
@@ -54,11 +57,15 @@ impl StoredRecord {
 
     /// Returns the item that takes this one's place. The app sees `version`, while `rev` only tells
     /// a writer whether someone else has written.
-    pub(super) fn next_item(&self, record: &Record, version: i64) -> Item {
-        Item::new(&self.item_key())
-            .with_doc(record)
-            .with("version", number(version))
-            .with("rev", number(fastrand::u64(..)))
+    pub(super) fn next_item(&self, commit: &Commit) -> Item {
+        let item = Item::new(&self.item_key())
+            .with_doc(&commit.new)
+            .with("version", number(commit.version))
+            .with("rev", number(fastrand::u64(..)));
+        match &commit.handed_down_by {
+            Some(receipt) => item.with("by", text(receipt.as_str())),
+            None => item,
+        }
     }
 
     fn absent(key: RecordKey) -> Self {
@@ -66,6 +73,7 @@ impl StoredRecord {
             endpoint: key.endpoint,
             record: Record::empty(key.object),
             version: 0,
+            handed_down_by: None,
             is_damaged: false,
             revision: None,
         }
@@ -79,6 +87,7 @@ impl StoredRecord {
             is_damaged: record.is_none(),
             record: record.unwrap_or_else(|| Record::empty(object)),
             version: item.number("version").unwrap_or(0),
+            handed_down_by: item.text("by").map(EventId::from),
             revision: item.number("rev"),
         })
     }

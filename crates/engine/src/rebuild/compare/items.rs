@@ -26,7 +26,7 @@ impl Comparison<'_> {
         if self.rebuild.mode == Mode::Mend {
             let adopted = PinnedRules {
                 rules: rules.clone(),
-                since: pinned.since,
+                ..pinned.clone()
             };
             self.mender.adopt_rules(&adopted).await?;
         }
@@ -108,7 +108,7 @@ impl Comparison<'_> {
 
         match outcome {
             CommitOutcome::Committed => {
-                self.found.add(Difference::of_record(&stored, &rebuilt));
+                self.note(Difference::of_record(&stored, &rebuilt));
                 self.survey.remember(&rebuilt)?;
             }
             CommitOutcome::LostRace => {
@@ -117,6 +117,16 @@ impl Comparison<'_> {
             CommitOutcome::TooLarge => self.leave(&stored, "it would outgrow one item"),
         }
         Ok(())
+    }
+
+    /// In books of an earlier edition nearly every item differs in form, which would hide the few
+    /// that differ in meaning.
+    fn note(&mut self, difference: Difference) {
+        if self.outdated_pin.is_some() && !difference.is_visible {
+            self.found.outdated += 1;
+        } else {
+            self.found.add(difference);
+        }
     }
 
     fn leave(&mut self, stored: &StoredRecord, why: &str) {
@@ -170,8 +180,7 @@ impl Comparison<'_> {
             return Ok(false);
         }
         for change in changes {
-            self.found
-                .add(Difference::of_derived(&self.survey.endpoint, change));
+            self.note(Difference::of_derived(&self.survey.endpoint, change));
         }
         Ok(true)
     }

@@ -8,8 +8,8 @@ mod items;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use hookbook_books::{Change, Derived, ObjectKey, Totals};
-use hookbook_store::{ALL_DAYS, Control};
+use hookbook_books::{Change, Derived, EDITION, ObjectKey, Totals};
+use hookbook_store::{ALL_DAYS, Control, PinnedRules};
 use tokio::time::{Instant, sleep};
 
 use super::mender::Mender;
@@ -42,6 +42,8 @@ pub(super) struct Comparison<'a> {
     found: Differences,
     /// The records that differ and have not been mended.
     unmended: BTreeSet<ObjectKey>,
+    /// The endpoint's pin, if its books are of an earlier edition.
+    outdated_pin: Option<PinnedRules>,
 }
 
 impl<'a> Comparison<'a> {
@@ -54,8 +56,10 @@ impl<'a> Comparison<'a> {
         earlier: &mut EarlierRounds,
         found: &mut Differences,
     ) -> Result<bool> {
+        let pinned = control.pinned.get(&survey.endpoint);
         let mut comparison = Self {
             rebuild,
+            outdated_pin: pinned.filter(|pinned| pinned.is_outdated()).cloned(),
             mender: Mender::new(rebuild, control.fence(&survey.endpoint)),
             survey,
             found: Differences::default(),
@@ -112,19 +116,23 @@ impl<'a> Comparison<'a> {
             earlier.drift = result?;
         } else {
             earlier.drift = Totals::default();
-            if self.found.count > 0 {
+            if self.found.is_any() {
                 // The next round must see the writes of any worker that began before the mending.
                 self.rebuild.workers.drain().await;
             }
         }
 
         let is_in_doubt = earlier.drift != Totals::default() || !self.survey.suspects.is_empty();
-        if self.found.count > 0 || is_in_doubt {
+        if self.found.is_any() || is_in_doubt {
             return Ok(false);
         }
         let was_begun = needs_pause || control.is_half_mended(&self.survey.endpoint);
-        if was_begun && self.unmended.is_empty() {
-            self.mender.finish().await?;
+        let upgraded = self.outdated_pin.take().map(|pinned| PinnedRules {
+            edition: EDITION,
+            ..pinned
+        });
+        if (was_begun || upgraded.is_some()) && self.unmended.is_empty() {
+            self.mender.finish(upgraded.as_ref()).await?;
         } else {
             self.mender.ensure_not_overtaken().await?;
         }

@@ -56,10 +56,10 @@ impl Survey<'_> {
     /// Judges a record that has been read since the survey last caught up.
     pub(super) fn standing_of(&self, stored: &StoredRecord) -> Result<Standing> {
         let record = &stored.record;
-        let rebuilt = self.rebuilt(record.key())?;
-        if !stored.is_damaged && self.once_applied(record)?.agrees_with(&rebuilt) {
+        if !stored.is_damaged && self.will_come_right(record)? {
             return Ok(Standing::Right);
         }
+        let rebuilt = self.rebuilt(record.key())?;
         let scanned = self.scratch.record(record.key(), Version::Scanned)?;
         if !record.is_explained_by(&scanned, &rebuilt) {
             return Ok(Standing::Ahead);
@@ -71,17 +71,29 @@ impl Survey<'_> {
     }
 
     fn may_stem_from_damaged(&self, record: &Record, rebuilt: &Record) -> Result<bool> {
-        if self.damaged.keys().any(|key| record.cites(&key.id)) {
+        if self.damaged.is_empty() {
+            return Ok(false);
+        }
+        if self.cites_damaged(record)? {
             return Ok(true);
         }
         // These hold money that bears no stamp, so they may lose only what has been voided.
         let key = record.key();
-        if self.damaged.is_empty() || !matches!(key.kind, RecordKind::Refund | RecordKind::Dispute)
-        {
+        if !matches!(key.kind, RecordKind::Refund | RecordKind::Dispute) {
             return Ok(false);
         }
         let voided = self.scratch.record(key, Version::Voided)?;
         Ok(!record.is_explained_by(rebuilt, &voided))
+    }
+
+    /// Looks at the record's ancestors too, since what it inherits bears no stamp.
+    fn cites_damaged(&self, record: &Record) -> Result<bool> {
+        for parent in record.parents() {
+            if self.cites_damaged(&self.scratch.record(&parent, Version::Latest)?)? {
+                return Ok(true);
+            }
+        }
+        Ok(self.damaged.keys().any(|key| record.cites(&key.id)))
     }
 
     /// Notes what the table holds of a record now.
@@ -94,8 +106,8 @@ impl Survey<'_> {
 
     /// Tells whether the record is of an erased customer, or of one of their objects.
     pub(super) fn is_erased(&self, record: &Record) -> bool {
-        let parent = record.parent();
-        self.erased.contains(record.key()) || parent.is_some_and(|key| self.erased.contains(&key))
+        self.erased.contains(record.key())
+            || record.parents().iter().any(|key| self.erased.contains(key))
     }
 
     /// Returns the lookups that the scans found without their record, or the other way round.
@@ -106,30 +118,33 @@ impl Survey<'_> {
     /// Returns the record that the processed and the waiting receipts give. Those that wait are in
     /// it because a worker may have merged one already, and would not do so again.
     fn rebuilt(&self, key: &ObjectKey) -> rusqlite::Result<Record> {
-        let record = self.rebuilt_alone(key)?;
-        match record.parent() {
-            Some(parent) => Ok(record.inheriting_from(&self.rebuilt_alone(&parent)?)),
-            None => Ok(record),
-        }
-    }
-
-    fn rebuilt_alone(&self, key: &ObjectKey) -> rusqlite::Result<Record> {
         let folded = self.scratch.record(key, Version::Folded)?;
-        let pending = self.scratch.pending_facts(key)?;
-        Ok(pending.into_iter().fold(folded, Record::with_fact))
+        self.with_pending(folded)?
+            .inheriting(|parent| self.rebuilt(parent))
     }
 
-    /// Returns what the workers will make of a stored record.
-    fn once_applied(&self, stored: &Record) -> rusqlite::Result<Record> {
-        let pending = self.scratch.pending_facts(stored.key())?;
-        let record = pending.into_iter().fold(stored.clone(), Record::with_fact);
-        if let Some(parent) = record.parent() {
-            let is_new_parent = record.parent() != stored.parent();
-            if is_new_parent || !self.scratch.pending_facts(&parent)?.is_empty() {
-                return Ok(record.inheriting_from(&self.rebuilt_alone(&parent)?));
-            }
+    /// Returns the record that the processed receipts alone give.
+    fn settled(&self, key: &ObjectKey) -> rusqlite::Result<Record> {
+        let folded = self.scratch.record(key, Version::Folded)?;
+        folded.inheriting(|parent| self.settled(parent))
+    }
+
+    fn with_pending(&self, record: Record) -> rusqlite::Result<Record> {
+        let pending = self.scratch.pending_facts(record.key())?;
+        Ok(pending.into_iter().fold(record, Record::with_fact))
+    }
+
+    /// Tells whether a stored record is right, or lacks only what the waiting receipts will bring.
+    fn will_come_right(&self, stored: &Record) -> rusqlite::Result<bool> {
+        let merged = self.with_pending(stored.clone())?;
+        let inheriting = merged.clone().inheriting(|parent| self.rebuilt(parent))?;
+        if inheriting != self.rebuilt(stored.key())? {
+            return Ok(false);
         }
-        Ok(record)
+        // A worker reads all the parents when they change, and hands down whatever it changes.
+        Ok(merged == inheriting
+            || merged.parents() != stored.parents()
+            || merged == merged.clone().inheriting(|parent| self.settled(parent))?)
     }
 
     /// Takes in a receipt, in place of whatever was known of it. Returns the records that it bears

@@ -87,7 +87,7 @@ impl<'a> Survey<'a> {
         let mut differing = Vec::new();
         self.scratch.for_each_key(|key| {
             let scanned = self.scratch.record(&key, Version::Scanned)?;
-            if !scanned.agrees_with(&self.rebuilt(&key)?) {
+            if scanned != self.rebuilt(&key)? {
                 differing.push(key);
             }
             Ok(())

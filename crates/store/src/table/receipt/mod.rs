@@ -4,7 +4,7 @@ mod access;
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{CustomerId, EndpointName, Lookup, ObjectId, ObjectKind, SubscriptionId};
+use hookbook_books::{CustomerId, EndpointName, ObjectId, ObjectKind, SubscriptionId};
 use hookbook_verify::Event;
 use jiff::fmt::serde::timestamp::microsecond;
 use jiff::{SignedDuration, Timestamp};
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 pub use access::Recorded;
 
-use super::{Body, ReceiptKey};
+use super::{Body, Heirs, ReceiptKey};
 use crate::QUEUE_GRACE;
 
 /// No two working clocks are further apart than this.
@@ -124,9 +124,9 @@ pub struct Receipt {
     /// Who voided it, when and why, for each time that it has been put back since.
     #[serde(rename = "vd", default, skip_serializing_if = "is_default")]
     pub earlier_voids: Vec<String>,
-    /// The last child that has been brought up to date, while others still wait for that.
-    #[serde(rename = "x", default, skip_serializing_if = "is_default")]
-    pub bookmark: Option<Lookup>,
+    /// The children that still wait to inherit what it has changed.
+    #[serde(rename = "hs", default, skip_serializing_if = "is_default")]
+    pub heirs: Vec<Heirs>,
     /// When the sweeper takes it up, if it still waits by then.
     #[serde(skip)]
     pub due: Timestamp,
@@ -240,7 +240,7 @@ impl Receipt {
             attempts: 0,
             reason: None,
             earlier_voids: Vec::new(),
-            bookmark: None,
+            heirs: Vec::new(),
             due: now + QUEUE_GRACE,
             subscription: None,
             secret: None,

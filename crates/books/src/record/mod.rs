@@ -1,28 +1,29 @@
 //! A record: all that is known of one object, and what the app sees of it.
 
+mod family;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::customer::Customer;
-use crate::state::{ObjectState, ShownByChildren};
+use crate::heritage::Inheritance;
+use crate::state::ObjectState;
 use crate::{
-    Checkout, EventId, Fact, Merge, MoneyView, ObjectKey, RecordKind, SubscriptionView, Verdict,
+    Checkout, EventId, Fact, Merge, MoneyKind, MoneyView, ObjectKey, SubscriptionView, Verdict,
 };
 
 /// The merged facts about one object.
 ///
-/// A record may have a *parent*: a subscription's is its customer, and a refund's or dispute's is
-/// its attempt to collect. The *child* keeps a copy of its parent's state, so that one stored item
-/// decides what the app sees.
+/// A record may have *parents*, as a subscription has its customer. The *child* keeps a copy of
+/// what each hands down, so that one stored item decides what the app sees.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Record {
     #[serde(skip)]
     key: ObjectKey,
     #[serde(rename = "record")]
     own: ObjectState,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    inherited: Option<ObjectState>,
+    #[serde(skip_serializing_if = "Inheritance::is_empty")]
+    inheritance: Inheritance,
 }
 
 /// What the app sees of a record.
@@ -41,7 +42,7 @@ impl From<Fact> for Record {
         Self {
             key: fact.key(),
             own: fact.state,
-            inherited: None,
+            inheritance: Inheritance::default(),
         }
     }
 }
@@ -51,7 +52,7 @@ impl Record {
     pub fn empty(key: ObjectKey) -> Self {
         Self {
             own: ObjectState::empty(key.kind),
-            inherited: None,
+            inheritance: Inheritance::default(),
             key,
         }
     }
@@ -60,17 +61,28 @@ impl Record {
     pub fn from_json(key: ObjectKey, json: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Stored {
-            record: ObjectState,
-            inherited: Option<ObjectState>,
+            #[serde(rename = "record")]
+            own: ObjectState,
+            #[serde(default)]
+            inheritance: Inheritance,
+            /// Format version 1 gave a record one parent, and kept the whole of its state.
+            #[serde(rename = "inherited")]
+            sole_parent: Option<ObjectState>,
         }
-        let Stored {
-            record: own,
-            inherited,
-        } = serde_json::from_str(json).ok()?;
-        (own.kind() == key.kind).then_some(Self {
+        let stored: Stored = serde_json::from_str(json).ok()?;
+        if stored.own.kind() != key.kind {
+            return None;
+        }
+        let record = Self {
             key,
-            own,
-            inherited,
+            own: stored.own,
+            inheritance: stored.inheritance,
+        };
+        Some(match (stored.sole_parent, record.parents().first()) {
+            (Some(state), Some(parent)) => {
+                record.inheriting_from(&Fact::new(parent.id.as_str(), state).into())
+            }
+            _ => record,
         })
     }
 
@@ -84,45 +96,26 @@ impl Record {
         self.own.is_empty()
     }
 
-    /// Merges in a fact about this object. If that gives it another parent, it forgets the old one.
+    /// Merges in a fact about this object. It forgets any parent that it no longer has.
     #[must_use]
     pub fn with_fact(mut self, fact: Fact) -> Self {
-        let old_parent = self.parent();
         self.own = self.own.merge(fact.state);
-        if self.parent() != old_parent {
-            self.inherited = None;
-        }
-        self
-    }
-
-    /// Copies the state of `parent`, unless the copy that this record has shows the same. Any other
-    /// record than its parent changes nothing.
-    #[must_use]
-    pub fn inheriting_from(mut self, parent: &Self) -> Self {
-        let is_parent = self.parent().as_ref() == Some(&parent.key);
-        if is_parent && self.shown_of_parent() != parent.own.shown_by_children() {
-            self.inherited = Some(parent.own.clone());
-        }
-        self
-    }
-
-    /// Tells whether the children of the two records would show the same.
-    pub fn shows_children_same_as(&self, other: &Self) -> bool {
-        self.own.shown_by_children() == other.own.shown_by_children()
-    }
-
-    /// Tells whether two records are equal but for the stamps in what they inherit. A child is not
-    /// written again for those alone.
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        self.own == other.own && self.shown_of_parent() == other.shown_of_parent()
+        self.without_former_parents()
     }
 
     /// Tells whether all that this record holds is in `first` or in `second`.
     pub fn is_explained_by(&self, first: &Self, second: &Self) -> bool {
         let own = first.own.clone().merge(second.own.clone());
-        let inherited = first.inherited.clone().merge(second.inherited.clone());
-        own.clone().merge(self.own.clone()) == own
-            && inherited.clone().merge(self.inherited.clone()) == inherited
+        let is_copy_explained = |parent: &ObjectKey| {
+            let copy = self.inheritance.of(parent);
+            [
+                None,
+                first.inheritance.of(parent),
+                second.inheritance.of(parent),
+            ]
+            .contains(&copy)
+        };
+        own.clone().merge(self.own.clone()) == own && self.parents().iter().all(is_copy_explained)
     }
 
     /// Tells whether any stamp in the record is this event's.
@@ -132,39 +125,14 @@ impl Record {
         json!(self).to_string().contains(&stamp)
     }
 
-    fn shown_of_parent(&self) -> ShownByChildren<'_> {
-        self.inherited
-            .as_ref()
-            .map(ObjectState::shown_by_children)
-            .unwrap_or_default()
-    }
-
     /// Removes personal data, inherited or not. Ids and amounts stay.
     #[must_use]
     pub fn scrubbed(self) -> Self {
-        let inherited = self.inherited.map(ObjectState::scrubbed);
         Self {
             key: self.key,
             own: self.own.scrubbed(),
-            inherited: inherited.filter(|state| !state.is_empty()),
+            inheritance: self.inheritance.scrubbed(),
         }
-    }
-
-    /// Names the record that this one inherits from, once an event has named it.
-    pub fn parent(&self) -> Option<ObjectKey> {
-        let (kind, id) = match &self.own {
-            ObjectState::Subscription(subscription) => {
-                (RecordKind::Customer, subscription.customer()?.as_str())
-            }
-            ObjectState::Refund(refunds) => {
-                (RecordKind::Intent, refunds.links.intent.as_ref()?.as_str())
-            }
-            ObjectState::Dispute(dispute) => {
-                (RecordKind::Intent, dispute.links.intent.as_ref()?.as_str())
-            }
-            _ => return None,
-        };
-        Some(ObjectKey::new(kind, id))
     }
 
     /// Returns what the app sees of this record, if anything.
@@ -177,13 +145,8 @@ impl Record {
 
     /// Returns the subscription, if this is one and an event has given it a status.
     pub fn subscription(&self) -> Option<SubscriptionView> {
-        let customer = match &self.inherited {
-            Some(ObjectState::Customer(customer)) => customer,
-            _ => &Customer::default(),
-        };
-        self.own
-            .as_subscription()?
-            .view(self.key.id.as_str().into(), customer)
+        let id = self.key.id.as_str().into();
+        self.own.as_subscription()?.view(id, self.reference())
     }
 
     /// Returns the payment, refunds or dispute, if this is one of those and money has moved.
@@ -198,10 +161,18 @@ impl Record {
         if money.entries.is_empty() {
             return None;
         }
-        if let Some(ObjectState::Intent(intent)) = &self.inherited {
-            money.payment = money.payment.or_else(|| intent.payment.clone());
+        let inherited = &self.inheritance;
+        if money.kind != MoneyKind::Payment {
+            money.payment = money.payment.or(inherited.find(|from| &from.payment));
         }
-        Some(money)
+        Some(MoneyView {
+            subscription: money
+                .subscription
+                .or(inherited.find(|from| &from.subscription)),
+            customer: money.customer.or(inherited.find(|from| &from.customer)),
+            reference: self.reference(),
+            ..money
+        })
     }
 
     /// Returns the checkout, if this is one.
@@ -228,7 +199,7 @@ impl Record {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Stamp;
+    use crate::{Stamp, Status};
 
     fn stamp(second: i64) -> Stamp {
         let event = format!("evt_{second}").into();
@@ -240,21 +211,15 @@ mod tests {
     }
 
     fn subscription(second: i64) -> Record {
-        Fact::subscription_paid(&"sub_1".into(), &stamp(second), Some("cus_1".into()), None).into()
-    }
-
-    #[test]
-    fn a_child_changes_with_its_parents_values_and_not_with_their_stamps() {
-        let child = subscription(0).inheriting_from(&customer(1, "ada"));
-        assert_eq!(child.clone().inheriting_from(&customer(2, "ada")), child);
-        assert!(child.agrees_with(&subscription(0).inheriting_from(&customer(2, "ada"))));
-
-        let renamed = child.clone().inheriting_from(&customer(2, "bob"));
-        assert_eq!(
-            renamed.subscription().unwrap().reference,
-            Some("bob".into())
-        );
-        assert!(!child.agrees_with(&renamed));
+        let customer = Some("cus_1".into());
+        Fact::subscription_paid(
+            &"sub_1".into(),
+            &stamp(second),
+            Status::Active,
+            customer,
+            None,
+        )
+        .into()
     }
 
     #[test]
@@ -264,6 +229,16 @@ mod tests {
 
         let child = subscription(1).inheriting_from(&customer(3, "ada"));
         assert!(!child.is_explained_by(&subscription(1), &subscription(2)));
+    }
+
+    #[test]
+    fn a_parents_whole_state_in_format_version_1_is_read_as_its_heritage() {
+        let parent = customer(1, "ada");
+        let stored = json!({"record": subscription(0).own, "inherited": parent.own});
+        assert_eq!(
+            Record::from_json(subscription(0).key, &stored.to_string()),
+            Some(subscription(0).inheriting_from(&parent))
+        );
     }
 
     #[test]

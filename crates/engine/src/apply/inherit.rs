@@ -1,0 +1,68 @@
+//! Hands a record's change down to its descendants, a page at a time.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_books::EndpointName;
+use hookbook_store::{Heirs, RecordKey};
+
+use super::{ApplyError, Edit, Writer};
+use crate::READS_AT_ONCE;
+
+/// How many children are listed at once, and about how many reads one share of the work makes.
+const PAGE: u16 = 100;
+
+impl Writer<'_> {
+    /// Does one share of bringing these children and their descendants up to date, and returns
+    /// those that still wait. It goes deep before it goes on, which keeps that list short.
+    pub(super) async fn hand_down(
+        &self,
+        endpoint: &EndpointName,
+        mut waiting: Vec<Heirs>,
+    ) -> Result<Vec<Heirs>, ApplyError> {
+        let mut reads = 0;
+        while reads < usize::from(PAGE)
+            && let Some(heirs) = waiting.pop()
+        {
+            let table = &self.engine.table;
+            let page = table
+                .look_up(endpoint, &heirs.by, heirs.after.as_ref(), PAGE)
+                .await?;
+            reads += 1 + page.len();
+            let parent = RecordKey::new(endpoint, heirs.parent.clone());
+            if page.len() == usize::from(PAGE) {
+                let after = page.last().map(|last| last.object.clone());
+                waiting.push(Heirs { after, ..heirs });
+            }
+            waiting.extend(self.update_children(&parent, &page).await?);
+        }
+        Ok(waiting)
+    }
+
+    /// Returns the children's own children. Those of a child that was up to date are among them,
+    /// since whoever wrote that child may have died before reaching them.
+    async fn update_children(
+        &self,
+        parent: &RecordKey,
+        children: &[RecordKey],
+    ) -> Result<Vec<Heirs>, ApplyError> {
+        if children.is_empty() {
+            return Ok(Vec::new());
+        }
+        let table = &self.engine.table;
+        let parent = table.record(parent).await?.intact()?.record;
+        let reads: Vec<_> = children.iter().map(|key| table.record(key)).collect();
+        let children: Vec<_> = stream::iter(reads)
+            .buffered(READS_AT_ONCE)
+            .try_collect()
+            .await?;
+
+        let mut grandchildren = Vec::new();
+        // A rebuild mends a damaged child, and all that descends from it.
+        for child in children.iter().filter(|child| !child.is_damaged) {
+            if child.record.clone().inheriting_from(&parent) != child.record {
+                self.edit(child.key(), Edit::Inherit).await?;
+            }
+            grandchildren.extend(Heirs::of(child.record.key()));
+        }
+        Ok(grandchildren)
+    }
+}

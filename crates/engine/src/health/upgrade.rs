@@ -1,0 +1,79 @@
+//! What an upgrade means for books that an earlier release kept.
+
+use std::collections::BTreeMap;
+
+use hookbook_books::EndpointName;
+use hookbook_providers::provider_of;
+use hookbook_store::{Control, List, ReceiptState};
+
+use super::status::count;
+use crate::rebuild::{self, Differences};
+use crate::{Engine, Result};
+
+/// A table of more events than this takes too long to read for a mere `status`.
+const MAX_PREVIEWED: usize = 2000;
+
+/// What a rebuild may change in books of the first edition.
+const POSSIBLE_CHANGES: &str = "fill in references, and may change how part payments, holds, \
+    failed debits, refunds of a cash balance and partly won disputes count";
+
+/// Says what a rebuild would change, if the endpoint's books are of an earlier edition and that
+/// makes a difference.
+pub(super) async fn rebuild_due(
+    engine: &Engine,
+    control: &Control,
+    name: &EndpointName,
+) -> Result<Option<String>> {
+    let is_outdated = control.pinned.get(name).is_some_and(|pinned| {
+        let provider = provider_of(&pinned.rules.format);
+        pinned.is_outdated() && provider.is_ok_and(|provider| provider.keeps_books())
+    });
+    if !is_outdated {
+        return Ok(None);
+    }
+    let effect = if can_preview(engine, control).await? {
+        let found = rebuild::preview(engine, name).await?;
+        if found.count == 0 {
+            return Ok(None);
+        }
+        format!("change {}", by_kind(&found))
+    } else {
+        POSSIBLE_CHANGES.into()
+    };
+    Ok(Some(format!(
+        "a rebuild of {name} is due, since this release reads its events differently; it would {effect} (`hookbook rebuild` shows each)"
+    )))
+}
+
+async fn can_preview(engine: &Engine, control: &Control) -> Result<bool> {
+    let mut events = 0;
+    for name in control.pinned.keys() {
+        // A comparison gives up when another rebuild takes a turn.
+        if control.is_half_mended(name) {
+            return Ok(false);
+        }
+        events += count(engine, List::Settled(ReceiptState::Processed, name.clone())).await?;
+    }
+    Ok(events <= MAX_PREVIEWED)
+}
+
+/// Counts the differences, as in "1 payment, 2 daily totals".
+fn by_kind(found: &Differences) -> String {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for difference in &found.differences {
+        let kind = match difference.kind.as_str() {
+            "total" => "daily total",
+            "pointer" => "lookup",
+            record => record,
+        };
+        *counts.entry(kind).or_default() += 1;
+    }
+    let unlisted = found.count - found.differences.len();
+    let counts = counts.into_iter().chain([("other item", unlisted)]);
+    let phrases = counts.filter_map(|(kind, count)| match count {
+        0 => None,
+        1 => Some(format!("1 {kind}")),
+        _ => Some(format!("{count} {kind}s")),
+    });
+    phrases.collect::<Vec<_>>().join(", ")
+}
