@@ -530,7 +530,7 @@ Resources:
                 Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["F#*", "P#*", "T#*"]
+                    dynamodb:LeadingKeys: ["C", "F#*", "P#*", "T#*"]
               - Effect: Allow
                 Action: [dynamodb:GetItem]
                 Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;
-use hookbook_engine::endpoints::Decimals;
+use hookbook_engine::endpoints;
 use hookbook_engine::query::{self, Period, Selection};
 use jiff::civil::Date;
 
@@ -38,19 +38,24 @@ impl From<Range> for Selection {
 pub(crate) async fn run(options: &Options, range: Range) -> Result<Finding> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let selection = Selection::from(range);
-    let decimals = Decimals::of(&deployment.engine, selection.endpoint.as_ref()).await?;
+    if let Some(name) = &selection.endpoint {
+        endpoints::ensure_exists(&deployment.engine, name).await?;
+    }
     let report = query::revenue(&deployment.engine, &selection).await?;
     options.show(&report, || {
         let periods = report.days.iter().chain(&report.totals);
-        let rows = periods.map(|period| row(period, &decimals));
-        table_or(HEADER, rows, "No money has moved in this range.")
+        table_or(
+            HEADER,
+            periods.map(row),
+            "No money has moved in this range.",
+        )
     })?;
     Ok(Finding::Fine)
 }
 
-fn row(period: &Period, decimals: &Decimals) -> [String; HEADER.len()] {
+fn row(period: &Period) -> [String; HEADER.len()] {
     let figures = &period.figures;
-    let amount = |minor_units| decimals.format(minor_units, &period.currency);
+    let amount = |minor_units| period.exponent.format(minor_units);
     [
         period.day.map_or("total".into(), |day| day.to_string()),
         period.currency.to_string(),

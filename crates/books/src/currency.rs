@@ -6,7 +6,7 @@ crate::ids::text_ids! {
 }
 
 /// How many decimal digits of an amount are minor units: 2 for dollars, 0 for yen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Exponent(pub u16);
 
 impl Exponent {

@@ -1,7 +1,7 @@
 //! The revenue chart, as SVG.
 
-use hookbook_books::{Currency, Totals};
-use hookbook_engine::endpoints::Decimals;
+use hookbook_books::Currency;
+use hookbook_engine::query::DailyTotals;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};
@@ -54,12 +54,8 @@ impl Scale {
 
 /// Draws a bar for each of the 90 days that end with the last one on which money moved. Money
 /// that is dated after today does not move the chart.
-pub(crate) fn net_by_day(
-    totals: &Totals,
-    currency: &Currency,
-    today: Date,
-    decimals: &Decimals,
-) -> Markup {
+pub(crate) fn net_by_day(daily: &DailyTotals, currency: &Currency, today: Date) -> Markup {
+    let (totals, exponent) = (&daily.totals, daily.exponent(currency));
     let in_currency = totals.days().filter(|total| total.currency == *currency);
     let days_so_far = in_currency
         .map(|total| total.day)
@@ -84,14 +80,14 @@ pub(crate) fn net_by_day(
             @for amount in scale.grid() {
                 @let y = scale.y(amount);
                 line x1=(LEFT) x2=(LEFT + WIDTH) y1=(y) y2=(y) {}
-                text x=(LEFT - 8.0) y=(y + 4.0) text-anchor="end" { (decimals.format(amount, currency)) }
+                text x=(LEFT - 8.0) y=(y + 4.0) text-anchor="end" { (exponent.format(amount)) }
             }
             @for (index, Bar { day, net }) in bars.into_iter().enumerate() {
                 @let x = LEFT + DAY_WIDTH * index as f64;
                 @let top = scale.y(net.max(0));
                 @let height = (scale.y(net) - scale.y(0)).abs();
                 rect .loss[net < 0] x=(x + 1.5) width=(DAY_WIDTH - 3.0) y=(top) height=(height) rx="2" {
-                    title { (day) ": " (decimals.format(net, currency)) }
+                    title { (day) ": " (exponent.format(net)) }
                 }
                 @if index % LABEL_EVERY_DAYS == LABEL_EVERY_DAYS / 2 {
                     text x=(x + DAY_WIDTH / 2.0) y="214" text-anchor="middle" { (day) }

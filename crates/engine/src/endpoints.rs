@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt};
-use hookbook_books::{Currency, EndpointName, Exponent, FormatName, Rules};
+use hookbook_books::{EndpointName, FormatName, Rules};
 use hookbook_config::{Config, Endpoint, Slot};
-use hookbook_providers::{Account, Provider, provider_of, record_only_format};
+use hookbook_providers::{Account, provider_of, record_only_format};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
 use crate::read::reading_of;
@@ -107,29 +107,6 @@ pub async fn consequences_of(engine: &Engine, config: &Config) -> Result<Consequ
         }
     }
     Ok(consequences)
-}
-
-/// Writes the amounts of some endpoints as decimal numbers.
-pub struct Decimals(Vec<&'static dyn Provider>);
-
-impl Decimals {
-    /// Prepares for the amounts of all endpoints, or of the one that `only` names.
-    pub async fn of(engine: &Engine, only: Option<&EndpointName>) -> Result<Self> {
-        let endpoints = select(engine, only).await?;
-        let providers = endpoints
-            .values()
-            .filter_map(|rules| provider_of(&rules.format).ok());
-        Ok(Self(providers.collect()))
-    }
-
-    /// Writes 900 cents as `9.00`. If a provider departs from ISO 4217 in this currency, its way
-    /// holds.
-    pub fn format(&self, minor_units: i64, currency: &Currency) -> String {
-        let standard = Exponent::iso(currency);
-        let mut exponents = self.0.iter().map(|provider| provider.exponent(currency));
-        let departure = exponents.find(|exponent| *exponent != standard);
-        departure.unwrap_or(standard).format(minor_units)
-    }
 }
 
 /// Why an endpoint's provider cannot be asked.

@@ -101,7 +101,7 @@ fn each_role_has_its_own_parameters_the_receiver_only_writes_receipts_and_the_ap
     );
     assert_eq!(
         others("Api").join(" ").replace("dynamodb:", ""),
-        "GetItem F#* GetItem P#* GetItem R#* GetItem T#* Query F#* Query P#* Query T#*"
+        "GetItem C GetItem F#* GetItem P#* GetItem R#* GetItem T#* Query C Query F#* Query P#* Query T#*"
     );
     // These attributes hold a receipt's body and headers.
     for name in api_attributes().split(", ") {

@@ -9,7 +9,7 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Currency;
+use crate::{Currency, Exponent};
 
 /// Returns the day that the books count an instant under.
 pub fn utc_day(at: Timestamp) -> Date {
@@ -37,6 +37,20 @@ impl Figures {
         self.gross
             .saturating_sub(self.refunded)
             .saturating_sub(self.disputed)
+    }
+
+    /// Restates amounts of one exponent in a finer one.
+    #[must_use]
+    pub fn restated(self, Exponent(from): Exponent, Exponent(to): Exponent) -> Self {
+        let factor = 10_i64.pow(to.saturating_sub(from).into());
+        let factors = Self {
+            gross: factor,
+            tax: factor,
+            refunded: factor,
+            disputed: factor,
+            payments: 1,
+        };
+        self.combine(factors, i64::saturating_mul)
     }
 
     fn combine(self, other: Self, operation: fn(i64, i64) -> i64) -> Self {

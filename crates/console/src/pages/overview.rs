@@ -1,10 +1,9 @@
 //! Health and revenue at a glance.
 
 use axum::extract::{Query, State};
-use hookbook_books::{Currency, Totals, utc_day};
-use hookbook_engine::endpoints::Decimals;
+use hookbook_books::{Currency, utc_day};
 use hookbook_engine::health::{self, EndpointStatus, Status};
-use hookbook_engine::query::{self, Period, Revenue, Selection};
+use hookbook_engine::query::{self, DailyTotals, Period, Revenue, Selection};
 use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -23,8 +22,6 @@ pub(super) struct Choice {
 pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> Page {
     let status = health::status(&site.engine).await?;
     let totals = query::daily_totals(&site.engine, &Selection::default()).await?;
-    let decimals = Decimals::of(&site.engine, None).await?;
-
     let today = utc_day(site.engine.now());
 
     let headings = [
@@ -38,7 +35,7 @@ pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> P
     let rows = status.endpoints.iter().map(endpoint_row);
     let content = html! {
         (health(&status))
-        (revenue(&totals, choice.currency.as_ref(), today, &decimals))
+        (revenue(&totals, choice.currency.as_ref(), today))
         h2 { "Endpoints" }
         (table(&headings, rows, html! { "The settings have no endpoints." }))
     };
@@ -69,7 +66,7 @@ fn health(status: &Status) -> Markup {
 }
 
 /// Shows the currency that was chosen, or else the one with the most payments.
-fn revenue(totals: &Totals, choice: Option<&Currency>, today: Date, decimals: &Decimals) -> Markup {
+fn revenue(totals: &DailyTotals, choice: Option<&Currency>, today: Date) -> Markup {
     let sums = Revenue::from(totals).totals;
     let chosen = sums.iter().find(|sum| Some(&sum.currency) == choice);
     let shown = chosen.or_else(|| sums.iter().max_by_key(|sum| sum.figures.payments));
@@ -86,8 +83,8 @@ fn revenue(totals: &Totals, choice: Option<&Currency>, today: Date, decimals: &D
         }
         @if let Some(sum) = shown {
             section .panel {
-                (figures(sum, decimals))
-                (chart::net_by_day(totals, &sum.currency, today, decimals))
+                (figures(sum))
+                (chart::net_by_day(totals, &sum.currency, today))
             }
         } @else {
             p .panel .empty {
@@ -98,8 +95,8 @@ fn revenue(totals: &Totals, choice: Option<&Currency>, today: Date, decimals: &D
     }
 }
 
-fn figures(sum: &Period, decimals: &Decimals) -> Markup {
-    let amount = |name: &str, minor_units| html! { div { dt { (name) } dd { (decimals.format(minor_units, &sum.currency)) } } };
+fn figures(sum: &Period) -> Markup {
+    let amount = |name: &str, minor_units| html! { div { dt { (name) } dd { (sum.exponent.format(minor_units)) } } };
     html! {
         dl .figures {
             (amount("Net, all time", sum.net))

@@ -6,15 +6,17 @@
 mod events;
 mod revenue;
 mod subscriptions;
+mod totals;
 
 use hookbook_books::RecordKind;
 use hookbook_store::StoreError;
 
 pub use events::{EventSummary, event};
-pub use revenue::{Period, Revenue, Selection, daily_totals, revenue};
+pub use revenue::{Period, Revenue, Selection, revenue};
 pub use subscriptions::{
     Checkout, Subscription, Subscriptions, checkout, subscription, subscriptions_by,
 };
+pub use totals::{DailyTotals, daily_totals};
 
 /// Why a question has no answer.
 #[derive(Debug, thiserror::Error)]

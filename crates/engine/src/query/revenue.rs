@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use hookbook_books::{Currency, EndpointName, Figures, Totals};
+use hookbook_books::{Currency, EndpointName, Exponent, Figures};
 use hookbook_store::ALL_DAYS;
 use jiff::civil::Date;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::QueryError;
+use super::{DailyTotals, QueryError, daily_totals};
 use crate::Engine;
 
 /// A page ends with a whole day, at about this many rows.
@@ -61,28 +61,14 @@ pub struct Period {
     /// The currency's code, in lower case.
     #[schema(value_type = String)]
     pub currency: Currency,
+    /// How many digits of each amount are minor units: 2 for dollars, 0 for yen.
+    #[schema(value_type = u16)]
+    pub exponent: Exponent,
     /// What moved.
     #[serde(flatten)]
     pub figures: Figures,
     /// `gross - refunded - disputed`.
     pub net: i64,
-}
-
-impl Period {
-    fn new(day: Option<Date>, currency: Currency, figures: Figures) -> Self {
-        Self {
-            day,
-            currency,
-            figures,
-            net: figures.net(),
-        }
-    }
-}
-
-/// Returns the figures of each selected day and currency.
-pub async fn daily_totals(engine: &Engine, selection: &Selection) -> Result<Totals, QueryError> {
-    let only = selection.endpoint.as_ref();
-    Ok(engine.table.totals(selection.days()?, only).await?)
 }
 
 /// Returns the whole report.
@@ -91,15 +77,19 @@ pub async fn revenue(engine: &Engine, selection: &Selection) -> Result<Revenue, 
     Ok(Revenue::from(&totals))
 }
 
-impl From<&Totals> for Revenue {
-    fn from(totals: &Totals) -> Self {
-        let days = totals
-            .days()
-            .map(|total| Period::new(Some(total.day), total.currency, total.figures));
-        let sums = totals
-            .by_currency()
-            .into_iter()
-            .map(|(currency, figures)| Period::new(None, currency, figures));
+impl From<&DailyTotals> for Revenue {
+    fn from(daily: &DailyTotals) -> Self {
+        let period = |day, currency, figures: Figures| Period {
+            day,
+            exponent: daily.exponent(&currency),
+            currency,
+            figures,
+            net: figures.net(),
+        };
+        let days = daily.totals.days();
+        let days = days.map(|total| period(Some(total.day), total.currency, total.figures));
+        let sums = daily.totals.by_currency().into_iter();
+        let sums = sums.map(|(currency, figures)| period(None, currency, figures));
         Self {
             basis: "cash",
             totals: sums.collect(),
@@ -148,7 +138,8 @@ mod tests {
                 figures,
             })
         });
-        let totals: Totals = rows.collect();
+        let mut totals = DailyTotals::default();
+        totals.totals.extend(rows);
 
         let first = Revenue::from(&totals).page(None);
         assert_eq!(first.days.len(), 5001);

@@ -1,6 +1,7 @@
 //! Daily totals, so that a report reads days and not entries. They are spread over shards, and a
 //! day's total is the sum over all of them.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -20,28 +21,29 @@ const SHARDS: u8 = 16;
 pub const ALL_DAYS: RangeInclusive<Date> = date(0, 1, 1)..=Date::MAX;
 
 impl Table {
-    /// Returns the totals of one endpoint, or of all endpoints together.
+    /// Returns the totals of each endpoint that has any, or of the one that `only` names.
     pub async fn totals(
         &self,
         days: RangeInclusive<Date>,
         only: Option<&EndpointName>,
-    ) -> Result<Totals> {
+    ) -> Result<BTreeMap<EndpointName, Totals>> {
         let shards = try_join_all((0..SHARDS).map(|shard| self.read_shard(shard, &days))).await?;
 
-        let mut totals = Vec::new();
+        let mut totals = BTreeMap::<EndpointName, Totals>::new();
         for item in shards.iter().flatten() {
             let key = item.key();
             let [day, endpoint, currency] = key.sk_parts()?;
             if only.is_some_and(|only| only.as_str() != endpoint) {
                 continue;
             }
-            totals.push(DayTotal {
+            let total = DayTotal {
                 day: day.parse().map_err(|_| key.unexpected())?,
                 currency: currency.into(),
                 figures: figures_in(item)?,
-            });
+            };
+            totals.entry(endpoint.into()).or_default().extend([total]);
         }
-        Ok(Totals::from_iter(totals))
+        Ok(totals)
     }
 
     /// Picks a shard at random, after a collision. A process keeps to one shard until it collides

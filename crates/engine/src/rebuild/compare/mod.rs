@@ -186,7 +186,9 @@ impl<'a> Comparison<'a> {
 
     async fn stored_totals(&self) -> Result<Totals> {
         let table = &self.rebuild.engine.table;
-        Ok(table.totals(ALL_DAYS, Some(&self.survey.endpoint)).await?)
+        let endpoint = &self.survey.endpoint;
+        let mut totals = table.totals(ALL_DAYS, Some(endpoint)).await?;
+        Ok(totals.remove(endpoint).unwrap_or_default())
     }
 
     /// Completes what this round has found with what its survey knows.
