@@ -13,16 +13,28 @@ use crate::document::Reader;
 use crate::json::{Object, Result, field};
 use crate::{Api, Provider};
 
-const NEEDED_EVENT_TYPES: [&str; 8] = [
-    "subscription.created",
-    "subscription.updated",
-    "subscription.canceled",
-    "transaction.paid",
-    "transaction.completed",
-    "transaction.canceled",
-    "adjustment.created",
-    "adjustment.updated",
+/// Each type of event that a user must enable, and the object that it holds.
+const NEEDED_EVENT_TYPES: &[(&str, ObjectKind)] = &[
+    ("subscription.created", ObjectKind::Subscription),
+    ("subscription.updated", ObjectKind::Subscription),
+    ("subscription.imported", ObjectKind::Subscription),
+    ("subscription.activated", ObjectKind::Subscription),
+    ("subscription.trialing", ObjectKind::Subscription),
+    ("subscription.past_due", ObjectKind::Subscription),
+    ("subscription.paused", ObjectKind::Subscription),
+    ("subscription.resumed", ObjectKind::Subscription),
+    ("subscription.canceled", ObjectKind::Subscription),
+    ("transaction.paid", ObjectKind::Invoice),
+    ("transaction.completed", ObjectKind::Invoice),
+    ("transaction.canceled", ObjectKind::Invoice),
+    ("adjustment.created", ObjectKind::Refund),
+    ("adjustment.updated", ObjectKind::Refund),
+    ("customer.created", ObjectKind::Customer),
+    ("customer.updated", ObjectKind::Customer),
+    ("customer.imported", ObjectKind::Customer),
 ];
+/// These are read if they come, and count nothing twice.
+const OTHER_EVENT_TYPES: &[(&str, ObjectKind)] = &[("transaction.updated", ObjectKind::Invoice)];
 
 pub(crate) struct Paddle;
 
@@ -59,7 +71,7 @@ impl Provider for Paddle {
     }
 
     fn needed_event_types(&self, _: &Rules) -> Vec<&'static str> {
-        NEEDED_EVENT_TYPES.into()
+        NEEDED_EVENT_TYPES.iter().map(|(name, _)| *name).collect()
     }
 
     fn api(&self) -> Option<&'static dyn Api> {
@@ -69,16 +81,9 @@ impl Provider for Paddle {
 
 /// Returns the kind of object that a type of event holds, if that type has an effect.
 fn object_kind(event_type: &str) -> Option<ObjectKind> {
-    match event_type.split_once('.')? {
-        ("subscription", "created" | "updated" | "imported" | "activated" | "trialing")
-        | ("subscription", "past_due" | "paused" | "resumed" | "canceled") => {
-            Some(ObjectKind::Subscription)
-        }
-        ("transaction", "paid" | "completed" | "updated" | "canceled") => Some(ObjectKind::Invoice),
-        ("adjustment", "created" | "updated") => Some(ObjectKind::Refund),
-        ("customer", "created" | "updated" | "imported") => Some(ObjectKind::Customer),
-        _ => None,
-    }
+    let mut known = NEEDED_EVENT_TYPES.iter().chain(OTHER_EVENT_TYPES);
+    let (_, kind) = known.find(|(name, _)| *name == event_type)?;
+    Some(*kind)
 }
 
 /// Reads an object by its kind. `step` is the state that a subscription came from, and other kinds
