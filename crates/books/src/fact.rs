@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::customer::Customer;
 use crate::ledger::Intent;
-use crate::merge::{Greatest, Latest, Unanimous};
+use crate::merge::{Earliest, Greatest, Latest, Unanimous};
 use crate::state::ObjectState;
 use crate::subscription::{Claim, Subscription};
 use crate::{
     Cancellation, Checkout, CheckoutId, CustomerId, Dispute, DisputeId, IntentId, ObjectId,
-    ObjectKey, Payment, PaymentId, Reference, Refunds, Snapshot, Stamp, Status, Step,
+    ObjectKey, Paid, Payment, PaymentId, Reference, Refunds, Snapshot, Stamp, Status, Step,
     SubscriptionId,
 };
 
@@ -120,20 +120,24 @@ impl Fact {
 
     /// Says that this attempt to collect belongs to that payment.
     pub fn intent(id: &IntentId, payment: PaymentId) -> Self {
-        let intent = Intent {
-            payment: Some(payment),
-            ..Intent::default()
-        };
-        Self::new(id.as_str(), ObjectState::Intent(intent))
+        Self::about_intent(id, |intent| intent.payment = Some(payment))
+    }
+
+    /// Says that a checkout counts this attempt's money as its own, so that no invoice may.
+    pub fn intent_of_checkout(id: &IntentId, checkout: PaymentId) -> Self {
+        Self::about_intent(id, |intent| intent.checkout = Some(checkout))
     }
 
     /// Says that this attempt to collect was made in a checkout that had this reference.
-    pub fn intent_checked_out(id: &IntentId, stamp: &Stamp, reference: Reference) -> Self {
-        let intent = Intent {
-            buyer: Some(Latest::new(stamp, reference)),
-            ..Intent::default()
-        };
-        Self::new(id.as_str(), ObjectState::Intent(intent))
+    pub fn intent_of_buyer(id: &IntentId, stamp: &Stamp, buyer: Reference) -> Self {
+        Self::about_intent(id, |intent| intent.buyer = Some(Latest::new(stamp, buyer)))
+    }
+
+    /// Says that this attempt captured money which it had held.
+    pub fn intent_captured(id: &IntentId, stamp: &Stamp, paid: Paid) -> Self {
+        Self::about_intent(id, |intent| {
+            intent.captured = Some(Earliest::new(stamp, paid))
+        })
     }
 
     /// Says that money was given back. `group` is the refunds' charge, or the refund itself if it
@@ -169,6 +173,12 @@ impl Fact {
             id: id.into(),
             state,
         }
+    }
+
+    fn about_intent(id: &IntentId, say: impl FnOnce(&mut Intent)) -> Self {
+        let mut intent = Intent::default();
+        say(&mut intent);
+        Self::new(id.as_str(), ObjectState::Intent(intent))
     }
 
     fn about_subscription(id: &SubscriptionId, subscription: Subscription) -> Self {

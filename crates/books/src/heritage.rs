@@ -1,8 +1,9 @@
 //! What a record hands down to its children, and the copies that they keep of it.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{CustomerId, ObjectKey, PaymentId, Reference, SubscriptionId};
+use crate::{CustomerId, ObjectKey, Paid, PaymentId, Reference, SubscriptionId};
 
 /// All that a child can know of one parent. It holds no stamps, so that a child is not written
 /// again for an event that only repeats what its parent knew.
@@ -13,6 +14,15 @@ pub(crate) struct Heritage {
     /// The payment that an attempt to collect was for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) payment: Option<PaymentId>,
+    /// The checkout that counts an attempt's money as its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) checkout: Option<PaymentId>,
+    /// What an attempt captured of a hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) captured: Option<Paid>,
+    /// When a payment's money first came in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) paid_at: Option<Timestamp>,
     /// The subscription that a payment was for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) subscription: Option<SubscriptionId>,

@@ -36,7 +36,7 @@ pub use ids::{
 };
 pub use key::{ObjectKey, RecordKind};
 pub use ledger::{
-    DayTotal, Dispute, Entry, Figures, Links, MoneyKind, MoneyView, Movement, Paid, Payment,
+    DayTotal, Dispute, Entry, Figures, Links, MoneyKind, MoneyView, Movement, Paid, Part, Payment,
     RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
 };
 pub use lookup::{Lookup, LookupKey};

@@ -1,5 +1,6 @@
 //! What providers really send: situations from public bug reports and from their specs.
 
+mod cash;
 mod input;
 mod objects;
 mod owners;

@@ -23,7 +23,7 @@ pub struct Dispute {
 }
 merge_fields!(Dispute: currency, withdrawals, reinstatements, reversals, links);
 
-/// Money that a dispute moved, in either direction.
+/// Money that a bank moved, in either direction.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde_tuple::Serialize_tuple, Deserialize,
 )]

@@ -9,12 +9,12 @@ mod view;
 use serde::{Deserialize, Serialize};
 
 pub use dispute::{Dispute, Movement};
-pub use payment::{Paid, Payment, Settlement};
+pub use payment::{Paid, Part, Payment, Settlement};
 pub use refunds::{RefundStatus, RefundTerms, Refunds};
 pub use totals::{DayTotal, Figures, Totals, utc_day};
 pub use view::{Entry, MoneyKind, MoneyView};
 
-use crate::merge::{Latest, merge_fields};
+use crate::merge::{Earliest, Latest, merge_fields};
 use crate::{CustomerId, IntentId, PaymentId, Reference, SubscriptionId};
 
 /// What a money object belongs to. These fill in whenever they arrive.
@@ -35,8 +35,14 @@ merge_fields!(Links: payment, subscription, customer, intent);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Intent {
     pub(crate) payment: Option<PaymentId>,
+    /// The checkout that counts the money as its own, even if an invoice shows it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) checkout: Option<PaymentId>,
+    /// What was captured, if the money was first only held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) captured: Option<Earliest<Paid>>,
     /// The reference of the checkout that made the attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) buyer: Option<Latest<Reference>>,
 }
-merge_fields!(Intent: payment, buyer);
+merge_fields!(Intent: payment, checkout, captured, buyer);

@@ -3,13 +3,16 @@
 //! A refund is dated by its creation. If it fails later, it is given back on the day when it was
 //! first seen failed. A provider may also show a running total on the refunds' charge. Whatever
 //! part of that no refund explains is dated by the event that showed the total.
+//!
+//! What was never counted is never taken back. So the release of a hold is no refund, although a
+//! provider may show it as one, and a charge's failure counts only if its money had come in.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Links, MoneyKind, MoneyView};
+use super::{Entry, Links, MoneyKind, MoneyView, Movement};
 use crate::merge::{Earliest, Greatest, Least, merge_fields};
 use crate::{Currency, ObjectId, Stamp};
 
@@ -21,9 +24,15 @@ pub struct Refunds {
     /// The running total, by the time of the event that showed it.
     #[serde(rename = "totals")]
     running_totals: BTreeMap<Timestamp, Greatest<i64>>,
+    /// The part of a hold that was never captured, and that the provider shows as refunded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    released: Option<Greatest<i64>>,
+    /// The whole charge, taken back by the payer's bank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Movement>,
     pub(crate) links: Links,
 }
-merge_fields!(Refunds: currency, refunds, running_totals, links);
+merge_fields!(Refunds: currency, refunds, running_totals, released, failure, links);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Refund {
@@ -86,10 +95,28 @@ impl Refunds {
         self.running_totals.insert(stamp.at, Greatest(total));
     }
 
-    pub(crate) fn view(&self, id: &ObjectId) -> Option<MoneyView> {
+    /// Adds that this much of what shows as refunded was only the release of a hold.
+    pub fn set_released(&mut self, amount: i64) {
+        self.released = Some(Greatest(amount));
+    }
+
+    /// Adds that the charge failed, and that its money was taken back.
+    pub fn set_failure(&mut self, failure: Movement) {
+        self.failure = Some(failure);
+    }
+
+    /// `paid_at` is when the charge's payment came in, if it is in the books.
+    pub(crate) fn view(&self, id: &ObjectId, paid_at: Option<Timestamp>) -> Option<MoneyView> {
         let currency = &self.currency.as_ref()?.value;
-        let mut entries = self.entries_of_refunds();
-        entries.extend(self.entries_of_running_totals(id));
+        let of_cash = self.clone().without_release();
+        let mut entries = of_cash.entries_of_refunds();
+        entries.extend(of_cash.entries_of_running_totals(id));
+        // A payment that came in later came from another charge.
+        if let Some(failure) = self.failure
+            && paid_at.is_some_and(|paid_at| paid_at <= failure.at)
+        {
+            entries.push(Entry::untaxed(id, failure.at, -failure.amount));
+        }
         Some(MoneyView::new(
             MoneyKind::Refund,
             id,
@@ -97,6 +124,25 @@ impl Refunds {
             &self.links,
             entries,
         ))
+    }
+
+    /// Takes the release of a hold out of the running totals, and out of the refunds, among which
+    /// it is the first of its amount.
+    fn without_release(mut self) -> Self {
+        let Some(Greatest(released)) = self.released else {
+            return self;
+        };
+        for Greatest(total) in self.running_totals.values_mut() {
+            *total = (*total - released).max(0);
+        }
+        let release = self
+            .refunds
+            .iter()
+            .filter(|(_, refund)| refund.terms.value.amount == released)
+            .min_by_key(|(_, refund)| refund.terms.value.created)
+            .map(|(id, _)| id.clone());
+        self.refunds.retain(|id, _| Some(id) != release.as_ref());
+        self
     }
 
     fn entries_of_refunds(&self) -> Vec<Entry> {
@@ -168,7 +214,7 @@ mod tests {
     }
 
     fn seconds_and_amounts(refunds: &Refunds) -> Vec<(i64, i64)> {
-        let entries = refunds.view(&"ch_1".into()).unwrap().entries;
+        let entries = refunds.view(&"ch_1".into(), None).unwrap().entries;
         entries
             .iter()
             .map(|entry| (entry.at.as_second(), entry.amount))

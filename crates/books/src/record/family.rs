@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Subscription | its customer |
 //! | Checkout | its subscription, or else its customer |
-//! | Payment | the same, and its attempt to collect |
+//! | Payment | the same, and its attempts to collect |
 //! | Refund, dispute | its attempt to collect, and its payment |
 
 use super::Record;
@@ -28,7 +28,7 @@ impl Record {
             ObjectState::Payment(payment) => {
                 let links = &payment.links;
                 let owner = owner(links.subscription.as_ref(), links.customer.as_ref());
-                let intents = links.intent.iter().map(ObjectKey::from);
+                let intents = payment.intents().into_iter().map(ObjectKey::from);
                 intents.chain(owner).collect()
             }
             ObjectState::Refund(refunds) => self.parents_of_reversal(&refunds.links),
@@ -93,8 +93,14 @@ impl Record {
             ..Heritage::default()
         };
         match &self.own {
-            ObjectState::Intent(intent) => heritage.payment = intent.payment.clone(),
+            ObjectState::Intent(intent) => {
+                heritage.payment = intent.checkout.clone().or(intent.payment.clone());
+                heritage.checkout = intent.checkout.clone();
+                heritage.captured = intent.captured.clone().map(|captured| captured.value);
+            }
             ObjectState::Payment(payment) => {
+                let money = payment.view(&self.key.id, &self.inheritance);
+                heritage.paid_at = money.and_then(|money| Some(money.entries.first()?.at));
                 heritage.subscription = payment.links.subscription.clone();
                 heritage.customer = payment.links.customer.clone();
             }

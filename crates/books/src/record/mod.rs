@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::heritage::Inheritance;
 use crate::state::ObjectState;
 use crate::{
-    Checkout, EventId, Fact, Merge, MoneyKind, MoneyView, ObjectKey, SubscriptionView, Verdict,
+    Checkout, EventId, Fact, Merge, MoneyKind, MoneyView, ObjectKey, Paid, SubscriptionView,
+    Verdict,
 };
 
 /// The merged facts about one object.
@@ -152,16 +153,18 @@ impl Record {
     /// Returns the payment, refunds or dispute, if this is one of those and money has moved.
     pub fn money(&self) -> Option<MoneyView> {
         let id = &self.key.id;
+        let inherited = &self.inheritance;
         let mut money = match &self.own {
-            ObjectState::Payment(payment) => payment.view(id)?,
-            ObjectState::Refund(refunds) => refunds.view(id)?,
+            ObjectState::Payment(payment) => payment.view(id, inherited)?,
+            ObjectState::Refund(refunds) => {
+                refunds.view(id, inherited.find(|from| &from.paid_at))?
+            }
             ObjectState::Dispute(dispute) => dispute.view(id)?,
             _ => return None,
         };
         if money.entries.is_empty() {
             return None;
         }
-        let inherited = &self.inheritance;
         if money.kind != MoneyKind::Payment {
             money.payment = money.payment.or(inherited.find(|from| &from.payment));
         }
@@ -173,6 +176,14 @@ impl Record {
             reference: self.reference(),
             ..money
         })
+    }
+
+    /// Returns what a payment's own object says was paid, whatever else is known of the money.
+    pub fn stated_payment(&self) -> Option<&Paid> {
+        match &self.own {
+            ObjectState::Payment(payment) => payment.stated(),
+            _ => None,
+        }
     }
 
     /// Returns the checkout, if this is one.

@@ -19,6 +19,7 @@ const REFERENCE: &str = "a string of 1 to 500 bytes";
 const INTEGER: &str = "a whole number";
 const CURRENCY: &str = "a currency code such as \"usd\"";
 const AMOUNT: &str = "a whole number of minor units, from 0 to 999999999999";
+const SIGNED_AMOUNT: &str = "a whole number of minor units, of at most twelve digits";
 const AMOUNT_IN_TEXT: &str =
     "a string that holds a whole number of minor units, from 0 to 999999999999";
 const TIME: &str = "Unix seconds or an RFC 3339 time with an offset, from 1970 to 9999";
@@ -58,6 +59,14 @@ pub(crate) fn optional_amount<'de, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<i64>, D::Error> {
     optional(field, AMOUNT, amount_in)
+}
+
+/// Reads minor units that are negative when money leaves.
+pub(crate) fn signed_amount<'de, D: Deserializer<'de>>(field: D) -> Result<i64, D::Error> {
+    required(field, SIGNED_AMOUNT, |json| {
+        json.scalar()
+            .filter(|number| (-MAX_AMOUNT..=MAX_AMOUNT).contains(number))
+    })
 }
 
 /// Reads minor units that are written as a string.

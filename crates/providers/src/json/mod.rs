@@ -83,6 +83,11 @@ impl<'a> Object<'a> {
         self.json.at(path)
     }
 
+    /// Tells whether the object has a field of this name, even one that is null.
+    pub(crate) fn has(self, name: &str) -> bool {
+        self.json.has(name)
+    }
+
     /// Reads the fields that `T` declares.
     pub(crate) fn parse<T: Deserialize<'a>>(self) -> Result<T> {
         serde_path_to_error::deserialize(self.json)

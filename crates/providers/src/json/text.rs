@@ -74,6 +74,12 @@ impl<'a> Json<'a> {
         self.members(&[name])[0]
     }
 
+    pub(super) fn has(self, wanted: &str) -> bool {
+        let mut is_found = false;
+        for_each_member(self.text, |name, _| is_found |= name == wanted);
+        is_found
+    }
+
     /// Returns every member, for an object whose names are not known beforehand.
     pub(crate) fn all_members(self) -> BTreeMap<Cow<'a, str>, &'a RawValue> {
         let mut members = BTreeMap::new();

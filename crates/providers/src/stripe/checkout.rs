@@ -2,12 +2,12 @@
 
 use hookbook_books::{
     Basis, Checkout, CheckoutId, CheckoutState, Currency, CustomerId, Fact, Links, Paid, Payment,
-    Reference, SubscriptionId,
+    PaymentId, Reference, SubscriptionId,
 };
 use serde::Deserialize;
 
 use super::event::{Sighting, add_under};
-use super::intent::{intent_of, payment_facts};
+use super::intent::intent_of;
 use crate::document::Reader;
 use crate::json::{Result, field};
 
@@ -46,10 +46,10 @@ impl Session {
         }
     }
 
-    /// Tells whether the session brought in money that no invoice will show.
+    /// Tells whether the session brings in money for which it makes no invoice.
     fn is_a_payment_of_its_own(&self) -> bool {
         let is_invoiced = self.has_invoice || self.will_have_invoice || self.mode == "subscription";
-        self.payment_status == "paid" && !is_invoiced
+        matches!(self.payment_status.as_str(), "paid" | "unpaid") && !is_invoiced
     }
 }
 
@@ -70,7 +70,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     }
 
     if session.is_a_payment_of_its_own() {
-        add_under(reader, Basis::Invoices, payment(sighting, session.customer))?;
+        add_under(reader, Basis::Invoices, payment(sighting, session))?;
     }
     match reference {
         Some(buyer) => name_buyer(reader, sighting, buyer),
@@ -86,7 +86,7 @@ fn name_buyer(reader: &mut Reader, sighting: &Sighting, buyer: Reference) -> Res
         reader.reading.add_under(Basis::Invoices, fact);
     }
     if let Some(intent) = intent_of(*object)? {
-        let fact = Fact::intent_checked_out(&intent, stamp, buyer);
+        let fact = Fact::intent_of_buyer(&intent, stamp, buyer);
         reader.reading.add(fact);
     }
     Ok(())
@@ -105,17 +105,30 @@ struct Cash {
     currency: Currency,
 }
 
-fn payment(sighting: &Sighting, customer: Option<CustomerId>) -> Result<Vec<Fact>> {
+fn payment(sighting: &Sighting, session: Session) -> Result<Vec<Fact>> {
+    let id: PaymentId = session.id.as_str().into();
+    let intent = intent_of(sighting.object)?;
+    let links = Links {
+        customer: session.customer,
+        intent: intent.clone(),
+        ..Links::default()
+    };
+    let payment = if session.payment_status == "paid" {
+        Payment::new(&sighting.stamp, paid(sighting)?, links)
+    } else {
+        Payment::awaited(links)
+    };
+    let mut facts = vec![Fact::payment(&id, payment)];
+    facts.extend(intent.map(|intent| Fact::intent_of_checkout(&intent, id)));
+    Ok(facts)
+}
+
+fn paid(sighting: &Sighting) -> Result<Paid> {
     let cash: Cash = sighting.object.parse()?;
-    let paid = Paid {
+    Ok(Paid {
         amount: cash.amount_total,
         tax: cash.tax.unwrap_or(0),
         currency: cash.currency,
         at: sighting.date()?,
-    };
-    let links = Links {
-        customer,
-        ..Links::default()
-    };
-    payment_facts(sighting, paid, links, intent_of(sighting.object)?)
+    })
 }

@@ -34,32 +34,43 @@ const REINSTATEMENT: Direction = Direction {
 };
 
 impl Direction {
-    /// Returns the movements of `amount` that the dispute shows in this direction, oldest first.
-    fn movements(&self, sighting: &Sighting, amount: i64) -> Result<Vec<Movement>> {
-        let mut times = Vec::new();
-        // These are in the settlement currency, so they give only the direction and the day.
+    /// Returns the movements that the dispute shows in this direction, oldest first.
+    fn movements(&self, sighting: &Sighting, dispute: &StripeDispute) -> Result<Vec<Movement>> {
+        let mut movements = Vec::new();
         for transaction in sighting.object.list("balance_transactions")? {
-            if (self.has_sign)(transaction.field("amount", field::integer)?) {
-                times.push(transaction.field("created", field::time)?);
+            let moved = transaction.field("amount", field::signed_amount)?;
+            if !(self.has_sign)(moved) {
+                continue;
             }
+            // One in another settlement currency gives only the direction and the day.
+            let currency = transaction.field("currency", field::optional_currency)?;
+            let is_in_its_currency = currency.as_ref() == Some(&dispute.currency);
+            movements.push(Movement {
+                at: transaction.field("created", field::time)?,
+                amount: if is_in_its_currency {
+                    moved.abs()
+                } else {
+                    dispute.amount
+                },
+            });
         }
-        if times.is_empty() && sighting.verb == Some(self.verb) {
-            times.push(sighting.stamp.at);
+        if movements.is_empty() && sighting.verb == Some(self.verb) {
+            movements.push(Movement {
+                at: sighting.date()?,
+                amount: dispute.amount,
+            });
         }
-        times.sort_unstable();
-        Ok(times
-            .into_iter()
-            .map(|at| Movement { at, amount })
-            .collect())
+        movements.sort_unstable();
+        Ok(movements)
     }
 }
 
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
-    let StripeDispute { amount, currency } = sighting.object.parse()?;
-    let withdrawals = WITHDRAWAL.movements(sighting, amount)?;
-    let reinstatements = REINSTATEMENT.movements(sighting, amount)?;
+    let stated: StripeDispute = sighting.object.parse()?;
+    let withdrawals = WITHDRAWAL.movements(sighting, &stated)?;
+    let reinstatements = REINSTATEMENT.movements(sighting, &stated)?;
     let links = links_through_intent(sighting.object)?;
-    let mut dispute = Dispute::new(&sighting.stamp, currency, links);
+    let mut dispute = Dispute::new(&sighting.stamp, stated.currency, links);
 
     // Every event lists all movements so far, so "the second withdrawal" means the same in each.
     for (number, movement) in withdrawals.into_iter().enumerate() {

@@ -4,7 +4,9 @@ use hookbook_books::{Basis, Fact, ObjectId, ObjectKind, RecordKind, Rules, Stamp
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{charge, checkout, dispute, event_types, invoice, refund, subscription};
+use super::{
+    charge, checkout, dispute, event_types, invoice, invoice_payment, refund, subscription,
+};
 use crate::document::Reader;
 use crate::json::{Json, Object, Result, field};
 
@@ -118,7 +120,7 @@ fn read_sighting(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) -> 
             sighting.object.at("metadata"),
         ),
         ObjectKind::Invoice => invoice::read(reader, sighting),
-        ObjectKind::InvoicePayment => invoice::read_invoice_payment(reader, sighting),
+        ObjectKind::InvoicePayment => invoice_payment::read(reader, sighting),
         ObjectKind::Checkout => checkout::read(reader, sighting),
         ObjectKind::Charge => charge::read(reader, sighting),
         ObjectKind::Refund => refund::read(reader, sighting),

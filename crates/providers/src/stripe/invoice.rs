@@ -28,9 +28,14 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     if let Some(subscription) = &links.subscription {
         let paid_through = paid_through(invoice)?;
         let customer = links.customer.clone();
+        // An invoice says how things stood when it was paid, however late it is fetched.
+        let mut stamp = sighting.stamp.clone();
+        if stamp.fetched {
+            stamp.at = paid_at(sighting)?;
+        }
         reader.reading.add(Fact::subscription_paid(
             subscription,
-            &sighting.stamp,
+            &stamp,
             status_of_subscription(invoice)?,
             customer,
             paid_through,
@@ -143,11 +148,6 @@ impl Line {
 
 #[derive(Deserialize)]
 struct Cash {
-    #[serde(
-        rename = "status_transitions.paid_at",
-        deserialize_with = "field::optional_time"
-    )]
-    paid_at: Option<Timestamp>,
     #[serde(deserialize_with = "field::amount")]
     amount_paid: i64,
     #[serde(deserialize_with = "field::optional_integer")]
@@ -163,17 +163,24 @@ fn payment(sighting: &Sighting, links: Links) -> Result<Vec<Fact>> {
         Some(tax) => tax,
         None => sum_of_taxes(invoice)?,
     };
-    let at = match cash.paid_at {
-        Some(paid_at) => paid_at,
-        None => sighting.date()?,
-    };
     let paid = Paid {
         amount: cash.amount_paid,
         tax,
         currency: cash.currency,
-        at,
+        at: paid_at(sighting)?,
     };
     payment_facts(sighting, paid, links, intent_of(invoice)?)
+}
+
+/// Returns when an invoice, or a part of one, was paid.
+pub(super) fn paid_at(sighting: &Sighting) -> Result<Timestamp> {
+    match sighting
+        .object
+        .field("status_transitions.paid_at", field::optional_time)?
+    {
+        Some(paid_at) => Ok(paid_at),
+        None => sighting.date(),
+    }
 }
 
 fn sum_of_taxes(invoice: Object) -> Result<i64> {
@@ -184,23 +191,4 @@ fn sum_of_taxes(invoice: Object) -> Result<i64> {
         sum = sum.saturating_add(tax.field("amount", field::integer)?);
     }
     Ok(sum)
-}
-
-/// Reads which invoice an attempt to collect belongs to. From API version basil on, nothing else
-/// says so. The money is counted by the invoice.
-pub(super) fn read_invoice_payment(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
-    add_under(reader, Basis::Invoices, link_to_invoice(sighting.object))
-}
-
-fn link_to_invoice(object: Object) -> Result<Vec<Fact>> {
-    let invoice = object.field("invoice", field::id)?;
-    let intent = object.either(
-        "payment.payment_intent",
-        "payment.charge",
-        field::optional_id,
-    )?;
-    Ok(match intent {
-        Some(intent) => vec![Fact::intent(&intent, invoice)],
-        None => Vec::new(),
-    })
 }

@@ -11,6 +11,7 @@ mod event;
 mod event_types;
 mod intent;
 mod invoice;
+mod invoice_payment;
 mod refund;
 mod subscription;
 

@@ -61,7 +61,10 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let origin: Origin = sighting.object.parse()?;
     let links = links_through_intent(sighting.object)?;
     let refund: Refund = sighting.object.parse()?;
-    // A refund of a customer's cash balance has no charge, and stands alone.
+    // This sends home some of a customer's cash balance, which was never revenue.
+    if links.intent.is_none() {
+        return Ok(());
+    }
     let group = origin.charge.unwrap_or_else(|| refund.id.clone());
 
     let mut refunds = Refunds::new(&sighting.stamp, origin.currency, links);
