@@ -7,6 +7,7 @@
 //! This crate never reads a clock, never does I/O, and names no provider.
 
 mod books;
+mod cause;
 mod checkout;
 mod currency;
 mod customer;
@@ -26,6 +27,7 @@ mod state;
 mod subscription;
 
 pub use books::Books;
+pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};
 pub use currency::{Currency, Exponent};
 pub use derived::{Change, Derived};

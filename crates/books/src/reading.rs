@@ -1,12 +1,15 @@
 //! What a provider makes of one event or object.
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
 use crate::merge::merge_entry;
 use crate::state::ObjectState;
-use crate::{Basis, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId};
+use crate::{
+    Basis, Context, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId, ThinEvent,
+};
 
 /// All that one event says.
 ///
@@ -16,6 +19,15 @@ use crate::{Basis, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId}
 pub struct Reading {
     /// Whether the event is live or a test, if it says.
     pub livemode: Option<bool>,
+    /// Whether a provider's simulator made it up, so that it says nothing of the account.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_simulated: bool,
+    /// The account that it came from, if it names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<Context>,
+    /// What it says, if it only names its object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thin: Option<ThinEvent>,
     facts: Vec<ScopedFact>,
     #[serde(rename = "want")]
     missing: Option<MissingObject>,
@@ -91,9 +103,22 @@ impl Reading {
         self.missing = Some(MissingObject { kind, id });
     }
 
+    /// Tells whether it comes from a seller's account, and not from the user's own.
+    pub fn is_of_connected_account(&self) -> bool {
+        self.context
+            .as_ref()
+            .is_some_and(|context| context.is_connected)
+    }
+
+    /// Tells whether it has any effect under these rules.
+    pub fn counts(&self, rules: &Rules) -> bool {
+        let is_foreign = self.is_of_connected_account() && !rules.connected_accounts;
+        !is_foreign && !rules.excludes_mode(self.livemode)
+    }
+
     /// Returns the facts that count under these rules: one for each object, and parents first.
     pub fn facts(&self, rules: &Rules) -> Vec<Fact> {
-        if rules.excludes_mode(self.livemode) {
+        if !self.counts(rules) {
             return Vec::new();
         }
         let mut states = BTreeMap::new();
@@ -117,10 +142,7 @@ impl Reading {
 
     /// Returns the object that must be fetched, if the event counts under these rules.
     pub fn missing(&self, rules: &Rules) -> Option<&MissingObject> {
-        if rules.excludes_mode(self.livemode) {
-            return None;
-        }
-        self.missing.as_ref()
+        self.missing.as_ref().filter(|_| self.counts(rules))
     }
 
     /// Names every record that the event bears on, under any rules.

@@ -19,10 +19,17 @@ pub struct Rules {
     pub revenue: Basis,
     /// When set, events of the other mode, live or test, have no effect.
     pub livemode: Option<bool>,
+    /// Whether the events of a platform's connected accounts count.
+    #[serde(default = "as_before_it_was_a_setting")]
+    pub connected_accounts: bool,
     /// The statuses in which a subscription gives access.
     pub entitled_statuses: BTreeSet<Status>,
     /// The metadata key that holds the app's own user id.
     pub reference_key: String,
+}
+
+fn as_before_it_was_a_setting() -> bool {
+    true
 }
 
 impl Rules {
@@ -32,6 +39,7 @@ impl Rules {
             format,
             revenue: Basis::Invoices,
             livemode: None,
+            connected_accounts: false,
             entitled_statuses: [Status::Trialing, Status::Active, Status::PastDue].into(),
             reference_key: "user_id".into(),
         }

@@ -19,6 +19,8 @@ pub struct Endpoint {
     /// The rules as the file has them. The books keep the rules that they began with until a
     /// rebuild adopts these.
     pub rules: Rules,
+    /// Whether `connected_accounts` in the rules is the user's own choice.
+    pub sets_connected_accounts: bool,
     /// The URL that the provider calls, for schemes that sign it.
     pub public_url: Option<String>,
     /// Takes the place of the provider's own API.
@@ -29,4 +31,16 @@ pub struct Endpoint {
     pub expect_every: Option<SignedDuration>,
     /// How long the bodies of processed events are kept, if not for ever.
     pub retain_bodies: Option<SignedDuration>,
+}
+
+impl Endpoint {
+    /// Returns the rules that the settings want for books that are kept by `pinned`. Books that
+    /// count connected accounts go on doing so until the settings say otherwise.
+    pub fn rules_after(&self, pinned: &Rules) -> Rules {
+        let mut rules = self.rules.clone();
+        if !self.sets_connected_accounts {
+            rules.connected_accounts = pinned.connected_accounts;
+        }
+        rules
+    }
 }

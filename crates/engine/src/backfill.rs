@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{CustomerId, EndpointName, ObjectKind, SubscriptionId};
-use hookbook_providers::{Account, BackfillStep, Collection, Cursor, Page, ProviderError};
-use hookbook_store::{Job, Origin, ReceiptState};
+use hookbook_providers::{Account, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError};
+use hookbook_store::{Job, Origin, Receipt, ReceiptState};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +61,7 @@ pub async fn backfill(
     let rules = endpoints::rules_of(engine, settings.config.endpoint(name)?).await?;
     let account = endpoints::account_for_listing(engine, &settings, name, &rules).await?;
     let loader = Loader {
+        engine,
         applier: Applier::for_command(engine).await?,
         endpoint: name,
         account,
@@ -90,6 +91,7 @@ pub async fn backfill(
 }
 
 struct Loader<'a> {
+    engine: &'a Engine,
     applier: Applier<'a>,
     endpoint: &'a EndpointName,
     account: Account,
@@ -107,21 +109,16 @@ impl Loader<'_> {
         );
         let page = match listing.await {
             Ok(page) => page,
-            Err(ProviderError::Refused(_)) if step.is_optional => Page::default(),
+            Err(ProviderError::Refused(_) | ProviderError::NotFound(_)) if step.is_optional => {
+                Page::default()
+            }
             Err(error) => return Err(Error::BackfillStopped(error)),
         };
 
         let applying: Vec<_> = page
             .items
             .iter()
-            .map(|object| {
-                self.applier.record_and_apply_object(
-                    self.endpoint,
-                    Origin::Backfilled,
-                    kind,
-                    object,
-                )
-            })
+            .map(|object| self.load_object(kind, object))
             .collect();
         let mut receipts = stream::iter(applying).buffer_unordered(AT_ONCE);
         while let Some(receipt) = receipts.try_next().await? {
@@ -137,6 +134,17 @@ impl Loader<'_> {
         }
         bookmark.after = page.next.clone();
         Ok(())
+    }
+
+    async fn load_object(&self, kind: ObjectKind, object: &Fetched) -> Result<Option<Receipt>> {
+        let now = self.engine.now();
+        let mut receipt = Receipt::fetched(self.endpoint, kind, &object.id, object.seen, now);
+        receipt.origin = Origin::Backfilled;
+        receipt.by_live_key = self.account.is_live();
+        Ok(self
+            .applier
+            .record_and_apply(receipt, object.json.as_bytes())
+            .await?)
     }
 }
 

@@ -102,7 +102,9 @@ pub async fn consequences_of(engine: &Engine, config: &Config) -> Result<Consequ
     for (name, pinned) in engine.table.control().await?.pinned {
         match config.endpoints.get(&name) {
             None => consequences.orphaned.push(name),
-            Some(endpoint) if endpoint.rules != pinned.rules => consequences.to_rebuild.push(name),
+            Some(endpoint) if endpoint.rules_after(&pinned.rules) != pinned.rules => {
+                consequences.to_rebuild.push(name)
+            }
             Some(_) => {}
         }
     }

@@ -53,7 +53,9 @@ pub(crate) async fn reading_of(
         json: json.get(),
         source,
     };
-    provider.read(rules, &document).map_err(unreadable)
+    let mut reading = provider.read(rules, &document).map_err(unreadable)?;
+    reading.livemode = reading.livemode.or(receipt.by_live_key);
+    Ok(reading)
 }
 
 /// Does as [`reading_of`], but returns `None` for a receipt that cannot be read.
@@ -95,7 +97,7 @@ async fn kept_reading(table: &Table, receipt: &Receipt) -> Result<Reading, ReadE
     Err(ReadError::Damaged(why.into()))
 }
 
-fn source_of(receipt: &Receipt) -> Result<Source, ReadError> {
+fn source_of(receipt: &Receipt) -> Result<Source<'_>, ReadError> {
     Ok(match receipt.origin {
         Origin::Delivered | Origin::Reconciled => Source::Event,
         Origin::Linked => Source::Link {
@@ -106,6 +108,7 @@ fn source_of(receipt: &Receipt) -> Result<Source, ReadError> {
             Source::Object {
                 kind: kind.parse().map_err(unreadable)?,
                 seen: receipt.happened(),
+                cause: receipt.cause.as_ref(),
             }
         }
     })

@@ -1,7 +1,7 @@
 //! Hands the JSON of a receipt to a provider, and collects what the provider makes of it.
 
 use hookbook_books::{
-    Cancellation, Checkout, CheckoutId, CheckoutState, CustomerId, EventId, Fact, ObjectKey,
+    Cancellation, Cause, Checkout, CheckoutId, CheckoutState, CustomerId, EventId, Fact, ObjectKey,
     ObjectKind, Reading, RecordKind, Reference, Rules, Snapshot, Stamp, Step, SubscriptionId,
 };
 use hookbook_verify::well_formed;
@@ -18,12 +18,12 @@ pub struct Document<'a> {
     /// The text to read.
     pub json: &'a str,
     /// What the text is.
-    pub source: Source,
+    pub source: Source<'a>,
 }
 
 /// Where a document came from.
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum Source<'a> {
     /// It is one of the provider's events.
     Event,
     /// It is an object from the provider's API.
@@ -32,6 +32,8 @@ pub enum Source {
         kind: ObjectKind,
         /// About when the object was in this state.
         seen: Timestamp,
+        /// The event that it was fetched for, unless it was listed.
+        cause: Option<&'a Cause>,
     },
     /// It is a [`Link`].
     Link {
@@ -67,19 +69,19 @@ impl dyn Provider {
         };
         let outcome = match document.source {
             Source::Event => self.read_event(&mut reader, root),
-            Source::Object { kind, seen } => match self.api() {
-                Some(api) => api.read_object(
-                    &mut reader,
-                    kind,
-                    Stamp::of_fetch(document.id.clone(), seen),
-                    root,
-                ),
-                None => Ok(()),
-            },
+            Source::Object { kind, seen, cause } => {
+                reader.reading.context = cause.and_then(|cause| cause.context.clone());
+                let stamp = Stamp::of_fetch(document.id.clone(), seen);
+                let thin = cause.and_then(|cause| cause.thin.as_ref());
+                match self.api() {
+                    Some(api) => api.read_object(&mut reader, kind, stamp, thin, root),
+                    None => Ok(()),
+                }
+            }
             Source::Link { given } => reader.read_link(root, given),
         };
-        // An event of the other mode has no effect, so a fault in it is of no concern.
-        if !rules.excludes_mode(reader.reading.livemode) {
+        // A fault in an event that has no effect is of no concern.
+        if reader.reading.counts(rules) {
             outcome?;
         }
         Ok(reader.reading)

@@ -1,9 +1,11 @@
 //! What providers really send: situations from public bug reports and from their specs.
 
+mod accounts;
 mod cash;
 mod input;
 mod objects;
 mod owners;
+mod thin;
 
 use std::collections::BTreeMap;
 

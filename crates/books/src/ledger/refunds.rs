@@ -24,6 +24,9 @@ pub struct Refunds {
     /// The running total, by the time of the event that showed it.
     #[serde(rename = "totals")]
     running_totals: BTreeMap<Timestamp, Greatest<i64>>,
+    /// For a running total that had to be fetched, the time of the event that it was fetched for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    announced: BTreeMap<Timestamp, Least<Timestamp>>,
     /// The part of a hold that was never captured, and that the provider shows as refunded.
     #[serde(skip_serializing_if = "Option::is_none")]
     released: Option<Greatest<i64>>,
@@ -32,7 +35,7 @@ pub struct Refunds {
     failure: Option<Movement>,
     pub(crate) links: Links,
 }
-merge_fields!(Refunds: currency, refunds, running_totals, released, failure, links);
+merge_fields!(Refunds: currency, refunds, running_totals, announced, released, failure, links);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Refund {
@@ -90,9 +93,13 @@ impl Refunds {
         self.refunds.insert(id, refund);
     }
 
-    /// Adds how much of the charge had been refunded by the time of the event.
-    pub fn set_running_total(&mut self, stamp: &Stamp, total: i64) {
+    /// Adds how much of the charge had been refunded by the time of the stamp. `announced` is
+    /// when the event was created that tells of it.
+    pub fn set_running_total(&mut self, stamp: &Stamp, announced: Timestamp, total: i64) {
         self.running_totals.insert(stamp.at, Greatest(total));
+        if announced != stamp.at {
+            self.announced.insert(stamp.at, Least(announced));
+        }
     }
 
     /// Adds that this much of what shows as refunded was only the release of a hold.
@@ -164,7 +171,8 @@ impl Refunds {
         for (&at, &Greatest(total)) in &self.running_totals {
             let unexplained = (total - self.explained_at(at)).max(0);
             if unexplained != posted {
-                entries.push(Entry::untaxed(charge, at, posted - unexplained));
+                let announced = self.announced.get(&at).map_or(at, |Least(at)| *at);
+                entries.push(Entry::untaxed(charge, announced, posted - unexplained));
             }
             posted = unexplained;
         }
@@ -241,7 +249,7 @@ mod tests {
     #[test]
     fn what_no_refund_explains_is_dated_by_the_event_that_showed_the_total() {
         let (stamp, mut total) = seen_at(50);
-        total.set_running_total(&stamp, 500);
+        total.set_running_total(&stamp, stamp.at, 500);
         let both = total.merge(refund_seen_at(20, RefundStatus::Sent));
         assert_eq!(seconds_and_amounts(&both), [(10, -200), (50, -300)]);
     }

@@ -28,7 +28,7 @@ pub(crate) struct Claim {
 pub(super) struct Rank {
     pub(super) standing: Standing,
     pub(super) at: Timestamp,
-    /// A delivered event outranks a fetched object of the same instant.
+    /// A delivered event, even a thin one, outranks any other fetched object of the same instant.
     pub(super) delivered: bool,
 }
 
@@ -53,6 +53,9 @@ pub enum Step {
     From(String),
     /// The event does not say.
     Unknown,
+    /// The event is thin, and the state was fetched for it at about this time. It came no earlier
+    /// than the event, but may have come before another of the same instant.
+    Fetched(Timestamp),
 }
 
 /// A provider's rule on whether a canceled subscription can come back.
@@ -92,7 +95,7 @@ impl Claim {
             rank: Rank {
                 standing,
                 at: stamp.at,
-                delivered: !stamp.fetched,
+                delivered: !stamp.fetched || matches!(step, Step::Fetched(_)),
             },
             step,
             state: snapshot.fingerprint(),
@@ -105,6 +108,10 @@ impl Claim {
     /// order.
     pub(super) fn identity(&self) -> impl Ord {
         (&self.event, &self.state, &self.step)
+    }
+
+    pub(super) fn is_fetched(&self) -> bool {
+        matches!(self.step, Step::Fetched(_))
     }
 
     /// Says which of two claims is kept. `Equal` is a tie, in which both are.
@@ -120,7 +127,7 @@ impl Claim {
     }
 }
 
-/// Claims of one rank, greatest event id first.
+/// Claims of one rank, greatest event id first, and last the latest fetch for a thin event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Claims(Vec<Claim>);
 
@@ -142,11 +149,16 @@ impl Claims {
     }
 
     fn tied_with(self, other: Self) -> Self {
-        let Self(mut claims) = self;
-        claims.extend(other.0);
+        let all = self.0.into_iter().chain(other.0);
+        let (fetches, mut claims): (Vec<_>, Vec<_>) = all.partition(Claim::is_fetched);
         claims.sort_by(|a, b| b.identity().cmp(&a.identity()));
         claims.dedup_by(|a, b| a.identity() == b.identity());
         claims.truncate(MAX_TIED);
+        claims.extend(
+            fetches
+                .into_iter()
+                .max_by(|a, b| (&a.step, a.identity()).cmp(&(&b.step, b.identity()))),
+        );
         Self(claims)
     }
 }

@@ -16,11 +16,46 @@ pub(super) struct Decision<'a> {
     pub(super) ambiguous: bool,
 }
 
+impl<'a> Decision<'a> {
+    fn for_fetch(winner: &'a Claim, ambiguous: bool) -> Self {
+        Self {
+            winner,
+            by_steps: false,
+            ambiguous,
+        }
+    }
+}
+
 /// Picks the winning claim, unless there are no claims.
 pub(super) fn decide(claims: &Claims) -> Option<Decision<'_>> {
+    let (fetches, events): (Vec<_>, Vec<_>) = claims.iter().partition(|claim| claim.is_fetched());
+    match (fetches.first(), decide_by_steps(&events)) {
+        (None, decision) => decision,
+        (Some(fetch), None) => Some(Decision::for_fetch(fetch, false)),
+        (Some(fetch), Some(decision)) => Some(weigh_fetch(fetch, &events, decision)),
+    }
+}
+
+/// A fetch was most likely made after every event of its instant, unless one of those steps on from
+/// its state.
+fn weigh_fetch<'a>(fetch: &'a Claim, events: &[&Claim], of_events: Decision<'a>) -> Decision<'a> {
+    let last = of_events.winner;
+    let disagree = last.state != fetch.state && last.step != Step::Created;
+    let step_away = Step::From(fetch.state.clone());
+    if disagree && events.iter().any(|claim| claim.step == step_away) {
+        return Decision {
+            ambiguous: true,
+            ..of_events
+        };
+    }
+    Decision::for_fetch(fetch, disagree || of_events.ambiguous)
+}
+
+fn decide_by_steps<'a>(claims: &[&'a Claim]) -> Option<Decision<'a>> {
     let end = end_of_walk(claims);
     let candidates = claims
         .iter()
+        .copied()
         .filter(|claim| end.is_none_or(|state| claim.state == state));
     let winner = candidates.max_by_key(|claim| {
         let is_after_creation = claim.step != Step::Created;
@@ -37,7 +72,7 @@ pub(super) fn decide(claims: &Claims) -> Option<Decision<'_>> {
 }
 
 /// Returns the state in which the steps end, if they end in exactly one.
-fn end_of_walk(claims: &Claims) -> Option<&str> {
+fn end_of_walk<'a>(claims: &[&'a Claim]) -> Option<&'a str> {
     let [end] = states_entered_more_than_left(claims)[..] else {
         return None;
     };
@@ -50,7 +85,7 @@ fn end_of_walk(claims: &Claims) -> Option<&str> {
     (is_shown_after_creation || all_agree).then_some(end)
 }
 
-fn states_entered_more_than_left(claims: &Claims) -> Vec<&str> {
+fn states_entered_more_than_left<'a>(claims: &[&'a Claim]) -> Vec<&'a str> {
     let mut balances = BTreeMap::<&str, i32>::new();
     for claim in claims.iter().filter(|claim| claim.step != Step::Unknown) {
         *balances.entry(&claim.state).or_default() += 1;

@@ -70,7 +70,9 @@ fn why_it_won_outright(winner: &Claim) -> &'static str {
 }
 
 fn why_it_won_a_tie(decision: &Decision) -> &'static str {
-    if decision.by_steps {
+    if decision.winner.is_fetched() {
+        "the latest fetch for the events of its instant"
+    } else if decision.by_steps {
         "the updates of its instant lead to its state"
     } else if decision.ambiguous {
         "a tie that the events do not settle; last by lifecycle order and id"
@@ -93,6 +95,8 @@ fn why_it_lost(loser: &Claim, decision: &Decision) -> &'static str {
         "fetched, so it loses a tie with"
     } else if loser.snapshot == winner.snapshot {
         "same instant and same state as"
+    } else if winner.is_fetched() {
+        "same instant, but the latest fetch is"
     } else if decision.by_steps {
         "same instant, but the updates lead to"
     } else if loser.step == Step::Created {

@@ -28,6 +28,7 @@ pub(super) struct EndpointTable {
     api_url: Option<Spanned<Url>>,
     reference_key: Option<String>,
     livemode: Option<bool>,
+    connected_accounts: Option<bool>,
     revenue: Option<Basis>,
     entitled_statuses: Option<BTreeSet<Status>>,
     event_types: Option<BTreeSet<String>>,
@@ -66,6 +67,9 @@ impl EndpointTable {
             format: defaults.format,
             revenue: self.revenue.unwrap_or(defaults.revenue),
             livemode: self.livemode,
+            connected_accounts: self
+                .connected_accounts
+                .unwrap_or(defaults.connected_accounts),
             entitled_statuses: self.entitled_statuses.unwrap_or(defaults.entitled_statuses),
             reference_key: self.reference_key.unwrap_or(defaults.reference_key),
         };
@@ -79,6 +83,7 @@ impl EndpointTable {
             path,
             scheme,
             rules,
+            sets_connected_accounts: self.connected_accounts.is_some(),
             public_url: self.public_url.map(check_public_url).transpose()?,
             api_url: self.api_url.map(check_api_url).transpose()?,
             event_types: self.event_types,

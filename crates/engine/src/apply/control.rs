@@ -109,6 +109,15 @@ impl<'a> ControlCache<'a> {
             .await
     }
 
+    /// Stores that the endpoint's books count an event of a connected account, unless that is known.
+    pub(super) async fn note_connected(&self, endpoint: &EndpointName) -> Result<(), StoreError> {
+        if !self.current().await?.with_connected.contains(endpoint) {
+            self.engine.table.note_connected(endpoint).await?;
+            self.forget().await;
+        }
+        Ok(())
+    }
+
     /// Locks the copy, and reads a new one first if it is too old to trust.
     async fn current(&self) -> Result<MappedMutexGuard<'_, Control>, StoreError> {
         let mut slot = self.cached.lock().await;

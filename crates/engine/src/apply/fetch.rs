@@ -4,13 +4,14 @@
 
 use std::time::Duration;
 
-use hookbook_books::{EndpointName, MissingObject, ObjectId, ObjectKind, Rules};
-use hookbook_providers::{Fetched, ProviderError};
-use hookbook_store::{Origin, Receipt};
+use hookbook_books::{Cause, MissingObject, ObjectId, ObjectKind, Reading, Rules};
+use hookbook_providers::{Account, Fetched, ProviderError};
+use hookbook_store::{Origin, Receipt, ReceiptKey, ReceiptState, StoreError, Table};
 use jiff::Timestamp;
+use tokio::time::timeout;
 
 use super::{Applier, ApplyError};
-use crate::endpoints;
+use crate::{Error, endpoints};
 
 /// This is less than the worker sets aside for one message.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(12);
@@ -50,8 +51,18 @@ impl From<ProviderError> for ApplyError {
     fn from(error: ProviderError) -> Self {
         match error {
             ProviderError::Unavailable { .. } => Self::Retryable(error.to_string()),
-            ProviderError::Refused(_) => Self::Permanent(error.to_string()),
+            _ => Self::Permanent(error.to_string()),
         }
+    }
+}
+
+/// Returns what must go with an object that is fetched for this receipt.
+pub(super) fn cause_of_fetch(receipt: &Receipt, reading: &Reading) -> Cause {
+    let first_cause = receipt.key_of_cause();
+    Cause {
+        event: first_cause.unwrap_or_else(|| receipt.key.clone()).id,
+        context: reading.context.clone(),
+        thin: reading.thin.clone(),
     }
 }
 
@@ -60,25 +71,32 @@ impl Applier<'_> {
     pub(super) async fn fetch_missing(
         &self,
         gap: Gap,
+        mut cause: Cause,
         receipt: &Receipt,
         rules: &Rules,
     ) -> Result<(), ApplyError> {
         let endpoint = &receipt.key.endpoint;
         let MissingObject { kind, id } = gap.object();
-        let account = endpoints::account(&self.settings, endpoint, rules).map_err(|lack| {
+        let cannot_fetch = |but: String| {
             let reason = gap.reason();
             ApplyError::Permanent(format!(
-                "{kind} {id} must be fetched, since {reason}, but {lack}, then retry this event"
+                "{kind} {id} must be fetched, since {reason}, but {but}, then retry this event"
             ))
-        })?;
+        };
+        let account = endpoints::account(&self.settings, endpoint, rules)
+            .map_err(|lack| cannot_fetch(lack.to_string()))?;
+        if rules.excludes_mode(account.is_live()) {
+            return Err(cannot_fetch(format!(
+                "{}; replace it",
+                Error::KeyOfOtherMode
+            )));
+        }
 
-        let object = match tokio::time::timeout(FETCH_TIMEOUT, account.fetch(kind, &id)).await {
-            Ok(answer) => answer?,
-            Err(_) => {
-                return Err(ApplyError::Retryable(
-                    "the provider did not answer in time".into(),
-                ));
-            }
+        let by_live_key = account.is_live();
+        let fetching = fetch_in_context(account, gap.object(), &mut cause, rules);
+        let late = |_| ApplyError::Retryable("the provider did not answer in time".into());
+        let Some(object) = timeout(FETCH_TIMEOUT, fetching).await.map_err(late)?? else {
+            return Ok(());
         };
         if let Gap::Tie { at, .. } = gap
             && object.seen <= at
@@ -88,27 +106,47 @@ impl Applier<'_> {
             )));
         }
 
+        let mut fetched =
+            Receipt::fetched(endpoint, kind, &object.id, object.seen, self.engine.now());
+        fetched.cause = Some(cause);
+        fetched.by_live_key = by_live_key;
         // What a backfill fetches is as silent as the rest of it.
-        let origin = match receipt.origin {
-            Origin::Backfilled => Origin::Backfilled,
-            _ => Origin::Fetched,
-        };
-        self.record_and_apply_object(endpoint, origin, kind, &object)
+        if receipt.origin == Origin::Backfilled {
+            fetched.origin = Origin::Backfilled;
+        }
+        self.record_and_apply(fetched, object.json.as_bytes())
             .await?;
         Ok(())
     }
+}
 
-    /// Does as [`record_and_apply`](Self::record_and_apply) for an object from the provider's API.
-    pub(crate) async fn record_and_apply_object(
-        &self,
-        endpoint: &EndpointName,
-        origin: Origin,
-        kind: ObjectKind,
-        object: &Fetched,
-    ) -> Result<Option<Receipt>, ApplyError> {
-        let mut receipt =
-            Receipt::fetched(endpoint, kind, &object.id, object.seen, self.engine.now());
-        receipt.origin = origin;
-        self.record_and_apply(receipt, object.json.as_bytes()).await
+/// Says why what was fetched for this event cannot count, if the event is void.
+pub(crate) async fn void_cause(
+    table: &Table,
+    cause: &ReceiptKey,
+) -> Result<Option<String>, StoreError> {
+    let receipt = table.receipt_summary(cause).await?;
+    let is_void = receipt.is_some_and(|receipt| receipt.state == ReceiptState::Void);
+    Ok(is_void.then(|| format!("it was fetched for {}, which is void", cause.id)))
+}
+
+/// Fetches an object from the account that its event came from. Returns `None` if that turns out to
+/// be a connected account, and those do not count.
+async fn fetch_in_context(
+    mut account: Account,
+    MissingObject { kind, id }: MissingObject,
+    cause: &mut Cause,
+    rules: &Rules,
+) -> Result<Option<Fetched>, ApplyError> {
+    if let Some(context) = &mut cause.context {
+        // Only a thin event leaves this open.
+        if cause.thin.is_some() && !context.is_connected {
+            context.is_connected = account.is_connected(context).await?;
+        }
+        if context.is_connected && !rules.connected_accounts {
+            return Ok(None);
+        }
+        account = account.in_context(context);
     }
+    Ok(Some(account.fetch(kind, &id).await?))
 }

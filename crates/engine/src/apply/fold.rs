@@ -2,7 +2,7 @@
 
 use hookbook_store::{Commit, Heirs, Origin, Receipt};
 
-use super::fetch::Gap;
+use super::fetch::{Gap, cause_of_fetch, void_cause};
 use super::permit::{Permit, Role};
 use super::{Applier, ApplyError, Attempt, Edit, Writer};
 use crate::erase;
@@ -27,12 +27,21 @@ impl Applier<'_> {
             .control
             .pin_rules(&self.settings.config, receipt)
             .await?;
+        if let Some(cause) = receipt.key_of_cause()
+            && let Some(why) = void_cause(&self.engine.table, &cause).await?
+        {
+            return Err(ApplyError::Permanent(why));
+        }
         let mut reading = reading_of(&self.engine.table, receipt, &rules).await?;
         attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
         if attempt.is_erased {
             reading = reading.scrubbed();
         }
+        if reading.is_of_connected_account() && reading.counts(&rules) {
+            self.control.note_connected(endpoint).await?;
+        }
         let facts = reading.facts(&rules);
+        let cause = cause_of_fetch(receipt, &reading);
         let mut gap = reading.missing(&rules).cloned().map(Gap::Object);
         attempt.reading = Some(reading);
 
@@ -42,8 +51,7 @@ impl Applier<'_> {
             let edit = plan.edit;
             let commit = writer.carry_out(plan, &commits).await?;
             attempt.had_effect = true;
-            if receipt.origin.is_event()
-                && let Edit::Merge(fact, _) = edit
+            if let Edit::Merge(fact, _) = edit
                 && let Some(at) = commit.new.unsettled_tie_with(fact)
             {
                 let subscription = fact.key().id;
@@ -67,7 +75,7 @@ impl Applier<'_> {
         }
 
         match gap {
-            Some(gap) => self.fetch_missing(gap, receipt, &rules).await,
+            Some(gap) => self.fetch_missing(gap, cause, receipt, &rules).await,
             None => Ok(()),
         }
     }

@@ -20,6 +20,8 @@ use hookbook_store::{QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState, StoreError}
 use jiff::Timestamp;
 
 use control::ControlCache;
+#[cfg(feature = "sqlite")]
+pub(crate) use fetch::void_cause;
 use permit::{Permit, Role};
 pub use settle::MAX_ATTEMPTS;
 pub(crate) use settle::{Attempt, log_outcome};

@@ -108,7 +108,10 @@ impl Judge<'_> {
             return Ok(verdict);
         }
         // If nothing is wrong with the event, then the rules have left it out.
-        let why = receipt.reason.as_deref().unwrap_or("of the other mode");
+        let why = receipt
+            .reason
+            .as_deref()
+            .unwrap_or("of the other mode, or of a connected account");
         Ok(Verdict::no_claim(why.into()))
     }
 }

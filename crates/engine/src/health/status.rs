@@ -84,9 +84,9 @@ pub async fn status(engine: &Engine) -> Result<Status> {
         let endpoint = survey.endpoint_status(name, &rules, configured).await?;
         survey.check_endpoint(&endpoint, &rules, configured);
         survey.check_dates(&endpoint.name).await?;
-        if let Some(what) = upgrade::rebuild_due(engine, &survey.control, &endpoint.name).await? {
-            survey.report(what, REBUILD);
-        }
+        survey
+            .check_upgrade(&endpoint.name, &rules, configured)
+            .await?;
         endpoints.push(endpoint);
     }
 
@@ -183,7 +183,7 @@ impl Survey<'_> {
                 REBUILD,
             );
         }
-        if configured.is_some_and(|endpoint| endpoint.rules != *rules) {
+        if configured.is_some_and(|endpoint| endpoint.rules_after(rules) != *rules) {
             self.report(
                 format!("the books of {name} are still kept by its earlier settings"),
                 REBUILD,
@@ -205,6 +205,31 @@ impl Survey<'_> {
                 reconcile,
             );
         }
+    }
+
+    /// Reports what an earlier release's books have that this one would not give them.
+    async fn check_upgrade(
+        &mut self,
+        name: &EndpointName,
+        rules: &Rules,
+        configured: Option<&Endpoint>,
+    ) -> Result<()> {
+        let review = upgrade::review(self.engine, &self.control, name).await?;
+        if let Some(effect) = review.rebuild_would {
+            let why = "this release reads its events differently";
+            let what = format!(
+                "a rebuild of {name} is due, since {why}; it would {effect} (`hookbook rebuild` shows each)"
+            );
+            self.report(what, REBUILD);
+        }
+        let is_unasked = configured.is_some_and(|endpoint| !endpoint.sets_connected_accounts);
+        if review.counts_connected && rules.connected_accounts && is_unasked {
+            self.report(
+                format!("the books of {name} count the sales of connected accounts as your own"),
+                "set `connected_accounts` to true or false, then hookbook rebuild --apply",
+            );
+        }
+        Ok(())
     }
 
     /// Reports the events whose date has not come yet. Until it does, they outrank every other.

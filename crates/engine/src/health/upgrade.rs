@@ -17,32 +17,38 @@ const MAX_PREVIEWED: usize = 2000;
 const POSSIBLE_CHANGES: &str = "fill in references, and may change how part payments, holds, \
     failed debits, refunds of a cash balance and partly won disputes count";
 
-/// Says what a rebuild would change, if the endpoint's books are of an earlier edition and that
-/// makes a difference.
-pub(super) async fn rebuild_due(
+/// What this release makes of an endpoint's books.
+pub(super) struct Review {
+    /// What a rebuild would do, if the books are of an earlier edition and that makes a difference.
+    pub(super) rebuild_would: Option<String>,
+    /// Whether they are known to count an event of a connected account.
+    pub(super) counts_connected: bool,
+}
+
+pub(super) async fn review(
     engine: &Engine,
     control: &Control,
     name: &EndpointName,
-) -> Result<Option<String>> {
+) -> Result<Review> {
+    let mut review = Review {
+        rebuild_would: None,
+        counts_connected: control.with_connected.contains(name),
+    };
     let is_outdated = control.pinned.get(name).is_some_and(|pinned| {
         let provider = provider_of(&pinned.rules.format);
         pinned.is_outdated() && provider.is_ok_and(|provider| provider.keeps_books())
     });
     if !is_outdated {
-        return Ok(None);
+        return Ok(review);
     }
-    let effect = if can_preview(engine, control).await? {
+    if can_preview(engine, control).await? {
         let found = rebuild::preview(engine, name).await?;
-        if found.count == 0 {
-            return Ok(None);
-        }
-        format!("change {}", by_kind(&found))
+        review.counts_connected |= found.counts_connected;
+        review.rebuild_would = (found.count > 0).then(|| format!("change {}", by_kind(&found)));
     } else {
-        POSSIBLE_CHANGES.into()
-    };
-    Ok(Some(format!(
-        "a rebuild of {name} is due, since this release reads its events differently; it would {effect} (`hookbook rebuild` shows each)"
-    )))
+        review.rebuild_would = Some(POSSIBLE_CHANGES.into());
+    }
+    Ok(review)
 }
 
 async fn can_preview(engine: &Engine, control: &Control) -> Result<bool> {

@@ -29,6 +29,9 @@ pub struct Differences {
     /// What could be neither proven nor mended.
     #[serde(skip_serializing_if = "LeftUndone::is_empty")]
     pub left: LeftUndone,
+    /// Whether the books count any event of a connected account.
+    #[serde(skip)]
+    pub(crate) counts_connected: bool,
 }
 
 /// One item that is not as it should be.
@@ -91,6 +94,7 @@ impl Differences {
     /// Adds all that an endpoint's last round has found.
     pub(super) fn add_last_round(&mut self, mut round: Self) {
         self.receipts += round.receipts;
+        self.counts_connected |= round.counts_connected;
         self.moving.append(&mut round.moving);
         self.left.extend(std::mem::take(&mut round.left));
         self.add_mended(round);
@@ -109,13 +113,13 @@ impl Difference {
         }
     }
 
-    pub(super) fn of_unreadable(receipt: &ReceiptKey, why: &str) -> Self {
+    pub(super) fn of_receipt(receipt: &ReceiptKey, state: ReceiptState, why: &str) -> Self {
         Self {
             endpoint: receipt.endpoint.clone(),
             kind: "receipt".into(),
             id: receipt.id.to_string(),
             stored: json!(ReceiptState::Processed),
-            rebuilt: json!(format!("failed: {why}")),
+            rebuilt: json!(format!("{state}: {why}")),
             is_visible: true,
         }
     }

@@ -146,7 +146,9 @@ impl Rebuild<'_> {
         let mut endpoints = endpoints::select(self.engine, None).await?;
         if self.rules == RulesFrom::Settings {
             for (name, endpoint) in &self.engine.settings().await?.config.endpoints {
-                endpoints.insert(name.clone(), endpoint.rules.clone());
+                if let Some(rules) = endpoints.get_mut(name) {
+                    *rules = endpoint.rules_after(rules);
+                }
             }
         }
         endpoints.retain(|name, _| names.contains(name));

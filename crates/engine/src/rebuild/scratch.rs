@@ -15,6 +15,7 @@ const SCHEMA: &str = "
     CREATE TABLE pending (receipt TEXT, key TEXT, fact TEXT);
     CREATE INDEX pending_by_receipt ON pending (receipt);
     CREATE INDEX pending_by_key ON pending (key);
+    CREATE TABLE fetches (cause TEXT, receipt TEXT, PRIMARY KEY (cause, receipt)) WITHOUT ROWID;
     CREATE TABLE unmatched_lookups (lookup TEXT PRIMARY KEY) WITHOUT ROWID;
     BEGIN;";
 
@@ -105,6 +106,21 @@ impl Scratch {
 
     pub(super) fn keys_with_pending_facts(&self) -> Result<Vec<ObjectKey>> {
         self.select("SELECT DISTINCT key FROM pending", [])
+    }
+
+    /// Notes that a receipt which is not void was fetched for another.
+    pub(super) fn add_fetch(&self, cause: &ReceiptKey, receipt: &ReceiptKey) -> Result<()> {
+        self.execute(
+            "REPLACE INTO fetches VALUES (?, ?)",
+            [to_json(cause)?, to_json(receipt)?],
+        )?;
+        Ok(())
+    }
+
+    /// Forgets the receipts that were fetched for this one, and names them.
+    pub(super) fn remove_fetches(&self, cause: &ReceiptKey) -> Result<Vec<ReceiptKey>> {
+        let sql = "DELETE FROM fetches WHERE cause = ? RETURNING receipt";
+        self.select(sql, [to_json(cause)?])
     }
 
     /// Notes a lookup that is stored, or one that a record calls for. The two cancel out.

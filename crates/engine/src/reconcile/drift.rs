@@ -60,6 +60,7 @@ impl Reconciler<'_> {
         let source = Source::Object {
             kind,
             seen: object.seen,
+            cause: None,
         };
         let document = Document {
             id: &object.id.as_str().into(),

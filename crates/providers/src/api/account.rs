@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{ObjectId, ObjectKind, Rules};
+use hookbook_books::{Context, ObjectId, ObjectKind, Rules};
 use hookbook_verify::{Secret, well_formed};
 use jiff::Timestamp;
 use url::Url;
 
-use super::{Api, Collection, Cursor, EventTypes, Fetched, Http, Page, ProviderError, Result};
+use super::{
+    Api, Collection, Cursor, EventTypes, Fetched, Http, Page, ProviderError, Result, unless_refused,
+};
 use crate::json::Object;
 
 /// One user's account at a provider.
@@ -30,8 +32,22 @@ impl Account {
                 base,
                 key,
                 retry_advice_header: api.retry_advice_header(),
+                context: None,
             },
         }
+    }
+
+    /// Makes each later call about this account, which may be another than the key's own.
+    #[must_use]
+    pub fn in_context(mut self, context: &Context) -> Self {
+        let header = self.api.context_header();
+        self.http.context = header.map(|name| (name, context.id.clone()));
+        self
+    }
+
+    /// Tells whether the account that a thin event names is a connected one, and not the key's own.
+    pub async fn is_connected(&self, context: &Context) -> Result<bool> {
+        self.api.is_connected(&self.http, &context.id).await
     }
 
     /// Returns what is known of the API without calling it.
@@ -82,10 +98,8 @@ impl Account {
     /// Returns the event types that the provider sends to webhook URLs with this path, or `None` if
     /// it has no such URL or the key may not look.
     pub async fn event_types_sent_to(&self, path: &str) -> Result<Option<EventTypes>> {
-        let webhooks = match self.api.webhooks(&self.http).await {
-            Err(ProviderError::Refused(_)) => return Ok(None),
-            other => other?,
-        };
+        let webhooks = self.api.webhooks(&self.http).await;
+        let webhooks = unless_refused(webhooks)?.unwrap_or_default();
         let mut by_host = BTreeMap::<String, EventTypes>::new();
         for webhook in webhooks {
             let has_path = webhook.url.path().trim_end_matches('/') == path.trim_end_matches('/');

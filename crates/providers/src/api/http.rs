@@ -1,12 +1,13 @@
 //! One authenticated GET, with the retries that providers ask for.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use hookbook_verify::{Secret, well_formed};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
+use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
@@ -20,6 +21,10 @@ const MAX_WAIT: Duration = Duration::from_secs(60);
 /// A fetched object is stamped this long before the request, so that it never outranks an event
 /// which it may not show.
 const CAUTION: SignedDuration = SignedDuration::from_secs(3);
+/// A `Date` header leaves out the fraction of its second.
+const DATE_PRECISION: SignedDuration = SignedDuration::from_secs(1);
+/// Our clock is believed while it is no further than this behind the provider's.
+const MAX_LAG: SignedDuration = SignedDuration::from_secs(3);
 
 /// It is made at the first call, since most processes never call a provider.
 static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(http_client);
@@ -44,6 +49,7 @@ pub fn http_client() -> reqwest::Result<Client> {
 pub(crate) struct Route {
     segments: Vec<String>,
     query: Vec<(&'static str, String)>,
+    header: Option<(&'static str, &'static str)>,
 }
 
 impl Route {
@@ -51,6 +57,7 @@ impl Route {
         Self {
             segments: segments.iter().map(ToString::to_string).collect(),
             query: Vec::new(),
+            header: None,
         }
     }
 
@@ -60,6 +67,13 @@ impl Route {
         self
     }
 
+    pub(crate) fn with_header(self, name: &'static str, value: &'static str) -> Self {
+        Self {
+            header: Some((name, value)),
+            ..self
+        }
+    }
+
     /// Returns the route one segment further down, with no query.
     pub(crate) fn below(&self, segment: &str) -> Self {
         let mut segments = self.segments.clone();
@@ -67,6 +81,7 @@ impl Route {
         Self {
             segments,
             query: Vec::new(),
+            header: self.header,
         }
     }
 }
@@ -76,16 +91,19 @@ pub struct Http {
     pub(super) base: Url,
     pub(super) key: Secret,
     pub(super) retry_advice_header: Option<&'static str>,
+    /// The name and value of a header that picks the account.
+    pub(super) context: Option<(&'static str, String)>,
 }
 
 impl Http {
     pub(crate) async fn get(&self, route: &Route) -> Result<Reply> {
         let url = self.url_of(route)?;
+        let headers = self.headers_of(route)?;
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(100))
             .with_max_times(6)
             .with_jitter();
-        let attempt = || self.get_once(&url);
+        let attempt = || self.get_once(&url, &headers);
         attempt.retry(backoff).adjust(wait_after).await
     }
 
@@ -109,15 +127,28 @@ impl Http {
         Ok(url)
     }
 
-    async fn get_once(&self, url: &Url) -> Result<Reply> {
+    fn headers_of(&self, route: &Route) -> Result<HeaderMap> {
+        let context = self.context.as_ref().map(|(name, id)| (*name, id.as_str()));
+        let mut headers = HeaderMap::new();
+        for (name, value) in context.into_iter().chain(route.header) {
+            let not_an_id = |_| ProviderError::Refused("that is not an account's id".into());
+            headers.insert(name, value.parse().map_err(not_an_id)?);
+        }
+        Ok(headers)
+    }
+
+    async fn get_once(&self, url: &Url, headers: &HeaderMap) -> Result<Reply> {
         let client = CLIENT.as_ref().map_err(unavailable)?;
-        let began = Instant::now();
-        let request = client.get(url.clone()).bearer_auth(self.key.expose());
+        let asked = Timestamp::now();
+        let request = client.get(url.clone()).headers(headers.clone());
+        let request = request.bearer_auth(self.key.expose());
         let response = request.send().await.map_err(unavailable)?;
         if !response.status().is_success() {
             return Err(self.error_in(response).await);
         }
-        let seen = surely_before(&response, began.elapsed());
+        let date = header(&response, "date");
+        let date = date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        let seen = surely_before(asked, Timestamp::now(), date);
         let text = response.text().await.map_err(unavailable)?;
         let json = serde_json::from_str(&well_formed(&text)).map_err(unavailable)?;
         Ok(Reply { json, seen })
@@ -143,13 +174,14 @@ impl Http {
             .or(error["type"].as_str())
             .unwrap_or("no error code");
         let cause = format!("GET {path} answered {status} ({code:.60})");
-        if should_retry {
-            ProviderError::Unavailable {
+        match status {
+            _ if should_retry => ProviderError::Unavailable {
                 cause,
                 retry_after: seconds.map(Duration::from_secs),
-            }
-        } else {
-            ProviderError::Refused(cause)
+            },
+            StatusCode::FORBIDDEN => ProviderError::Forbidden(cause),
+            StatusCode::NOT_FOUND => ProviderError::NotFound(cause),
+            _ => ProviderError::Refused(cause),
         }
     }
 }
@@ -163,13 +195,13 @@ fn wait_after(error: &ProviderError, backoff: Option<Duration>) -> Option<Durati
     (wait <= MAX_WAIT).then_some(wait)
 }
 
-/// Returns a time by the provider's clock that lies before the request reached it.
-fn surely_before(response: &Response, round_trip: Duration) -> Timestamp {
-    let date =
-        header(response, "date").and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-    let answered = date.unwrap_or_else(Timestamp::now);
-    let margin = CAUTION + round_trip.try_into().unwrap_or(CAUTION);
-    answered.checked_sub(margin).unwrap_or_default()
+/// Returns a time by the provider's clock that lies before the request reached it. While our own
+/// clock agrees with the reply's date it is used, since only that puts requests in order.
+fn surely_before(asked: Timestamp, answered: Timestamp, date: Option<Timestamp>) -> Timestamp {
+    let ahead_of_ours = date.unwrap_or(answered).duration_since(answered);
+    let by_our_clock = -DATE_PRECISION;
+    let correction = by_our_clock.clamp(ahead_of_ours - MAX_LAG, ahead_of_ours);
+    asked.checked_add(correction - CAUTION).unwrap_or_default()
 }
 
 fn is_transient(status: StatusCode) -> bool {
@@ -185,5 +217,30 @@ fn unavailable(cause: impl ToString) -> ProviderError {
     ProviderError::Unavailable {
         cause: cause.to_string(),
         retry_after: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Takes milliseconds, and gives the reply the date that a clock this far ahead would.
+    fn seen(asked: i64, round_trip: i64, ahead: i64) -> i64 {
+        let time = |milliseconds| Timestamp::from_millisecond(milliseconds).unwrap();
+        let date = (asked + round_trip + ahead) / 1000 * 1000;
+        surely_before(time(asked), time(asked + round_trip), Some(time(date))).as_millisecond()
+    }
+
+    #[test]
+    fn the_later_of_two_requests_is_seen_later_however_slow_its_reply() {
+        assert!(seen(60_020, 20, 0) < seen(60_100, 150, 0));
+    }
+
+    #[test]
+    fn a_wrong_clock_gives_way_to_the_providers() {
+        for ahead in [-30_000, 30_000] {
+            let before_request = 60_000 + ahead - seen(60_000, 20, ahead);
+            assert!((3000..8000).contains(&before_request), "{before_request}");
+        }
     }
 }

@@ -8,7 +8,7 @@ mod reply;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hookbook_books::{ObjectId, ObjectKind, Rules, Stamp};
+use hookbook_books::{ObjectId, ObjectKind, Rules, Stamp, ThinEvent};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,11 @@ pub trait Api: Sync {
         None
     }
 
+    /// Names the header, if there is one, that picks the account which a request is about.
+    fn context_header(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Says how far back events can be listed.
     fn event_retention(&self) -> SignedDuration;
 
@@ -53,12 +58,14 @@ pub trait Api: Sync {
     /// that a subscription has its reference when it appears.
     fn backfill_plan(&self, rules: &Rules) -> Vec<BackfillStep>;
 
-    /// Gives `reader` the facts in an object that was fetched or listed.
+    /// Gives `reader` the facts in an object that was fetched or listed. `thin` is the event whose
+    /// object it stands in for.
     fn read_object(
         &self,
         reader: &mut Reader,
         kind: ObjectKind,
         stamp: Stamp,
+        thin: Option<&ThinEvent>,
         object: Object,
     ) -> Result<(), Unreadable>;
 
@@ -79,6 +86,11 @@ pub trait Api: Sync {
     /// Returns one object, whole.
     async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched>;
 
+    /// Tells whether the account that a thin event names is a connected one, and not the key's own.
+    async fn is_connected(&self, _http: &Http, _context: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Returns the URLs that the provider sends events to.
     async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>>;
 }
@@ -94,9 +106,23 @@ pub enum ProviderError {
         /// How long the provider asked to be left alone.
         retry_after: Option<Duration>,
     },
-    /// The same call would get the same answer.
+    /// The key has no permission for the call.
+    #[error("the provider refused: {0}")]
+    Forbidden(String),
+    /// The account has no such object or route.
+    #[error("the provider refused: {0}")]
+    NotFound(String),
+    /// For any other reason, the same call would get the same answer.
     #[error("the provider refused: {0}")]
     Refused(String),
+}
+
+/// Turns any refusal into `None`, for a question that the work can do without.
+pub(crate) fn unless_refused<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(trouble @ ProviderError::Unavailable { .. }) => Err(trouble),
+        answer => Ok(answer.ok()),
+    }
 }
 
 /// What a provider's API keys look like.

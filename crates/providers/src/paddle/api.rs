@@ -1,7 +1,7 @@
 //! Paddle's HTTP API.
 
 use async_trait::async_trait;
-use hookbook_books::{ObjectId, ObjectKind, RecordKind, Rules, Stamp, Step};
+use hookbook_books::{ObjectId, ObjectKind, RecordKind, Rules, Stamp, Step, ThinEvent};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -85,6 +85,7 @@ impl Api for Paddle {
         reader: &mut Reader,
         kind: ObjectKind,
         stamp: Stamp,
+        _: Option<&ThinEvent>,
         object: Object,
     ) -> Result<(), Unreadable> {
         reader.mention(RecordKind::Customer, object.at("customer_id"));

@@ -47,7 +47,8 @@ struct Envelope {
 impl Provider for Paddle {
     fn read_event(&self, reader: &mut Reader, event: Object) -> Result<()> {
         // Paddle has no mode, but what its simulator sends is as good as a test.
-        if event.at("event_id").word().starts_with("ntfsimevt_") {
+        if is_simulated(event) {
+            reader.reading.is_simulated = true;
             reader.reading.livemode = Some(false);
         }
         let object = event.wrapped_at("data");
@@ -77,6 +78,10 @@ impl Provider for Paddle {
     fn api(&self) -> Option<&'static dyn Api> {
         Some(&Self)
     }
+}
+
+fn is_simulated(event: Object) -> bool {
+    event.at("event_id").word().starts_with("ntfsimevt_")
 }
 
 /// Returns the kind of object that a type of event holds, if that type has an effect.

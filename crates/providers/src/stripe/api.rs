@@ -1,7 +1,7 @@
 //! Stripe's HTTP API.
 
 use async_trait::async_trait;
-use hookbook_books::{Basis, ObjectId, ObjectKind, Rules, Stamp};
+use hookbook_books::{Basis, ObjectId, ObjectKind, Rules, Stamp, ThinEvent};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -67,6 +67,10 @@ impl Api for Stripe {
         Some("stripe-should-retry")
     }
 
+    fn context_header(&self) -> Option<&'static str> {
+        Some("stripe-context")
+    }
+
     fn event_retention(&self) -> SignedDuration {
         SignedDuration::from_hours(30 * 24)
     }
@@ -100,9 +104,10 @@ impl Api for Stripe {
         reader: &mut Reader,
         kind: ObjectKind,
         stamp: Stamp,
+        thin: Option<&ThinEvent>,
         object: Object,
     ) -> Result<(), Unreadable> {
-        event::read_fetched(reader, kind, stamp, object)
+        event::read_fetched(reader, kind, stamp, thin, object)
     }
 
     fn lists_event(&self, event: Object, rules: &Rules) -> Result<bool, Unreadable> {
@@ -135,6 +140,15 @@ impl Api for Stripe {
             reply.json["lines"] = json!({"object": "list", "data": lines, "has_more": false});
         }
         reply.item(&reply.json, &FIELDS)
+    }
+
+    async fn is_connected(&self, http: &Http, context: &str) -> Result<bool> {
+        let account = match http.get(&Route::new(&["v1", "account"])).await {
+            // An organisation's key has no account of its own, and the context is one of its members.
+            Err(ProviderError::NotFound(_) | ProviderError::Refused(_)) => return Ok(false),
+            reply => reply?.json,
+        };
+        Ok(account["object"] == "account" && account["id"] != context)
     }
 
     async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>> {

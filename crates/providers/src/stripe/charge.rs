@@ -5,9 +5,10 @@ use hookbook_books::{
 };
 use serde::Deserialize;
 
-use super::event::{Sighting, add_under};
+use super::event::add_under;
 use super::intent::payment_facts;
 use super::refund::Refund;
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -42,7 +43,8 @@ fn tells_of_refunds(sighting: &Sighting) -> bool {
     let running_total = sighting.object.at("amount_refunded");
     match sighting.verb {
         Some("refunded") => true,
-        _ if running_total.is_null() => false,
+        // What is fetched for another event may show a refund whose own event is yet to date it.
+        _ if running_total.is_null() || sighting.fetched_at.is_some() => false,
         // A total of 0 is news only as a correction.
         Some("updated") if !is_hold(sighting.object) => true,
         _ => running_total.scalar() != Some(0),
@@ -128,7 +130,7 @@ fn capture(sighting: &Sighting) -> Result<Vec<Fact>> {
     let paid = paid(sighting, &charge)?;
     Ok(vec![Fact::intent_captured(
         &charge.intent(),
-        &sighting.stamp,
+        &sighting.stamp_of_movement(),
         paid,
     )])
 }
@@ -146,7 +148,8 @@ fn refunds(sighting: &Sighting) -> Result<Fact> {
     let charge: Charge = sighting.object.parse()?;
     let refunded: Refunded = sighting.object.parse()?;
     let mut refunds = charge.no_refunds_yet(sighting)?;
-    refunds.set_running_total(&sighting.stamp, refunded.amount_refunded);
+    let announced = sighting.announced.unwrap_or(sighting.stamp.at);
+    refunds.set_running_total(&sighting.stamp, announced, refunded.amount_refunded);
     if let Some(released) = released(sighting, refunded.amount_refunded) {
         refunds.set_released(released);
     }

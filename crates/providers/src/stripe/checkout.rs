@@ -6,8 +6,9 @@ use hookbook_books::{
 };
 use serde::Deserialize;
 
-use super::event::{Sighting, add_under};
+use super::event::add_under;
 use super::intent::intent_of;
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Result, field};
 
@@ -114,7 +115,7 @@ fn payment(sighting: &Sighting, session: Session) -> Result<Vec<Fact>> {
         ..Links::default()
     };
     let payment = if session.payment_status == "paid" {
-        Payment::new(&sighting.stamp, paid(sighting)?, links)
+        Payment::new(&sighting.stamp_of_movement(), paid(sighting)?, links)
     } else {
         Payment::awaited(links)
     };

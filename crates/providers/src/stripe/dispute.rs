@@ -3,8 +3,8 @@
 use hookbook_books::{Currency, Dispute, Fact, Movement};
 use serde::Deserialize;
 
-use super::event::Sighting;
 use super::intent::links_through_intent;
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Result, field};
 

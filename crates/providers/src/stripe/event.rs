@@ -1,35 +1,17 @@
 //! Unwraps a Stripe event or a fetched object, and hands it to the reader for its kind of object.
 
-use hookbook_books::{Basis, Fact, ObjectId, ObjectKind, RecordKind, Rules, Stamp};
+use hookbook_books::{
+    Basis, Context, EventId, Fact, ObjectId, ObjectKind, RecordKind, Rules, Stamp, ThinEvent,
+};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::sighting::Sighting;
 use super::{
     charge, checkout, dispute, event_types, invoice, invoice_payment, refund, subscription,
 };
 use crate::document::Reader;
-use crate::json::{Json, Object, Result, field};
-
-/// An object, and the occasion on which it was seen.
-pub(super) struct Sighting<'a> {
-    pub(super) object: Object<'a>,
-    pub(super) stamp: Stamp,
-    /// The last word of the event's type, such as `created`. A fetched object has none.
-    pub(super) verb: Option<&'a str>,
-    /// The old values of whatever an update changed.
-    pub(super) previous_attributes: Option<Json<'a>>,
-}
-
-impl Sighting<'_> {
-    /// Dates money that has no date of its own: by the event, or by a fetched object's creation.
-    pub(super) fn date(&self) -> Result<Timestamp> {
-        if self.stamp.fetched {
-            created(self.object)
-        } else {
-            Ok(self.stamp.at)
-        }
-    }
-}
+use crate::json::{Object, Result, field};
 
 #[derive(Deserialize)]
 struct Envelope {
@@ -39,8 +21,10 @@ struct Envelope {
     event_type: String,
     #[serde(deserialize_with = "field::lenient")]
     livemode: Option<bool>,
-    #[serde(rename = "account", deserialize_with = "field::is_present")]
-    is_of_connected_account: bool,
+    #[serde(deserialize_with = "field::optional_id")]
+    account: Option<String>,
+    #[serde(deserialize_with = "field::word")]
+    context: String,
 }
 
 impl Envelope {
@@ -48,55 +32,89 @@ impl Envelope {
     fn is_thin(&self) -> bool {
         self.object == "v2.core.event"
     }
+
+    /// A context is a path of accounts, from the outermost. One of a single account may be a
+    /// connected one too, but only Stripe's API can tell.
+    fn context(&self) -> Option<Context> {
+        let stated = Some(self.context.clone()).filter(|path| !path.is_empty());
+        Some(Context {
+            id: stated.or(self.account.clone())?,
+            is_connected: self.account.is_some() || self.context.contains('/'),
+        })
+    }
 }
 
-/// The URL beside this id is never followed.
+/// What a thin event has in place of its object. The URL beside the id is never followed.
 #[derive(Deserialize)]
-struct ThinEvent {
+struct Thin {
     #[serde(rename = "related_object.id", deserialize_with = "field::id")]
-    object_id: ObjectId,
+    object: ObjectId,
+    #[serde(deserialize_with = "field::time")]
+    created: Timestamp,
+    #[serde(deserialize_with = "field::optional_id")]
+    snapshot_event: Option<EventId>,
 }
 
 pub(super) fn read(reader: &mut Reader, event: Object) -> Result<()> {
     let envelope: Envelope = event.parse()?;
     let object = event.wrapped_at("data.object");
     reader.reading.livemode = envelope.livemode;
+    reader.reading.context = envelope.context();
     note_mentions(reader, object);
     // An object that has been taken from its customer names them only in what changed.
     let former_customer = event.at("data.previous_attributes.customer");
     reader.mention(RecordKind::Customer, former_customer);
 
+    if envelope.is_thin() {
+        return read_thin(reader, event, &envelope.event_type);
+    }
     let Some(kind) = event_types::object_kind(&envelope.event_type) else {
         return Ok(());
     };
-    if envelope.is_thin() {
-        let ThinEvent { object_id } = event.parse()?;
-        reader.reading.set_missing(kind, object_id);
-        return Ok(());
-    }
+    let stamp = reader.stamp(event.field("created", field::time)?);
     let previous = event.at("data.previous_attributes");
     let sighting = Sighting {
-        object,
-        stamp: reader.stamp(created(event)?),
-        verb: envelope.event_type.rsplit('.').next(),
         previous_attributes: previous.is_object().then_some(previous),
+        ..Sighting::in_event(object, stamp, &envelope.event_type)
     };
     read_sighting(reader, kind, &sighting)
+}
+
+/// Reads a thin event of any type, since reconciliation matches even those that have no effect.
+fn read_thin(reader: &mut Reader, event: Object, event_type: &str) -> Result<()> {
+    let kind = event_types::object_kind(event_type);
+    let thin: Thin = match event.parse() {
+        Err(_) if kind.is_none() => return Ok(()),
+        parsed => parsed?,
+    };
+    if let Some(kind) = kind {
+        reader.reading.set_missing(kind, thin.object.clone());
+    }
+    reader.reading.thin = Some(ThinEvent {
+        event_type: event_types::snapshot_type(event_type).into(),
+        created: thin.created,
+        object: thin.object,
+        twin: thin.snapshot_event,
+    });
+    Ok(())
 }
 
 pub(super) fn read_fetched(
     reader: &mut Reader,
     kind: ObjectKind,
     stamp: Stamp,
+    thin: Option<&ThinEvent>,
     object: Object,
 ) -> Result<()> {
     reader.reading.livemode = object.at("livemode").scalar();
     note_mentions(reader, object);
-    let sighting = Sighting {
-        object,
-        stamp,
-        verb: None,
-        previous_attributes: None,
+    // Stripe answers for a deleted customer with little but its id, which must not clear its reference.
+    if object.field("deleted", field::is_true)? {
+        return Ok(());
+    }
+    let sighting = match thin {
+        Some(thin) => Sighting::for_thin_event(object, stamp, thin),
+        None => Sighting::without_event(object, stamp),
     };
     read_sighting(reader, kind, &sighting)
 }
@@ -106,7 +124,9 @@ pub(super) fn read_fetched(
 pub(super) fn is_listed(event: Object, rules: &Rules) -> Result<bool> {
     let envelope: Envelope = event.parse()?;
     let is_left_out = envelope.is_thin()
-        || envelope.is_of_connected_account
+        || envelope
+            .context()
+            .is_some_and(|context| context.is_connected)
         || rules.excludes_mode(envelope.livemode);
     Ok(!is_left_out)
 }
@@ -143,15 +163,6 @@ fn note_mentions(reader: &mut Reader, object: Object) {
         let id = object.at(if name == own_type { "id" } else { name });
         reader.mention(kind, if id.is_null() { payment.at(name) } else { id });
     }
-}
-
-fn created(object: Object) -> Result<Timestamp> {
-    #[derive(Deserialize)]
-    struct Dated {
-        #[serde(deserialize_with = "field::time")]
-        created: Timestamp,
-    }
-    object.parse().map(|Dated { created }| created)
 }
 
 /// Adds facts that count under one basis only. Under the other, a fault in them is of no concern.

@@ -64,10 +64,14 @@ const EVENT_TYPES: &[(&str, ObjectKind, Need)] = &[
     ("charge.updated", Charge, Optional),
 ];
 
+/// A thin event's type is its snapshot twin's with a prefix.
+pub(super) fn snapshot_type(event_type: &str) -> &str {
+    event_type.strip_prefix("v1.").unwrap_or(event_type)
+}
+
 /// Returns the kind of object that a type of event is about, if that type has an effect.
 pub(super) fn object_kind(event_type: &str) -> Option<ObjectKind> {
-    // A thin event's type is the snapshot event's with a prefix.
-    let wanted = event_type.trim_start_matches("v1.");
+    let wanted = snapshot_type(event_type);
     let (_, kind, _) = EVENT_TYPES.iter().find(|(name, ..)| *name == wanted)?;
     Some(*kind)
 }

@@ -2,7 +2,7 @@
 
 use hookbook_books::{Fact, IntentId, Links, Paid, Payment, PaymentId};
 
-use super::event::Sighting;
+use super::sighting::Sighting;
 use crate::json::{Object, Result, field};
 
 /// Returns the payment intent that an object names or, where there is none, its charge.
@@ -32,7 +32,7 @@ pub(super) fn payment_facts(
     let id: PaymentId = sighting.object.id()?;
     let mut facts = vec![Fact::payment(
         &id,
-        Payment::new(&sighting.stamp, paid, links),
+        Payment::new(&sighting.stamp_of_movement(), paid, links),
     )];
     if let Some(intent) = intent {
         facts.push(Fact::intent(&intent, id));

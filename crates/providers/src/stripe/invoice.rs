@@ -4,8 +4,9 @@ use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid, Status};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::event::{Sighting, add_under};
+use super::event::add_under;
 use super::intent::{intent_of, payment_facts};
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 

@@ -3,8 +3,9 @@
 
 use hookbook_books::{Basis, Fact, IntentId, Paid, Part, Payment, PaymentId};
 
-use super::event::{Sighting, add_under};
+use super::event::add_under;
 use super::invoice::paid_at;
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Result, field};
 

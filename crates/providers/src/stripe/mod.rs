@@ -13,6 +13,7 @@ mod intent;
 mod invoice;
 mod invoice_payment;
 mod refund;
+mod sighting;
 mod subscription;
 
 use hookbook_books::{Cancellation, Currency, Exponent, Rules};

@@ -4,8 +4,8 @@ use hookbook_books::{Currency, Fact, ObjectId, RefundStatus, RefundTerms, Refund
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::event::Sighting;
 use super::intent::links_through_intent;
+use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Result, field};
 
@@ -68,7 +68,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let group = origin.charge.unwrap_or_else(|| refund.id.clone());
 
     let mut refunds = Refunds::new(&sighting.stamp, origin.currency, links);
-    refund.add_to(&mut refunds, &sighting.stamp);
+    refund.add_to(&mut refunds, &sighting.stamp_of_movement());
     reader.reading.add(Fact::refunds(&group, refunds));
     Ok(())
 }

@@ -4,7 +4,7 @@ use hookbook_books::{CustomerId, Item, Snapshot, Status, Step};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::event::Sighting;
+use super::sighting::{Sighting, whole_second};
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -38,12 +38,20 @@ fn status<'de, D: Deserializer<'de>>(field: D) -> Result<Status, D::Error> {
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let snapshot = snapshot(reader, sighting.object)?;
     let step = step(reader, sighting);
-    reader.add_subscription(&sighting.object.id()?, &sighting.stamp, snapshot, step);
+    let mut stamp = sighting.stamp.clone();
+    // The fetch for a thin event must be able to tie with the snapshots of its second.
+    if sighting.fetched_at.is_some() {
+        stamp.at = whole_second(stamp.at);
+    }
+    reader.add_subscription(&sighting.object.id()?, &stamp, snapshot, step);
     Ok(())
 }
 
 /// Works out which state the event says that the subscription came from.
 fn step(reader: &Reader, sighting: &Sighting) -> Step {
+    if let Some(fetched_at) = sighting.fetched_at {
+        return Step::Fetched(fetched_at);
+    }
     if sighting.verb == Some("created") {
         return Step::Created;
     }

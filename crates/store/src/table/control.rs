@@ -1,7 +1,7 @@
 //! What a worker must know before it touches the books. It is one small partition, which is read
 //! in one query.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hookbook_books::{EDITION, EndpointName, Rules};
 use jiff::Timestamp;
@@ -24,6 +24,8 @@ pub struct Control {
     pub turns: BTreeMap<EndpointName, Turn>,
     /// When each signing secret last matched, to the minute, by its fingerprint.
     pub matched: BTreeMap<EndpointName, BTreeMap<String, Timestamp>>,
+    /// The endpoints whose books have counted an event of a connected account.
+    pub with_connected: BTreeSet<EndpointName>,
 }
 
 /// The rules that an endpoint's books are kept by, whatever the settings say by now.
@@ -84,6 +86,9 @@ impl Table {
                     let matches = control.matched.entry(endpoint).or_default();
                     matches.insert(fingerprint, item.doc()?);
                 }
+                "connected" => {
+                    control.with_connected.insert(endpoint);
+                }
                 _ => {}
             }
         }
@@ -94,6 +99,14 @@ impl Table {
     pub async fn pin_rules(&self, endpoint: &EndpointName, pinned: &PinnedRules) -> Result<()> {
         let is_first = Condition::new("attribute_not_exists(pk)");
         self.put_if(pinned.to_item(endpoint), is_first).await?;
+        Ok(())
+    }
+
+    /// Notes that the endpoint's books have counted an event of a connected account.
+    pub async fn note_connected(&self, endpoint: &EndpointName) -> Result<()> {
+        let key = ItemKey::new(&[PARTITION], &["connected", endpoint.as_str(), ONLY]);
+        let is_first = Condition::new("attribute_not_exists(pk)");
+        self.put_if(Item::new(&key), is_first).await?;
         Ok(())
     }
 

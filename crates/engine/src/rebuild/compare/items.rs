@@ -5,10 +5,11 @@ use std::mem::take;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{Change, Lookup, Record};
 use hookbook_store::{
-    CommitOutcome, Control, PinnedRules, Receipt, ReceiptState, RecordKey, StoredRecord,
+    CommitOutcome, Control, PinnedRules, Receipt, ReceiptKey, ReceiptState, RecordKey, StoredRecord,
 };
 
 use super::Comparison;
+use crate::apply::void_cause;
 use crate::notify::Audience;
 use crate::rebuild::survey::{Standing, Survey};
 use crate::rebuild::{Difference, Mode};
@@ -35,18 +36,30 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// Reports the receipts that cannot be read under these rules, and fails them.
-    async fn fail_unreadable_receipts(&mut self) -> Result<()> {
+    /// Fails the receipts that cannot be read under these rules, and voids those that were fetched
+    /// for a void one.
+    async fn compare_receipts(&mut self) -> Result<()> {
         for (key, why) in take(&mut self.survey.unreadable) {
-            if self.rebuild.mode == Mode::Mend {
-                let fail = |receipt: &mut Receipt| {
-                    receipt.state = ReceiptState::Failed;
-                    receipt.reason = Some(why.clone());
-                };
-                self.mender.rewrite_receipt(&key, fail).await?;
-            }
-            self.found.add(Difference::of_unreadable(&key, &why));
+            self.take_out(&key, ReceiptState::Failed, &why).await?;
         }
+        for (key, cause) in self.survey.take_fetches_of_void()? {
+            // The event may have been put back since the survey read it, and have fetched anew.
+            if let Some(why) = void_cause(&self.rebuild.engine.table, &cause).await? {
+                self.take_out(&key, ReceiptState::Void, &why).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_out(&mut self, key: &ReceiptKey, state: ReceiptState, why: &str) -> Result<()> {
+        if self.rebuild.mode == Mode::Mend {
+            let edit = |receipt: &mut Receipt| {
+                receipt.state = state;
+                receipt.reason = Some(why.into());
+            };
+            self.mender.rewrite_receipt(key, edit).await?;
+        }
+        self.found.add(Difference::of_receipt(key, state, why));
         Ok(())
     }
 
@@ -55,7 +68,7 @@ impl Comparison<'_> {
     pub(super) async fn compare_records(&mut self) -> Result<usize> {
         self.rebuild.progress.begin(Stage::ComparingRecords);
         self.survey.catch_up().await?;
-        self.fail_unreadable_receipts().await?;
+        self.compare_receipts().await?;
 
         let table = &self.rebuild.engine.table;
         let endpoint = self.survey.endpoint.clone();

@@ -126,6 +126,10 @@ impl<'a> Comparison<'a> {
         if self.found.is_any() || is_in_doubt {
             return Ok(false);
         }
+        if self.survey.counts_connected {
+            let table = &self.rebuild.engine.table;
+            table.note_connected(&self.survey.endpoint).await?;
+        }
         let was_begun = needs_pause || control.is_half_mended(&self.survey.endpoint);
         let upgraded = self.outdated_pin.take().map(|pinned| PinnedRules {
             edition: EDITION,
@@ -194,6 +198,7 @@ impl<'a> Comparison<'a> {
     /// Completes what this round has found with what its survey knows.
     fn found_in_all(mut self) -> Differences {
         self.found.receipts = self.survey.receipts;
+        self.found.counts_connected = self.survey.counts_connected;
         for (key, why) in &self.survey.damaged {
             self.found.left.add_damaged_event(key, why);
         }

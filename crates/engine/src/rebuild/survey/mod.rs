@@ -38,6 +38,8 @@ pub(super) struct Survey<'a> {
     pub(super) unreadable: BTreeMap<ReceiptKey, String>,
     /// The processed receipts whose facts are lost, and why.
     pub(super) damaged: BTreeMap<ReceiptKey, String>,
+    /// Whether the books count any event of a connected account.
+    pub(super) counts_connected: bool,
 }
 
 /// How a stored record stands to the receipts.
@@ -110,6 +112,20 @@ impl Survey<'_> {
             || record.parents().iter().any(|key| self.erased.contains(key))
     }
 
+    /// Returns each receipt that was fetched for a void one and is not void yet, with that one. It
+    /// returns none twice.
+    pub(super) fn take_fetches_of_void(&self) -> Result<Vec<(ReceiptKey, ReceiptKey)>> {
+        let mut fetches = Vec::new();
+        for (cause, state) in &self.unprocessed {
+            if *state == ReceiptState::Void {
+                for fetch in self.scratch.remove_fetches(cause)? {
+                    fetches.push((fetch, cause.clone()));
+                }
+            }
+        }
+        Ok(fetches)
+    }
+
     /// Returns the lookups that the scans found without their record, or the other way round.
     pub(super) fn unmatched_lookups(&self) -> Result<Vec<Lookup>> {
         Ok(self.scratch.unmatched_lookups()?)
@@ -159,6 +175,11 @@ impl Survey<'_> {
         } else {
             self.unprocessed.insert(key.clone(), receipt.state);
         }
+        if let Some(cause) = receipt.key_of_cause()
+            && receipt.state != ReceiptState::Void
+        {
+            self.scratch.add_fetch(&cause, key)?;
+        }
         if receipt.state == ReceiptState::Failed {
             return Ok(touched);
         }
@@ -184,6 +205,8 @@ impl Survey<'_> {
             reading = reading.scrubbed();
         }
 
+        self.counts_connected |=
+            is_processed && reading.is_of_connected_account() && reading.counts(&self.rules);
         for fact in reading.facts(&self.rules) {
             touched.push(fact.key());
             match receipt.state {

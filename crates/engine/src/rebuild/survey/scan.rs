@@ -66,6 +66,7 @@ impl<'a> Survey<'a> {
             suspects: BTreeSet::new(),
             unreadable: BTreeMap::new(),
             damaged: BTreeMap::new(),
+            counts_connected: false,
         })
     }
 

@@ -64,6 +64,7 @@ fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
     let delivered = facts(&rules, &event("evt_a", "updated", 100, "active"));
     let status_with_fetch_at = |second| {
         let source = Source::Object {
+            cause: None,
             kind: ObjectKind::Subscription,
             seen: Timestamp::constant(second, 0),
         };

@@ -4,7 +4,7 @@ mod access;
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{CustomerId, EndpointName, ObjectId, ObjectKind, SubscriptionId};
+use hookbook_books::{Cause, CustomerId, EndpointName, ObjectId, ObjectKind, SubscriptionId};
 use hookbook_verify::Event;
 use jiff::fmt::serde::timestamp::microsecond;
 use jiff::{SignedDuration, Timestamp};
@@ -112,6 +112,12 @@ pub struct Receipt {
     /// How it came.
     #[serde(rename = "o", default, skip_serializing_if = "is_default")]
     pub origin: Origin,
+    /// The event that it was fetched for, if it is a fetched object.
+    #[serde(rename = "ca", default, skip_serializing_if = "is_default")]
+    pub cause: Option<Cause>,
+    /// Whether the key was a live one, if it came from the provider's API and the key says.
+    #[serde(rename = "lv", default, skip_serializing_if = "is_default")]
+    pub by_live_key: Option<bool>,
     /// What has become of it.
     #[serde(rename = "s")]
     pub state: ReceiptState,
@@ -219,6 +225,12 @@ impl Receipt {
         self.kind.as_deref() == Some(Self::PROBE)
     }
 
+    /// Names the receipt that it was fetched for, if it is a fetched object.
+    pub fn key_of_cause(&self) -> Option<ReceiptKey> {
+        let event = self.cause.as_ref()?.event.clone();
+        Some(ReceiptKey::new(self.key.endpoint.clone(), event))
+    }
+
     /// Returns when the event was created, as far as is known.
     pub fn happened(&self) -> Timestamp {
         self.created.unwrap_or(self.received)
@@ -236,6 +248,8 @@ impl Receipt {
             created: None,
             received: now,
             origin,
+            cause: None,
+            by_live_key: None,
             state: ReceiptState::Received,
             attempts: 0,
             reason: None,
