@@ -35,7 +35,7 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         let api = ProviderApi::start(move |path, query| {
             let is_payments = path.ends_with("/invoices") || path.ends_with("/transactions");
             if is_payments && !may_go_on.swap(true, SeqCst) {
-                (403, Value::Null)
+                (401, Value::Null)
             } else {
                 served.answer(path, query)
             }

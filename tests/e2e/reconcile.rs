@@ -250,7 +250,8 @@ async fn the_daily_run_resumes_where_it_stopped_and_a_partial_listing_reports_no
         "stripe unfinished; 2 missing, 0 surplus"
     );
     assert_eq!(tick_after(1).await, "");
-    assert_eq!(first_pages.load(SeqCst), 1, "the listing never starts over");
+    // Events are listed once for themselves and once for their payments.
+    assert_eq!(first_pages.load(SeqCst), 2, "no listing starts over");
     let table = &rig.engine.table;
     let unfinished = table.job::<Run>(Job::Reconcile, &"stripe".into()).await;
     assert!(unfinished.unwrap().is_none());

@@ -104,10 +104,7 @@ async fn status_says_what_a_rebuild_would_change_in_older_books_until_one_has() 
     let found = rig.rebuild(Mode::Compare).await;
     for difference in &found.differences {
         assert_eq!(difference.stored["entries"], difference.rebuilt["entries"]);
-        assert!(
-            difference.rebuilt["reference"].is_string(),
-            "{difference:?}"
-        );
+        assert!(difference.rebuilt["customer"].is_string());
     }
     assert!(found.outdated > 0);
 

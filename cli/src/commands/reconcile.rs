@@ -3,10 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;
-use hookbook_console::text::{discrepancies, time};
+use hookbook_console::text::{Field, discrepancies, time, unchecked};
+use hookbook_engine::inert::printable;
 use hookbook_engine::reconcile::{Mode, Reconciliation, Run, reconcile};
 use jiff::{SignedDuration, Timestamp};
 
+use super::secret::say_which_provider_key;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -33,6 +35,7 @@ pub(crate) struct Reconcile {
 impl Reconcile {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
+        say_which_provider_key(&deployment.engine, &self.endpoint).await?;
         let mode = if self.dry_run {
             Mode::DryRun
         } else {
@@ -58,8 +61,12 @@ fn describe(report: &Reconciliation, mode: Mode) -> String {
         "Nothing is missing, surplus or different.",
     );
     let since = time(report.since.as_second());
-    format!(
+    let mut text = format!(
         "The provider lists {} events since {since} UTC.\n{findings}",
         report.listed
-    )
+    );
+    for Field { name, value } in unchecked(report) {
+        text += &format!("\nNot checked, since {name}: {}.", printable(&value));
+    }
+    text
 }

@@ -5,8 +5,10 @@ use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
+use hookbook_books::EndpointName;
 use hookbook_config::Slot;
 use hookbook_console::text::{DASH, minute_or_never, or_dash};
+use hookbook_engine::Engine;
 use hookbook_engine::secrets::{self, SecretSummary};
 use hookbook_verify::Secret;
 use serde_json::json;
@@ -94,6 +96,9 @@ impl Add {
             .await?;
         let fingerprint = secret.fingerprint();
         eprintln!("Added {slot} {fingerprint}. {in_force}");
+        if matches!(slot, Slot::ProviderKey(_)) {
+            eprintln!("An endpoint uses only one provider key; `hookbook secret list` says which.");
+        }
         if let Some(variable) = settings.overriding_variable(&slot) {
             eprintln!(
                 "{variable} is set here, and wherever it is set it overrides what is stored."
@@ -154,6 +159,18 @@ fn read_secret(slot: &Slot) -> Result<Secret> {
     Ok(Secret::new(without_byte_order_mark(&text).trim())?)
 }
 
+/// Names the provider key that is used, if the endpoint has several.
+pub(super) async fn say_which_provider_key(engine: &Engine, endpoint: &EndpointName) -> Result<()> {
+    let secrets = &engine.settings().await?.secrets;
+    let count = secrets.get(&Slot::ProviderKey(endpoint.clone())).len();
+    if let Some(key) = secrets.provider_key(endpoint)
+        && count > 1
+    {
+        eprintln!("Of {count} provider keys, {} is used.", key.fingerprint());
+    }
+    Ok(())
+}
+
 async fn list(options: &Options) -> Result<()> {
     let deployment = Deployment::open(options, Needs::Secrets).await?;
     let listed = secrets::list(&deployment.engine).await?;
@@ -164,8 +181,10 @@ async fn list(options: &Options) -> Result<()> {
 }
 
 fn row(secret: &SecretSummary) -> [String; 5] {
-    let last_matched = match secret.kind {
-        "signing" => minute_or_never(secret.last_matched),
+    let last_matched = match (secret.kind, secret.in_use) {
+        ("signing", _) => minute_or_never(secret.last_matched),
+        (_, Some(true)) => "in use".into(),
+        (_, Some(false)) => "not used".into(),
         _ => DASH.into(),
     };
     [

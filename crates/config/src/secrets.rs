@@ -154,6 +154,12 @@ impl Secrets {
         self.get(&Slot::Signing(endpoint.clone()))
     }
 
+    /// Returns the one key with which an endpoint's provider is called. Of several stored keys that
+    /// is the first by fingerprint, and in a variable it is the first in the list.
+    pub fn provider_key(&self, endpoint: &EndpointName) -> Option<&Secret> {
+        self.get(&Slot::ProviderKey(endpoint.clone())).first()
+    }
+
     /// Returns each secret with its slot.
     pub fn iter(&self) -> impl Iterator<Item = (&Slot, &Secret)> {
         self.0

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hookbook_books::Item;
 use hookbook_engine::query::Subscription;
-use hookbook_engine::reconcile::{Mode, Reconciliation};
+use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
 use jiff::Timestamp;
 
@@ -161,5 +161,27 @@ pub fn discrepancies(report: &Reconciliation, mode: Mode) -> Vec<Discrepancy> {
         );
         add("differs", drift.id.as_str(), &detail);
     }
+    for skipped in &report.skipped {
+        add("skipped", skipped.id.as_str(), &skipped.why);
+    }
     all
+}
+
+/// Counts and names the events that a reconciliation had no way to check.
+pub fn unchecked(report: &Reconciliation) -> Vec<Field> {
+    let sorts = [
+        ("not sent to this endpoint", &report.not_sent),
+        ("never listed by the provider", &report.not_listed),
+    ];
+    let mut fields = Vec::new();
+    for (sort, CountsByType(counts)) in sorts {
+        let counts: Vec<_> = counts
+            .iter()
+            .map(|(name, count)| format!("{count} {name}"))
+            .collect();
+        if !counts.is_empty() {
+            fields.push(Field::new(sort, counts.join(", ")));
+        }
+    }
+    fields
 }

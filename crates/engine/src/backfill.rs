@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::apply::Applier;
-use crate::{Engine, Error, Progress, Result, Stage, endpoints};
+use crate::{Engine, Error, LeftUndone, Progress, Result, Stage, accounts, endpoints};
 
 const AT_ONCE: usize = 8;
 
@@ -29,6 +29,11 @@ pub struct Backfilled {
     pub failed: usize,
     /// The entitled subscriptions that the app cannot look up by its own user id.
     pub without_reference: Vec<Unreferenced>,
+    /// The kinds of object that the account's API version does not have.
+    pub absent: Vec<ObjectKind>,
+    /// The kinds of object that the key may not list.
+    #[serde(skip_serializing_if = "LeftUndone::is_empty")]
+    pub left: LeftUndone,
 }
 
 /// A subscription that has no reference.
@@ -48,6 +53,10 @@ struct Bookmark {
     after: Option<Cursor>,
     loaded: BTreeMap<String, usize>,
     failed: usize,
+    #[serde(default)]
+    absent: Vec<ObjectKind>,
+    #[serde(default)]
+    left: LeftUndone,
 }
 
 /// Loads every object of the endpoint's account, or goes on from where an earlier run stopped.
@@ -59,7 +68,7 @@ pub async fn backfill(
     let table = &engine.table;
     let settings = engine.settings().await?;
     let rules = endpoints::rules_of(engine, settings.config.endpoint(name)?).await?;
-    let account = endpoints::account_for_listing(engine, &settings, name, &rules).await?;
+    let account = accounts::account_for_listing(engine, &settings, name, &rules).await?;
     let loader = Loader {
         engine,
         applier: Applier::for_command(engine).await?,
@@ -87,6 +96,8 @@ pub async fn backfill(
         loaded: bookmark.loaded,
         failed: bookmark.failed,
         without_reference,
+        absent: bookmark.absent,
+        left: bookmark.left,
     })
 }
 
@@ -109,7 +120,16 @@ impl Loader<'_> {
         );
         let page = match listing.await {
             Ok(page) => page,
-            Err(ProviderError::Refused(_) | ProviderError::NotFound(_)) if step.is_optional => {
+            Err(refusal @ ProviderError::Forbidden(_)) => {
+                bookmark.left.add(format!(
+                    "the key may not list {kind} objects, so allow that and run it again: {refusal}"
+                ));
+                Page::default()
+            }
+            Err(ProviderError::Refused(_) | ProviderError::NotFound(_))
+                if step.is_optional && bookmark.after.is_none() =>
+            {
+                bookmark.absent.push(kind);
                 Page::default()
             }
             Err(error) => return Err(Error::BackfillStopped(error)),

@@ -1,18 +1,14 @@
-//! What is known of the endpoints: which there are, their rules, and their accounts at providers.
+//! What is known of the endpoints: which there are, and their rules.
 
 use std::collections::BTreeMap;
 
-use futures::{StreamExt, TryStreamExt};
-use hookbook_books::{EndpointName, FormatName, Rules};
-use hookbook_config::{Config, Endpoint, Slot};
-use hookbook_providers::{Account, provider_of, record_only_format};
-use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
+use futures::TryStreamExt;
+use hookbook_books::{EndpointName, Rules};
+use hookbook_config::{Config, Endpoint};
+use hookbook_providers::{provider_of, record_only_format};
+use hookbook_store::{ALL_TIME, List, Order};
 
-use crate::read::reading_of;
-use crate::{Engine, Error, Result, Settings};
-
-/// How many of the latest receipts are looked through for a delivery that shows its mode.
-const MODE_SAMPLE: usize = 20;
+use crate::{Engine, Error, Result};
 
 /// Some endpoints, each with the rules that its books are kept by.
 pub type Endpoints = BTreeMap<EndpointName, Rules>;
@@ -109,75 +105,4 @@ pub async fn consequences_of(engine: &Engine, config: &Config) -> Result<Consequ
         }
     }
     Ok(consequences)
-}
-
-/// Why an endpoint's provider cannot be asked.
-#[derive(Debug, thiserror::Error)]
-pub enum NoAccount {
-    /// The format has no API.
-    #[error("format `{0}` has no provider to ask")]
-    NoApi(FormatName),
-    /// The slot for the API key is empty.
-    #[error("there is no provider key; run `hookbook secret add {0}`")]
-    NoKey(Slot),
-}
-
-/// Returns the endpoint's account at its provider.
-pub(crate) fn account(
-    settings: &Settings,
-    name: &EndpointName,
-    rules: &Rules,
-) -> Result<Account, NoAccount> {
-    let provider = provider_of(&rules.format).ok();
-    let Some(api) = provider.and_then(|provider| provider.api()) else {
-        return Err(NoAccount::NoApi(rules.format.clone()));
-    };
-    let slot = Slot::ProviderKey(name.clone());
-    let Some(key) = settings.secrets.get(&slot).first() else {
-        return Err(NoAccount::NoKey(slot));
-    };
-    let endpoint = settings.config.endpoints.get(name);
-    let url = endpoint.and_then(|endpoint| endpoint.api_url.clone());
-    Ok(Account::new(api, key.clone(), url))
-}
-
-/// Returns the account, after checking that its key is of the same mode as the endpoint's events.
-pub(crate) async fn account_for_listing(
-    engine: &Engine,
-    settings: &Settings,
-    name: &EndpointName,
-    rules: &Rules,
-) -> Result<Account> {
-    let account = account(settings, name, rules)?;
-    let events_are_live = match rules.livemode {
-        Some(configured) => Some(configured),
-        None => mode_of_recent_deliveries(engine, name, rules).await?,
-    };
-    match (events_are_live, account.is_live()) {
-        (Some(events), Some(key)) if events != key => Err(Error::KeyOfOtherMode),
-        _ => Ok(account),
-    }
-}
-
-/// Tells whether the latest delivery that states its mode is live.
-async fn mode_of_recent_deliveries(
-    engine: &Engine,
-    name: &EndpointName,
-    rules: &Rules,
-) -> Result<Option<bool>> {
-    let table = &engine.table;
-    let processed = [List::Settled(ReceiptState::Processed, name.clone())];
-    let mut latest = table
-        .list(&processed, ALL_TIME, Order::NewestFirst)
-        .take(MODE_SAMPLE);
-    while let Some(entry) = latest.try_next().await? {
-        if entry.origin == Origin::Delivered
-            && let Some(receipt) = table.receipt(&entry.receipt_key()?).await?
-            && let Ok(reading) = reading_of(table, &receipt, rules).await
-            && reading.livemode.is_some()
-        {
-            return Ok(reading.livemode);
-        }
-    }
-    Ok(None)
 }

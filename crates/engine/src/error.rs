@@ -6,8 +6,8 @@ use hookbook_providers::{ProviderError, UnknownFormat, Unreadable};
 use hookbook_store::StoreError;
 use hookbook_verify::Unusable;
 
+use crate::accounts::NoAccount;
 use crate::apply::ApplyError;
-use crate::endpoints::NoAccount;
 use crate::query::QueryError;
 use crate::{ReadError, SettingsError};
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use hookbook_store::{ReceiptKey, StoreError};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A sentence for each item that was passed over. If there is any, the job is not whole.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct LeftUndone(BTreeSet<String>);
 
 impl LeftUndone {

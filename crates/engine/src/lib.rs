@@ -10,6 +10,7 @@
 //! The use cases that need a temporary SQLite file are behind the feature `sqlite`, so that no
 //! Lambda function links it.
 
+mod accounts;
 pub mod apply;
 pub mod backfill;
 pub mod deliver;

@@ -1,7 +1,7 @@
 //! Makes secrets, checks their form, lists them, and says why a request fails against them.
 
 use hookbook_config::{Config, Endpoint, Secrets, Slot, UnknownName};
-use hookbook_providers::{KeyError, check_api_key};
+use hookbook_providers::{KeyError, check_api_key, provider_of};
 use hookbook_verify::{Delivery, Scheme, Secret, SecretError, diagnose};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -22,6 +22,9 @@ pub enum SlotError {
     /// The secret cannot be a provider's API key.
     #[error(transparent)]
     ProviderKey(#[from] KeyError),
+    /// The provider's key is for live mode and the endpoint for tests, or the other way round.
+    #[error("that key is for the other mode, live or test, than the endpoint's `livemode`")]
+    OtherMode,
     /// More than the secret was pasted.
     #[error("a secret is one line")]
     SeveralLines,
@@ -75,8 +78,14 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
             Scheme::standard_webhooks().check_secret(secret)?;
         }
         Slot::ProviderKey(name) => {
-            config.endpoint(name)?;
+            let rules = &config.endpoint(name)?.rules;
             check_api_key(secret)?;
+            let api = provider_of(&rules.format)
+                .ok()
+                .and_then(|provider| provider.api());
+            if rules.excludes_mode(api.and_then(|api| api.key_is_live(secret))) {
+                return Err(SlotError::OtherMode);
+            }
         }
         Slot::ReadApiKey if text.len() < MIN_API_KEY_BYTES => return Err(SlotError::TooShort),
         Slot::ReadApiKey => {}
@@ -115,6 +124,9 @@ pub struct SecretSummary {
     pub variable: Option<String>,
     /// When a signing secret last verified a delivery, in Unix seconds that are good to the minute.
     pub last_matched: Option<i64>,
+    /// For a provider key, whether it is the one that is used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_use: Option<bool>,
 }
 
 /// Lists the secrets in force.
@@ -127,7 +139,12 @@ pub async fn list(engine: &Engine) -> Result<Vec<SecretSummary>> {
             Slot::Signing(endpoint) => control.last_match(endpoint, &fingerprint),
             _ => None,
         };
+        let in_use = match slot {
+            Slot::ProviderKey(endpoint) => settings.secrets.provider_key(endpoint),
+            _ => None,
+        };
         SecretSummary {
+            in_use: in_use.map(|key| key.fingerprint() == fingerprint),
             kind: slot.kind(),
             name: slot.name().map(str::to_owned),
             fingerprint,

@@ -3,6 +3,7 @@
 mod accounts;
 mod cash;
 mod input;
+mod listing;
 mod objects;
 mod owners;
 mod thin;

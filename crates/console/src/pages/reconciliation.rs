@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::Shared;
 use crate::layout::{Page, Section, badge, field_panel, table};
 use crate::links;
-use crate::text::{Discrepancy, Field, discrepancies, time};
+use crate::text::{Discrepancy, Field, discrepancies, time, unchecked};
 
 pub(super) async fn page(State(site): Shared) -> Page {
     let endpoints = health::status(&site.engine).await?.endpoints;
@@ -31,7 +31,7 @@ pub(super) async fn page(State(site): Shared) -> Page {
 }
 
 fn section(report: &Reconciliation) -> Markup {
-    let fields = vec![
+    let mut fields = vec![
         Field::new("ran", time(report.started.as_second())),
         Field::new("from", time(report.since.as_second())),
         Field::new("to", time(report.until.as_second())),
@@ -39,7 +39,9 @@ fn section(report: &Reconciliation) -> Markup {
         Field::new("missing", report.missing_count),
         Field::new("surplus", report.surplus_count),
         Field::new("amounts that differ", report.drift_count),
+        Field::new("not compared", report.skipped_count),
     ];
+    fields.extend(unchecked(report));
     let rows = discrepancies(report, Mode::Record).into_iter().map(row);
     html! {
         h2 { (report.endpoint) }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use tokio::time::timeout;
 
 use super::{Applier, ApplyError};
-use crate::{Error, endpoints};
+use crate::{Error, accounts};
 
 /// This is less than the worker sets aside for one message.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(12);
@@ -83,7 +83,7 @@ impl Applier<'_> {
                 "{kind} {id} must be fetched, since {reason}, but {but}, then retry this event"
             ))
         };
-        let account = endpoints::account(&self.settings, endpoint, rules)
+        let account = accounts::account(&self.settings, endpoint, rules)
             .map_err(|lack| cannot_fetch(lack.to_string()))?;
         if rules.excludes_mode(account.is_live()) {
             return Err(cannot_fetch(format!(

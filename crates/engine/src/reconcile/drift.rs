@@ -1,12 +1,16 @@
 //! Holds the provider's payments and refunds against the ledger, object by object.
 
+use std::collections::BTreeMap;
+
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{Currency, Fact, MoneyKind, MoneyView, ObjectId, ObjectKind, Record};
-use hookbook_providers::{Collection, Cursor, Document, Fetched, Source, provider_of};
+use hookbook_books::{Fact, ObjectKind};
+use hookbook_providers::{Collection, Cursor, Document, Fetched, Source, Unreadable, provider_of};
 use hookbook_store::RecordKey;
 use jiff::SignedDuration;
 
-use super::{Drift, Reconciler, Step};
+use super::claim::Claim;
+use super::seen::Mark;
+use super::{Reconciler, Step};
 use crate::{READS_AT_ONCE, Result};
 
 /// Objects are listed by creation, and an invoice is created some time before it is paid.
@@ -32,16 +36,31 @@ impl Reconciler<'_> {
             .account
             .list(Collection::Objects(kind), since, after)
             .await?;
-        let comparing: Vec<_> = page
-            .items
-            .iter()
-            .map(|object| self.compare_object(kind, object))
-            .collect();
-        let drift = stream::iter(comparing)
-            .buffered(READS_AT_ONCE)
-            .try_concat()
-            .await?;
-        self.run.report.add_drift(drift);
+
+        let mut claims = Vec::new();
+        let mut unreadable = Vec::new();
+        for object in &page.items {
+            let source = Source::Object {
+                kind,
+                seen: object.seen,
+                cause: None,
+            };
+            let claim_in = |fact| match kind {
+                ObjectKind::Refund => Claim::of_refund(fact, &object.id),
+                _ => Claim::of_payment(fact),
+            };
+            match self.facts_in(object, source)? {
+                Ok(facts) => claims.extend(facts.into_iter().filter_map(claim_in)),
+                Err(why) => unreadable.push((object.id.clone(), why.to_string())),
+            }
+        }
+        self.compare(&claims).await?;
+        for claim in &claims {
+            self.seen.add(Mark::Compared(&claim.id));
+        }
+        for (id, why) in unreadable {
+            self.run.report.add_skipped(id, why);
+        }
 
         Ok(match page.next {
             Some(next) => Step::Money {
@@ -49,6 +68,36 @@ impl Reconciler<'_> {
                 after: Some(next),
             },
             None if kind == ObjectKind::Refund => Step::Done,
+            None => Step::Announced { after: None },
+        })
+    }
+
+    /// Compares the payments in one page of events, which are listed by the time of the payment.
+    /// That finds an invoice which was paid long after it was made, and a checkout's own payment.
+    pub(super) async fn find_announced_drift(&mut self, after: Option<&Cursor>) -> Result<Step> {
+        let since = self.run.report.since;
+        let page = self.account.list(Collection::Events, since, after).await?;
+
+        let mut claims = BTreeMap::new();
+        for event in &page.items {
+            // An unreadable one has been named already, as a failed receipt or as not sent.
+            let facts = self.facts_in(event, Source::Event)?.unwrap_or_default();
+            for claim in facts.into_iter().filter_map(Claim::of_payment) {
+                let is_reported = self
+                    .run
+                    .report
+                    .drift
+                    .iter()
+                    .any(|drift| drift.id == claim.id);
+                if !is_reported && !self.seen.has(Mark::Compared(&claim.id)) {
+                    claims.insert(claim.id.clone(), claim);
+                }
+            }
+        }
+        self.compare(&Vec::from_iter(claims.into_values())).await?;
+
+        Ok(match page.next {
+            Some(next) => Step::Announced { after: Some(next) },
             None => Step::Money {
                 kind: ObjectKind::Refund,
                 after: None,
@@ -56,97 +105,40 @@ impl Reconciler<'_> {
         })
     }
 
-    async fn compare_object(&self, kind: ObjectKind, object: &Fetched) -> Result<Vec<Drift>> {
-        let source = Source::Object {
-            kind,
-            seen: object.seen,
-            cause: None,
-        };
+    fn facts_in(&self, item: &Fetched, source: Source) -> Result<Result<Vec<Fact>, Unreadable>> {
         let document = Document {
-            id: &object.id.as_str().into(),
-            json: &object.json,
+            id: &item.id.as_str().into(),
+            json: &item.json,
             source,
         };
-        // If it cannot be read then neither can its events, and their receipts say so.
-        let Ok(reading) = provider_of(&self.rules.format)?.read(&self.rules, &document) else {
-            return Ok(Vec::new());
-        };
+        let reading = provider_of(&self.rules.format)?.read(&self.rules, &document);
+        Ok(reading.map(|reading| reading.facts(&self.rules)))
+    }
 
-        // A charge's running total of refunds is compared through the refunds themselves.
-        let compared = match kind {
-            ObjectKind::Refund => MoneyKind::Refund,
-            _ => MoneyKind::Payment,
-        };
-        let mut drift = Vec::new();
-        for fact in reading.facts(&self.rules) {
-            if let Some(difference) = self.compare_fact(fact, compared, &object.id).await? {
-                drift.push(difference);
+    /// Reports each claim that the books differ from. Only money that moved within the period is
+    /// compared.
+    async fn compare(&mut self, claims: &[Claim]) -> Result<()> {
+        let period = self.run.report.since..=self.run.report.until;
+        let claims: Vec<_> = claims
+            .iter()
+            .filter(|claim| period.contains(&claim.at))
+            .collect();
+        let key_of = |claim: &&Claim| RecordKey::new(&self.endpoint.name, claim.fact.key());
+        let keys: Vec<_> = claims.iter().map(key_of).collect();
+        let reads: Vec<_> = keys
+            .iter()
+            .map(|key| self.engine.table.record(key))
+            .collect();
+        let records: Vec<_> = stream::iter(reads)
+            .buffered(READS_AT_ONCE)
+            .try_collect()
+            .await?;
+
+        for (claim, stored) in claims.into_iter().zip(records) {
+            if let Some(drift) = claim.drift_from(stored.record) {
+                self.run.report.add_drift(drift);
             }
         }
-        Ok(drift)
+        Ok(())
     }
-
-    /// Returns the difference between the amount that a fact gives the object `id` and the amount
-    /// in the books. Only money of this kind that moved within the period is compared.
-    async fn compare_fact(
-        &self,
-        fact: Fact,
-        kind: MoneyKind,
-        id: &ObjectId,
-    ) -> Result<Option<Drift>> {
-        let Some(theirs) = Record::from(fact.clone()).money() else {
-            return Ok(None);
-        };
-        let period = self.run.report.since..=self.run.report.until;
-        let is_in_period = theirs
-            .entries
-            .first()
-            .is_some_and(|entry| period.contains(&entry.at));
-        if theirs.kind != kind || !is_in_period {
-            return Ok(None);
-        }
-        let Some(provider) = amount_of(id, &theirs) else {
-            return Ok(None);
-        };
-
-        let currency = theirs.currency;
-        let key = RecordKey::new(&self.endpoint.name, fact.key());
-        let record = self.engine.table.record(&key).await?.record;
-        let ours = record.money().filter(|ours| ours.currency == currency);
-        let books = ours.and_then(|ours| amount_of(id, &ours));
-        if books == Some(provider) {
-            return Ok(None);
-        }
-        // The books may know a refund only through its charge's running total.
-        if books.is_none()
-            && kind == MoneyKind::Refund
-            && is_counted_already(fact, record, &currency)
-        {
-            return Ok(None);
-        }
-        Ok(Some(Drift {
-            kind,
-            id: id.clone(),
-            currency,
-            provider,
-            books,
-        }))
-    }
-}
-
-/// Sums the entries that one object made, if it made any.
-fn amount_of(id: &ObjectId, money: &MoneyView) -> Option<i64> {
-    let entries = money.entries.iter().filter(|entry| entry.id == *id);
-    entries
-        .map(|entry| entry.amount)
-        .reduce(|sum, amount| sum + amount)
-}
-
-/// Tells whether merging the fact would leave the record's net amount as it is.
-fn is_counted_already(fact: Fact, record: Record, currency: &Currency) -> bool {
-    let net = |record: &Record| {
-        let money = record.money().filter(|money| money.currency == *currency);
-        money.map_or(0, |money| money.net())
-    };
-    net(&record) == net(&record.with_fact(fact))
 }

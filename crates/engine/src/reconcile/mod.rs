@@ -1,11 +1,12 @@
 //! Compares an endpoint's receipts and revenue with the provider's own lists, a page at a time.
 
+mod arrivals;
+mod claim;
 pub(crate) mod daily;
 mod drift;
-mod events;
+mod missing;
 mod report;
-
-use std::collections::HashSet;
+mod seen;
 
 use hookbook_books::{EndpointName, ObjectKind, Rules};
 use hookbook_config::Endpoint;
@@ -14,17 +15,18 @@ use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use report::{Drift, Reconciliation};
+pub use report::{CountsByType, Drift, Reconciliation, Skipped};
+use seen::Seen;
 
 use crate::apply::Applier;
-use crate::{Engine, Error, LogEvent, Progress, Result, Stage, endpoints};
+use crate::{Engine, Error, LogEvent, Progress, Result, Stage, accounts, endpoints};
 
 /// A run stays this far from the oldest event that the provider remembers. What the provider
 /// forgets while the run lasts would otherwise look like surplus.
 const RETENTION_MARGIN: SignedDuration = SignedDuration::from_hours(24);
 /// A run that starts within this of the margin reaches back as far as any can.
 const FURTHEST_BACK_SLACK: SignedDuration = SignedDuration::from_hours(1);
-/// The ids that a run has seen listed are stored for this long.
+/// What a run has come across is stored for this long.
 const LISTED_IDS_KEPT_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// What is done with the findings.
@@ -52,6 +54,9 @@ pub struct Run {
 #[serde(rename_all = "lowercase")]
 enum Step {
     Types,
+    Thin {
+        from: Timestamp,
+    },
     Events {
         after: Option<Cursor>,
     },
@@ -60,6 +65,10 @@ enum Step {
     },
     Money {
         kind: ObjectKind,
+        after: Option<Cursor>,
+    },
+    /// The payments that events show, and that the listing of objects has not.
+    Announced {
         after: Option<Cursor>,
     },
     Done,
@@ -127,10 +136,7 @@ struct Reconciler<'a> {
     account: Account,
     mode: Mode,
     run: Run,
-    /// The hashes of the event ids that the provider has listed.
-    listed: HashSet<u64>,
-    /// Those of them that have been listed since the last checkpoint.
-    newly_listed: Vec<u64>,
+    seen: Seen,
 }
 
 impl<'a> Reconciler<'a> {
@@ -140,10 +146,10 @@ impl<'a> Reconciler<'a> {
         let endpoint = settings.config.endpoint(&run.report.endpoint)?.clone();
         let rules = endpoints::rules_of(engine, &endpoint).await?;
         let account =
-            endpoints::account_for_listing(engine, &settings, &endpoint.name, &rules).await?;
+            accounts::account_for_listing(engine, &settings, &endpoint.name, &rules).await?;
 
         run.report.since = run.report.since.max(furthest_back(&account, &run));
-        let listed = engine.table.listed_ids(&endpoint.name, run.id()).await?;
+        let saved = engine.table.listed_ids(&endpoint.name, run.id()).await?;
         Ok(Self {
             engine,
             applier: Applier::for_command(engine).await?,
@@ -152,8 +158,7 @@ impl<'a> Reconciler<'a> {
             account,
             mode,
             run,
-            listed: listed.into_iter().collect(),
-            newly_listed: Vec::new(),
+            seen: Seen::from_saved(saved),
         })
     }
 
@@ -161,9 +166,11 @@ impl<'a> Reconciler<'a> {
     async fn step(&mut self) -> Result<()> {
         self.run.next = match self.run.next.clone() {
             Step::Types => self.find_types().await?,
+            Step::Thin { from } => self.find_thin(from).await?,
             Step::Events { after } => self.find_missing(after.as_ref()).await?,
             Step::Surplus { from } => self.find_surplus(from).await?,
             Step::Money { kind, after } => self.find_drift(kind, after.as_ref()).await?,
+            Step::Announced { after } => self.find_announced_drift(after.as_ref()).await?,
             Step::Done => Step::Done,
         };
         Ok(())
@@ -175,9 +182,9 @@ impl<'a> Reconciler<'a> {
         let name = &self.endpoint.name;
         let expires = self.engine.now() + LISTED_IDS_KEPT_FOR;
         table
-            .save_listed_ids(name, self.run.id(), &self.newly_listed, expires)
+            .save_listed_ids(name, self.run.id(), &self.seen.unsaved, expires)
             .await?;
-        self.newly_listed.clear();
+        self.seen.unsaved.clear();
 
         let run = Run {
             report: self.run.report.capped(),

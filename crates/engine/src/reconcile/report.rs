@@ -1,5 +1,7 @@
 //! What a reconciliation finds.
 
+use std::collections::BTreeMap;
+
 use hookbook_books::{Currency, EndpointName, EventId, MoneyKind, ObjectId};
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::second::required as unix_seconds;
@@ -42,6 +44,42 @@ pub struct Reconciliation {
     pub surplus_count: usize,
     /// How many amounts differ. A stored report may list fewer.
     pub drift_count: usize,
+    /// These objects of the provider's could not be compared.
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+    /// How many objects could not be compared. A stored report may list fewer.
+    #[serde(default)]
+    pub skipped_count: usize,
+    /// The listed events that were not looked for, since the endpoint is not sent their type.
+    #[serde(default)]
+    pub not_sent: CountsByType,
+    /// The delivered events that were not checked, since the provider lists none of their sort.
+    #[serde(default)]
+    pub not_listed: CountsByType,
+}
+
+/// An object that could not be compared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    /// The provider's id for it.
+    pub id: ObjectId,
+    /// What is wrong with it.
+    pub why: String,
+}
+
+/// How many events there were of each type.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CountsByType(pub BTreeMap<String, usize>);
+
+/// Counts an event of each of these types. A sender can make up types, so not all get a name.
+impl Extend<String> for CountsByType {
+    fn extend<I: IntoIterator<Item = String>>(&mut self, types: I) {
+        for name in types {
+            let has_room = self.0.len() < MAX_STORED || self.0.contains_key(&name);
+            let name = if has_room { name } else { "others".into() };
+            *self.0.entry(name).or_default() += 1;
+        }
+    }
 }
 
 /// A payment or refund for which the provider and the books have different amounts.
@@ -60,14 +98,14 @@ pub struct Drift {
 }
 
 impl Reconciliation {
-    /// Tells whether anything was missing, surplus or different.
+    /// Tells whether anything was missing, surplus, different or could not be compared.
     pub fn found_anything(&self) -> bool {
         self.missing_count > 0 || self.found_disagreement()
     }
 
     /// Tells whether it found something that recording the missing events does not mend.
     pub fn found_disagreement(&self) -> bool {
-        self.surplus_count > 0 || self.drift_count > 0
+        self.surplus_count > 0 || self.drift_count > 0 || self.skipped_count > 0
     }
 
     pub(super) fn add_missing(&mut self, id: EventId, created: Timestamp) {
@@ -84,9 +122,14 @@ impl Reconciliation {
         self.surplus.extend(ids);
     }
 
-    pub(super) fn add_drift(&mut self, drift: Vec<Drift>) {
-        self.drift_count += drift.len();
-        self.drift.extend(drift);
+    pub(super) fn add_drift(&mut self, drift: Drift) {
+        self.drift_count += 1;
+        self.drift.push(drift);
+    }
+
+    pub(super) fn add_skipped(&mut self, id: ObjectId, why: String) {
+        self.skipped_count += 1;
+        self.skipped.push(Skipped { id, why });
     }
 
     /// Returns a copy that is small enough for one item.
@@ -96,6 +139,7 @@ impl Reconciliation {
         report.in_flight.truncate(MAX_STORED);
         report.surplus.truncate(MAX_STORED);
         report.drift.truncate(MAX_STORED);
+        report.skipped.truncate(MAX_STORED);
         report
     }
 }

@@ -16,7 +16,7 @@ pub use sweep::{Scope, sweep};
 
 use crate::health::is_silent;
 use crate::reconcile::daily;
-use crate::{Engine, LogEvent, Result, Settings, endpoints, log_trouble};
+use crate::{Engine, LogEvent, Result, Settings, accounts, log_trouble};
 
 /// Does one minute's work, within `budget`. The sweep comes first and needs no settings, since it
 /// keeps the promise that every event is applied.
@@ -52,7 +52,7 @@ async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Resul
         if is_silent(endpoint, control, engine.now()) {
             silent_endpoints.push(name.clone());
         }
-        let can_reconcile = endpoints::account(settings, name, &endpoint.rules).is_ok();
+        let can_reconcile = accounts::account(settings, name, &endpoint.rules).is_ok();
         if can_reconcile && daily::is_stuck(engine, name).await? {
             unfinished_reconciliations.push(name.clone());
         }
@@ -79,7 +79,7 @@ async fn endpoint_chores(
         }
     };
     let reconciling = async {
-        let can_reconcile = endpoints::account(settings, name, &pinned.rules).is_ok();
+        let can_reconcile = accounts::account(settings, name, &pinned.rules).is_ok();
         if can_reconcile
             && let Err(error) = daily::reconcile_if_due(engine, name, pinned.since).await
         {

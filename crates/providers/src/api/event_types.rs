@@ -20,7 +20,8 @@ impl EventTypes {
         self.0.is_empty()
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    /// Adds these types.
+    pub fn add(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 

@@ -173,7 +173,10 @@ impl Http {
             .as_str()
             .or(error["type"].as_str())
             .unwrap_or("no error code");
-        let cause = format!("GET {path} answered {status} ({code:.60})");
+        let mut cause = format!("GET {path} answered {status} ({code:.60})");
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            cause += &format!(" to the key {}", self.key.fingerprint());
+        }
         match status {
             _ if should_retry => ProviderError::Unavailable {
                 cause,

@@ -69,6 +69,11 @@ pub trait Api: Sync {
         object: Object,
     ) -> Result<(), Unreadable>;
 
+    /// Returns the type under which an event is listed, which a thin event's differs from.
+    fn listed_type<'a>(&self, event_type: &'a str) -> &'a str {
+        event_type
+    }
+
     /// Tells whether a delivered event is of a sort that the provider's list of events holds.
     fn lists_event(&self, _event: Object, _rules: &Rules) -> Result<bool, Unreadable> {
         Ok(true)
@@ -138,7 +143,7 @@ pub struct KeyForm {
 pub struct BackfillStep {
     /// What is loaded.
     pub kind: ObjectKind,
-    /// Whether the backfill goes on if the provider refuses to list these.
+    /// Whether an account may not have this kind at all.
     pub is_optional: bool,
 }
 
@@ -186,6 +191,8 @@ pub struct Fetched {
     pub id: ObjectId,
     /// An event's type. It means nothing for an object.
     pub event_type: String,
+    /// The id of an event's object.
+    pub object: Option<ObjectId>,
     /// When it was created.
     pub created: Timestamp,
     /// The object was in this state no earlier than this, by the provider's clock.

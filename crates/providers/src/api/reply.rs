@@ -1,5 +1,6 @@
 //! Takes events and objects out of a provider's reply.
 
+use hookbook_books::ObjectId;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -19,6 +20,8 @@ pub(crate) struct FieldNames {
     pub(crate) id: &'static str,
     pub(crate) event_type: &'static str,
     pub(crate) created: &'static str,
+    /// A JSON pointer to the id of an event's object.
+    pub(crate) object: &'static str,
 }
 
 impl Reply {
@@ -50,6 +53,10 @@ impl Reply {
         Ok(Fetched {
             id: id.into(),
             event_type: item[fields.event_type].as_str().unwrap_or_default().into(),
+            object: item
+                .pointer(fields.object)
+                .and_then(Value::as_str)
+                .map(ObjectId::from),
             created: time(&item[fields.created]).unwrap_or(self.seen),
             seen: self.seen,
             json: item.to_string(),

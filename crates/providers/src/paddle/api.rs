@@ -16,11 +16,13 @@ const EVENT_FIELDS: FieldNames = FieldNames {
     id: "event_id",
     event_type: "event_type",
     created: "occurred_at",
+    object: "/data/id",
 };
 const OBJECT_FIELDS: FieldNames = FieldNames {
     id: "id",
     event_type: "type",
     created: "created_at",
+    ..EVENT_FIELDS
 };
 
 /// Returns the route of a collection, with the largest page that Paddle allows there.
@@ -49,16 +51,19 @@ impl Api for Paddle {
         }
     }
 
-    /// Gives only a live key a mode. The sandbox is an account of its own, whose events have none.
+    /// Keys of the older form do not say.
     fn key_is_live(&self, key: &Secret) -> Option<bool> {
-        key.expose().starts_with("pdl_live_").then_some(true)
+        match key.expose().strip_prefix("pdl_")?.split_once('_')? {
+            ("live", _) => Some(true),
+            ("sdbx", _) => Some(false),
+            _ => None,
+        }
     }
 
     fn default_url(&self, key: &Secret) -> &'static str {
-        if key.expose().starts_with("pdl_sdbx_") {
-            "https://sandbox-api.paddle.com"
-        } else {
-            "https://api.paddle.com"
+        match self.key_is_live(key) {
+            Some(false) => "https://sandbox-api.paddle.com",
+            _ => "https://api.paddle.com",
         }
     }
 
@@ -90,6 +95,10 @@ impl Api for Paddle {
     ) -> Result<(), Unreadable> {
         reader.mention(RecordKind::Customer, object.at("customer_id"));
         super::read_object(reader, kind, &stamp, Step::Unknown, object)
+    }
+
+    fn lists_event(&self, event: Object, _: &Rules) -> Result<bool, Unreadable> {
+        Ok(!super::is_simulated(event))
     }
 
     /// Lists a page of any age, since Paddle cannot filter by time. The caller ends the listing.

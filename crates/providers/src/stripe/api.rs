@@ -6,8 +6,9 @@ use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use super::event_types::snapshot_type;
 use super::{Stripe, event};
-use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook};
+use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook, unless_refused};
 use crate::document::Reader;
 use crate::json::Object;
 use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError, Unreadable};
@@ -15,10 +16,13 @@ use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError,
 const PAGE_SIZE: usize = 100;
 /// An invoice is read to its end, up to this many pages of lines.
 const MAX_LINE_PAGES: usize = 20;
+/// A route under `/v2` has no default version.
+const V2_VERSION: &str = "2026-12-16.endive";
 const FIELDS: FieldNames = FieldNames {
     id: "id",
     event_type: "type",
     created: "created",
+    object: "/data/object/id",
 };
 
 fn route(collection: Collection) -> Route {
@@ -83,20 +87,23 @@ impl Api for Stripe {
     }
 
     fn backfill_plan(&self, rules: &Rules) -> Vec<BackfillStep> {
-        let for_the_basis = match rules.revenue {
-            // Versions before basil have none of these, and only links depend on them.
-            Basis::Invoices => BackfillStep::optional(ObjectKind::InvoicePayment),
-            Basis::Charges => BackfillStep::required(ObjectKind::Charge),
-        };
-        vec![
+        let mut plan = vec![
             BackfillStep::required(ObjectKind::Customer),
             BackfillStep::required(ObjectKind::Checkout),
             BackfillStep::required(ObjectKind::Subscription),
             BackfillStep::required(ObjectKind::Invoice),
-            for_the_basis,
+        ];
+        if rules.revenue == Basis::Invoices {
+            // Versions before basil have none of these.
+            plan.push(BackfillStep::optional(ObjectKind::InvoicePayment));
+        }
+        plan.extend([
+            // Under either basis, only its charge tells the release of a hold from a refund.
+            BackfillStep::required(ObjectKind::Charge),
             BackfillStep::required(ObjectKind::Refund),
             BackfillStep::required(ObjectKind::Dispute),
-        ]
+        ]);
+        plan
     }
 
     fn read_object(
@@ -108,6 +115,10 @@ impl Api for Stripe {
         object: Object,
     ) -> Result<(), Unreadable> {
         event::read_fetched(reader, kind, stamp, thin, object)
+    }
+
+    fn listed_type<'a>(&self, event_type: &'a str) -> &'a str {
+        snapshot_type(event_type)
     }
 
     fn lists_event(&self, event: Object, rules: &Rules) -> Result<bool, Unreadable> {
@@ -152,14 +163,27 @@ impl Api for Stripe {
     }
 
     async fn webhooks(&self, http: &Http) -> Result<Vec<Webhook>> {
-        let reply = http
-            .get(&paged(Route::new(&["v1", "webhook_endpoints"])))
-            .await?;
-        let enabled = reply
-            .data()?
-            .iter()
-            .filter(|endpoint| endpoint["status"] != "disabled");
-        Ok(enabled.filter_map(webhook).collect())
+        let snapshot_endpoints = paged(Route::new(&["v1", "webhook_endpoints"]));
+        // Only these can be sent thin events. Their URL is left out unless it is asked for.
+        let destinations = paged(Route::new(&["v2", "core", "event_destinations"]))
+            .with("include[0]", "webhook_endpoint.url")
+            .with_header("stripe-version", V2_VERSION);
+
+        let mut webhooks = Vec::new();
+        for (route, url) in [
+            (snapshot_endpoints, "/url"),
+            (destinations, "/webhook_endpoint/url"),
+        ] {
+            if let Some(reply) = unless_refused(http.get(&route).await)? {
+                webhooks.extend(
+                    reply
+                        .data()?
+                        .iter()
+                        .filter_map(|endpoint| webhook(endpoint, url)),
+                );
+            }
+        }
+        Ok(webhooks)
     }
 }
 
@@ -190,10 +214,17 @@ async fn all_lines(http: &Http, invoice: &Route) -> Result<Vec<Value>> {
     )))
 }
 
-fn webhook(endpoint: &Value) -> Option<Webhook> {
+/// Reads an endpoint that is enabled. `url` points to where its URL is.
+fn webhook(endpoint: &Value, url: &str) -> Option<Webhook> {
+    if endpoint["status"] == "disabled" {
+        return None;
+    }
     let event_types = endpoint["enabled_events"].as_array()?.iter();
     Some(Webhook {
-        url: endpoint["url"].as_str()?.parse().ok()?,
-        event_types: event_types.filter_map(Value::as_str).collect(),
+        url: endpoint.pointer(url)?.as_str()?.parse().ok()?,
+        event_types: event_types
+            .filter_map(Value::as_str)
+            .map(snapshot_type)
+            .collect(),
     })
 }
