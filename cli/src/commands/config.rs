@@ -86,6 +86,11 @@ fn describe(config: &Config) -> String {
                 types.join("\n  ")
             );
         }
+        if endpoints::is_open_to_simulator(&endpoint.rules) {
+            text += &format!(
+                "\n\nSet `livemode = true` for {name} if it takes real payments. Otherwise a simulated event counts too, and can end a real subscription."
+            );
+        }
     }
     text
 }

@@ -83,6 +83,12 @@ pub fn needed_event_types(rules: &Rules) -> Vec<&'static str> {
     }
 }
 
+/// Tells whether the events of the provider's simulator would count beside its real ones.
+pub fn is_open_to_simulator(rules: &Rules) -> bool {
+    let provider = provider_of(&rules.format);
+    rules.livemode.is_none() && provider.is_ok_and(|provider| provider.has_simulator())
+}
+
 /// What other settings would mean for the books that there are.
 #[derive(Default)]
 pub struct Consequences {

@@ -22,6 +22,11 @@ pub trait Provider: Sync {
     /// Lists the event types that the user must enable at the provider.
     fn needed_event_types(&self, rules: &Rules) -> Vec<&'static str>;
 
+    /// Tells whether it can send made-up events about real objects, signed as the real ones are.
+    fn has_simulator(&self) -> bool {
+        false
+    }
+
     /// Returns the provider's API. Without one there is no fetching, reconciliation or backfill.
     fn api(&self) -> Option<&'static dyn Api>;
 

@@ -178,7 +178,7 @@ async fn paddles_simulator_neither_locks_out_the_live_key_nor_is_surplus() {
 }
 
 #[tokio::test]
-async fn config_check_lists_every_event_that_the_books_need() {
+async fn config_check_lists_every_event_that_the_books_need_and_warns_of_paddles_simulator() {
     let dev = Dev::idle();
     let config = "[endpoints.a]\nscheme = \"stripe\"\n[endpoints.b]\nscheme = \"paddle\"";
     dev.write("hookbook.toml", config);
@@ -187,7 +187,29 @@ async fn config_check_lists_every_event_that_the_books_need() {
         "invoice_payment.paid",
         "checkout.session.expired",
         "subscription.imported",
+        "Set `livemode = true` for b",
     ] {
         assert!(listed.contains(event_type), "{listed}");
     }
+}
+
+#[tokio::test]
+async fn what_paddle_only_simulates_for_the_endpoint_is_not_missing() {
+    let at = hours_ago(2);
+    let setting = |traffic, event_type| {
+        json!({
+            "destination": "https://example.com/webhooks/paddle/",
+            "traffic_source": traffic,
+            "subscribed_events": [{"name": event_type}],
+        })
+    };
+    let settings = [
+        setting("platform", "product.created"),
+        setting("simulation", "price.created"),
+    ];
+    let events =
+        ["product.created", "price.created"].map(|kind| paddle_event("evt", kind, at, json!({})));
+    let api = provider_with(json!({"/notification-settings": settings, "/events": events})).await;
+    let report = report_of(&api.paddle_rig("", LIVE_KEY).await, "paddle").await;
+    assert_eq!(report["missing"], json!([events[0]["event_id"]]));
 }

@@ -74,6 +74,17 @@ pub(crate) fn amount_in_text<'de, D: Deserializer<'de>>(field: D) -> Result<i64,
     required(field, AMOUNT_IN_TEXT, amount_in_string)
 }
 
+/// Does as [`amount_in_text`], for an amount that may be written with a minus sign.
+pub(crate) fn magnitude_in_text<'de, D: Deserializer<'de>>(field: D) -> Result<i64, D::Error> {
+    required(field, AMOUNT_IN_TEXT, |json| {
+        json.word()
+            .parse()
+            .ok()
+            .and_then(i64::checked_abs)
+            .filter(is_amount)
+    })
+}
+
 /// Reads a currency's code, in either letter case.
 pub(crate) fn currency<'de, D: Deserializer<'de>>(field: D) -> Result<Currency, D::Error> {
     required(field, CURRENCY, currency_in)

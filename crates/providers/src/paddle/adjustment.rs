@@ -18,7 +18,8 @@ struct Adjustment {
     id: ObjectId,
     #[serde(deserialize_with = "field::id")]
     transaction_id: PaymentId,
-    #[serde(rename = "totals.total", deserialize_with = "field::amount_in_text")]
+    /// The action gives the direction, although a reversal's total may be negative too.
+    #[serde(rename = "totals.total", deserialize_with = "field::magnitude_in_text")]
     amount: i64,
     /// This dates the adjustment in the ledger, whenever its event was sent.
     #[serde(deserialize_with = "field::time")]

@@ -133,10 +133,9 @@ impl Api for Paddle {
         let reply = http
             .get(&Route::new(&["notification-settings"]).with("per_page", 200))
             .await?;
-        let active = reply
-            .data()?
-            .iter()
-            .filter(|setting| setting["active"] != false);
+        let active = reply.data()?.iter().filter(|setting| {
+            setting["active"] != false && setting["traffic_source"] != "simulation"
+        });
         Ok(active.filter_map(webhook).collect())
     }
 }

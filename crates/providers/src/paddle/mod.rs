@@ -75,6 +75,10 @@ impl Provider for Paddle {
         NEEDED_EVENT_TYPES.iter().map(|(name, _)| *name).collect()
     }
 
+    fn has_simulator(&self) -> bool {
+        true
+    }
+
     fn api(&self) -> Option<&'static dyn Api> {
         Some(&Self)
     }

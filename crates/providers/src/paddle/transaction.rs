@@ -129,25 +129,39 @@ fn payment(stamp: &Stamp, transaction: Object, links: Links) -> Result<Payment> 
         "details.totals.total",
         field::amount_in_text,
     )?;
-    let tax = transaction.either(
-        "details.totals.grand_total_tax",
-        "details.totals.tax",
-        field::word,
-    )?;
     let captured_at = cash
         .payments
         .iter()
         .filter_map(|attempt| attempt.captured_at)
         .max();
+    // Paddle may note the attempt only after it has announced the payment.
+    let is_just_paid = cash.status == "paid" && !stamp.fetched;
+    let billed_at = cash.billed_at.filter(|_| !is_just_paid);
     let paid = Paid {
         amount,
-        tax: tax.parse().unwrap_or(0),
+        tax: tax_within(amount, transaction),
         currency: cash.currency_code,
-        at: captured_at.or(cash.billed_at).unwrap_or(stamp.at),
+        at: captured_at.or(billed_at).unwrap_or(stamp.at),
     };
     let settlement = Settlement {
         status: cash.status,
         fee: cash.fee.parse().ok(),
     };
     Ok(Payment::new(stamp, paid, links).with_settlement(stamp, settlement))
+}
+
+/// Returns the tax within the cash, which is less than all of it if credit paid for the rest.
+fn tax_within(cash: i64, transaction: Object) -> i64 {
+    let totals = transaction.at("details.totals");
+    let figure = |name| totals.member(name).word().parse::<i64>().ok();
+    let whole_tax = figure("tax");
+    match (figure("grand_total_tax"), figure("total")) {
+        // Older transactions lack this, or repeat the whole tax in it.
+        (Some(stated), _) if Some(stated) != whole_tax => stated,
+        (_, Some(total)) if cash < total => {
+            let share = i128::from(whole_tax.unwrap_or(0)) * i128::from(cash) / i128::from(total);
+            share.try_into().unwrap_or(0)
+        }
+        _ => whole_tax.unwrap_or(0),
+    }
 }

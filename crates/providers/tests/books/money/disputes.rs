@@ -59,4 +59,8 @@ fn a_paddle_chargeback_is_returned_once_by_either_sign_of_its_reversal() {
     for delivered in [&events[..2], &events[1..], &events] {
         assert_eq!(net_by_day(&paddle::books(delivered)), [(1, -500), (3, 500)]);
     }
+
+    let mut negative = events[1..].to_vec();
+    negative[1]["data"]["totals"]["total"] = json!("-500");
+    assert_eq!(net_by_day(&paddle::books(&negative)), [(1, -500), (3, 500)]);
 }

@@ -3,7 +3,7 @@
 use hookbook_books::{Basis, Figures, RecordKind};
 use serde_json::json;
 
-use super::invoice_paid;
+use super::{invoice_paid, net_by_day};
 use crate::support::{books_in_any_order, paddle, plain_rules, record, stripe, usd, with};
 
 #[test]
@@ -89,4 +89,28 @@ fn an_older_paddle_snapshot_does_not_undo_a_completed_transaction() {
     assert_eq!(payment.provider_status.as_deref(), Some("completed"));
     assert_eq!(payment.fee, Some(750));
     assert_eq!(payment.entries[0].at.subsec_millisecond(), 670);
+}
+
+#[test]
+fn of_a_paddle_payment_made_partly_from_credit_only_the_cashs_share_of_the_tax_counts() {
+    // Older transactions repeat the whole tax as that of the grand total.
+    for stated in [json!("500"), json!("2000"), json!(null)] {
+        let totals = json!({"total": "12000", "tax": "2000", "grand_total": "3000", "grand_total_tax": stated});
+        let paid = paddle::transaction("completed", totals);
+        let event = paddle::event(
+            "evt_a",
+            "transaction.completed",
+            "1970-01-01T00:00:00Z",
+            paid,
+        );
+        assert_eq!(usd(&paddle::books(&[event])).tax, 500);
+    }
+}
+
+#[test]
+fn a_paddle_invoice_counts_on_the_day_that_it_was_paid_and_not_billed() {
+    let mut paid = paddle::transaction("paid", json!({"grand_total": "900"}));
+    paid["billed_at"] = json!("1970-01-01T00:00:00Z");
+    let event = paddle::event("evt_a", "transaction.paid", "1970-01-21T00:00:00Z", paid);
+    assert_eq!(net_by_day(&paddle::books(&[event])), [(20, 900)]);
 }
