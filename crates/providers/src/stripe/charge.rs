@@ -109,7 +109,6 @@ fn paid(sighting: &Sighting, charge: &Charge) -> Result<Paid> {
 fn payment(sighting: &Sighting) -> Result<Vec<Fact>> {
     let charge: Charge = sighting.object.parse()?;
     let links = Links {
-        subscription: sighting.object.field("subscription", field::optional_id)?,
         customer: charge.customer.clone(),
         ..Links::default()
     };

@@ -50,7 +50,8 @@ impl Session {
     /// Tells whether the session brings in money for which it makes no invoice.
     fn is_a_payment_of_its_own(&self) -> bool {
         let is_invoiced = self.has_invoice || self.will_have_invoice || self.mode == "subscription";
-        matches!(self.payment_status.as_str(), "paid" | "unpaid") && !is_invoiced
+        let is_sale = self.mode == "payment" || self.payment_status == "paid";
+        is_sale && !is_invoiced
     }
 }
 
@@ -114,7 +115,10 @@ fn payment(sighting: &Sighting, session: Session) -> Result<Vec<Fact>> {
         intent: intent.clone(),
         ..Links::default()
     };
-    let payment = if session.payment_status == "paid" {
+    let payment = if matches!(
+        session.payment_status.as_str(),
+        "paid" | "no_payment_required"
+    ) {
         Payment::new(&sighting.stamp_of_movement(), paid(sighting)?, links)
     } else {
         Payment::awaited(links)

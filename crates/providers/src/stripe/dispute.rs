@@ -37,8 +37,10 @@ impl Direction {
     /// Returns the movements that the dispute shows in this direction, oldest first.
     fn movements(&self, sighting: &Sighting, dispute: &StripeDispute) -> Result<Vec<Movement>> {
         let mut movements = Vec::new();
+        let mut has_bare_fee = false;
         for transaction in sighting.object.list("balance_transactions")? {
             let moved = transaction.field("amount", field::signed_amount)?;
+            has_bare_fee |= moved == 0;
             if !(self.has_sign)(moved) {
                 continue;
             }
@@ -54,7 +56,7 @@ impl Direction {
                 },
             });
         }
-        if movements.is_empty() && sighting.verb == Some(self.verb) {
+        if movements.is_empty() && !has_bare_fee && sighting.verb == Some(self.verb) {
             movements.push(Movement {
                 at: sighting.date()?,
                 amount: dispute.amount,

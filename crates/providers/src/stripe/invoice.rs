@@ -130,6 +130,11 @@ struct LineParent {
         deserialize_with = "field::is_present"
     )]
     credits_items: bool,
+    #[serde(
+        rename = "invoice_item_details.proration_details.credited_items",
+        deserialize_with = "field::is_present"
+    )]
+    credits_invoice_items: bool,
 }
 
 impl Line {
@@ -143,7 +148,7 @@ impl Line {
     }
 
     fn is_credit(&self) -> bool {
-        self.credits_items || self.parent.credits_items
+        self.credits_items || self.parent.credits_items || self.parent.credits_invoice_items
     }
 }
 

@@ -60,10 +60,17 @@ struct Origin {
 pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     let origin: Origin = sighting.object.parse()?;
     let links = links_through_intent(sighting.object)?;
-    let refund: Refund = sighting.object.parse()?;
-    // This sends home some of a customer's cash balance, which was never revenue.
-    if links.intent.is_none() {
+    let mut refund: Refund = sighting.object.parse()?;
+    // Neither a customer's cash balance nor a hold that has run out was ever revenue.
+    let is_of_cash_balance = links.intent.is_none();
+    if is_of_cash_balance || sighting.object.at("reason").word() == "expired_uncaptured_charge" {
         return Ok(());
+    }
+    // One that fails while it waits for the customer has never left.
+    let never_left = sighting.object.has("balance_transaction")
+        && sighting.object.at("balance_transaction").is_null();
+    if never_left && let Some(Status(status @ RefundStatus::Returned)) = &mut refund.status {
+        *status = RefundStatus::Canceled;
     }
     let group = origin.charge.unwrap_or_else(|| refund.id.clone());
 

@@ -70,15 +70,14 @@ fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
     let metadata = object.at("metadata");
 
     let mut items = Vec::new();
-    let mut current_period_end = subscription.current_period_end;
+    let mut period_ends = Vec::from_iter(subscription.current_period_end);
     for element in object.list("items.data")? {
-        // Since basil, each item has a period of its own. The subscription lasts as long as any.
-        let end = element.field("current_period_end", field::optional_time)?;
-        current_period_end = current_period_end.max(end);
+        // Since basil, each item has a period of its own.
+        period_ends.extend(element.field("current_period_end", field::optional_time)?);
         items.push(item(element)?);
     }
     let cancel_at = match subscription.cancel_at {
-        None if subscription.cancel_at_period_end => current_period_end,
+        None if subscription.cancel_at_period_end => period_ends.iter().copied().min(),
         stated => stated,
     };
     let mut snapshot = Snapshot {
@@ -87,7 +86,7 @@ fn snapshot(reader: &Reader, object: Object) -> Result<Snapshot> {
         collection_paused: subscription.collection_paused,
         customer: subscription.customer,
         reference: reader.reference_in(metadata),
-        current_period_end,
+        current_period_end: period_ends.into_iter().max(),
         cancel_at,
         trial_end: subscription.trial_end,
         truncated: subscription.has_more_items,

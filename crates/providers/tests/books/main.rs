@@ -12,4 +12,5 @@ mod money;
 mod order;
 mod payloads;
 mod properties;
+mod stripe_spec;
 mod support;

@@ -25,6 +25,9 @@ const EVENT_TYPES: &[&str] = &[
     "charge.refunded",
     "charge.dispute.funds_withdrawn",
     "customer.updated",
+    "checkout.session.completed",
+    "invoice_payment.paid",
+    "charge.captured",
     "customer.subscription.updated",
     "customer.subscription.updated",
 ];
@@ -71,6 +74,18 @@ impl Choices {
             }
             "charge.refunded" => with(money, json!({"id": "ch_1", "amount_refunded": variant})),
             "charge.dispute.funds_withdrawn" => with(money, json!({"id": "dp_1"})),
+            "checkout.session.completed" => with(
+                money,
+                json!({"id": format!("cs_{}", variant % 2), "payment_status": "paid", "amount_total": variant, "customer": customer, "metadata": metadata}),
+            ),
+            "invoice_payment.paid" => with(
+                money,
+                json!({"id": format!("inpay_{variant}"), "invoice": "in_1", "amount_paid": variant, "payment": {"charge": "ch_1"}}),
+            ),
+            "charge.captured" => with(
+                money,
+                json!({"id": "ch_1", "amount_captured": variant, "amount_refunded": 99}),
+            ),
             "customer.updated" => json!({"id": customer, "metadata": metadata}),
             _ => with(
                 stripe::subscription(self.status, &variant.to_string()),
