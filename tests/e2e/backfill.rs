@@ -28,6 +28,7 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             start: end - 70 * DAY,
             end,
             period: 30 * DAY,
+            has_oddities: false,
         }));
         let served = world.clone();
         // The first request for payments is refused, which interrupts the first backfill.

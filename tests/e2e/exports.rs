@@ -4,6 +4,7 @@ use hookbook_engine::events::{self, Filter};
 use hookbook_engine::query::Selection;
 use hookbook_engine::{Engine, export};
 use hookbook_store::ReceiptState;
+use hookbook_verify::well_formed;
 use serde_json::{Value, json};
 
 use crate::support::{Dev, Fault, Rig, T0, at_call, paid};
@@ -14,7 +15,7 @@ pub(crate) async fn exported_ids(engine: &Engine) -> hookbook_engine::Result<Vec
     let left = export::events(engine, &Selection::default(), &mut out).await?;
     assert!(left.is_empty(), "{left:?}");
     let id_in = |line| {
-        let event: Value = serde_json::from_str(line).unwrap();
+        let event: Value = serde_json::from_str(&well_formed(line)).unwrap();
         event["id"].as_str().unwrap().to_owned()
     };
     Ok(str::from_utf8(&out).unwrap().lines().map(id_in).collect())

@@ -28,6 +28,7 @@ fn recent(provider: Provider, customers: usize) -> Arc<World> {
         start: end - 20 * DAY,
         end,
         period: 4 * DAY,
+        has_oddities: true,
     }))
 }
 

@@ -72,6 +72,9 @@ impl Api {
             Provider::Paddle => "/",
         };
         let path = path.strip_prefix(root).ok_or(ApiError::NotFound)?;
+        if path == "account" {
+            return Ok(json!({"id": "acct_platform", "object": "account"}));
+        }
         if let Some(collection) = self.collections.get(path) {
             return match self.provider {
                 Provider::Stripe => list_as_stripe(collection, path, Query(query)),

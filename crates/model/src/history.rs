@@ -10,11 +10,22 @@ pub(crate) struct Customer {
     pub(crate) currency: &'static str,
     /// The version in which Stripe writes this customer's events.
     pub(crate) api_version: ApiVersion,
+    /// A guest buys once, and the provider keeps no customer for them.
+    pub(crate) is_guest: bool,
 }
 
 impl Customer {
     pub(crate) fn id(&self) -> String {
         format!("cus_{}", self.serial)
+    }
+
+    pub(crate) fn id_unless_guest(&self) -> Option<String> {
+        (!self.is_guest).then(|| self.id())
+    }
+
+    /// Returns the app's own id for the user.
+    pub(crate) fn user_id(&self) -> String {
+        format!("user_{}", self.serial)
     }
 }
 
@@ -28,6 +39,7 @@ pub(crate) struct Subscription {
     pub(crate) quantity: i64,
     pub(crate) period_end: i64,
     pub(crate) cancel_at: Option<i64>,
+    pub(crate) is_collection_paused: bool,
     /// The app's own id for the user, if the app put it on the subscription.
     pub(crate) reference: Option<String>,
 }
@@ -83,6 +95,7 @@ impl Price {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Payment {
     pub(crate) serial: String,
     pub(crate) at: i64,
@@ -91,7 +104,24 @@ pub(crate) struct Payment {
     pub(crate) tax: i64,
     /// What was paid for, unless this is a one-off purchase.
     pub(crate) period: Option<PaidPeriod>,
+    /// The app's own id for the user, if the app put it on the checkout of a one-off purchase.
+    pub(crate) buyer: Option<String>,
+    /// What was held beyond `amount`, and never captured.
+    pub(crate) released: i64,
     pub(crate) refunds: Vec<Refund>,
+}
+
+impl Payment {
+    pub(crate) fn subscription_id(&self) -> Option<&str> {
+        Some(&self.period.as_ref()?.subscription_id)
+    }
+}
+
+/// An invoice of no subscription, which is paid in parts.
+pub(crate) struct Bill {
+    pub(crate) serial: String,
+    pub(crate) created: i64,
+    pub(crate) amount: i64,
 }
 
 /// The billing period of a subscription that a payment covers.
@@ -100,6 +130,7 @@ pub(crate) struct PaidPeriod {
     pub(crate) end: i64,
     /// After a change of plan, the end of the old period, whose remainder is credited.
     pub(crate) credit_until: Option<i64>,
+    pub(crate) is_first: bool,
 }
 
 #[derive(Clone)]
@@ -108,13 +139,17 @@ pub(crate) struct Refund {
     pub(crate) at: i64,
     pub(crate) amount: i64,
     pub(crate) failed: bool,
+    /// Stripe may give a refund no status.
+    pub(crate) has_status: bool,
 }
 
 /// A dispute over the whole of a payment.
 pub(crate) struct Dispute {
     pub(crate) withdrawn_at: i64,
-    /// When the money came back, once the dispute is won.
+    /// When money came back, once the dispute is won.
     pub(crate) reinstated_at: Option<i64>,
+    /// How much comes back then.
+    pub(crate) reinstated: i64,
 }
 
 /// One step in a history. A reference is the app's own id for the user.
@@ -124,9 +159,12 @@ pub(crate) enum Happening<'a> {
         reference: Option<&'a str>,
     },
     Subscribed(&'a Subscription),
+    /// The subscription was brought over from another system.
+    Imported(&'a Subscription),
     CheckedOut {
         subscription_id: &'a str,
         reference: Option<&'a str>,
+        in_metadata: Option<&'a str>,
     },
     Changed {
         before: &'a Subscription,
@@ -143,4 +181,22 @@ pub(crate) enum Happening<'a> {
         payment: &'a Payment,
         dispute: &'a Dispute,
     },
+    AtStripe(StripeOnly<'a>),
+}
+
+/// A step that Paddle has no way to take.
+#[derive(Clone, Copy)]
+pub(crate) enum StripeOnly<'a> {
+    /// A checkout held the payment's money, and whatever of it is to be released.
+    Held(&'a Payment),
+    /// The payment's amount was captured, which may be 0, and the rest of the hold was released.
+    HoldEnded(&'a Payment),
+    /// The payment went towards the bill. It may have been made earlier, in a checkout.
+    PaidTowards(&'a Payment, &'a Bill),
+    /// Nothing more is owed on the bill.
+    Settled(&'a Bill),
+    /// The bank took back a debit that had succeeded.
+    DebitFailed(&'a Payment),
+    /// The customer got back what they had wired too much.
+    BalanceSentHome(&'a Refund),
 }

@@ -24,7 +24,12 @@ pub(crate) fn updates(customer: &Customer, now: i64, happening: Happening) -> Ve
         Happening::Subscribed(state) => {
             vec![subscription_update("subscription.created", customer, state)]
         }
-        Happening::CheckedOut { .. } => Vec::new(),
+        Happening::Imported(state) => vec![subscription_update(
+            "subscription.imported",
+            customer,
+            state,
+        )],
+        Happening::CheckedOut { .. } | Happening::AtStripe(_) => Vec::new(),
         Happening::Changed { after, .. } => changed(customer, after),
         Happening::Paid(payment) => paid(customer, payment),
         Happening::Refunded { payment, refund } => refunded(customer, payment, refund),
@@ -79,16 +84,22 @@ fn subscription_update(
 }
 
 fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
+    let is_renewal = payment
+        .period
+        .as_ref()
+        .is_some_and(|period| !period.is_first);
     let paid = json!({
         "id": transaction_id(payment),
         "created_at": rfc3339(payment.at),
         "status": "paid",
-        "origin": "web",
+        "origin": if is_renewal { "subscription_recurring" } else { "web" },
+        "custom_data": custom_data(payment.buyer.as_deref()),
         "customer_id": customer.id(),
         "currency_code": customer.currency.to_uppercase(),
         "payments": [{"status": "captured", "captured_at": rfc3339(payment.at)}],
         "details": {
             "totals": {
+                "subtotal": (payment.amount - payment.tax).to_string(),
                 "grand_total": payment.amount.to_string(),
                 "tax": payment.tax.to_string(),
             },
@@ -142,6 +153,7 @@ fn disputed(customer: &Customer, payment: &Payment, dispute: &Dispute) -> Vec<Up
     let reversal = Adjustment {
         id: format!("adj_back{}", payment.serial),
         action: "chargeback_reverse",
+        amount: -dispute.reinstated,
         created: reinstated_at,
         ..chargeback
     };

@@ -21,7 +21,7 @@ pub struct Plan {
     pub seed: u64,
     /// The provider that bills the customers.
     pub provider: Provider,
-    /// How many customers join. Each subscribes once or buys once.
+    /// How many customers join. Each subscribes or buys once.
     pub customers: usize,
     /// The earliest time at which a customer joins, in Unix seconds.
     pub start: i64,
@@ -30,6 +30,9 @@ pub struct Plan {
     pub end: i64,
     /// The length of a billing period in seconds, at least 10.
     pub period: i64,
+    /// Whether the rare things happen too, and often: holds, part payments, guests and the like.
+    /// The books must then be set to live, since Paddle's simulator sends events too.
+    pub has_oddities: bool,
 }
 
 impl Plan {
@@ -42,6 +45,7 @@ impl Plan {
             start: START_OF_2026,
             end: START_OF_2026 + 180 * DAY,
             period: 30 * DAY,
+            has_oddities: false,
         }
     }
 }

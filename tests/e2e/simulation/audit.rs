@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hookbook_engine::rebuild::Mode;
 use hookbook_engine::{Engine, Silent, notices};
-use hookbook_model::Precision;
+use hookbook_model::{Event, Precision};
 use hookbook_store::ReceiptState;
 use serde_json::Value;
 
@@ -28,6 +28,7 @@ impl Simulation {
             self.run_dry(scheduler).await;
         }
         self.assert_app_agrees().await;
+        self.assert_app_heard_nothing_untrue();
         self.assert_erased_stays_erased(heard_when_erased).await;
     }
 
@@ -42,6 +43,7 @@ impl Simulation {
 
         for (events, state) in [
             (&self.world.events, ReceiptState::Processed),
+            (&self.world.strays, ReceiptState::Processed),
             (&self.forged, ReceiptState::Void),
         ] {
             for event in events {
@@ -82,6 +84,13 @@ impl Simulation {
         }
 
         let ledger = self.app.latest("ledger.changed");
+        let moved_money = |money: &&Value| !array(&money["entries"]).is_empty();
+        let money: Vec<_> = ledger.values().filter(moved_money).cloned().collect();
+        assert_eq!(
+            self.world.truth.audit_owners(&money),
+            [""; 0],
+            "seed {seed}"
+        );
         for total in self.totals().await {
             let sum: i64 = ledger
                 .values()
@@ -90,6 +99,17 @@ impl Simulation {
                 .map(|entry| entry["amount"].as_i64().unwrap())
                 .sum();
             assert_eq!(sum, total["net"], "seed {seed}");
+        }
+    }
+
+    /// Leaves out the subscriptions that a forgery was about.
+    fn assert_app_heard_nothing_untrue(&self) {
+        let forgeries: String = self.forged.iter().map(Event::text).collect();
+        for heard in self.app.taken("subscription.changed") {
+            if !forgeries.contains(&heard["id"].to_string()) {
+                let fault = self.world.truth.audit_passing_state(&heard);
+                assert_eq!(fault, None, "seed {}", self.seed);
+            }
         }
     }
 

@@ -17,8 +17,8 @@ use std::time::Duration;
 
 use aws_lambda_events::sqs::SqsBatchResponse;
 use futures::{StreamExt, stream};
-use hookbook_engine::Engine;
 use hookbook_engine::schedule::{self, Scope};
+use hookbook_engine::{CONFIG_PARAMETER, Engine};
 use hookbook_functions::courier;
 use hookbook_local::Task;
 use hookbook_model::{DAY, Event, Plan, Provider, World};
@@ -68,9 +68,14 @@ impl Simulation {
         let plan = Plan {
             start: end - 180 * DAY,
             end,
+            has_oddities: true,
             ..Plan::new(seed, provider, scaled(6, 60))
         };
         let mut world = World::new(plan);
+        let has_key = seed.is_multiple_of(2);
+        if has_key {
+            world.move_to_thin_events(seed);
+        }
         world.truth.set_reference(ERASED, None);
         world.truth.set_reference(LINKED, Some(LINKED_USER));
         let world = Arc::new(world);
@@ -83,14 +88,16 @@ impl Simulation {
         })
         .await;
         let destination = app.config("app");
-        let (provider, rig) = if seed.is_multiple_of(2) {
+        let (provider, rig) = if has_key {
             let provider = ProviderApi::flaky(&world).await;
             let rig = provider.rig(&destination).await;
             (Some(provider), rig)
         } else {
             let paddle = "[endpoints.paddle]\nscheme = \"paddle\"\n";
-            (None, Rig::new(&format!("{paddle}{destination}")).await)
+            (None, Rig::new(&format!("{destination}\n{paddle}")).await)
         };
+        // This continues the last table of the settings, which is Paddle's.
+        *rig.parameters().get_mut(CONFIG_PARAMETER).unwrap() += "livemode = true";
         Self {
             seed,
             endpoint,
@@ -161,7 +168,7 @@ impl Simulation {
     /// Sends an event until it is acknowledged, as a provider does.
     async fn deliver_one(&self, engine: &Engine, event: &Event) {
         loop {
-            let body = event.body.to_string();
+            let body = event.text();
             let signed = self.rig.signed_with_id(self.endpoint, &event.id, body);
             // A jump of the clock can make a signature stale.
             if Rig::post_to(engine, &signed.await).await.status < 300 {

@@ -3,18 +3,21 @@
 //! The order of the random draws decides what a seed produces, and tests pin that.
 
 mod payments;
+mod purchase;
+mod signup;
 mod subscription;
 
 use fastrand::Rng;
 
 use crate::history::{Customer, Happening};
 use crate::stripe::ApiVersion;
-use crate::truth::Figures;
+use crate::truth::{Figures, Owner};
 use crate::{Event, Plan, Provider, World, paddle, stripe};
 
 /// Dollars are repeated to make them the most likely.
 const CURRENCIES: [&str; 5] = ["usd", "usd", "usd", "eur", "jpy"];
 const SERIAL_LENGTH: usize = 14;
+const NEVER_GUESTS: usize = 2;
 
 /// One customer's history while it is being played.
 struct Life<'a> {
@@ -22,6 +25,8 @@ struct Life<'a> {
     plan: &'a Plan,
     random: Rng,
     customer: Customer,
+    /// The app's own id for the user, if the books can know it for the customer's next payment.
+    reference: Option<String>,
     /// The present, in Unix seconds.
     now: i64,
     /// The number of events so far. As microseconds, it orders Paddle's events within a second.
@@ -37,6 +42,7 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
         serial: format!("{number:05}"),
         currency: CURRENCIES[random.usize(..CURRENCIES.len())],
         api_version: ApiVersion::ALL[random.usize(..ApiVersion::ALL.len())],
+        is_guest: false,
     };
     let joined_at = random.i64(plan.start..plan.end - plan.period / 2);
     let mut life = Life {
@@ -44,11 +50,17 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
         plan,
         random,
         customer,
+        reference: None,
         now: joined_at,
         events_sent: 0,
     };
+    if life.oddity(15) {
+        life.customer.currency = "isk";
+    }
     // However a history ends, all of it has been recorded.
-    let _ = if life.chance(12) {
+    let _ = if life.chance(12) || life.oddity(35) {
+        // Tests link and erase the first customers, which cannot be done to a guest.
+        life.customer.is_guest = number >= NEVER_GUESTS && life.oddity_at_stripe(25);
         life.buy_once()
     } else {
         life.subscribe()
@@ -70,7 +82,7 @@ impl Life<'_> {
             let id = format!("evt_{}", self.serial());
             self.events_sent += 1;
             let body = match self.plan.provider {
-                Provider::Stripe => stripe::event(&id, self.now, update),
+                Provider::Stripe => stripe::event(&id, self.now, self.customer.api_version, update),
                 Provider::Paddle => paddle::event(&id, self.now, self.events_sent, update),
             };
             self.world.events.push(Event {
@@ -87,6 +99,16 @@ impl Life<'_> {
             .truth
             .revenue
             .post(self.now, self.customer.currency, figures);
+    }
+
+    /// Notes whose the money with this serial is.
+    fn own(&mut self, serial: &str, subscription: Option<&str>) {
+        let owner = Owner {
+            subscription: subscription.map(String::from),
+            customer: self.customer.id_unless_guest(),
+            reference: self.reference.clone(),
+        };
+        self.world.truth.owners.insert(serial, owner);
     }
 
     /// Waits for a random time, short enough that all of a payment's refunds fit into one period.
@@ -106,6 +128,15 @@ impl Life<'_> {
 
     fn chance(&mut self, percent: u8) -> bool {
         self.random.u8(..100) < percent
+    }
+
+    /// Does as [`Self::chance`], but draws nothing in a plan without oddities.
+    fn oddity(&mut self, percent: u8) -> bool {
+        self.plan.has_oddities && self.chance(percent)
+    }
+
+    fn oddity_at_stripe(&mut self, percent: u8) -> bool {
+        self.plan.provider == Provider::Stripe && self.oddity(percent)
     }
 
     /// Draws a serial. It is random, as Stripe's are, so that ids say nothing about order.

@@ -1,22 +1,14 @@
 //! Payments, and the refunds and disputes that take them back.
 
 use super::{Ended, Life};
-use crate::history::{Dispute, Happening, PaidPeriod, Payment, Refund};
+use crate::history::{Dispute, Happening, PaidPeriod, Payment, Refund, StripeOnly};
 use crate::stripe::ApiVersion;
 use crate::truth::Figures;
 
-const ONE_OFF_PRICE: i64 = 4900;
 /// No refund is for more than this share of its payment, so together they never exceed it.
 const MAX_REFUNDS: u8 = 3;
 
 impl Life<'_> {
-    /// Plays a customer who makes a single purchase and has no subscription.
-    pub(super) fn buy_once(&mut self) -> Result<(), Ended> {
-        self.publish(Happening::Joined { reference: None });
-        let payment = self.pay(ONE_OFF_PRICE, None);
-        self.maybe_reverse(payment)
-    }
-
     /// Takes a payment of this price, plus a fifth in tax if it is in euros.
     pub(super) fn pay(&mut self, price: i64, period: Option<PaidPeriod>) -> Payment {
         let tax = match self.customer.currency {
@@ -24,22 +16,33 @@ impl Life<'_> {
             _ => 0,
         };
         let payment = Payment {
-            serial: self.serial(),
-            at: self.now,
-            amount: price + tax,
             tax,
+            buyer: self.reference.clone().filter(|_| period.is_none()),
             period,
-            refunds: Vec::new(),
+            ..self.untaxed_payment(price + tax)
         };
+        self.own(&payment.serial, payment.subscription_id());
         self.post(Figures::payment(payment.amount, tax));
         self.publish(Happening::Paid(&payment));
         payment
+    }
+
+    pub(super) fn untaxed_payment(&mut self, amount: i64) -> Payment {
+        Payment {
+            serial: self.serial(),
+            at: self.now,
+            amount,
+            ..Payment::default()
+        }
     }
 
     /// Leaves the payment alone, disputes it, or refunds parts of it.
     pub(super) fn maybe_reverse(&mut self, mut payment: Payment) -> Result<(), Ended> {
         if payment.amount == 0 || self.chance(30) {
             return Ok(());
+        }
+        if payment.released == 0 && self.oddity_at_stripe(20) {
+            return self.fail_debit(&payment);
         }
         if self.chance(30) {
             return self.dispute(&payment);
@@ -50,12 +53,25 @@ impl Life<'_> {
         Ok(())
     }
 
-    /// Opens a dispute, which the merchant wins half of the time.
+    fn fail_debit(&mut self, payment: &Payment) -> Result<(), Ended> {
+        self.pause()?;
+        self.post(Figures::refunded(payment.amount));
+        self.publish(Happening::AtStripe(StripeOnly::DebitFailed(payment)));
+        Ok(())
+    }
+
+    /// Opens a dispute, which the merchant wins half of the time, and perhaps only in part.
     fn dispute(&mut self, payment: &Payment) -> Result<(), Ended> {
         self.pause()?;
+        let is_won_in_part = self.oddity(50);
         let mut dispute = Dispute {
             withdrawn_at: self.now,
             reinstated_at: None,
+            reinstated: if is_won_in_part {
+                payment.amount / 2
+            } else {
+                payment.amount
+            },
         };
         self.post(Figures::disputed(payment.amount));
         self.publish(Happening::Disputed {
@@ -66,7 +82,7 @@ impl Life<'_> {
         if self.chance(50) {
             self.pause()?;
             dispute.reinstated_at = Some(self.now);
-            self.post(Figures::disputed(-payment.amount));
+            self.post(Figures::disputed(-dispute.reinstated));
             self.publish(Happening::Disputed {
                 payment,
                 dispute: &dispute,
@@ -83,7 +99,9 @@ impl Life<'_> {
             at: self.now,
             amount: self.random.i64(1..=payment.amount / i64::from(MAX_REFUNDS)),
             failed: false,
+            has_status: !self.oddity(30),
         };
+        self.own(&refund.serial, payment.subscription_id());
         let index = payment.refunds.len();
         payment.refunds.push(refund.clone());
         self.post(Figures::refunded(refund.amount));

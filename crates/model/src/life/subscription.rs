@@ -1,41 +1,13 @@
-//! The course of a subscription: its checkout, its changes, its renewals and its end.
+//! The course of a subscription: its first payment, its changes, its renewals and its end.
 
 use super::{Ended, Life};
 use crate::Provider;
 use crate::history::{Happening, PaidPeriod, Payment, Price, Status, Subscription};
 use crate::truth::TrueSubscription;
 
-/// The object on which the app puts its own id for the user.
-#[derive(Clone, Copy, PartialEq)]
-enum Carrier {
-    Customer,
-    Subscription,
-    CheckoutSession,
-}
-
-/// The app's own id for the user, and where the app puts it.
-struct Reference {
-    user_id: String,
-    /// `None` if the app never tells the provider.
-    carrier: Option<Carrier>,
-}
-
-impl Reference {
-    /// Returns the user's id if this object carries it.
-    fn on(&self, object: Carrier) -> Option<&str> {
-        (self.carrier == Some(object)).then_some(&self.user_id)
-    }
-
-    /// Returns the user's id if any object carries it.
-    fn anywhere(&self) -> Option<&str> {
-        self.carrier.is_some().then_some(&self.user_id)
-    }
-}
-
 impl Life<'_> {
-    /// Plays a subscription from its checkout until the history ends.
-    pub(super) fn subscribe(&mut self) -> Result<(), Ended> {
-        let mut subscription = self.check_out();
+    /// Plays a new subscription until it ends, or the plan's time is up.
+    pub(super) fn run_course(&mut self, mut subscription: Subscription) -> Result<(), Ended> {
         let is_incomplete = subscription.status == Status::Incomplete;
         if is_incomplete && self.chance(8) {
             self.wait_until(self.now + self.plan.period / 30)?;
@@ -54,61 +26,6 @@ impl Life<'_> {
         }
     }
 
-    /// Creates the customer and a subscription that has not been paid for yet.
-    fn check_out(&mut self) -> Subscription {
-        let reference = self.draw_reference();
-        self.publish(Happening::Joined {
-            reference: reference.on(Carrier::Customer),
-        });
-
-        let has_trial = self.chance(25);
-        let status = match self.plan.provider {
-            _ if has_trial => Status::Trialing,
-            Provider::Stripe => Status::Incomplete,
-            Provider::Paddle => Status::Active,
-        };
-        let subscription = Subscription {
-            id: format!("sub_{}", self.customer.serial),
-            created: self.now,
-            status,
-            price: Price::Basic,
-            quantity: 1,
-            period_end: self.now + self.plan.period,
-            cancel_at: None,
-            reference: reference.on(Carrier::Subscription).map(String::from),
-        };
-        let truth = TrueSubscription::new(self.customer.id(), &subscription, reference.anywhere());
-        self.world
-            .truth
-            .subscriptions
-            .insert(subscription.id.clone(), truth);
-
-        self.publish(Happening::Subscribed(&subscription));
-        self.publish(Happening::CheckedOut {
-            subscription_id: &subscription.id,
-            reference: reference.on(Carrier::CheckoutSession),
-        });
-        subscription
-    }
-
-    fn draw_reference(&mut self) -> Reference {
-        let choices = match self.plan.provider {
-            Provider::Stripe => 4,
-            // Paddle has no checkout sessions.
-            Provider::Paddle => 3,
-        };
-        let carrier = match self.random.u8(..choices) {
-            0 => None,
-            1 => Some(Carrier::Customer),
-            2 => Some(Carrier::Subscription),
-            _ => Some(Carrier::CheckoutSession),
-        };
-        Reference {
-            user_id: format!("user_{}", self.customer.serial),
-            carrier,
-        }
-    }
-
     /// Plays whatever the customer does during a period, and then waits for its end.
     fn use_period(
         &mut self,
@@ -116,6 +33,10 @@ impl Life<'_> {
         payment: Payment,
     ) -> Result<(), Ended> {
         self.pause()?;
+        if self.oddity_at_stripe(20) {
+            self.change(subscription, |state| state.is_collection_paused ^= true);
+            self.pause()?;
+        }
         match self.random.u8(..100) {
             0..15 => self.upgrade(subscription),
             15..23 => self.schedule_cancellation(subscription),
@@ -215,11 +136,14 @@ impl Life<'_> {
             _ => subscription.price.unit_amount() * subscription.quantity,
         };
         let truth = self.truth(subscription);
+        let is_first = truth.paid_through.is_none();
+        truth.has_paid |= price > 0;
         truth.paid_through = truth.paid_through.max(Some(subscription.period_end));
         let period = PaidPeriod {
             subscription_id: subscription.id.clone(),
             end: subscription.period_end,
             credit_until,
+            is_first,
         };
         self.pay(price, Some(period))
     }

@@ -18,7 +18,8 @@ pub(super) fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
     };
 
     if customer.api_version == ApiVersion::Basil {
-        let link = invoice_payment_object(payment);
+        let mut link = invoice_payment_object(customer, payment, &invoice_id(payment), payment.at);
+        link["is_default"] = json!(true);
         updates.push(Update::announced(
             "invoice_payment.paid",
             "invoice_payments",
@@ -73,9 +74,12 @@ fn intent_id(payment: &Payment) -> String {
     format!("pi_{}", payment.serial)
 }
 
-fn charge_object(customer: &Customer, payment: &Payment) -> Value {
-    let amount_refunded: i64 = payment
-        .refunds
+pub(super) fn charge_object(customer: &Customer, payment: &Payment) -> Value {
+    let refunds: Vec<_> = release(customer, payment)
+        .into_iter()
+        .chain(payment.refunds.clone())
+        .collect();
+    let amount_refunded: i64 = refunds
         .iter()
         .filter(|refund| !refund.failed)
         .map(|refund| refund.amount)
@@ -85,17 +89,19 @@ fn charge_object(customer: &Customer, payment: &Payment) -> Value {
         "object": "charge",
         "created": payment.at,
         "status": "succeeded",
-        "captured": true,
-        "amount": payment.amount,
+        "captured": payment.amount > 0,
+        "amount": payment.amount + payment.released,
         "amount_captured": payment.amount,
         "amount_refunded": amount_refunded,
         "currency": customer.currency,
-        "customer": customer.id(),
+        "customer": customer.id_unless_guest(),
         "payment_intent": intent_id(payment),
     });
+    if customer.api_version != ApiVersion::Basil {
+        charge["invoice"] = json!(payment.period.is_some().then(|| invoice_id(payment)));
+    }
     if customer.api_version == ApiVersion::Of2020 {
-        let refunds: Vec<_> = payment
-            .refunds
+        let refunds: Vec<_> = refunds
             .iter()
             .map(|refund| refund_object(customer, payment, refund))
             .collect();
@@ -104,8 +110,19 @@ fn charge_object(customer: &Customer, payment: &Payment) -> Value {
     charge
 }
 
+/// Returns the refund that shows the uncaptured rest of a hold, which Basil does without.
+pub(super) fn release(customer: &Customer, payment: &Payment) -> Option<Refund> {
+    (payment.released > 0 && customer.api_version != ApiVersion::Basil).then(|| Refund {
+        serial: format!("rest{}", payment.serial),
+        at: payment.at,
+        amount: payment.released,
+        failed: false,
+        has_status: true,
+    })
+}
+
 /// Returns the checkout session of a one-off purchase, which has no invoice.
-fn purchase_session(customer: &Customer, payment: &Payment) -> Value {
+pub(super) fn purchase_session(customer: &Customer, payment: &Payment) -> Value {
     json!({
         "id": format!("cs_{}", payment.serial),
         "object": "checkout.session",
@@ -113,9 +130,10 @@ fn purchase_session(customer: &Customer, payment: &Payment) -> Value {
         "mode": "payment",
         "status": "complete",
         "payment_status": "paid",
-        "customer": customer.id(),
+        "customer": customer.id_unless_guest(),
+        "client_reference_id": payment.buyer,
         "payment_intent": intent_id(payment),
-        "amount_total": payment.amount,
+        "amount_total": payment.amount + payment.released,
         "currency": customer.currency,
         "total_details": {"amount_tax": payment.tax},
     })
@@ -140,6 +158,8 @@ fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -
         "created": payment.at,
         "status": "paid",
         "customer": customer.id(),
+        "billing_reason": if period.is_first { "subscription_create" } else { "subscription_cycle" },
+        "subtotal": payment.amount - payment.tax,
         "amount_paid": payment.amount,
         "currency": customer.currency,
         "status_transitions": {"paid_at": payment.at},
@@ -168,35 +188,44 @@ fn invoice_line(api_version: ApiVersion, amount: i64, period_end: i64) -> Value 
 }
 
 /// Returns the object that links an invoice to its payment intent in the Basil version.
-fn invoice_payment_object(payment: &Payment) -> Value {
+pub(super) fn invoice_payment_object(
+    customer: &Customer,
+    payment: &Payment,
+    invoice: &str,
+    now: i64,
+) -> Value {
     json!({
         "id": format!("inpay_{}", payment.serial),
         "object": "invoice_payment",
-        "created": payment.at,
+        "created": now,
         "status": "paid",
-        "invoice": invoice_id(payment),
+        "invoice": invoice,
+        "is_default": false,
+        "amount_paid": payment.amount,
+        "currency": customer.currency,
+        "status_transitions": {"paid_at": now},
         "payment": {"type": "payment_intent", "payment_intent": intent_id(payment)},
     })
 }
 
-fn refund_object(customer: &Customer, payment: &Payment, refund: &Refund) -> Value {
+pub(super) fn refund_object(customer: &Customer, payment: &Payment, refund: &Refund) -> Value {
     json!({
         "id": format!("re_{}", refund.serial),
         "object": "refund",
         "created": refund.at,
         "amount": refund.amount,
         "currency": customer.currency,
-        "status": if refund.failed { "failed" } else { "succeeded" },
+        "status": if refund.failed { Some("failed") } else { refund.has_status.then_some("succeeded") },
         "charge": charge_id(payment),
         "payment_intent": intent_id(payment),
     })
 }
 
 fn dispute_object(customer: &Customer, payment: &Payment, dispute: &Dispute) -> Value {
-    let withdrawal = json!({"created": dispute.withdrawn_at, "amount": -payment.amount});
-    let mut transactions = vec![withdrawal];
+    let transaction = |created, amount| json!({"created": created, "amount": amount, "currency": customer.currency});
+    let mut transactions = vec![transaction(dispute.withdrawn_at, -payment.amount)];
     if let Some(reinstated_at) = dispute.reinstated_at {
-        transactions.push(json!({"created": reinstated_at, "amount": payment.amount}));
+        transactions.push(transaction(reinstated_at, dispute.reinstated));
     }
     json!({
         "id": format!("dp_{}", payment.serial),

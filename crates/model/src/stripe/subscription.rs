@@ -16,6 +16,7 @@ pub(super) fn checked_out(
     now: i64,
     subscription_id: &str,
     reference: Option<&str>,
+    in_metadata: Option<&str>,
 ) -> Update {
     checkout_completed(json!({
         "id": format!("cs_{}", customer.serial),
@@ -27,6 +28,7 @@ pub(super) fn checked_out(
         "customer": customer.id(),
         "subscription": subscription_id,
         "client_reference_id": reference,
+        "metadata": metadata(in_metadata),
     }))
 }
 
@@ -57,6 +59,7 @@ fn subscription_object(customer: &Customer, state: &Subscription) -> Value {
         "created": state.created,
         "customer": customer.id(),
         "status": state.status.name(),
+        "pause_collection": state.is_collection_paused.then(|| json!({"behavior": "void"})),
         "cancel_at": state.cancel_at,
         "cancel_at_period_end": state.cancel_at.is_some(),
         "metadata": metadata(state.reference.as_deref()),

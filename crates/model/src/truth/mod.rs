@@ -1,5 +1,6 @@
 //! Keeps what really happened, and audits the read API's answers against it.
 
+mod owners;
 mod revenue;
 mod subscription;
 
@@ -7,6 +8,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+pub(crate) use owners::Owner;
+use owners::Owners;
 pub(crate) use revenue::Figures;
 use revenue::TrueRevenue;
 pub(crate) use subscription::TrueSubscription;
@@ -16,6 +19,7 @@ pub(crate) use subscription::TrueSubscription;
 pub struct Truth {
     pub(crate) subscriptions: BTreeMap<String, TrueSubscription>,
     pub(crate) revenue: TrueRevenue,
+    pub(crate) owners: Owners,
 }
 
 /// What the books had to go on, which decides what can be asked of them.
@@ -42,6 +46,28 @@ impl Truth {
                 subscription.reference = reference.map(String::from);
             }
         }
+        self.owners.set_reference(customer, reference);
+    }
+
+    /// Describes each object of the ledger that has the wrong subscription, customer or reference.
+    pub fn audit_owners(&self, ledger: &[Value]) -> Vec<String> {
+        ledger
+            .iter()
+            .filter_map(|money| self.owners.audit(money))
+            .collect()
+    }
+
+    /// Describes what is wrong with a state that the books showed on the way, if it can never have
+    /// been true.
+    pub fn audit_passing_state(&self, subscription: &Value) -> Option<String> {
+        let id = subscription["id"].as_str().unwrap_or_default();
+        let Some(truth) = self.subscriptions.get(id) else {
+            return Some(format!("{id} is none of the account's subscriptions"));
+        };
+        let is_guessed_active =
+            subscription["status"] == "active" && subscription["providerStatus"].is_null();
+        (is_guessed_active && !truth.has_paid)
+            .then(|| format!("{id} was shown as paid for, but never was"))
     }
 
     /// Describes every difference between the truth and the read API's answers.

@@ -12,6 +12,8 @@ pub(crate) struct TrueSubscription {
     pub(super) reference: Option<String>,
     pub(crate) state: Subscription,
     pub(crate) paid_through: Option<i64>,
+    /// Whether any of its payments was for more than nothing.
+    pub(crate) has_paid: bool,
     /// The `cancel_at` that each of the last two events shows, if they do not show their order.
     pub(crate) tied_cancel_ats: Option<[Option<i64>; 2]>,
 }
@@ -57,6 +59,7 @@ impl TrueSubscription {
             reference: reference.map(String::from),
             state: state.clone(),
             paid_through: None,
+            has_paid: false,
             tied_cancel_ats: None,
         }
     }
@@ -85,6 +88,7 @@ impl TrueSubscription {
             Expectation::exactly("/status", status.name()),
             Expectation::exactly("/providerStatus", state.status.name()),
             Expectation::exactly("/entitled", is_entitled),
+            Expectation::exactly("/collectionPaused", state.is_collection_paused),
             Expectation::exactly("/customer", self.customer_id.as_str()),
             Expectation::exactly("/reference", self.reference.as_deref()),
             Expectation::exactly("/paidThrough", self.paid_through),
@@ -118,6 +122,7 @@ mod tests {
             quantity: 1,
             period_end: PERIOD_END,
             cancel_at: None,
+            is_collection_paused: false,
             reference: None,
         };
         TrueSubscription::new("cus_1".into(), &state, None)
@@ -137,6 +142,7 @@ mod tests {
             "status": "active",
             "providerStatus": "active",
             "entitled": true,
+            "collectionPaused": false,
             "customer": "cus_1",
             "currentPeriodEnd": PERIOD_END,
             "items": [{"price": "price_basic", "quantity": 1}],

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use hookbook_books::{Books, RecordKind};
-use hookbook_model::{Plan, Precision, Provider, Truth, World};
+use hookbook_books::{Books, RecordKind, Rules};
+use hookbook_model::{Event, Plan, Precision, Provider, Truth, World};
 use serde_json::{Value, json};
 
 use crate::support::{facts, paddle, record, stripe, with};
@@ -18,6 +18,55 @@ fn deliveries_wanted() -> usize {
     }
 }
 
+fn world_of(seed: u64, provider: Provider) -> World {
+    World::new(Plan {
+        has_oddities: true,
+        ..Plan::new(seed, provider, CUSTOMERS_PER_HISTORY)
+    })
+}
+
+fn live_rules(provider: Provider) -> Rules {
+    let rules = match provider {
+        Provider::Paddle => paddle::rules(),
+        Provider::Stripe => stripe::rules(),
+    };
+    Rules {
+        livemode: Some(true),
+        ..rules
+    }
+}
+
+#[test]
+fn the_models_histories_hold_each_oddity() {
+    let mut text = String::new();
+    for provider in [Provider::Stripe, Provider::Paddle] {
+        for seed in 1..=10 {
+            let mut world = world_of(seed, provider);
+            world.move_to_thin_events(seed);
+            text.extend(world.deliveries(seed).into_iter().map(Event::text));
+        }
+    }
+    for sign in [
+        r#""object":"v2.core.event""#,
+        r#""account":"acct_seller""#,
+        r#""context":"acct_seller""#,
+        r#""is_default":false"#,
+        r#""captured":false"#,
+        r#""type":"charge.captured""#,
+        r#""type":"charge.failed""#,
+        r#""charge":null"#,
+        r#""status":null"#,
+        r#""customer":null"#,
+        r#""behavior":"void""#,
+        r#""currency":"isk""#,
+        r#""event_type":"subscription.imported""#,
+        "ntfsimevt_",
+        r"\ud83d",
+    ] {
+        assert!(text.contains(sign), "{sign}");
+    }
+}
+
 #[test]
 fn the_models_histories_give_the_truth() {
     let mut seed = 0;
@@ -28,17 +77,22 @@ fn the_models_histories_give_the_truth() {
             0 => Provider::Paddle,
             _ => Provider::Stripe,
         };
-        let rules = match provider {
-            Provider::Paddle => paddle::rules(),
-            Provider::Stripe => stripe::rules(),
-        };
-        let world = World::new(Plan::new(seed, provider, CUSTOMERS_PER_HISTORY));
+        let rules = live_rules(provider);
+        let world = world_of(seed, provider);
         let deliveries = world.deliveries(seed);
-        let books: Books = deliveries
-            .iter()
-            .flat_map(|event| facts(&rules, &event.body))
-            .collect();
+        let read = |event: &&Event| facts(&rules, &event.body);
+        let books: Books = deliveries.iter().flat_map(read).collect();
 
+        let early_books: Books = deliveries[..deliveries.len() / 4]
+            .iter()
+            .flat_map(read)
+            .collect();
+        for record in early_books.records() {
+            let fault = record
+                .subscription()
+                .and_then(|view| world.truth.audit_passing_state(&json!(view)));
+            assert_eq!(fault, None, "seed {seed}");
+        }
         let faults = audit(&world.truth, &books);
         assert!(faults.is_empty(), "seed {seed}: {faults:#?}");
         delivered += deliveries.len();
@@ -52,7 +106,13 @@ fn audit(truth: &Truth, books: &Books) -> Vec<String> {
         let view = record(books, RecordKind::Subscription, id).subscription();
         subscriptions.insert(id.to_owned(), json!(view));
     }
-    truth.audit(&subscriptions, &revenue_report(books), Precision::Events)
+    let ledger: Vec<_> = books
+        .records()
+        .filter_map(|record| Some(json!(record.money()?)))
+        .collect();
+    let mut faults = truth.audit(&subscriptions, &revenue_report(books), Precision::Events);
+    faults.extend(truth.audit_owners(&ledger));
+    faults
 }
 
 /// Writes the totals as the read API does, since that is the form that the auditor takes.
