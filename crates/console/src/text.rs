@@ -67,6 +67,7 @@ pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
     ];
     let optional = [
         Field::if_any("ambiguous", view.ambiguous.then_some(ambiguity)),
+        Field::if_any("collection", view.collection_paused.then_some("paused")),
         Field::if_any("customer", view.customer.as_ref()),
         Field::if_any("reference", view.reference.as_ref()),
         Field::if_any("plan", plan(&view.items)),

@@ -1,5 +1,6 @@
 //! Money and subscriptions know whose they are, and say what state they are in.
 
+use hookbook_store::List;
 use serde_json::{Value, json};
 
 use super::objects::{
@@ -7,7 +8,7 @@ use super::objects::{
     subscription, transaction, with,
 };
 use super::{DAY, in_every_order, orders, owners_of};
-use crate::support::{App, Mood, Rig, T0};
+use crate::support::{App, Call, Fault, Mood, Rig, T0, at_call, batch};
 
 fn created(id: &str, at: i64) -> Value {
     let object = subscription(id, "active");
@@ -217,5 +218,25 @@ async fn a_trial_is_never_announced_as_paid() {
         for notice in notices {
             assert_eq!(notice["status"], "trialing");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_worker_that_dies_at_any_write_still_hands_a_reference_all_the_way_down() {
+    let [_, money @ ..] = disputed_invoice();
+    let customer = json!({"id": "cus_1", "metadata": {"user_id": "42"}});
+    let named = event("customer.updated", T0, customer);
+    // These are the customer, the subscription, the payment and the dispute.
+    for write in 0..4 {
+        let rig = Rig::new("").await;
+        rig.play("stripe", &money).await;
+        rig.deliver("stripe", [&named]).await;
+        let is_of_record = |call: &Call| call.is_write() && call.body.contains("\"F#");
+        let (doomed, died) = rig.faulty_with_signal(at_call(write, Fault::HangAfter, is_of_record));
+        Rig::work_or_die(&doomed, batch(&rig.listed(List::Waiting).await, 1), &died).await;
+        assert_eq!(rig.listed(List::Waiting).await.len(), 1);
+
+        rig.apply_waiting().await;
+        assert_eq!(owners_of(&rig, "dispute").await, [["sub_1", "cus_1", "42"]]);
     }
 }

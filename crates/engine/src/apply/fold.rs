@@ -1,5 +1,6 @@
 //! One attempt to put what a receipt says into the books.
 
+use hookbook_books::{Reading, Rules};
 use hookbook_store::{Commit, Heirs, Origin, Receipt};
 
 use super::fetch::{Gap, cause_of_fetch, void_cause};
@@ -27,19 +28,7 @@ impl Applier<'_> {
             .control
             .pin_rules(&self.settings.config, receipt)
             .await?;
-        if let Some(cause) = receipt.key_of_cause()
-            && let Some(why) = void_cause(&self.engine.table, &cause).await?
-        {
-            return Err(ApplyError::Permanent(why));
-        }
-        let mut reading = reading_of(&self.engine.table, receipt, &rules).await?;
-        attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
-        if attempt.is_erased {
-            reading = reading.scrubbed();
-        }
-        if reading.is_of_connected_account() && reading.counts(&rules) {
-            self.control.note_connected(endpoint).await?;
-        }
+        let reading = self.read(receipt, &rules, attempt).await?;
         let facts = reading.facts(&rules);
         let cause = cause_of_fetch(receipt, &reading);
         let mut gap = reading.missing(&rules).cloned().map(Gap::Object);
@@ -60,24 +49,47 @@ impl Applier<'_> {
             commits.push(commit);
         }
 
-        let mut heirs = attempt.heirs.clone();
-        if heirs.is_empty() {
-            heirs = heirs_of(receipt, &commits);
+        if attempt.heirs.is_empty() {
+            attempt.heirs = heirs_of(receipt, &commits);
         }
-        loop {
-            attempt.heirs = writer.hand_down(endpoint, heirs).await?;
-            heirs = match self.role {
-                _ if attempt.heirs.is_empty() => break,
-                // The next share goes to the back of the queue, so that nobody else waits for it.
-                Role::Worker => return Ok(()),
-                Role::Command => attempt.heirs.clone(),
-            };
+        while !attempt.heirs.is_empty() {
+            attempt.heirs = writer.hand_down(endpoint, attempt.heirs.clone()).await?;
+            // The next share goes to the back of the queue, so that nobody else waits for it.
+            if self.role == Role::Worker && !attempt.heirs.is_empty() {
+                return Ok(());
+            }
         }
 
         match gap {
             Some(gap) => self.fetch_missing(gap, cause, receipt, &rules).await,
             None => Ok(()),
         }
+    }
+
+    /// Returns what the receipt says, less anything that has been erased.
+    async fn read(
+        &self,
+        receipt: &Receipt,
+        rules: &Rules,
+        attempt: &mut Attempt,
+    ) -> Result<Reading, ApplyError> {
+        let table = &self.engine.table;
+        let endpoint = &receipt.key.endpoint;
+        if let Some(cause) = receipt.key_of_cause()
+            && let Some(why) = void_cause(table, &cause).await?
+        {
+            return Err(ApplyError::Permanent(why));
+        }
+        let reading = reading_of(table, receipt, rules).await?;
+        if reading.is_of_connected_account() && reading.counts(rules) {
+            self.control.note_connected(endpoint).await?;
+        }
+        attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
+        Ok(if attempt.is_erased {
+            reading.scrubbed()
+        } else {
+            reading
+        })
     }
 
     fn writer_for<'b>(&'b self, receipt: &Receipt, permit: &'b Permit<'b>) -> Writer<'b> {

@@ -5,26 +5,20 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use hookbook_verify::{Secret, well_formed};
+use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use jiff::{SignedDuration, Timestamp};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
+use super::clock::surely_before;
 use super::reply::Reply;
 use super::{ProviderError, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// A longer `Retry-After` is left to the caller's own retries.
 const MAX_WAIT: Duration = Duration::from_secs(60);
-/// A fetched object is stamped this long before the request, so that it never outranks an event
-/// which it may not show.
-const CAUTION: SignedDuration = SignedDuration::from_secs(3);
-/// A `Date` header leaves out the fraction of its second.
-const DATE_PRECISION: SignedDuration = SignedDuration::from_secs(1);
-/// Our clock is believed while it is no further than this behind the provider's.
-const MAX_LAG: SignedDuration = SignedDuration::from_secs(3);
 
 /// It is made at the first call, since most processes never call a provider.
 static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(http_client);
@@ -198,15 +192,6 @@ fn wait_after(error: &ProviderError, backoff: Option<Duration>) -> Option<Durati
     (wait <= MAX_WAIT).then_some(wait)
 }
 
-/// Returns a time by the provider's clock that lies before the request reached it. While our own
-/// clock agrees with the reply's date it is used, since only that puts requests in order.
-fn surely_before(asked: Timestamp, answered: Timestamp, date: Option<Timestamp>) -> Timestamp {
-    let ahead_of_ours = date.unwrap_or(answered).duration_since(answered);
-    let by_our_clock = -DATE_PRECISION;
-    let correction = by_our_clock.clamp(ahead_of_ours - MAX_LAG, ahead_of_ours);
-    asked.checked_add(correction - CAUTION).unwrap_or_default()
-}
-
 fn is_transient(status: StatusCode) -> bool {
     matches!(status, StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS)
         || status.is_server_error()
@@ -220,30 +205,5 @@ fn unavailable(cause: impl ToString) -> ProviderError {
     ProviderError::Unavailable {
         cause: cause.to_string(),
         retry_after: None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Takes milliseconds, and gives the reply the date that a clock this far ahead would.
-    fn seen(asked: i64, round_trip: i64, ahead: i64) -> i64 {
-        let time = |milliseconds| Timestamp::from_millisecond(milliseconds).unwrap();
-        let date = (asked + round_trip + ahead) / 1000 * 1000;
-        surely_before(time(asked), time(asked + round_trip), Some(time(date))).as_millisecond()
-    }
-
-    #[test]
-    fn the_later_of_two_requests_is_seen_later_however_slow_its_reply() {
-        assert!(seen(60_020, 20, 0) < seen(60_100, 150, 0));
-    }
-
-    #[test]
-    fn a_wrong_clock_gives_way_to_the_providers() {
-        for ahead in [-30_000, 30_000] {
-            let before_request = 60_000 + ahead - seen(60_000, 20, ahead);
-            assert!((3000..8000).contains(&before_request), "{before_request}");
-        }
     }
 }

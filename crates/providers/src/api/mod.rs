@@ -1,6 +1,7 @@
 //! What a provider with an API must supply, for fetching, reconciliation and backfill.
 
 mod account;
+mod clock;
 mod event_types;
 mod http;
 mod reply;

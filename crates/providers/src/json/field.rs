@@ -147,6 +147,20 @@ pub(crate) fn known_word<'de, D: Deserializer<'de>, T>(
     }))
 }
 
+pub(crate) fn optional_known_word<'de, D: Deserializer<'de>, T>(
+    field: D,
+    what: &str,
+    meaning: fn(&str) -> Option<T>,
+) -> Result<Option<T>, D::Error> {
+    let json = Json::deserialize(field)?;
+    if json.is_null() {
+        return Ok(None);
+    }
+    known_word(json, what, meaning)
+        .map(Some)
+        .map_err(Error::custom)
+}
+
 pub(crate) fn id_in(json: Json) -> Option<String> {
     let id = if json.is_object() {
         json.member("id")

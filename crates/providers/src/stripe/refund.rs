@@ -14,7 +14,8 @@ use crate::json::{Result, field};
 pub(super) struct Refund {
     #[serde(deserialize_with = "field::id")]
     id: ObjectId,
-    status: Option<Status>,
+    #[serde(deserialize_with = "status")]
+    status: RefundStatus,
     #[serde(deserialize_with = "field::amount")]
     amount: i64,
     /// This dates the refund in the ledger, whenever its event was sent.
@@ -28,24 +29,20 @@ impl Refund {
             amount: self.amount,
             created: self.created,
         };
-        // A refund that has no status to go through has simply been made.
-        let Status(status) = self.status.unwrap_or(Status(RefundStatus::Sent));
-        refunds.add(self.id, stamp, terms, status);
+        refunds.add(self.id, stamp, terms, self.status);
     }
 }
 
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct Status(#[serde(deserialize_with = "status")] RefundStatus);
-
 fn status<'de, D: Deserializer<'de>>(field: D) -> Result<RefundStatus, D::Error> {
-    field::known_word(field, "refund status", |word| match word {
+    let stated = field::optional_known_word(field, "refund status", |word| match word {
         "requires_action" => Some(RefundStatus::Waiting),
         "pending" | "succeeded" => Some(RefundStatus::Sent),
         "failed" => Some(RefundStatus::Returned),
         "canceled" => Some(RefundStatus::Canceled),
         _ => None,
-    })
+    })?;
+    // A refund that has no status to go through has simply been made.
+    Ok(stated.unwrap_or(RefundStatus::Sent))
 }
 
 /// What a refund in a charge's list takes from that charge.
@@ -69,8 +66,8 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     // One that fails while it waits for the customer has never left.
     let never_left = sighting.object.has("balance_transaction")
         && sighting.object.at("balance_transaction").is_null();
-    if never_left && let Some(Status(status @ RefundStatus::Returned)) = &mut refund.status {
-        *status = RefundStatus::Canceled;
+    if never_left && refund.status == RefundStatus::Returned {
+        refund.status = RefundStatus::Canceled;
     }
     let group = origin.charge.unwrap_or_else(|| refund.id.clone());
 
