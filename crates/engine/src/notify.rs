@@ -139,7 +139,7 @@ impl Change<'_> {
 
         let current = self.new.view();
         let removed = current.is_none();
-        let view = current.or_else(|| self.old.record.view().map(withdrawn))?;
+        let view = current.or_else(|| self.withdrawal())?;
         let (kind, data) = match view {
             View::Subscription(view) => {
                 let subscription = Subscription {
@@ -170,6 +170,19 @@ impl Change<'_> {
             subject,
             payload: Payload::Data(data),
         })
+    }
+
+    /// Returns the view that takes back what the app may have seen of the record.
+    fn withdrawal(&self) -> Option<View> {
+        if let Some(view) = self.old.record.view() {
+            return Some(withdrawn(view));
+        }
+        // A backfill may have emptied a money object in silence, and a replay must then say so.
+        let was_ever_visible = self.old.version > 0;
+        self.new
+            .money_object()
+            .filter(|_| was_ever_visible)
+            .map(View::Money)
     }
 }
 

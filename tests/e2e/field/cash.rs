@@ -1,10 +1,12 @@
 //! Cash is counted once and whole, on the day that it moved.
 
+use hookbook_engine::Silent;
+use hookbook_engine::notices::replay;
 use serde_json::{Value, json};
 
 use super::objects::{charge, dispute, event, invoice, part_paid, refund, session};
 use super::{DAY, in_every_order, net_by_day};
-use crate::support::{Dev, Rig, T0, array};
+use crate::support::{App, Dev, Mood, Rig, T0, array};
 
 const INVOICES: &str = "";
 const CHARGES: &str = "revenue = \"charges\"";
@@ -47,15 +49,19 @@ async fn each_part_counts_on_its_day_and_the_rest_on_the_invoices() {
     .await;
 }
 
-#[tokio::test]
-async fn a_checkouts_payment_that_is_attached_to_an_invoice_counts_once() {
+/// Returns the events in which a checkout is paid, and its payment is later attached to an invoice.
+fn attached_checkout() -> [Value; 3] {
     let receipt = invoice(5000, T0 + DAY, json!({"parent": null}));
-    let events = [
+    [
         event("checkout.session.completed", T0, session(json!({}))),
         part_paid("pi_1", 5000, T0 + DAY),
         event("invoice.paid", T0 + DAY, receipt),
-    ];
-    assert_net_by_day(INVOICES, &events, &[(0, 5000)]).await;
+    ]
+}
+
+#[tokio::test]
+async fn a_checkouts_payment_that_is_attached_to_an_invoice_counts_once() {
+    assert_net_by_day(INVOICES, &attached_checkout(), &[(0, 5000)]).await;
 }
 
 #[tokio::test]
@@ -178,4 +184,21 @@ async fn a_report_of_two_endpoints_adds_their_amounts_in_the_finer_unit() {
             assert_eq!([&row["gross"], &row["exponent"]], [gross, exponent]);
         }
     }
+}
+
+#[tokio::test]
+async fn a_replay_takes_back_an_invoice_whose_money_turned_out_to_be_a_checkouts() {
+    let rig = Rig::new("").await;
+    let mut invoice_first = attached_checkout();
+    invoice_first.reverse();
+    rig.play("stripe", &invoice_first).await;
+
+    let app = App::start(|| Mood::Takes).await;
+    rig.configure(&app.config("app"));
+    replay(&rig.engine, &"app".into(), &Silent).await.unwrap();
+    rig.deliver_notices().await;
+    assert_eq!(
+        app.latest("ledger.changed")["paymentin_1"]["entries"],
+        json!([])
+    );
 }

@@ -119,7 +119,7 @@ impl Payment {
             amount: paid.amount,
             tax: paid.tax,
         });
-        let currency = &cash.last()?.currency;
+        let currency = &cash.last().or(self.stated())?.currency;
         let mut view = MoneyView::new(
             MoneyKind::Payment,
             id,

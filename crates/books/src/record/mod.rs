@@ -152,6 +152,12 @@ impl Record {
 
     /// Returns the payment, refunds or dispute, if this is one of those and money has moved.
     pub fn money(&self) -> Option<MoneyView> {
+        self.money_object()
+            .filter(|money| !money.entries.is_empty())
+    }
+
+    /// Does as [`money`](Self::money), even if the object has turned out to move none.
+    pub fn money_object(&self) -> Option<MoneyView> {
         let id = &self.key.id;
         let inherited = &self.inheritance;
         let mut money = match &self.own {
@@ -162,9 +168,6 @@ impl Record {
             ObjectState::Dispute(dispute) => dispute.view(id)?,
             _ => return None,
         };
-        if money.entries.is_empty() {
-            return None;
-        }
         if money.kind != MoneyKind::Payment {
             money.payment = money.payment.or(inherited.find(|from| &from.payment));
         }
