@@ -57,7 +57,7 @@ impl Expected {
         let refund_has_left = matches!(refund_status, Some("succeeded" | "approved"));
         let mut figures = Figures::default();
         match self.effect.as_str() {
-            "payment" | "charge" => {
+            "payment" | "payment link" | "charge" => {
                 figures.gross = self.amount.unwrap_or(0);
                 figures.payments = 1;
             }
