@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hookbook_store::{ItemKey, Queues, Table};
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_store::{ItemKey, Queues, RecordKey, StoreError, StoredRecord, Table};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{LogEvent, Settings, SettingsCache, SettingsError, Telemetry};
+use crate::{LogEvent, READS_AT_ONCE, Settings, SettingsCache, SettingsError, Telemetry};
 
 /// Tells the time. Tests give the engine a clock that they can move.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -76,6 +77,18 @@ impl Engine {
     /// Tells a queue that an item waits.
     pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, timeout: EnqueueTimeout) {
         self.send_message(Duration::ZERO, key.into(), timeout).await;
+    }
+
+    /// Reads several records at once, damaged ones too, and returns them in the order of the keys.
+    pub(crate) async fn records(
+        &self,
+        keys: &[RecordKey],
+    ) -> Result<Vec<StoredRecord>, StoreError> {
+        let reads: Vec<_> = keys.iter().map(|key| self.table.record(key)).collect();
+        stream::iter(reads)
+            .buffered(READS_AT_ONCE)
+            .try_collect()
+            .await
     }
 
     /// Tells a queue that an item will be due after `wait`.

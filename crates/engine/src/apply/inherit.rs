@@ -1,11 +1,9 @@
 //! Hands a record's change down to its descendants, a page at a time.
 
-use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::EndpointName;
 use hookbook_store::{Heirs, RecordKey};
 
 use super::{ApplyError, Edit, Writer};
-use crate::READS_AT_ONCE;
 
 /// How many children are listed at once, and about how many reads one share of the work makes.
 const PAGE: u16 = 100;
@@ -47,13 +45,8 @@ impl Writer<'_> {
         if children.is_empty() {
             return Ok(Vec::new());
         }
-        let table = &self.engine.table;
-        let parent = table.record(parent).await?.intact()?.record;
-        let reads: Vec<_> = children.iter().map(|key| table.record(key)).collect();
-        let children: Vec<_> = stream::iter(reads)
-            .buffered(READS_AT_ONCE)
-            .try_collect()
-            .await?;
+        let parent = self.engine.table.record(parent).await?.intact()?.record;
+        let children = self.engine.records(children).await?;
 
         let mut grandchildren = Vec::new();
         // A rebuild mends a damaged child, and all that descends from it.

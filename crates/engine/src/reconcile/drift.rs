@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{Fact, ObjectKind};
 use hookbook_providers::{Collection, Cursor, Document, Fetched, Source, Unreadable, provider_of};
 use hookbook_store::RecordKey;
@@ -11,7 +10,7 @@ use jiff::SignedDuration;
 use super::claim::Claim;
 use super::seen::Mark;
 use super::{Reconciler, Step};
-use crate::{READS_AT_ONCE, Result};
+use crate::Result;
 
 /// Objects are listed by creation, and an invoice is created some time before it is paid.
 const CREATION_LEAD: SignedDuration = SignedDuration::from_hours(3 * 24);
@@ -125,14 +124,7 @@ impl Reconciler<'_> {
             .collect();
         let key_of = |claim: &&Claim| RecordKey::new(&self.endpoint.name, claim.fact.key());
         let keys: Vec<_> = claims.iter().map(key_of).collect();
-        let reads: Vec<_> = keys
-            .iter()
-            .map(|key| self.engine.table.record(key))
-            .collect();
-        let records: Vec<_> = stream::iter(reads)
-            .buffered(READS_AT_ONCE)
-            .try_collect()
-            .await?;
+        let records = self.engine.records(&keys).await?;
 
         for (claim, stored) in claims.into_iter().zip(records) {
             if let Some(drift) = claim.drift_from(stored.record) {

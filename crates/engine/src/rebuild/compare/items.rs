@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use hookbook_books::{Change, Lookup, Record};
 use hookbook_store::{
     CommitOutcome, Control, PinnedRules, Receipt, ReceiptKey, ReceiptState, RecordKey, StoredRecord,
@@ -70,7 +70,6 @@ impl Comparison<'_> {
         self.survey.catch_up().await?;
         self.compare_receipts().await?;
 
-        let table = &self.rebuild.engine.table;
         let endpoint = self.survey.endpoint.clone();
         let suspects = take(&mut self.survey.suspects);
         let count = suspects.len();
@@ -80,9 +79,7 @@ impl Comparison<'_> {
         // Reads that ran on beside the mending would time out while nobody polled them.
         let mut batches = stream::iter(keys).chunks(READS_AT_ONCE);
         while let Some(batch) = batches.next().await {
-            let reads = stream::iter(&batch).map(|key| table.record(key));
-            let records: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
-            for stored in records {
+            for stored in self.rebuild.engine.records(&batch).await? {
                 self.rebuild.progress.advance(1);
                 self.compare_record(stored).await?;
             }
