@@ -56,19 +56,26 @@ pub(crate) async fn account_for_listing(
     let Some(key_is_live) = account.is_live() else {
         return Ok(account);
     };
-    let recent = recent_deliveries(engine, name, rules).await?;
-    let stated_mode = rules
-        .livemode
-        .or(recent.iter().find_map(|reading| reading.livemode));
-    let is_same_mode = match stated_mode {
+    let is_same_mode = match rules.livemode {
         Some(events_are_live) => events_are_live == key_is_live,
-        // A live key is never doubted, since forged events could then prevent their own detection.
-        None => key_is_live || knows_their_customers(&account, &recent).await?,
+        None => {
+            let recent = recent_deliveries(engine, name, rules).await?;
+            fits_events(&account, key_is_live, &recent).await?
+        }
     };
     if !is_same_mode {
         return Err(Error::KeyOfOtherMode);
     }
     Ok(account)
+}
+
+/// Tells whether the account's key is of the mode that these events show.
+async fn fits_events(account: &Account, key_is_live: bool, events: &[Reading]) -> Result<bool> {
+    match events.iter().find_map(|reading| reading.livemode) {
+        Some(events_are_live) => Ok(events_are_live == key_is_live),
+        // A live key is never doubted, since forged events could then prevent their own detection.
+        None => Ok(key_is_live || knows_their_customers(account, events).await?),
+    }
 }
 
 /// Reads the latest deliveries that came from the account itself, newest first.
