@@ -58,10 +58,10 @@ impl Survey<'_> {
     /// Judges a record that has been read since the survey last caught up.
     pub(super) fn standing_of(&self, stored: &StoredRecord) -> Result<Standing> {
         let record = &stored.record;
-        if !stored.is_damaged && self.will_come_right(record)? {
+        let rebuilt = self.rebuilt(record.key())?;
+        if !stored.is_damaged && self.will_come_right(record, &rebuilt)? {
             return Ok(Standing::Right);
         }
-        let rebuilt = self.rebuilt(record.key())?;
         let scanned = self.scratch.record(record.key(), Version::Scanned)?;
         if !record.is_explained_by(&scanned, &rebuilt) {
             return Ok(Standing::Ahead);
@@ -151,10 +151,10 @@ impl Survey<'_> {
     }
 
     /// Tells whether a stored record is right, or lacks only what the waiting receipts will bring.
-    fn will_come_right(&self, stored: &Record) -> rusqlite::Result<bool> {
+    fn will_come_right(&self, stored: &Record, rebuilt: &Record) -> rusqlite::Result<bool> {
         let merged = self.with_pending(stored.clone())?;
         let inheriting = merged.clone().inheriting(|parent| self.rebuilt(parent))?;
-        if inheriting != self.rebuilt(stored.key())? {
+        if inheriting != *rebuilt {
             return Ok(false);
         }
         // A worker reads all the parents when they change, and hands down whatever it changes.
