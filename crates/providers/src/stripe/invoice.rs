@@ -27,7 +27,8 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
         ..Links::default()
     };
     if let Some(subscription) = &links.subscription {
-        let paid_through = paid_through(invoice)?;
+        let time_lines = lines_for_time(invoice)?;
+        let paid_through = paid_through(&time_lines)?;
         let customer = links.customer.clone();
         // An invoice says how things stood when it was paid, however late it is fetched.
         let mut stamp = sighting.stamp.clone();
@@ -37,7 +38,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
         reader.reading.add(Fact::subscription_paid(
             subscription,
             &stamp,
-            status_of_subscription(invoice)?,
+            status_of_subscription(invoice, &time_lines),
             customer,
             paid_through,
         ));
@@ -53,24 +54,24 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
 
 /// Guesses the status from the invoice alone. A trial begins with an invoice for nothing, apart
 /// from any one-off fee.
-fn status_of_subscription(invoice: Object) -> Result<Status> {
+fn status_of_subscription(invoice: Object, time_lines: &[Object]) -> Status {
     if invoice.at("billing_reason").word() != "subscription_create" {
-        return Ok(Status::Active);
+        return Status::Active;
     }
     let is_free = |object: Object, amount| object.at(amount).scalar() == Some(0);
-    let lines = lines_for_time(invoice)?;
-    let time_is_free = !lines.is_empty() && lines.iter().all(|&line| is_free(line, "amount"));
+    let time_is_free =
+        !time_lines.is_empty() && time_lines.iter().all(|&line| is_free(line, "amount"));
     if is_free(invoice, "subtotal") || time_is_free {
-        Ok(Status::Trialing)
+        Status::Trialing
     } else {
-        Ok(Status::Active)
+        Status::Active
     }
 }
 
 /// Returns the greatest end among the lines that pay for time on the subscription.
-fn paid_through(invoice: Object) -> Result<Option<Timestamp>> {
+fn paid_through(time_lines: &[Object]) -> Result<Option<Timestamp>> {
     let mut greatest = None;
-    for line in lines_for_time(invoice)? {
+    for line in time_lines {
         let end = line.field("period.end", field::time)?;
         greatest = greatest.max(Some(end));
     }
