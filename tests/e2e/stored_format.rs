@@ -41,7 +41,7 @@ async fn rig_with_table_of(version: u32) -> Rig {
 /// Tells whether an answer holds all that an earlier one did. It may have gained fields.
 fn holds_all_of(answer: &Value, earlier: &Value) -> bool {
     match (answer, earlier) {
-        (_, Value::Object(fields)) => fields
+        (Value::Object(_), Value::Object(fields)) => fields
             .iter()
             .all(|(name, field)| holds_all_of(&answer[name], field)),
         (Value::Array(now), Value::Array(then)) => {
@@ -86,6 +86,13 @@ async fn assert_opens_whole(version: u32) {
     let customer = ObjectKey::new(RecordKind::Customer, "cus_ada");
     let customer = RecordKey::new(&"payments".into(), customer);
     assert!(table.is_erased(&customer).await.unwrap());
+
+    // A rebuild has fields to fill in older books.
+    if version < FORMAT_VERSION {
+        rig.take_turn("payments", Turn::finished()).await;
+        rig.rebuild(Mode::Mend).await;
+    }
+    assert!(rig.rebuild(Mode::Compare).await.differences.is_empty());
 }
 
 #[tokio::test]
