@@ -9,10 +9,7 @@ use serde_json::{Value, json};
 use super::objects::{event, invoice, paddle_event, thin, transaction, with};
 use super::{DAY, orders};
 use crate::reconcile::reconcile;
-use crate::support::{Dev, ProviderApi, Revenue, Rig, array};
-
-const LIVE_KEY: &str = "pdl_live_apikey_not_for_real_use";
-const SANDBOX_KEY: &str = "pdl_sdbx_apikey_not_for_real_use";
+use crate::support::{Dev, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY, ProviderApi, Revenue, Rig, array};
 
 fn hours_ago(hours: i64) -> i64 {
     Timestamp::now().as_second() - hours * 3600
@@ -141,7 +138,7 @@ async fn of_two_provider_keys_the_one_in_use_is_named() {
 #[tokio::test]
 async fn paddles_sandbox_key_is_refused_for_books_that_are_set_to_live() {
     let api = provider_with(json!({"/transactions": [transaction("txn_1", hours_ago(2))]})).await;
-    let rig = api.paddle_rig("livemode = true", SANDBOX_KEY).await;
+    let rig = api.paddle_rig("livemode = true", PADDLE_SANDBOX_KEY).await;
     let outcome = backfill(&rig.engine, &"paddle".into(), &Silent).await;
     assert!(matches!(outcome, Err(Error::KeyOfOtherMode)));
     assert_eq!(rig.revenue().await, Revenue::NONE);
@@ -156,7 +153,7 @@ async fn paddles_sandbox_key_is_taken_only_if_it_knows_the_customers_in_the_book
         (json!({"data": {"id": "ctm_1"}}), true),
     ] {
         let api = provider_with(json!({"/customers/ctm_1": customer})).await;
-        let rig = api.paddle_rig("", SANDBOX_KEY).await;
+        let rig = api.paddle_rig("", PADDLE_SANDBOX_KEY).await;
         rig.play("paddle", std::slice::from_ref(&sale)).await;
         let outcome = backfill(&rig.engine, &"paddle".into(), &Silent).await;
         assert_eq!(outcome.is_ok(), is_taken);
@@ -170,7 +167,7 @@ async fn paddles_simulator_neither_locks_out_the_live_key_nor_is_surplus() {
     let simulated = paddle_event("ntfsimevt", "customer.created", at, json!({"id": "ctm_9"}));
     let api = provider_with(json!({"/events": [real]})).await;
     for order in orders(&[real, simulated]) {
-        let rig = api.paddle_rig("", LIVE_KEY).await;
+        let rig = api.paddle_rig("", PADDLE_LIVE_KEY).await;
         rig.play("paddle", &order).await;
         let report = reconcile(&rig, "paddle", Mode::DryRun).await.unwrap();
         assert!(!report.found_anything(), "{report:?}");
@@ -210,6 +207,6 @@ async fn what_paddle_only_simulates_for_the_endpoint_is_not_missing() {
     let events =
         ["product.created", "price.created"].map(|kind| paddle_event("evt", kind, at, json!({})));
     let api = provider_with(json!({"/notification-settings": settings, "/events": events})).await;
-    let report = report_of(&api.paddle_rig("", LIVE_KEY).await, "paddle").await;
+    let report = report_of(&api.paddle_rig("", PADDLE_LIVE_KEY).await, "paddle").await;
     assert_eq!(report["missing"], json!([events[0]["event_id"]]));
 }

@@ -19,7 +19,7 @@ pub(crate) use app::{App, Mood};
 pub(crate) use dev::{Dev, Process, RanJson};
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;
-pub(crate) use provider::ProviderApi;
+pub(crate) use provider::{PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY, ProviderApi};
 pub(crate) use rig::{Item, Rig, batch};
 use serde_json::{Value, json};
 pub(crate) use wire::{Call, Fault, at_call};

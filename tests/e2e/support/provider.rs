@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use super::{Dev, Rig};
 
 const KEY: &str = "rk_live_not_for_real_use";
-/// The API takes any key that ends in this.
-const KEY_END: &str = "_not_for_real_use";
+pub(crate) const PADDLE_LIVE_KEY: &str = "pdl_live_apikey_not_for_real_use";
+pub(crate) const PADDLE_SANDBOX_KEY: &str = "pdl_sdbx_apikey_not_for_real_use";
+const KNOWN_KEYS: [&str; 3] = [KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY];
 
 pub(crate) struct ProviderApi {
     url: String,
@@ -45,7 +46,8 @@ impl ProviderApi {
                 context: header("stripe-context").map(String::from),
             });
             let has_key = header("authorization")
-                .is_some_and(|value| value.starts_with("Bearer ") && value.ends_with(KEY_END));
+                .and_then(|value| value.strip_prefix("Bearer "))
+                .is_some_and(|key| KNOWN_KEYS.contains(&key));
             let (status, body) = if has_key {
                 answer(uri.path(), &query)
             } else {
