@@ -107,7 +107,8 @@ async fn revenue_is_by_inclusive_utc_days() {
     .await;
     let day = json!({
         "day": "2026-01-01",
-        "currency": "usd", "exponent": 2,
+        "currency": "usd",
+        "exponent": 2,
         "gross": 1800,
         "tax": 0,
         "refunded": 0,
