@@ -6,6 +6,7 @@
     reason = "a helper that cannot do its part should fail the test"
 )]
 
+mod access;
 mod api;
 mod backfill;
 mod bad_items;

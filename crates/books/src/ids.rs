@@ -82,6 +82,8 @@ text_ids! {
     EndpointName;
     /// The name of a destination in the settings, to which notices are sent.
     DestinationName;
+    /// The name of a plan in the settings.
+    PlanName;
     /// The name of the format that an endpoint's events are read in.
     FormatName;
     /// The id of an event, or of a receipt that stands in for one, such as a fetched object.

@@ -6,6 +6,7 @@
 //!
 //! This crate never reads a clock, never does I/O, and names no provider.
 
+mod access;
 mod books;
 mod cause;
 mod checkout;
@@ -26,6 +27,7 @@ mod stamp;
 mod state;
 mod subscription;
 
+pub use access::{Allowance, Feature, Plan, Policy, Revocation};
 pub use books::Books;
 pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};
@@ -34,7 +36,8 @@ pub use derived::{Change, Derived};
 pub use fact::Fact;
 pub use ids::{
     CheckoutId, CustomerId, DestinationName, DisputeId, EndpointName, EventId, FormatName,
-    IntentId, NoticeId, ObjectId, PaymentId, PriceId, ProductId, Reference, SubscriptionId,
+    IntentId, NoticeId, ObjectId, PaymentId, PlanName, PriceId, ProductId, Reference,
+    SubscriptionId,
 };
 pub use key::{ObjectKey, RecordKind};
 pub use ledger::{

@@ -45,9 +45,26 @@ pub enum NoticeType {
     #[serde(rename = "event.received")]
     #[strum(serialize = "event.received")]
     EventReceived,
+    /// What a user may do has perhaps changed.
+    #[serde(rename = "access.changed")]
+    #[strum(serialize = "access.changed")]
+    AccessChanged,
+    /// A subscription's trial ends within three days.
+    #[serde(rename = "subscription.trial_ending")]
+    #[strum(serialize = "subscription.trial_ending")]
+    TrialEnding,
+    /// An attempt to collect an invoice has failed.
+    #[serde(rename = "payment.failed")]
+    #[strum(serialize = "payment.failed")]
+    PaymentFailed,
 }
 
 impl Destination {
+    /// Tells whether the destination asks for notices of this type.
+    pub fn lists(&self, kind: NoticeType) -> bool {
+        self.types.contains(&kind)
+    }
+
     /// Tells whether the destination is told of something that happened on this endpoint at this
     /// time.
     pub fn wants(&self, kind: NoticeType, endpoint: &EndpointName, happened: Timestamp) -> bool {
@@ -56,6 +73,6 @@ impl Destination {
             .as_ref()
             .is_none_or(|names| names.contains(endpoint));
         let is_recent = self.notify_from.is_none_or(|from| happened >= from);
-        self.types.contains(&kind) && wants_endpoint && is_recent
+        self.lists(kind) && wants_endpoint && is_recent
     }
 }

@@ -9,7 +9,7 @@ mod secrets;
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{DestinationName, EndpointName};
+use hookbook_books::{DestinationName, EndpointName, Plan, PlanName, Policy};
 
 pub use destination::{Address, Destination, NoticeType};
 pub use endpoint::Endpoint;
@@ -26,6 +26,8 @@ pub struct Config {
     pub endpoints: BTreeMap<EndpointName, Endpoint>,
     /// Where notices go.
     pub destinations: BTreeMap<DestinationName, Destination>,
+    /// What decides a user's access.
+    pub access: Policy,
 }
 
 impl Config {
@@ -51,9 +53,17 @@ impl Config {
             .get(name)
             .ok_or_else(|| UnknownName::among("destination", name, self.destinations.keys()))
     }
+
+    /// Returns the plan of this name, or an error that lists the names there are.
+    pub fn plan(&self, name: &PlanName) -> Result<&Plan, UnknownName> {
+        let known = self.access.plans.iter().map(|plan| &plan.name);
+        self.access
+            .plan(name)
+            .ok_or_else(|| UnknownName::among("plan", name, known))
+    }
 }
 
-/// The settings have no endpoint or destination of some name.
+/// The settings have no endpoint, destination or plan of some name.
 #[derive(Debug, thiserror::Error)]
 #[error("there is no {kind} {name:?}; the settings have {known}")]
 pub struct UnknownName {

@@ -1,12 +1,15 @@
 //! Puts the engine's answers into words. The commands use these too, so that both say the same.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use hookbook_books::Item;
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::json;
 
 /// Stands where there is no value.
 pub const DASH: &str = "-";
@@ -27,6 +30,23 @@ pub fn minute_or_never(seconds: Option<i64>) -> String {
         Some(at) => at.strftime("%F %R").to_string(),
         None => "never".into(),
     }
+}
+
+/// Writes a length of time as the settings take it, in days if it is a whole number of those.
+pub fn length_of_time(length: SignedDuration) -> String {
+    const DAY: i64 = 86_400;
+    match length.as_secs() % DAY {
+        0 => format!("{}d", length.as_secs() / DAY),
+        _ => format!("{length:#}"),
+    }
+}
+
+/// Writes features as the settings have them, as in `projects = 3, sso = true`.
+pub fn named_values(values: &BTreeMap<String, impl Serialize>) -> String {
+    let pairs = values
+        .iter()
+        .map(|(name, value)| format!("{name} = {}", json!(value)));
+    pairs.collect::<Vec<_>>().join(", ")
 }
 
 fn timestamp(seconds: Option<i64>) -> Option<Timestamp> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
-use hookbook_books::{EndpointName, Rules};
-use hookbook_config::{Config, Endpoint};
+use hookbook_books::{Basis, EndpointName, Policy, Revocation, Rules};
+use hookbook_config::{Config, Destination, Endpoint, NoticeType};
 use hookbook_providers::{provider_of, record_only_format};
 use hookbook_store::{ALL_TIME, List, Order};
 
@@ -75,12 +75,35 @@ pub(crate) async fn rules_of(engine: &Engine, endpoint: &Endpoint) -> Result<Rul
     Ok(pinned.map_or_else(|| endpoint.rules.clone(), |pinned| pinned.rules))
 }
 
-/// Lists the event types that the user must enable at the provider.
-pub fn needed_event_types(rules: &Rules) -> Vec<&'static str> {
+/// Lists the event types that the books need.
+pub(crate) fn needed_event_types(rules: &Rules) -> Vec<&'static str> {
     match provider_of(&rules.format) {
         Ok(provider) => provider.needed_event_types(rules),
         Err(_) => Vec::new(),
     }
+}
+
+/// Lists the event types that the user must enable at the provider. Those of failed payments are
+/// among them only if the settings have a use for them.
+pub fn event_types_to_enable(config: &Config, rules: &Rules) -> Vec<&'static str> {
+    let hears_of_failures = |destination: &Destination| {
+        destination.lists(NoticeType::PaymentFailed) || destination.lists(NoticeType::AccessChanged)
+    };
+    let has_use = config.access.has_plans() || config.destinations.values().any(hears_of_failures);
+
+    let mut types = needed_event_types(rules);
+    if has_use && let Ok(provider) = provider_of(&rules.format) {
+        types.extend(provider.failure_event_types());
+    }
+    types
+}
+
+/// Tells whether `revoke_on` names refunds or disputes, which these books cannot tie to their
+/// subscription.
+pub fn may_miss_revocations(policy: &Policy, rules: &Rules) -> bool {
+    let goes_by_money = policy.revoke_on.contains(&Revocation::Refund)
+        || policy.revoke_on.contains(&Revocation::Dispute);
+    goes_by_money && rules.revenue == Basis::Charges
 }
 
 /// Tells whether the events of the provider's simulator would count beside its real ones.

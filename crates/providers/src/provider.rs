@@ -22,6 +22,11 @@ pub trait Provider: Sync {
     /// Lists the event types that the user must enable at the provider.
     fn needed_event_types(&self, rules: &Rules) -> Vec<&'static str>;
 
+    /// Lists the further event types that tell of a failed payment.
+    fn failure_event_types(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Tells whether it can send made-up events about real objects, signed as the real ones are.
     fn has_simulator(&self) -> bool {
         false

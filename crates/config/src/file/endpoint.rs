@@ -12,7 +12,7 @@ use serde::de::Error as _;
 use toml::Spanned;
 use url::{Host, Url};
 
-use super::{Fault, parse_duration};
+use super::{Fault, check_duration};
 use crate::Endpoint;
 
 #[derive(Deserialize)]
@@ -176,16 +176,6 @@ fn is_on_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
-    }
-}
-
-fn check_duration(text: Spanned<String>) -> Result<SignedDuration, Fault> {
-    match parse_duration(&text.get_ref().trim().to_lowercase()) {
-        Some(duration) if duration.is_positive() => Ok(duration),
-        _ => Err(Fault::at(
-            &text,
-            r#"expected a length of time such as "90m", "24h" or "7d""#,
-        )),
     }
 }
 

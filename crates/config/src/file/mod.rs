@@ -1,5 +1,6 @@
 //! Reads and checks `hookbook.toml`. Every error names its line.
 
+mod access;
 mod destination;
 mod endpoint;
 
@@ -10,6 +11,7 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::Deserialize;
 use toml::Spanned;
 
+use self::access::{AccessTable, PlanTable};
 use self::destination::DestinationTable;
 use self::endpoint::EndpointTable;
 use crate::Config;
@@ -38,6 +40,22 @@ impl FromStr for Config {
 pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     let span: Span = text.parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+fn check_duration_or_zero(text: Spanned<String>) -> Result<SignedDuration, Fault> {
+    let duration = parse_duration(&text.get_ref().trim().to_lowercase());
+    let expected = r#"expected a length of time such as "90m", "24h" or "7d""#;
+    duration
+        .filter(|duration| !duration.is_negative())
+        .ok_or_else(|| Fault::at(&text, expected))
+}
+
+fn check_duration(text: Spanned<String>) -> Result<SignedDuration, Fault> {
+    let duration = check_duration_or_zero(text.clone())?;
+    if duration.is_zero() {
+        return Err(Fault::at(&text, "expected a length of time above 0"));
+    }
+    Ok(duration)
 }
 
 /// An error whose place in the file is still an offset in bytes.
@@ -80,6 +98,10 @@ struct File {
     endpoints: BTreeMap<Spanned<String>, EndpointTable>,
     #[serde(default)]
     destinations: BTreeMap<Spanned<String>, DestinationTable>,
+    #[serde(default)]
+    plans: BTreeMap<Spanned<String>, PlanTable>,
+    #[serde(default)]
+    access: AccessTable,
 }
 
 impl File {
@@ -93,10 +115,12 @@ impl File {
         }
         check_names(self.endpoints.keys())?;
         check_names(self.destinations.keys())?;
+        check_names(self.plans.keys())?;
 
         let mut config = Config {
             endpoints: BTreeMap::new(),
             destinations: BTreeMap::new(),
+            access: self.access.check(self.plans)?,
         };
         for (name, table) in self.endpoints {
             let endpoint = table.check(name.get_ref())?;

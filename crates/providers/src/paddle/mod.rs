@@ -35,6 +35,7 @@ const NEEDED_EVENT_TYPES: &[(&str, ObjectKind)] = &[
 ];
 /// These are read if they come, and count nothing twice.
 const OTHER_EVENT_TYPES: &[(&str, ObjectKind)] = &[("transaction.updated", ObjectKind::Invoice)];
+const FAILURE_EVENT_TYPES: &[&str] = &["transaction.payment_failed", "transaction.past_due"];
 
 pub(crate) struct Paddle;
 
@@ -73,6 +74,10 @@ impl Provider for Paddle {
 
     fn needed_event_types(&self, _: &Rules) -> Vec<&'static str> {
         NEEDED_EVENT_TYPES.iter().map(|(name, _)| *name).collect()
+    }
+
+    fn failure_event_types(&self) -> &'static [&'static str] {
+        FAILURE_EVENT_TYPES
     }
 
     fn has_simulator(&self) -> bool {

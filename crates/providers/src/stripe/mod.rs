@@ -37,6 +37,10 @@ impl Provider for Stripe {
         event_types::needed(rules.revenue)
     }
 
+    fn failure_event_types(&self) -> &'static [&'static str] {
+        &["invoice.payment_failed"]
+    }
+
     fn api(&self) -> Option<&'static dyn Api> {
         Some(&Self)
     }

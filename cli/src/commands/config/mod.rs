@@ -1,10 +1,12 @@
 //! `hookbook config`
 
+mod plans;
+
 use anyhow::{Result, anyhow, ensure};
 use clap::Subcommand;
-use hookbook_config::{Config, Endpoint};
+use hookbook_config::{Config, Endpoint, NoticeType};
 use hookbook_engine::CONFIG_PARAMETER;
-use hookbook_engine::endpoints::{self, needed_event_types};
+use hookbook_engine::endpoints::{self, event_types_to_enable};
 use serde_json::{Value, json};
 
 use crate::cli::{Finding, Options};
@@ -16,7 +18,7 @@ const MAX_STORED_BYTES: usize = 8192;
 
 #[derive(Subcommand)]
 pub(crate) enum ConfigCommand {
-    /// Check hookbook.toml, and show the endpoints and the event types that each needs
+    /// Check hookbook.toml, and show the endpoints, the event types that each needs, and the plans
     Check,
     /// Store hookbook.toml in a stack's Parameter Store
     #[command(after_help = "Example:\n  hookbook config push --stack hookbook")]
@@ -45,20 +47,30 @@ fn check(options: &Options, text: &str) -> Result<Finding> {
         }
     };
 
-    let endpoints: Vec<_> = config.endpoints.values().map(endpoint_json).collect();
+    let endpoints: Vec<_> = config
+        .endpoints
+        .values()
+        .map(|endpoint| endpoint_json(&config, endpoint))
+        .collect();
     let destinations: Vec<_> = config.destinations.keys().collect();
-    let report = json!({"valid": true, "endpoints": endpoints, "destinations": destinations});
+    let plans: Vec<_> = config.access.plans.iter().map(plans::plan_json).collect();
+    let report = json!({
+        "valid": true,
+        "endpoints": endpoints,
+        "destinations": destinations,
+        "plans": plans,
+    });
     options.show(&report, || describe(&config))?;
     Ok(Finding::Fine)
 }
 
-fn endpoint_json(endpoint: &Endpoint) -> Value {
+fn endpoint_json(config: &Config, endpoint: &Endpoint) -> Value {
     json!({
         "name": endpoint.name,
         "path": endpoint.path,
         "scheme": endpoint.scheme.name(),
         "rules": endpoint.rules,
-        "eventTypes": needed_event_types(&endpoint.rules),
+        "eventTypes": event_types_to_enable(config, &endpoint.rules),
     })
 }
 
@@ -79,7 +91,7 @@ fn describe(config: &Config) -> String {
         "There are no endpoints.",
     );
     for (name, endpoint) in &config.endpoints {
-        let types = needed_event_types(&endpoint.rules);
+        let types = event_types_to_enable(config, &endpoint.rules);
         if !types.is_empty() {
             text += &format!(
                 "\n\nEnable these events for {name}:\n  {}",
@@ -91,6 +103,14 @@ fn describe(config: &Config) -> String {
                 "\n\nSet `livemode = true` for {name} if it takes real payments. Otherwise a simulated event counts too, and can end a real subscription."
             );
         }
+        if endpoints::may_miss_revocations(&config.access, &endpoint.rules) {
+            text += &format!(
+                "\n\n`revoke_on` can miss refunds and disputes at {name}, since a charge names no subscription. Use `revenue = \"invoices\"` if it sells subscriptions."
+            );
+        }
+    }
+    if config.access.has_plans() {
+        text += &format!("\n\n{}", plans::describe(&config.access));
     }
     text
 }
@@ -129,6 +149,14 @@ async fn push(options: &Options, text: &str) -> Result<Finding> {
             text += &format!(
                 "\nThe books of {name} keep their earlier rules until `hookbook rebuild --apply`."
             );
+        }
+        for destination in config.destinations.values() {
+            if destination.lists(NoticeType::AccessChanged) {
+                text += &format!(
+                    "\nIf the plans have changed, then run `hookbook notices replay {}`.",
+                    destination.name
+                );
+            }
         }
         text
     })?;

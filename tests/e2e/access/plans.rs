@@ -1,0 +1,84 @@
+//! Plans in the settings.
+
+use hookbook_config::{Config, DEFAULT_CONFIG};
+use serde_json::json;
+
+use super::PLANS;
+use crate::support::Dev;
+
+#[test]
+fn a_wrong_plan_is_an_error_that_names_its_line_and_the_other_plan() {
+    let above = r#"[endpoints.a]
+        scheme = "stripe"
+        [plans.z]
+        default = true
+        sold_as = ["price_1"]
+        features = { sso = true, seats = 1 }
+        [plans.b]"#;
+    for (line, wanted) in [
+        (
+            r#"sold_as = [" price_1"]"#,
+            r#"line 8: "price_1" is in two plans: this one, and `z`"#,
+        ),
+        (r#"sold_as = [""]"#, "line 8: `sold_as` holds an empty name"),
+        (
+            "features = { sso = 5 }",
+            r#"line 8: the feature "sso" is a limit here, but true or false in the plan `z`"#,
+        ),
+        (
+            "features = { seats = -1 }",
+            r#"line 8: the feature "seats" must be true, false, a number from 0 up"#,
+        ),
+        (
+            "features = { seats = inf }",
+            r#"line 8: the feature "seats" must be"#,
+        ),
+        (
+            r#"features = { seats = "5" }"#,
+            r#"line 8: the feature "seats" must be"#,
+        ),
+        (
+            "default = true",
+            "line 7: only one plan can be the default, and `z` is",
+        ),
+        (
+            r#"purchase_lasts = "1y""#,
+            "line 8: expected a length of time such as",
+        ),
+        (
+            r#"purchase_lasts = "0d""#,
+            "line 8: expected a length of time above 0",
+        ),
+        ("[plans.Pro]", r#"line 8: the name "Pro" must be"#),
+        (
+            "[access]\nrevoke_on = [\"refunds\"]",
+            "line 9: unknown variant `refunds`, expected one of `refund`, `dispute`, `pause`",
+        ),
+    ] {
+        let error = format!("{above}\n{line}").parse::<Config>().unwrap_err();
+        assert!(error.to_string().starts_with(wanted), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn config_check_shows_the_plans_in_rank_and_the_events_that_they_need() {
+    let dev = Dev::idle();
+    let failures = "invoice.payment_failed";
+    assert!(!dev.run("config check").await.stdout.contains(failures));
+
+    let access = "[access]\ngrace = \"7d\"\nrevoke_on = [\"refund\"]";
+    let settings = format!("{DEFAULT_CONFIG}revenue = \"charges\"\n{PLANS}{access}");
+    dev.write("hookbook.toml", settings);
+    let pro = json!({
+        "name": "pro",
+        "default": false,
+        "soldAs": ["plink_pro", "price_pro", "pro_monthly"],
+        "features": {"projects": "unlimited", "sso": true, "seats": "quantity"},
+        "purchaseLastsSeconds": null,
+    });
+    assert_eq!(dev.json("config check").await["plans"][2], pro);
+    let text = dev.run("config check").await.stdout;
+    for wanted in [failures, "30d", "for 7d", "`revoke_on` can miss"] {
+        assert!(text.contains(wanted), "{text}");
+    }
+}
