@@ -88,7 +88,8 @@ async fn assert_opens_whole(version: u32) {
     assert!(table.is_erased(&customer).await.unwrap());
 
     // A rebuild has fields to fill in older books.
-    if version < FORMAT_VERSION {
+    let pinned = table.control().await.unwrap().pinned;
+    if pinned.values().any(PinnedRules::is_outdated) {
         rig.take_turn("payments", Turn::finished()).await;
         rig.rebuild(Mode::Mend).await;
     }

@@ -1,10 +1,10 @@
-//! A checkout, as the page that the buyer returns to needs it.
+//! A checkout, as the page that the buyer returns to needs it, and what it sold.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::merge::merge_fields;
-use crate::{CustomerId, Merge, Reference, SubscriptionId};
+use crate::{CustomerId, Merge, Purchase, Reference, SubscriptionId};
 
 /// How far a checkout has come, and what it started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,8 +17,20 @@ pub struct Checkout {
     pub customer: Option<CustomerId>,
     /// The app's own id for the buyer, if the app gave the checkout one.
     pub reference: Option<Reference>,
+    /// What it sold, if that is paid for only once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purchase: Option<Purchase>,
 }
-merge_fields!(Checkout: state, subscription, customer, reference);
+merge_fields!(Checkout: state, subscription, customer, reference, purchase);
+
+impl Checkout {
+    /// Returns the purchase, unless another event has shown that it began a subscription after all.
+    pub(crate) fn one_off_purchase(&self) -> Option<&Purchase> {
+        self.purchase
+            .as_ref()
+            .filter(|_| self.subscription.is_none())
+    }
+}
 
 /// A checkout only moves down this list.
 #[derive(

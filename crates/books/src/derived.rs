@@ -47,10 +47,7 @@ impl Record {
         let by_parents = parents
             .iter()
             .filter_map(|parent| LookupKey::of_child(parent, self.key().kind));
-        let reference = self
-            .subscription()
-            .and_then(|subscription| subscription.reference);
-        let keys = by_parents.chain(reference.map(LookupKey::Reference));
+        let keys = by_parents.chain(self.bears_on().map(LookupKey::Reference));
         Derived {
             totals: self.money().map(|money| money.totals()).unwrap_or_default(),
             lookups: keys

@@ -4,14 +4,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::customer::Customer;
+use crate::grant::Grant;
 use crate::ledger::Intent;
 use crate::merge::{Earliest, Greatest, Latest, Unanimous};
 use crate::state::ObjectState;
 use crate::subscription::{Claim, Subscription};
 use crate::{
-    Cancellation, Checkout, CheckoutId, CustomerId, Dispute, DisputeId, IntentId, ObjectId,
-    ObjectKey, Paid, Payment, PaymentId, Reference, Refunds, Snapshot, Stamp, Status, Step,
-    SubscriptionId,
+    Cancellation, Checkout, CheckoutId, CustomerId, Dispute, DisputeId, GrantId, GrantTerms,
+    IntentId, ObjectId, ObjectKey, Paid, Payment, PaymentId, Reference, Refunds, Renewal, Snapshot,
+    Stamp, Status, Step, SubscriptionId,
 };
 
 /// What one event says about one object.
@@ -52,6 +53,15 @@ impl Fact {
         Self::about_subscription(id, subscription)
     }
 
+    /// Says that the subscription had this payment, which may be its latest.
+    pub fn subscription_renewed(id: &SubscriptionId, renewal: Renewal) -> Self {
+        let subscription = Subscription {
+            latest_payment: Some(Greatest(renewal)),
+            ..Subscription::default()
+        };
+        Self::about_subscription(id, subscription)
+    }
+
     /// Says that the subscription was canceled, for an event that holds no subscription object.
     pub fn subscription_canceled(
         id: &SubscriptionId,
@@ -60,6 +70,7 @@ impl Fact {
     ) -> Self {
         let subscription = Subscription {
             customer,
+            canceled_at: Some(Greatest(stamp.at)),
             ..Subscription::from(Claim::stand_in(stamp, Status::Canceled))
         };
         Self::about_subscription(id, subscription)
@@ -149,6 +160,24 @@ impl Fact {
     /// Says that a bank took money back, or returned it.
     pub fn dispute(id: &DisputeId, dispute: Dispute) -> Self {
         Self::new(id.as_str(), ObjectState::Dispute(dispute))
+    }
+
+    /// Says that a plan was granted, in place of whatever was granted under this id before.
+    pub fn granted(id: &GrantId, stamp: &Stamp, terms: GrantTerms) -> Self {
+        let grant = Grant {
+            terms: Some(Latest::new(stamp, terms)),
+            ..Grant::default()
+        };
+        Self::new(id.as_str(), ObjectState::Grant(grant))
+    }
+
+    /// Says that a grant was taken back.
+    pub fn revoked(id: &GrantId, stamp: &Stamp) -> Self {
+        let grant = Grant {
+            revoked_at: Some(Greatest(stamp.at)),
+            ..Grant::default()
+        };
+        Self::new(id.as_str(), ObjectState::Grant(grant))
     }
 
     /// Names the object that this is about.

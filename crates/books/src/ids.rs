@@ -104,6 +104,8 @@ text_ids! {
     IntentId;
     /// The provider's id for a dispute, or for the payment under which its movements are grouped.
     DisputeId;
+    /// The id that a grant was given under.
+    GrantId;
     /// The provider's id for a price.
     PriceId;
     /// The provider's id for a product.

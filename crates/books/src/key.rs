@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IntentId, ObjectId};
+use crate::{IntentId, ObjectId, PaymentId};
 
 /// The kinds of object that the books keep a record of.
 #[derive(
@@ -35,13 +35,15 @@ pub enum RecordKind {
     Dispute,
     /// An attempt to collect, which leads from a refund or dispute to its payment.
     Intent,
+    /// A plan that was given to a user.
+    Grant,
 }
 
 impl RecordKind {
     /// Returns a number that is greater for a child's kind than for any of its parents'.
     pub fn generation(self) -> u8 {
         match self {
-            Self::Customer | Self::Intent => 0,
+            Self::Customer | Self::Intent | Self::Grant => 0,
             Self::Subscription => 1,
             Self::Checkout | Self::Payment => 2,
             Self::Refund | Self::Dispute => 3,
@@ -71,5 +73,11 @@ impl ObjectKey {
 impl From<&IntentId> for ObjectKey {
     fn from(id: &IntentId) -> Self {
         Self::new(RecordKind::Intent, id.as_str())
+    }
+}
+
+impl From<&PaymentId> for ObjectKey {
+    fn from(id: &PaymentId) -> Self {
+        Self::new(RecordKind::Payment, id.as_str())
     }
 }

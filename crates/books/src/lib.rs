@@ -2,7 +2,8 @@
 //!
 //! A provider reads an event into [`Fact`]s, each about one object. The facts about an object merge
 //! into its [`Record`]. The merge is commutative, associative and idempotent, so the books depend
-//! only on the set of events. Totals and lookups are [`Derived`] from records.
+//! only on the set of events. Totals and lookups are [`Derived`] from records, and
+//! a user's [`Access`] is worked out from theirs.
 //!
 //! This crate never reads a clock, never does I/O, and names no provider.
 
@@ -14,12 +15,14 @@ mod currency;
 mod customer;
 mod derived;
 mod fact;
+mod grant;
 mod heritage;
 mod ids;
 mod key;
 mod ledger;
 mod lookup;
 mod merge;
+mod purchase;
 mod reading;
 mod record;
 mod rules;
@@ -27,27 +30,33 @@ mod stamp;
 mod state;
 mod subscription;
 
-pub use access::{Allowance, Feature, Plan, Policy, Revocation};
+pub use access::{
+    Access, Allowance, Feature, PastDue, Plan, Policy, Revocation, Source, SourceKind,
+};
 pub use books::Books;
 pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};
 pub use currency::{Currency, Exponent};
 pub use derived::{Change, Derived};
 pub use fact::Fact;
+pub use grant::{GrantTerms, GrantView};
 pub use ids::{
-    CheckoutId, CustomerId, DestinationName, DisputeId, EndpointName, EventId, FormatName,
+    CheckoutId, CustomerId, DestinationName, DisputeId, EndpointName, EventId, FormatName, GrantId,
     IntentId, NoticeId, ObjectId, PaymentId, PlanName, PriceId, ProductId, Reference,
     SubscriptionId,
 };
 pub use key::{ObjectKey, RecordKind};
 pub use ledger::{
-    DayTotal, Dispute, Entry, Figures, Links, MoneyKind, MoneyView, Movement, Paid, Part, Payment,
-    RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
+    DayTotal, Debt, Dispute, Entry, FailedPayment, Figures, Links, MoneyKind, MoneyView, Movement,
+    Paid, Part, Payment, RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
 };
 pub use lookup::{Lookup, LookupKey};
 pub use merge::Merge;
+pub use purchase::Purchase;
 pub use reading::{MissingObject, ObjectKind, Reading};
 pub use record::{Record, View};
 pub use rules::{Basis, EDITION, Rules};
 pub use stamp::Stamp;
-pub use subscription::{Cancellation, Item, Snapshot, Status, Step, SubscriptionView, Verdict};
+pub use subscription::{
+    Cancellation, Item, Renewal, Snapshot, Status, Step, SubscriptionView, Verdict,
+};

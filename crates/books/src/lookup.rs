@@ -18,7 +18,7 @@ pub struct Lookup {
 pub enum LookupKey {
     /// Leads to a customer's subscriptions.
     Customer(CustomerId),
-    /// Leads to a user's subscriptions.
+    /// Leads to a user's subscriptions, and to whatever else bears on their access.
     Reference(Reference),
     /// Leads to the money that an attempt to collect moved.
     Intent(IntentId),
@@ -52,7 +52,9 @@ impl LookupKey {
             RecordKind::Intent => Some(Self::Intent(id.into())),
             RecordKind::Subscription => Some(Self::Subscription(id.into())),
             RecordKind::Payment => Some(Self::Payment(id.into())),
-            RecordKind::Checkout | RecordKind::Refund | RecordKind::Dispute => None,
+            RecordKind::Checkout | RecordKind::Refund | RecordKind::Dispute | RecordKind::Grant => {
+                None
+            }
         }
     }
 

@@ -94,6 +94,10 @@ impl<T: Serialize> Latest<T> {
         }
     }
 
+    pub(crate) fn at(&self) -> Timestamp {
+        self.stamp.at
+    }
+
     pub(crate) fn value_of(latest: &Option<Self>) -> Option<&T> {
         latest.as_ref().map(|latest| &latest.value)
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::merge::merge_entry;
 use crate::state::ObjectState;
 use crate::{
-    Basis, Context, Fact, ObjectId, ObjectKey, RecordKind, Rules, SubscriptionId, ThinEvent,
+    Basis, Context, Fact, ObjectId, ObjectKey, Purchase, RecordKind, Rules, SubscriptionId,
+    ThinEvent,
 };
 
 /// All that one event says.
@@ -74,6 +75,8 @@ pub enum ObjectKind {
     Refund,
     /// A dispute.
     Dispute,
+    /// What a checkout sold, under the checkout's id.
+    LineItems,
 }
 
 impl Reading {
@@ -145,6 +148,17 @@ impl Reading {
         self.missing.as_ref().filter(|_| self.counts(rules))
     }
 
+    /// Returns the one-off purchase that the event tells of, if it does not list what was bought.
+    pub fn purchase_without_items(&self) -> Option<(ObjectId, &Purchase)> {
+        self.facts.iter().find_map(|ScopedFact { fact, .. }| {
+            let ObjectState::Checkout(checkout) = &fact.state else {
+                return None;
+            };
+            let purchase = checkout.one_off_purchase()?;
+            purchase.items.is_none().then(|| (fact.key().id, purchase))
+        })
+    }
+
     /// Names every record that the event bears on, under any rules.
     pub fn records(&self) -> impl Iterator<Item = ObjectKey> {
         self.facts.iter().map(|scoped| scoped.fact.key())
@@ -158,17 +172,17 @@ impl Reading {
         Some(key.id.as_str().into())
     }
 
-    /// Returns the objects whose erasure erases this event too: its customer or, where it names
-    /// none, every object that it does name.
+    /// Returns the objects whose erasure erases this event too: its customer and its grant or, where
+    /// it names neither, every object that it does name.
     pub fn owners(&self) -> Vec<&ObjectKey> {
-        let (customers, others): (Vec<_>, Vec<_>) = self
+        let (personal, others): (Vec<_>, Vec<_>) = self
             .mentions
             .iter()
-            .partition(|key| key.kind == RecordKind::Customer);
-        if customers.is_empty() {
+            .partition(|key| matches!(key.kind, RecordKind::Customer | RecordKind::Grant));
+        if personal.is_empty() {
             others
         } else {
-            customers
+            personal
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{FormatName, Status};
 
 /// Counts the changes to what stored events mean. Books of an earlier edition open as they were,
 /// until a rebuild reads their events anew.
-pub const EDITION: u32 = 2;
+pub const EDITION: u32 = 3;
 
 /// How one endpoint's events are read and counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::customer::Customer;
+use crate::grant::Grant;
 use crate::heritage::{RankedReference, ReferenceSource};
 use crate::ledger::Intent;
 use crate::merge::Latest;
@@ -19,6 +20,7 @@ pub(crate) enum ObjectState {
     Refund(Refunds),
     Dispute(Dispute),
     Intent(Intent),
+    Grant(Grant),
 }
 
 impl ObjectState {
@@ -31,6 +33,7 @@ impl ObjectState {
             RecordKind::Refund => Self::Refund(Refunds::default()),
             RecordKind::Dispute => Self::Dispute(Dispute::default()),
             RecordKind::Intent => Self::Intent(Intent::default()),
+            RecordKind::Grant => Self::Grant(Grant::default()),
         }
     }
 
@@ -43,6 +46,7 @@ impl ObjectState {
             Self::Refund(_) => RecordKind::Refund,
             Self::Dispute(_) => RecordKind::Dispute,
             Self::Intent(_) => RecordKind::Intent,
+            Self::Grant(_) => RecordKind::Grant,
         }
     }
 
@@ -66,6 +70,9 @@ impl ObjectState {
             Self::Checkout(checkout) => from_checkout(checkout.reference.as_ref()),
             Self::Payment(payment) => from_checkout(Latest::value_of(&payment.buyer)),
             Self::Intent(intent) => from_checkout(Latest::value_of(&intent.buyer)),
+            Self::Grant(grant) => {
+                ReferenceSource::Link.gave(grant.view()?.terms.reference.as_ref())
+            }
             Self::Refund(_) | Self::Dispute(_) => None,
         }
     }
@@ -77,8 +84,9 @@ impl ObjectState {
             Self::Subscription(subscription) => subscription.scrub(),
             Self::Customer(customer) => *customer = Customer::default(),
             Self::Checkout(checkout) => checkout.reference = None,
-            Self::Payment(payment) => payment.buyer = None,
+            Self::Payment(payment) => payment.scrub(),
             Self::Intent(intent) => intent.buyer = None,
+            Self::Grant(grant) => grant.scrub(),
             Self::Refund(_) | Self::Dispute(_) => {}
         }
         self
@@ -95,6 +103,7 @@ impl Merge for ObjectState {
             (Self::Refund(a), Self::Refund(b)) => Self::Refund(a.merge(b)),
             (Self::Dispute(a), Self::Dispute(b)) => Self::Dispute(a.merge(b)),
             (Self::Intent(a), Self::Intent(b)) => Self::Intent(a.merge(b)),
+            (Self::Grant(a), Self::Grant(b)) => Self::Grant(a.merge(b)),
             _ => unreachable!("states are merged under one key, and a key has one kind"),
         }
     }

@@ -1,6 +1,7 @@
 //! Money: a record for each payment, refunded charge and dispute, and the dated entries of each.
 
 mod dispute;
+mod failure;
 mod payment;
 mod refunds;
 mod totals;
@@ -9,6 +10,7 @@ mod view;
 use serde::{Deserialize, Serialize};
 
 pub use dispute::{Dispute, Movement};
+pub use failure::{Debt, FailedPayment};
 pub use payment::{Paid, Part, Payment, Settlement};
 pub use refunds::{RefundStatus, RefundTerms, Refunds};
 pub use totals::{DayTotal, Figures, Totals, utc_day};

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Links, MoneyKind, MoneyView};
+use super::{Debt, Entry, Links, MoneyKind, MoneyView};
 use crate::heritage::Inheritance;
 use crate::merge::{Earliest, Latest, merge_fields};
-use crate::{Currency, IntentId, ObjectId, Reference, Stamp};
+use crate::purchase::{Bought, bought};
+use crate::{Currency, IntentId, Item, ObjectId, Reference, Stamp};
 
 /// What is known of one payment. Where two events disagree about the money, the earlier holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,8 +22,14 @@ pub struct Payment {
     /// The reference of the checkout that it was made in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) buyer: Option<Latest<Reference>>,
+    /// What an invoice of no subscription is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) items: Option<Bought>,
+    /// What was owed when an attempt to collect last failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Latest<Debt>>,
 }
-merge_fields!(Payment: paid, parts, settlement, links, buyer);
+merge_fields!(Payment: paid, parts, settlement, links, buyer, items, failure);
 
 /// The cash that a payment brought in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -91,6 +98,22 @@ impl Payment {
         }
     }
 
+    /// Returns only an invoice's word on what it is for.
+    pub fn for_items(items: Vec<Item>, links: Links) -> Self {
+        Self {
+            items: Some(bought(items)),
+            ..Self::awaited(links)
+        }
+    }
+
+    /// Returns an invoice that could not be collected at the time of the stamp.
+    pub fn failed(stamp: &Stamp, debt: Debt, links: Links) -> Self {
+        Self {
+            failure: Some(Latest::new(stamp, debt)),
+            ..Self::awaited(links)
+        }
+    }
+
     /// Adds how far the payment had settled by the time of the event.
     #[must_use]
     pub fn with_settlement(self, stamp: &Stamp, settlement: Settlement) -> Self {
@@ -103,6 +126,29 @@ impl Payment {
     /// Returns what the object itself says was paid, whatever else is known of the money.
     pub(crate) fn stated(&self) -> Option<&Paid> {
         self.paid.as_ref().map(|paid| &paid.value)
+    }
+
+    /// Returns the latest failure to collect it, unless it has been paid.
+    pub(crate) fn failure(&self) -> Option<&Latest<Debt>> {
+        self.failure.as_ref().filter(|_| self.paid.is_none())
+    }
+
+    /// Returns what was captured of a hold. An invoice says that by itself, but a checkout only
+    /// what was held.
+    pub(crate) fn captured<'a>(&self, inheritance: &'a Inheritance) -> Option<&'a Paid> {
+        let attempt = inheritance.of(&self.links.intent.as_ref()?.into())?;
+        attempt
+            .captured
+            .as_ref()
+            .filter(|_| attempt.checkout.is_some())
+    }
+
+    /// The page on which an invoice is paid shows its customer's name and address.
+    pub(crate) fn scrub(&mut self) {
+        self.buyer = None;
+        if let Some(failure) = &mut self.failure {
+            failure.value.pay_url = None;
+        }
     }
 
     /// Names the attempts to collect that bear on the payment.
@@ -149,11 +195,7 @@ impl Payment {
             }
         }
         if !is_anothers(&self.links.intent) {
-            // An invoice says by itself what was captured, but a checkout only what was held.
-            let captured = attempt(&self.links.intent)
-                .filter(|attempt| attempt.checkout.is_some())
-                .and_then(|attempt| attempt.captured.clone());
-            cash.extend(captured.or(self.rest()));
+            cash.extend(self.captured(inheritance).cloned().or(self.rest()));
         }
         cash.sort_by_key(|paid| paid.at);
 

@@ -17,7 +17,7 @@ impl Record {
     /// one, but never an earlier one.
     pub fn parents(&self) -> Vec<ObjectKey> {
         match &self.own {
-            ObjectState::Customer(_) | ObjectState::Intent(_) => Vec::new(),
+            ObjectState::Customer(_) | ObjectState::Intent(_) | ObjectState::Grant(_) => Vec::new(),
             ObjectState::Subscription(subscription) => {
                 Vec::from_iter(owner(None, subscription.customer()))
             }
@@ -44,7 +44,7 @@ impl Record {
         let payment = of_intent
             .and_then(|heritage| heritage.payment.as_ref())
             .or(links.payment.as_ref())
-            .map(|id| ObjectKey::new(RecordKind::Payment, id.as_str()));
+            .map(ObjectKey::from);
         intent.into_iter().chain(payment).collect()
     }
 

@@ -1,5 +1,6 @@
 //! A record: all that is known of one object, and what the app sees of it.
 
+mod access;
 mod family;
 
 use jiff::Timestamp;
@@ -90,6 +91,10 @@ impl Record {
     /// Names the object.
     pub fn key(&self) -> &ObjectKey {
         &self.key
+    }
+
+    pub(crate) fn state(&self) -> &ObjectState {
+        &self.own
     }
 
     /// Tells whether nothing is known of the object itself.

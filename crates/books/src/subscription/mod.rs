@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use claim::Standing;
 pub use claim::{Cancellation, Step};
 pub(crate) use claim::{Claim, Claims};
 pub use snapshot::{Item, Snapshot, Status};
@@ -19,7 +20,7 @@ pub use view::SubscriptionView;
 
 use crate::heritage::{RankedReference, ReferenceSource};
 use crate::merge::{Greatest, Latest, merge_fields};
-use crate::{CustomerId, Reference};
+use crate::{CustomerId, PaymentId, Reference};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Subscription {
@@ -28,8 +29,27 @@ pub(crate) struct Subscription {
     /// The customer that invoices and checkouts name. A subscription object's own word comes first.
     pub(crate) customer: Option<CustomerId>,
     pub(crate) checkout_reference: Option<Latest<Reference>>,
+    /// Its latest payment. The name is short, since each renewal writes it.
+    #[serde(rename = "last", skip_serializing_if = "Option::is_none")]
+    pub(crate) latest_payment: Option<Greatest<Renewal>>,
+    /// When an event that holds no subscription object last canceled it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) canceled_at: Option<Greatest<Timestamp>>,
 }
-merge_fields!(Subscription: claims, paid_through, customer, checkout_reference);
+merge_fields!(Subscription: claims, paid_through, customer, checkout_reference, latest_payment, canceled_at);
+
+/// A payment for a subscription, its first included.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde_tuple::Serialize_tuple, Deserialize,
+)]
+pub struct Renewal {
+    /// When it was made.
+    pub at: Timestamp,
+    /// Its invoice.
+    pub id: PaymentId,
+    /// What it brought in, in minor units.
+    pub amount: i64,
+}
 
 impl From<Claim> for Subscription {
     fn from(claim: Claim) -> Self {
@@ -67,6 +87,30 @@ impl Subscription {
         let decision = tie::decide(&self.claims);
         let own_word = decision.and_then(|decision| decision.winner.snapshot.customer.as_ref());
         own_word.or(self.customer.as_ref())
+    }
+
+    pub(crate) fn latest_payment(&self) -> Option<&Renewal> {
+        self.latest_payment
+            .as_ref()
+            .map(|Greatest(payment)| payment)
+    }
+
+    /// Returns when the event was created that decides the status.
+    pub(crate) fn decided_at(&self) -> Timestamp {
+        self.claims
+            .first()
+            .map(|claim| claim.rank.at)
+            .unwrap_or_default()
+    }
+
+    /// Tells whether a bare cancellation has come since the newest subscription object. It ranks
+    /// below that, so that it cannot take the items away, but has the last word on the status.
+    fn is_canceled_since_its_object(&self) -> bool {
+        let (Some(claim), Some(Greatest(canceled_at))) = (self.claims.first(), self.canceled_at)
+        else {
+            return false;
+        };
+        claim.rank.standing == Standing::Object && canceled_at >= claim.rank.at
     }
 
     /// Returns the instant of a tie that the events cannot settle, if `fact` is a party to one.

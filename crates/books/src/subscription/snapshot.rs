@@ -54,8 +54,8 @@ pub enum Status {
     Canceled,
 }
 
-/// A plan that the subscription includes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+/// A price that is subscribed to, or was bought.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
     /// The provider's id for the price.

@@ -36,6 +36,15 @@ impl Subscription {
             (Some(claim), Some(decision)) => self.judge(claim, &decision),
             _ => Verdict::no_claim("says nothing of the status".into()),
         };
+        if self.is_canceled_since_its_object() {
+            if fact.canceled_at == self.canceled_at {
+                verdict.won = true;
+                verdict.why = "a cancellation since the newest subscription object".into();
+            } else if verdict.won {
+                verdict.won = false;
+                verdict.why += ", but it has been canceled since";
+            }
+        }
         if let Some(Greatest(end)) = fact.paid_through
             && fact.paid_through == self.paid_through
         {

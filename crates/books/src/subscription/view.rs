@@ -58,14 +58,20 @@ impl Subscription {
         reference: Option<Reference>,
     ) -> Option<SubscriptionView> {
         let decision = tie::decide(&self.claims)?;
-        let snapshot = decision.winner.snapshot.clone();
+        let mut snapshot = decision.winner.snapshot.clone();
+        let mut entitled = decision.winner.entitled;
+        if self.is_canceled_since_its_object() {
+            snapshot.status = Status::Canceled;
+            snapshot.provider_status = None;
+            entitled = false;
+        }
         Some(SubscriptionView {
             id,
             customer: self.customer().cloned(),
             reference,
             status: snapshot.status,
             provider_status: snapshot.provider_status,
-            entitled: decision.winner.entitled,
+            entitled,
             collection_paused: snapshot.collection_paused,
             paid_through: self.paid_through.map(|Greatest(end)| end.as_second()),
             current_period_end: snapshot.current_period_end.map(Timestamp::as_second),

@@ -110,6 +110,7 @@ pub async fn subscriptions_by(
 ) -> Result<Subscriptions, QueryError> {
     let table = &engine.table;
     let mut keys = table.look_up_everywhere(owner).await?;
+    keys.retain(|key| key.object.kind == RecordKind::Subscription);
     keys.retain(|key| only.is_none_or(|only| *only == key.endpoint));
     let reads = stream::iter(keys).map(|key| async move { table.record(&key).await?.intact() });
     let mut records: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;

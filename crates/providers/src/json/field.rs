@@ -11,11 +11,15 @@ use super::Json;
 const MAX_AMOUNT: i64 = 999_999_999_999;
 const MAX_ID_BYTES: usize = 255;
 const MAX_REFERENCE_BYTES: usize = 500;
+const MAX_TEXT_BYTES: usize = 500;
+const MAX_URL_BYTES: usize = 2000;
 /// A longer word is not quoted in an error, since it may be something else, and personal.
 const MAX_QUOTED_BYTES: usize = 40;
 
 const ID: &str = "a string of 1 to 255 bytes";
 const REFERENCE: &str = "a string of 1 to 500 bytes";
+const TEXT: &str = "a string of at most 500 bytes";
+const COUNT: &str = "a whole number from 0 to 999999999999";
 const INTEGER: &str = "a whole number";
 const CURRENCY: &str = "a currency code such as \"usd\"";
 const AMOUNT: &str = "a whole number of minor units, from 0 to 999999999999";
@@ -107,6 +111,27 @@ pub(crate) fn optional_time<'de, D: Deserializer<'de>>(
     optional(field, TIME, time_in)
 }
 
+/// Reads a string that the books keep for a person to read.
+pub(crate) fn optional_text<'de, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<String>, D::Error> {
+    optional(field, TEXT, |json| {
+        json.scalar()
+            .filter(|text: &String| text.len() <= MAX_TEXT_BYTES)
+    })
+}
+
+/// Reads how many there are of something.
+pub(crate) fn optional_count<'de, D: Deserializer<'de>>(field: D) -> Result<Option<i64>, D::Error> {
+    optional(field, COUNT, amount_in)
+}
+
+pub(crate) fn optional_reference<'de, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<Reference>, D::Error> {
+    optional(field, REFERENCE, reference_in)
+}
+
 /// Reads a string to match on. Any other value reads as `""`.
 pub(crate) fn word<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error> {
     Json::deserialize(field).map(Json::word)
@@ -181,6 +206,13 @@ pub(crate) fn reference_in(json: Json) -> Option<Reference> {
     (1..=MAX_REFERENCE_BYTES)
         .contains(&text.len())
         .then(|| text.into())
+}
+
+/// Reads the URL of a web page. An app will link to it, so no other scheme is let through.
+pub(crate) fn page_url_in(json: Json) -> Option<String> {
+    let url = json.word();
+    let is_page = url.starts_with("https://") || url.starts_with("http://");
+    (is_page && url.len() <= MAX_URL_BYTES).then_some(url)
 }
 
 fn amount_in(json: Json) -> Option<i64> {

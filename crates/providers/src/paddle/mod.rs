@@ -2,6 +2,7 @@
 
 mod adjustment;
 mod api;
+mod failed_transaction;
 mod subscription;
 mod transaction;
 
@@ -56,6 +57,12 @@ impl Provider for Paddle {
         reader.mention(RecordKind::Customer, object.at("customer_id"));
 
         let event_type = event.at("event_type").word();
+        if FAILURE_EVENT_TYPES.contains(&event_type.as_str()) {
+            if let Ok(Envelope { occurred_at }) = event.parse() {
+                failed_transaction::read(reader, occurred_at, object);
+            }
+            return Ok(());
+        }
         let Some(kind) = object_kind(&event_type) else {
             return Ok(());
         };

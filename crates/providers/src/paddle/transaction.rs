@@ -1,8 +1,8 @@
 //! Paddle's transactions. One is a checkout, an invoice and a payment at once.
 
 use hookbook_books::{
-    Checkout, CheckoutState, Currency, CustomerId, Fact, Links, Paid, Payment, PaymentId,
-    Settlement, Stamp, Status, SubscriptionId,
+    Checkout, CheckoutState, Currency, CustomerId, Fact, Item, Links, Paid, Payment, PaymentId,
+    Purchase, Renewal, Settlement, Stamp, Status, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
@@ -63,6 +63,13 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
         return Ok(());
     }
     let transaction: Transaction = object.parse()?;
+    let mut purchase = None;
+    if state == CheckoutState::Complete {
+        let paid = read_payment(reader, stamp, &id, &transaction, object)?;
+        if transaction.subscription_id.is_none() {
+            purchase = one_off_purchase(stamp, paid, object);
+        }
+    }
     if transaction.began_in_a_checkout() {
         let reference = reader.reference_in(object.at("custom_data"));
         if let Some(buyer) = reference.clone() {
@@ -71,35 +78,72 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
         }
         let checkout = Checkout {
             state,
-            subscription: transaction.subscription_id.clone(),
-            customer: transaction.customer_id.clone(),
+            subscription: transaction.subscription_id,
+            customer: transaction.customer_id,
             reference,
+            purchase,
         };
         reader.add_checkout(&id.as_str().into(), stamp, checkout);
     }
-    if state != CheckoutState::Complete {
-        return Ok(());
-    }
+    Ok(())
+}
+
+/// Adds the money, and the period that it pays for. Returns the money.
+fn read_payment(
+    reader: &mut Reader,
+    stamp: &Stamp,
+    id: &PaymentId,
+    transaction: &Transaction,
+    object: Object,
+) -> Result<Paid> {
+    let (paid, settlement) = cash(stamp, object)?;
     if let Some(subscription) = transaction.renewed_subscription() {
         let paid_through = object.field("billing_period.ends_at", field::optional_time)?;
-        let customer = transaction.customer_id.clone();
         reader.reading.add(Fact::subscription_paid(
             subscription,
             stamp,
             transaction.status_of_subscription(),
-            customer,
+            transaction.customer_id.clone(),
             paid_through,
         ));
+        let renewal = Renewal {
+            at: paid.at,
+            id: id.clone(),
+            amount: paid.amount,
+        };
+        reader
+            .reading
+            .add(Fact::subscription_renewed(subscription, renewal));
     }
     let links = Links {
-        subscription: transaction.subscription_id,
-        customer: transaction.customer_id,
+        subscription: transaction.subscription_id.clone(),
+        customer: transaction.customer_id.clone(),
         ..Links::default()
     };
-    reader
-        .reading
-        .add(Fact::payment(&id, payment(stamp, object, links)?));
-    Ok(())
+    let payment = Payment::new(stamp, paid.clone(), links).with_settlement(stamp, settlement);
+    reader.reading.add(Fact::payment(id, payment));
+    Ok(paid)
+}
+
+/// Returns what was bought, unless any of it recurs: a subscription's first payment is announced
+/// before it names its subscription. Custom data has no say, since the buyer's browser can set it.
+fn one_off_purchase(stamp: &Stamp, paid: Paid, transaction: Object) -> Option<Purchase> {
+    let mut items = Vec::new();
+    for item in transaction.list("items").ok()? {
+        if !item.at("price.billing_cycle").is_null() {
+            return None;
+        }
+        items.push(Item {
+            price: item.either("price", "price_id", field::id).ok(),
+            lookup_key: None,
+            product: item.field("price.product_id", field::id).ok(),
+            quantity: item.field("quantity", field::integer).ok(),
+        });
+    }
+    let mut purchase = Purchase::default();
+    purchase.set_paid(stamp, paid);
+    purchase.set_items(items);
+    Some(purchase)
 }
 
 #[derive(Deserialize)]
@@ -121,7 +165,7 @@ struct Attempt {
     captured_at: Option<Timestamp>,
 }
 
-fn payment(stamp: &Stamp, transaction: Object, links: Links) -> Result<Payment> {
+fn cash(stamp: &Stamp, transaction: Object) -> Result<(Paid, Settlement)> {
     let cash: Cash = transaction.parse()?;
     // The grand total is what is left after the customer's credit, so it is the cash.
     let amount = transaction.either(
@@ -147,7 +191,7 @@ fn payment(stamp: &Stamp, transaction: Object, links: Links) -> Result<Payment> 
         status: cash.status,
         fee: cash.fee.parse().ok(),
     };
-    Ok(Payment::new(stamp, paid, links).with_settlement(stamp, settlement))
+    Ok((paid, settlement))
 }
 
 /// Returns the tax within the cash, which is less than all of it if credit paid for the rest.

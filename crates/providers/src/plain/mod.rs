@@ -1,8 +1,10 @@
 //! Hookbook's own small format, for senders that are not a billing provider.
 
+mod access;
+
 use hookbook_books::{
     Cancellation, Currency, CustomerId, Fact, Links, ObjectId, Paid, Payment, PaymentId,
-    RecordKind, RefundStatus, RefundTerms, Refunds, Rules, Stamp, Status, SubscriptionId,
+    RecordKind, RefundStatus, RefundTerms, Refunds, Renewal, Rules, Stamp, Status, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -20,7 +22,7 @@ struct EventType {
     example: &'static str,
 }
 
-const EVENT_TYPES: [EventType; 3] = [
+const EVENT_TYPES: [EventType; 6] = [
     EventType {
         name: "invoice.paid",
         read: read_payment,
@@ -35,6 +37,21 @@ const EVENT_TYPES: [EventType; 3] = [
         name: "invoice.refunded",
         read: read_refund,
         example: r#"{"refund":"re_1","amount":400}"#,
+    },
+    EventType {
+        name: "hookbook.subscription",
+        read: access::read_subscription,
+        example: r#"{"subscription":"sub_1","status":"active"}"#,
+    },
+    EventType {
+        name: "hookbook.grant",
+        read: access::read_grant,
+        example: r#"{"grant":"g_1","reference":"u_1","plan":"pro"}"#,
+    },
+    EventType {
+        name: "hookbook.revoke",
+        read: access::read_revocation,
+        example: r#"{"grant":"g_1"}"#,
     },
 ];
 
@@ -112,6 +129,14 @@ fn read_payment(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> 
             customer,
             data.paid_through,
         ));
+        let renewal = Renewal {
+            at: stamp.at,
+            id: data.invoice.clone(),
+            amount: data.amount,
+        };
+        reader
+            .reading
+            .add(Fact::subscription_renewed(subscription, renewal));
     }
     let paid = Paid {
         amount: data.amount,

@@ -31,7 +31,7 @@ fn route(collection: Collection) -> Route {
     };
     match kind {
         ObjectKind::Customer => Route::new(&["v1", "customers"]),
-        ObjectKind::Checkout => {
+        ObjectKind::Checkout | ObjectKind::LineItems => {
             Route::new(&["v1", "checkout", "sessions"]).with("status", "complete")
         }
         // Without `all`, canceled subscriptions are left out.
@@ -145,6 +145,9 @@ impl Api for Stripe {
 
     async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
         let route = route(Collection::Objects(kind)).below(id.as_str());
+        if kind == ObjectKind::LineItems {
+            return line_items(http, &route, id).await;
+        }
         let mut reply = http.get(&route).await?;
         if kind == ObjectKind::Invoice && has_more(&reply.json["lines"]) {
             let lines = all_lines(http, &route).await?;
@@ -193,6 +196,18 @@ fn paged(route: Route) -> Route {
 
 fn has_more(list: &Value) -> bool {
     list["has_more"] == true
+}
+
+/// A session that is paid once has at most 100 line items, which is one page.
+async fn line_items(http: &Http, route: &Route, session: &ObjectId) -> Result<Fetched> {
+    let reply = http.get(&paged(route.below("line_items"))).await?;
+    // The list has no id, and its receipt must not be taken for the session's own.
+    let list = json!({
+        "id": format!("{session}:items"),
+        "session": session,
+        "data": reply.data()?,
+    });
+    reply.item(&list, &FIELDS)
 }
 
 async fn all_lines(http: &Http, invoice: &Route) -> Result<Vec<Value>> {

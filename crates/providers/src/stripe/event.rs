@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::sighting::Sighting;
 use super::{
-    charge, checkout, dispute, event_types, invoice, invoice_payment, refund, subscription,
+    charge, checkout, dispute, event_types, failed_invoice, invoice, invoice_payment, purchase,
+    refund, subscription,
 };
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
@@ -139,9 +140,14 @@ fn read_sighting(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) -> 
             sighting.object,
             sighting.object.at("metadata"),
         ),
+        ObjectKind::Invoice if sighting.verb == Some("payment_failed") => {
+            failed_invoice::read(reader, sighting);
+            Ok(())
+        }
         ObjectKind::Invoice => invoice::read(reader, sighting),
         ObjectKind::InvoicePayment => invoice_payment::read(reader, sighting),
         ObjectKind::Checkout => checkout::read(reader, sighting),
+        ObjectKind::LineItems => purchase::read_line_items(reader, sighting.object),
         ObjectKind::Charge => charge::read(reader, sighting),
         ObjectKind::Refund => refund::read(reader, sighting),
         ObjectKind::Dispute => dispute::read(reader, sighting),

@@ -41,6 +41,7 @@ const EVENT_TYPES: &[(&str, ObjectKind, Need)] = &[
     ),
     ("invoice.paid", Invoice, Always),
     ("invoice.payment_succeeded", Invoice, Optional),
+    ("invoice.payment_failed", Invoice, Optional),
     ("invoice_payment.paid", InvoicePayment, Always),
     ("checkout.session.completed", Checkout, Always),
     ("checkout.session.async_payment_succeeded", Checkout, Always),

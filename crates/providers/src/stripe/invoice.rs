@@ -1,11 +1,12 @@
 //! Stripe's invoices: the money that they bring in, and the period that they pay for.
 
-use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid, Status};
+use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid, Payment, Renewal, Status};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::event::add_under;
 use super::intent::{intent_of, payment_facts};
+use super::purchase;
 use super::sighting::Sighting;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
@@ -17,15 +18,7 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     if sighting.stamp.fetched && invoice.at("status").word() != "paid" {
         return Ok(());
     }
-    let links = Links {
-        subscription: invoice.either(
-            "subscription",
-            SUBSCRIPTION_SINCE_BASIL,
-            field::optional_id,
-        )?,
-        customer: invoice.field("customer", field::optional_id)?,
-        ..Links::default()
-    };
+    let links = links_of(invoice)?;
     if let Some(subscription) = &links.subscription {
         let time_lines = lines_for_time(invoice)?;
         let paid_through = paid_through(&time_lines)?;
@@ -42,14 +35,52 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
             customer,
             paid_through,
         ));
+        if let Ok(renewal) = renewal(sighting) {
+            reader
+                .reading
+                .add(Fact::subscription_renewed(subscription, renewal));
+        }
         // The subscription's own lines come last, so they are the ones that a full page cuts off.
         if invoice.field("lines.has_more", field::is_true)? {
             reader
                 .reading
                 .set_missing(ObjectKind::Invoice, invoice.id()?);
         }
+    } else if let Some(items) = what_was_bought(invoice, &links) {
+        reader.reading.add(items);
     }
     add_under(reader, Basis::Invoices, payment(sighting, links))
+}
+
+pub(super) fn links_of(invoice: Object) -> Result<Links> {
+    Ok(Links {
+        subscription: invoice.either(
+            "subscription",
+            SUBSCRIPTION_SINCE_BASIL,
+            field::optional_id,
+        )?,
+        customer: invoice.field("customer", field::optional_id)?,
+        ..Links::default()
+    })
+}
+
+/// Whether a fault in these fields fails the event is for the payment to say.
+fn renewal(sighting: &Sighting) -> Result<Renewal> {
+    Ok(Renewal {
+        at: paid_at(sighting)?,
+        id: sighting.object.id()?,
+        amount: sighting.object.field("amount_paid", field::amount)?,
+    })
+}
+
+/// Lists the prices on an invoice of no subscription, which a checkout may have drawn up.
+fn what_was_bought(invoice: Object, links: &Links) -> Option<Fact> {
+    let items = purchase::items_of(&invoice.list("lines.data").ok()?);
+    if items.is_empty() {
+        return None;
+    }
+    let payment = Payment::for_items(items, links.clone());
+    Some(Fact::payment(&invoice.id().ok()?, payment))
 }
 
 /// Guesses the status from the invoice alone. A trial begins with an invoice for nothing, apart

@@ -61,11 +61,14 @@ impl<'a> Sighting<'a> {
         }
     }
 
-    /// Stamps money that has moved. Where the event's type says so, that was known as of the event.
+    /// Stamps money that has moved, or failed to. Where the event's type says so, that was known as of the event.
     /// A late fetch for an earlier event may show it too, and must not be the one to date it.
     pub(super) fn stamp_of_movement(&self) -> Stamp {
         let at = match (self.verb, self.announced) {
-            (Some("async_payment_succeeded" | "captured" | "failed"), Some(announced)) => announced,
+            (
+                Some("async_payment_succeeded" | "captured" | "failed" | "payment_failed"),
+                Some(announced),
+            ) => announced,
             _ => self.stamp.at,
         };
         Stamp {

@@ -21,6 +21,7 @@ const STATUSES: &[&str] = &[
 const EVENT_TYPES: &[&str] = &[
     "customer.subscription.created",
     "invoice.paid",
+    "invoice.payment_failed",
     "refund.updated",
     "charge.refunded",
     "charge.dispute.funds_withdrawn",
@@ -64,6 +65,10 @@ impl Choices {
         });
         match self.event_type {
             "invoice.paid" => stripe::invoice("in_1", variant, variant * 1000),
+            "invoice.payment_failed" => with(
+                stripe::invoice(&format!("in_{variant}"), 0, 0),
+                json!({"amount_due": variant, "hosted_invoice_url": format!("https://example.com/{}", self.status)}),
+            ),
             "refund.updated" => {
                 let id = format!("re_{variant}");
                 let status = match self.previous_status {

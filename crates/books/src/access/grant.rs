@@ -1,0 +1,28 @@
+//! When a grant gives access.
+
+use super::source::Term;
+use super::user_books::UserBooks;
+use super::{Source, SourceKind};
+use crate::Record;
+
+impl UserBooks<'_> {
+    pub(super) fn grant_source(&self, record: &Record) -> Option<Source> {
+        let grant = record.grant()?;
+        let terms = grant.terms;
+        let granted = match &terms.reason {
+            Some(reason) => format!("it was granted ({reason})"),
+            None => "it was granted".into(),
+        };
+        let term = if grant.is_revoked {
+            Term::Over("it was revoked".into())
+        } else if self.policy.plan(&terms.plan).is_none() {
+            Term::Over("its plan is not in the settings".into())
+        } else if let Some(end) = terms.until {
+            Term::Until(end.as_second(), format!("{granted} for a fixed time"))
+        } else {
+            Term::Open(granted)
+        };
+        let plan = Some(terms.plan.clone());
+        Some(self.source(SourceKind::Grant, record, plan, terms.quantity, term))
+    }
+}
