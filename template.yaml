@@ -472,6 +472,12 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["N#*", "R#*", "B#*"]
               - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
+                Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["F#*", "P#*"]
+              - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem]
                 Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
                 Condition:
@@ -531,6 +537,12 @@ Resources:
                 Condition:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["C", "F#*", "P#*", "T#*"]
+              - Effect: Allow
+                Action: [dynamodb:BatchGetItem]
+                Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["F#*"]
               - Effect: Allow
                 Action: [dynamodb:GetItem]
                 Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    backfill, config, console, doctor, erase, events, explain, export, lab, link, notices, rebuild,
-    reconcile, revenue, secret, send, status, subscription, verify,
+    access, backfill, config, console, doctor, erase, events, explain, export, lab, link, notices,
+    rebuild, reconcile, revenue, secret, send, status, subscription, verify,
 };
 use crate::dev;
 use crate::output::{print_json, print_line};
@@ -67,6 +67,7 @@ enum Command {
     /// List, show, retry or void events
     #[command(subcommand)]
     Events(events::Events),
+    Access(access::ShowAccess),
     /// Show a subscription as the read API gives it
     Subscription(subscription::Which),
     Explain(explain::Explain),
@@ -130,6 +131,7 @@ impl Cli {
             Command::Send(send) => send.run(options).await,
             Command::Status => status::run(options).await,
             Command::Events(events) => events.run(options).await,
+            Command::Access(access) => access.run(options).await,
             Command::Subscription(which) => subscription::run(options, which).await,
             Command::Explain(explain) => explain.run(options).await,
             Command::Revenue(range) => revenue::run(options, range).await,

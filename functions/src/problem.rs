@@ -141,12 +141,12 @@ impl From<Rejection> for Problem {
 impl From<QueryError> for Problem {
     fn from(error: QueryError) -> Self {
         match error {
-            QueryError::Store(_) => Self::unavailable(error),
+            QueryError::Store(_) | QueryError::Settings(_) => Self::unavailable(error),
             QueryError::NoSuchSubscription | QueryError::NoSuchEvent => Self::not_found(error),
             QueryError::Ambiguous { .. } => {
                 Self::new(StatusCode::CONFLICT, "ambiguous_endpoint", error)
             }
-            QueryError::BackwardRange => Self::invalid(error),
+            QueryError::BackwardRange | QueryError::BadReference => Self::invalid(error),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each command, with its arguments and its output. The comments on arguments are
 //! the text of `--help`.
 
+pub(crate) mod access;
 pub(crate) mod backfill;
 pub(crate) mod config;
 pub(crate) mod console;

@@ -19,6 +19,10 @@ pub use secrets::{Secrets, Slot, VariableError};
 /// The settings that apply when there is no `hookbook.toml`.
 pub const DEFAULT_CONFIG: &str = include_str!("default.toml");
 
+/// The endpoint whose books hold an operator's grants. It has no path, and no name in the settings
+/// can be the same.
+pub const GRANTS_ENDPOINT: &str = "hookbook.grants";
+
 /// The contents of `hookbook.toml`, checked. Make one with [`str::parse`].
 #[derive(Clone, Debug)]
 pub struct Config {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use hookbook_books::Item;
+use hookbook_books::{Access, Item, PastDue};
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
@@ -112,6 +112,33 @@ fn plan(items: &[Item]) -> Option<String> {
         format!("{} × {price}", item.quantity.unwrap_or(1))
     };
     Some(items.iter().map(describe).collect::<Vec<_>>().join(", "))
+}
+
+/// Describes what a user may do, apart from the sources.
+pub fn access_fields(access: &Access) -> Vec<Field> {
+    let features = (!access.features.is_empty()).then(|| named_values(&access.features));
+    let mut fields = vec![
+        Field::new("reference", &access.reference),
+        Field::new("entitled", if access.entitled { "yes" } else { "no" }),
+        Field::new("plan", or_dash(access.plan.as_ref())),
+        Field::new("features", or_dash(features)),
+    ];
+    fields.extend(Field::if_any("changes at", access.changes_at.map(time)));
+    fields.extend(access.past_due.iter().flat_map(past_due_fields));
+    fields
+}
+
+fn past_due_fields(PastDue { since, debt }: &PastDue) -> impl Iterator<Item = Field> {
+    // The answer does not say whose unit the amount is in, so it is not given decimals.
+    let amount = debt.amount.zip(debt.currency.as_ref());
+    let owed = amount.map(|(amount, currency)| format!("{amount} {currency}, in minor units"));
+    let fields = [
+        Some(Field::new("past due since", time(*since))),
+        Field::if_any("owes", owed),
+        Field::if_any("next attempt", debt.next_attempt.map(time)),
+        Field::if_any("pays at", debt.pay_url.as_ref()),
+    ];
+    fields.into_iter().flatten()
 }
 
 /// Describes a receipt, with the headers that it keeps.

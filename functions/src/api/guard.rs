@@ -22,7 +22,7 @@ pub(super) async fn check<B>(engine: &Engine, request: &Request<B>) -> Result<()
     if !has_api_key(&settings, request.headers()) {
         return Err(Problem::unauthorized());
     }
-    query_string::refuse_absent_filters(request.uri())?;
+    query_string::refuse_absent_filters(path_of(request), request.uri())?;
     // A misspelt name would otherwise say of everyone that they are not entitled.
     let scope: Scope = query_string::parse(request.uri())?;
     if let Some(name) = &scope.endpoint {

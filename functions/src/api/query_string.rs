@@ -1,6 +1,6 @@
 //! The options that a request can give in its query.
 
-use hookbook_books::EndpointName;
+use hookbook_books::{EndpointName, Reference};
 use http::Uri;
 use jiff::civil::Date;
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 
 use crate::problem::Problem;
 
-/// No route has these filters, although a client may well expect them.
+/// A client may well expect these filters. Only the route for access has one of them.
 const ABSENT_FILTERS: [&str; 4] = ["customer", "reference", "subscription", "currency"];
 
 #[derive(Deserialize, IntoParams)]
@@ -20,6 +20,22 @@ pub(super) struct Scope {
     pub(super) endpoint: Option<EndpointName>,
     /// The `next` of the page before, where the answer is a list.
     pub(super) after: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct AccessQuery {
+    /// The app's own id for the user.
+    #[param(value_type = String)]
+    pub(super) reference: Reference,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct AccessScope {
+    /// Counts only this endpoint's books, and the grants from the command line.
+    #[param(value_type = Option<String>)]
+    pub(super) endpoint: Option<EndpointName>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -42,7 +58,8 @@ pub(super) struct RevenueQuery {
 /// Reads a URI's query. An empty value is no value, so that a client can always write `?from=&to=`.
 pub(super) fn parse<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
     let pairs = uri.query().unwrap_or_default().split('&');
-    let with_values: Vec<_> = pairs.filter(|pair| !pair.ends_with('=')).collect();
+    let has_value = |pair: &&str| !matches!(pair.split_once('='), Some((_, "")));
+    let with_values: Vec<_> = pairs.filter(has_value).collect();
     serde_urlencoded::from_str(&with_values.join("&")).map_err(|error| {
         Problem::invalid(format!(
             "The query is not valid (dates are YYYY-MM-DD): {error}."
@@ -52,10 +69,11 @@ pub(super) fn parse<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
 
 /// Fails if the query holds a filter that would be ignored, since everyone's figures would then
 /// pass for one customer's.
-pub(super) fn refuse_absent_filters(uri: &Uri) -> Result<(), Problem> {
+pub(super) fn refuse_absent_filters(path: &str, uri: &Uri) -> Result<(), Problem> {
     let pairs: Vec<(String, String)> = parse(uri)?;
     for (name, _) in pairs {
-        if ABSENT_FILTERS.contains(&name.as_str()) {
+        let is_its_own = name == "reference" && path.trim_end_matches('/') == "/api/access";
+        if ABSENT_FILTERS.contains(&name.as_str()) && !is_its_own {
             return Err(Problem::invalid(format!(
                 "This route has no filter `{name}`."
             )));

@@ -7,7 +7,7 @@
 use axum::extract::Path;
 use axum::routing::get;
 use axum::{Extension, Json};
-use hookbook_books::{CheckoutId, CustomerId, LookupKey, Reference, SubscriptionId};
+use hookbook_books::{Access, CheckoutId, CustomerId, LookupKey, Reference, SubscriptionId};
 use hookbook_engine::Engine;
 use hookbook_engine::query::{
     self, Checkout, EventSummary, Revenue, Selection, Subscription, Subscriptions,
@@ -18,13 +18,16 @@ use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::query_string::{self, RevenueQuery, Scope};
+use super::query_string::{self, AccessQuery, AccessScope, RevenueQuery, Scope};
 use crate::problem::{ErrorBody, Problem};
 
 type Answer<T> = Result<Json<T>, Problem>;
 
 pub(super) fn all() -> OpenApiRouter {
     OpenApiRouter::new()
+        .routes(routes!(access))
+        .routes(routes!(access_by_query))
+        .route("/api/access/", get(access_by_query))
         .routes(routes!(subscription))
         .routes(routes!(customer))
         .routes(routes!(reference))
@@ -34,6 +37,34 @@ pub(super) fn all() -> OpenApiRouter {
         .routes(routes!(event))
         .routes(routes!(health))
         .fallback(async || Problem::not_found("There is no such route."))
+}
+
+/// What a user may do, by the app's own id for that user.
+#[utoipa::path(
+    get, path = "/api/access/{*reference}", tag = "access",
+    params(("reference" = String, Path), AccessScope),
+    responses((status = 200, description = "The default plan for a stranger", body = Access)),
+)]
+async fn access(
+    engine: Extension<Engine>,
+    Path(reference): Path<Reference>,
+    uri: Uri,
+) -> Answer<Access> {
+    let AccessScope { endpoint } = query_string::parse(&uri)?;
+    Ok(Json(
+        query::access(&engine, reference, endpoint.as_ref()).await?,
+    ))
+}
+
+/// The same, for an id that would not survive in a path.
+#[utoipa::path(
+    get, path = "/api/access", tag = "access",
+    params(AccessQuery, AccessScope),
+    responses((status = 200, description = "The default plan for a stranger", body = Access)),
+)]
+async fn access_by_query(engine: Extension<Engine>, uri: Uri) -> Answer<Access> {
+    let AccessQuery { reference } = query_string::parse(&uri)?;
+    access(engine, Path(reference), uri).await
 }
 
 /// One subscription.

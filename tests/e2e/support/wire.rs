@@ -22,7 +22,7 @@ pub(crate) struct Call<'a> {
 
 impl Call<'_> {
     pub(crate) fn is_write(&self) -> bool {
-        !["GetItem", "Query", "Scan", "SendMessage"].contains(&self.operation)
+        !["GetItem", "BatchGetItem", "Query", "Scan", "SendMessage"].contains(&self.operation)
     }
 }
 

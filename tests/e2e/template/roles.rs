@@ -101,7 +101,7 @@ fn each_role_has_its_own_parameters_the_receiver_only_writes_receipts_and_the_ap
     );
     assert_eq!(
         others("Api").join(" ").replace("dynamodb:", ""),
-        "GetItem C GetItem F#* GetItem P#* GetItem R#* GetItem T#* Query C Query F#* Query P#* Query T#*"
+        "BatchGetItem F#* GetItem C GetItem F#* GetItem P#* GetItem R#* GetItem T#* Query C Query F#* Query P#* Query T#*"
     );
     // These attributes hold a receipt's body and headers.
     for name in api_attributes().split(", ") {
@@ -142,6 +142,10 @@ fn with_role(rig: &Rig, function: &'static str) -> Engine {
             // IAM checks each write of a transaction as a call of its own.
             for (kind, write) in writes.iter().flat_map(|write| write.as_object().unwrap()) {
                 check(&format!("{kind}Item"), write);
+            }
+        } else if let Some(tables) = request["RequestItems"].as_object() {
+            for key in tables.values().flat_map(|table| array(&table["Keys"])) {
+                check(call.operation, &json!({"Key": key}));
             }
         } else if call.operation != "SendMessage" {
             check(call.operation, &request);

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use hookbook_books::{Cause, MissingObject, ObjectId, ObjectKind, Reading, Rules};
+use hookbook_books::{Cause, EndpointName, MissingObject, ObjectId, ObjectKind, Reading, Rules};
 use hookbook_providers::{Account, Fetched, ProviderError};
 use hookbook_store::{Origin, Receipt, ReceiptKey, ReceiptState, StoreError, Table};
 use jiff::Timestamp;
@@ -20,6 +20,8 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(12);
 pub(super) enum Gap {
     /// The event names an object, and does not hold all of it.
     Object(MissingObject),
+    /// The event tells of this checkout's one-off purchase, and not of what was bought.
+    Items(ObjectId),
     /// A subscription's events of this instant disagree.
     Tie {
         subscription: ObjectId,
@@ -32,6 +34,10 @@ impl Gap {
     fn object(&self) -> MissingObject {
         match self {
             Self::Object(object) => object.clone(),
+            Self::Items(checkout) => MissingObject {
+                kind: ObjectKind::LineItems,
+                id: checkout.clone(),
+            },
             Self::Tie { subscription, .. } => MissingObject {
                 kind: ObjectKind::Subscription,
                 id: subscription.clone(),
@@ -42,6 +48,7 @@ impl Gap {
     fn reason(&self) -> &'static str {
         match self {
             Self::Object(_) => "the event does not hold all of it",
+            Self::Items(_) => "the checkout does not say which plan was bought",
             Self::Tie { .. } => "it is ambiguous",
         }
     }
@@ -67,6 +74,25 @@ pub(super) fn cause_of_fetch(receipt: &Receipt, reading: &Reading) -> Cause {
 }
 
 impl Applier<'_> {
+    /// Returns what an event leaves open, as far as that shows before it is applied.
+    pub(super) fn gap_in(
+        &self,
+        reading: &Reading,
+        endpoint: &EndpointName,
+        rules: &Rules,
+    ) -> Option<Gap> {
+        if let Some(object) = reading.missing(rules) {
+            return Some(Gap::Object(object.clone()));
+        }
+        let policy = &self.settings.config.access;
+        let (checkout, purchase) = reading.purchase_without_items()?;
+        let has_key = self.settings.secrets.provider_key(endpoint).is_some();
+        // Without a key the fetch fails, which gives the receipt its reason.
+        let is_worth_asking = has_key || purchase.is_paid_for_nothing_known(policy);
+        (policy.has_plans() && reading.counts(rules) && is_worth_asking)
+            .then_some(Gap::Items(checkout))
+    }
+
     /// Fetches the object that closes a gap in `receipt`, and applies it.
     pub(super) async fn fetch_missing(
         &self,

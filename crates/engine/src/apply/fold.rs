@@ -31,7 +31,7 @@ impl Applier<'_> {
         let reading = self.read(receipt, &rules, attempt).await?;
         let facts = reading.facts(&rules);
         let cause = cause_of_fetch(receipt, &reading);
-        let mut gap = reading.missing(&rules).cloned().map(Gap::Object);
+        let mut gap = self.gap_in(&reading, endpoint, &rules);
         attempt.reading = Some(reading);
 
         let writer = self.writer_for(receipt, permit);

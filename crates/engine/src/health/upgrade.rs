@@ -13,8 +13,8 @@ use crate::{Engine, Result};
 /// A table of more events than this takes too long to read for a mere `status`.
 const MAX_PREVIEWED: usize = 2000;
 
-/// What a rebuild may change in books of the first edition.
-const POSSIBLE_CHANGES: &str = "fill in references, and may change how part payments, holds, \
+/// What a rebuild may change in books of an earlier edition.
+const POSSIBLE_CHANGES: &str = "fill in references, purchases and failed payments, and may change how part payments, holds, \
     failed debits, refunds of a cash balance and partly won disputes count";
 
 /// What this release makes of an endpoint's books.

@@ -3,6 +3,7 @@
 //!
 //! The types here are the JSON of the read API, and their comments are its OpenAPI descriptions.
 
+mod access;
 mod events;
 mod revenue;
 mod subscriptions;
@@ -11,6 +12,10 @@ mod totals;
 use hookbook_books::RecordKind;
 use hookbook_store::StoreError;
 
+use crate::SettingsError;
+
+pub use access::access;
+pub(crate) use access::{access_among, check_reference, records_of_user};
 pub use events::{EventSummary, event};
 pub use revenue::{Period, Revenue, Selection, revenue};
 pub use subscriptions::{
@@ -24,6 +29,12 @@ pub enum QueryError {
     /// The table could not be read.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The plans could not be read.
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    /// The reference is empty, or longer than any can be.
+    #[error("A reference has 1 to 500 bytes.")]
+    BadReference,
     /// No event about the subscription has been applied.
     #[error("No such subscription is known.")]
     NoSuchSubscription,

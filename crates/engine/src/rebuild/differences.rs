@@ -126,9 +126,10 @@ impl Difference {
 
     /// Shows what the app sees of the two records, unless the difference lies beneath that.
     pub(super) fn of_record(stored: &StoredRecord, rebuilt: &Record) -> Self {
-        let is_visible = rebuilt.view() != stored.record.view();
+        let view_differs = rebuilt.view() != stored.record.view();
+        let access_differs = rebuilt.bears_on() != stored.record.bears_on();
         let show = |record: &Record| {
-            if is_visible {
+            if view_differs {
                 json!(record.view())
             } else {
                 json!(record)
@@ -145,7 +146,7 @@ impl Difference {
                 show(&stored.record)
             },
             rebuilt: show(rebuilt),
-            is_visible: is_visible || stored.is_damaged,
+            is_visible: view_differs || access_differs || stored.is_damaged,
         }
     }
 
@@ -156,7 +157,10 @@ impl Difference {
             id: format!("{} {}", lookup.by.kind(), lookup.by.value()),
             stored,
             rebuilt,
-            is_visible: lookup.target.kind == RecordKind::Subscription,
+            is_visible: matches!(
+                lookup.target.kind,
+                RecordKind::Subscription | RecordKind::Grant
+            ),
         };
         match change {
             Change::RemoveLookup(lookup) => of_lookup(lookup, json!(lookup.target.id), Value::Null),

@@ -45,7 +45,8 @@ fn is_owed(transaction: Object) -> bool {
         "billed" | "past_due"
     );
     let is_of_subscription = !transaction.at("subscription_id").is_null();
-    (is_billed || is_of_subscription) && transaction.at("origin").word() != "subscription_payment_method_change"
+    (is_billed || is_of_subscription)
+        && transaction.at("origin").word() != "subscription_payment_method_change"
 }
 
 fn latest_attempt(transaction: Object) -> Option<Timestamp> {

@@ -1,5 +1,6 @@
 //! The one DynamoDB table. Each kind of item has a file, and docs/table.md lays them all out.
 
+mod batch;
 mod body;
 mod commit;
 mod control;

@@ -105,11 +105,14 @@ impl Table {
     /// Reads an object's record in the books of every endpoint that has one. A damaged one is an
     /// error.
     pub async fn records_of(&self, object: &ObjectKey) -> Result<Vec<StoredRecord>> {
-        let items = self.partition(&RecordKey::partition(object)).await?;
-        items
-            .into_iter()
-            .map(|item| StoredRecord::from_item(item)?.intact())
-            .collect()
+        intact(self.partition(&RecordKey::partition(object)).await?)
+    }
+
+    /// Reads those of the records that exist, all at once and in any order. A damaged one is an
+    /// error.
+    pub async fn intact_records(&self, keys: &[RecordKey]) -> Result<Vec<StoredRecord>> {
+        let keys: Vec<_> = keys.iter().map(ItemKey::from).collect();
+        intact(self.get_many(&keys).await?)
     }
 
     /// Reads the whole table for its records, damaged ones too.
@@ -121,4 +124,11 @@ impl Table {
     pub(super) fn transact_unchanged(&self, record: &StoredRecord) -> Result<TransactWriteItem> {
         self.transact_check(&record.item_key(), record.is_unchanged())
     }
+}
+
+fn intact(items: Vec<Item>) -> Result<Vec<StoredRecord>> {
+    items
+        .into_iter()
+        .map(|item| StoredRecord::from_item(item)?.intact())
+        .collect()
 }
