@@ -238,8 +238,11 @@ async fn the_openapi_document_is_current_and_has_the_fields_that_the_api_gives()
             .replace("{endpoint}", "payments")
             .replace("{id}", "evt_1")
             .replace("{ref}", "a")
-            .replace("/api/access/{reference}", "/api/access");
-        let url = url.replace("/api/access", "/api/access?reference=a");
+            .replace("{reference}", "a");
+        let url = match url.as_str() {
+            "/api/access" => format!("{url}?reference=a"),
+            _ => url,
+        };
         let reply = rig.get(&url).await;
         assert_eq!(reply.status, 200, "{path}");
         let given: Vec<_> = reply.json().as_object().unwrap().keys().cloned().collect();

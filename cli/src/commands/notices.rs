@@ -47,7 +47,7 @@ pub(crate) enum Notices {
         #[arg(long)]
         all: bool,
     },
-    /// Bring a destination up to date with every subscription and money object
+    /// Bring a destination up to date with every subscription, money object and user's access
     #[command(after_help = "Example:\n  hookbook notices replay app")]
     Replay {
         /// The destination's name

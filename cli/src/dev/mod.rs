@@ -42,7 +42,7 @@ pub(crate) struct Dev {
     /// Where to take webhooks and serve the read API; port 0 picks a free one
     #[arg(long, default_value = "127.0.0.1:8787", value_name = "HOST:PORT")]
     listen: SocketAddr,
-    /// Also send every notice to this URL, as the destination `forward`
+    /// Also send notices to this URL, as the destination `forward`; those of access, trials and failed payments only if there are plans
     #[arg(long, value_name = "URL")]
     forward: Option<Url>,
     /// Play half a year of a model Stripe account into the data folder

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::GRANTS_ENDPOINT;
+
 /// The settings of one destination.
 #[derive(Clone, Debug)]
 pub struct Destination {
@@ -65,14 +67,17 @@ impl Destination {
         self.types.contains(&kind)
     }
 
+    /// Tells whether the destination is told of this endpoint's books. An operator's grants are for
+    /// all to hear of.
+    pub fn hears_of(&self, endpoint: &EndpointName) -> bool {
+        let names = self.endpoints.as_ref();
+        names.is_none_or(|names| names.contains(endpoint)) || endpoint == GRANTS_ENDPOINT
+    }
+
     /// Tells whether the destination is told of something that happened on this endpoint at this
     /// time.
     pub fn wants(&self, kind: NoticeType, endpoint: &EndpointName, happened: Timestamp) -> bool {
-        let wants_endpoint = self
-            .endpoints
-            .as_ref()
-            .is_none_or(|names| names.contains(endpoint));
         let is_recent = self.notify_from.is_none_or(|from| happened >= from);
-        self.lists(kind) && wants_endpoint && is_recent
+        self.lists(kind) && self.hears_of(endpoint) && is_recent
     }
 }

@@ -1,7 +1,10 @@
 //! The OpenAPI document, made from the routes and from the types that the notices are written from.
 
 use hookbook_config::NoticeType;
-use hookbook_engine::notify::{EventReceived, LedgerChanged, SubscriptionChanged};
+use hookbook_engine::notify::{
+    AccessChanged, EventReceived, LedgerChanged, PaymentFailed, SubscriptionChanged,
+};
+use hookbook_engine::query::Subscription;
 use serde_json::{Map, Value, json};
 use utoipa::{OpenApi, ToSchema};
 
@@ -14,7 +17,13 @@ use crate::problem::ErrorBody;
         title = "Hookbook",
         description = "The read API and the notices. Times are Unix seconds; money is minor units."
     ),
-    components(schemas(SubscriptionChanged, LedgerChanged, EventReceived))
+    components(schemas(
+        SubscriptionChanged,
+        LedgerChanged,
+        EventReceived,
+        AccessChanged,
+        PaymentFailed
+    ))
 )]
 struct Document;
 
@@ -36,6 +45,9 @@ pub fn openapi() -> Value {
     add_notice::<SubscriptionChanged>(&mut document, NoticeType::SubscriptionChanged);
     add_notice::<LedgerChanged>(&mut document, NoticeType::LedgerChanged);
     add_notice::<EventReceived>(&mut document, NoticeType::EventReceived);
+    add_notice::<AccessChanged>(&mut document, NoticeType::AccessChanged);
+    add_notice::<Subscription>(&mut document, NoticeType::TrialEnding);
+    add_notice::<PaymentFailed>(&mut document, NoticeType::PaymentFailed);
     document
 }
 

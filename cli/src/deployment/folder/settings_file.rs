@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hookbook_config::DEFAULT_CONFIG;
+use hookbook_config::{Config, DEFAULT_CONFIG, NoticeType};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use url::Url;
 
 use crate::text_file::read_text;
@@ -49,9 +50,9 @@ impl SettingsFile {
             _ => self.read_file()?,
         };
         if let Some(url) = &self.forward {
-            // A JSON string is a TOML string too.
-            let url = serde_json::json!(url);
-            let types = r#"["subscription.changed", "ledger.changed", "event.received"]"#;
+            // Strings and lists of them are written alike in JSON and in TOML.
+            let url = json!(url);
+            let types = json!(forwarded_types(&text));
             text += &format!("\n[destinations.forward]\nurl = {url}\ntypes = {types}\n");
         }
         Ok(text)
@@ -59,9 +60,23 @@ impl SettingsFile {
 
     fn read_file(&mut self) -> Result<String> {
         let text = read_text(&self.file)?;
-        if text.parse::<hookbook_config::Config>().is_ok() {
+        if text.parse::<Config>().is_ok() {
             self.last_good = Some(text.clone());
         }
         Ok(text)
     }
+}
+
+/// An app whose settings have no plans may know only the first three types.
+fn forwarded_types(settings: &str) -> Vec<NoticeType> {
+    use NoticeType::*;
+
+    let mut types = vec![SubscriptionChanged, LedgerChanged, EventReceived];
+    if settings
+        .parse()
+        .is_ok_and(|config: Config| config.access.has_plans())
+    {
+        types.extend([AccessChanged, TrialEnding, PaymentFailed]);
+    }
+    types
 }

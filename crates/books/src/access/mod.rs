@@ -66,15 +66,7 @@ impl Access {
         }
 
         let in_force: Vec<_> = sources.iter().filter(|source| source.in_force).collect();
-        let mut plans = Vec::new();
-        for plan in &policy.plans {
-            let gives_it = |source: &&&Source| source.plan.as_ref() == Some(&plan.name);
-            let givers = in_force.iter().filter(gives_it);
-            plans.extend(givers.map(|source| (plan, source.quantity)));
-        }
-        if let Some(default) = policy.default_plan() {
-            plans.insert(0, (default, 0));
-        }
+        let plans = plans_given_by(&in_force, policy);
         let features = plans
             .iter()
             .map(|(plan, quantity)| (&plan.features, *quantity));
@@ -89,4 +81,17 @@ impl Access {
             sources,
         }
     }
+}
+
+/// Lists the default plan, and then each source's plan and quantity from the lowest plan up.
+fn plans_given_by<'a>(sources: &[&Source], policy: &'a Policy) -> Vec<(&'a Plan, i64)> {
+    let mut plans = Vec::from_iter(policy.default_plan().map(|plan| (plan, 0)));
+    for plan in &policy.plans {
+        for source in sources {
+            if source.plan.as_ref() == Some(&plan.name) {
+                plans.push((plan, source.quantity));
+            }
+        }
+    }
+    plans
 }

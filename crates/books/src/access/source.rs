@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{EndpointName, ObjectId, PlanName};
+use crate::{EndpointName, ObjectId, ObjectKey, PlanName, RecordKind};
 
 /// A subscription, a purchase or a grant, and whether it gives access now.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -41,6 +41,18 @@ pub enum SourceKind {
     Purchase,
     /// It was given.
     Grant,
+}
+
+impl Source {
+    /// Names the record that it was worked out from.
+    pub fn record(&self) -> ObjectKey {
+        let kind = match self.kind {
+            SourceKind::Subscription => RecordKind::Subscription,
+            SourceKind::Purchase => RecordKind::Checkout,
+            SourceKind::Grant => RecordKind::Grant,
+        };
+        ObjectKey::new(kind, self.id.as_str())
+    }
 }
 
 /// How long a source gives access. Each variant holds the words that say why.

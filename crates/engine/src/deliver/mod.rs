@@ -13,6 +13,7 @@ use hookbook_config::Address;
 use hookbook_store::{Bus, BusEvent, NoticeKey, StoreError, StoredNotice};
 use url::Url;
 
+use envelope::Composer;
 use post::Poster;
 use retry::{Failure, Taken};
 
@@ -20,8 +21,6 @@ use crate::{Engine, Settings, log_trouble};
 
 /// How long the app has to answer.
 pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The rest of a notice on a bus fits in this.
-const ENVELOPE_BYTES: usize = 4096;
 
 /// Delivers notices. It lasts as long as its process, since it remembers who has just timed out.
 pub struct Courier {
@@ -41,7 +40,6 @@ struct ReadyNotice {
 struct Batch<'a> {
     by_post: Vec<(ReadyNotice, &'a Url)>,
     by_bus: Vec<(ReadyNotice, &'a str)>,
-    without_address: Vec<ReadyNotice>,
 }
 
 impl Courier {
@@ -68,12 +66,10 @@ impl Courier {
 
         let mut unfinished = Vec::new();
         let mut batch = Batch::default();
-        let preparing = keys
-            .iter()
-            .map(|key| self.prepare(key, address_of(&settings, key)));
+        let preparing = keys.iter().map(|key| self.prepare(key, &settings));
         for (key, prepared) in keys.iter().zip(join_all(preparing).await) {
             match prepared {
-                Ok(Some(ready)) => batch.add(ready, address_of(&settings, key)),
+                Ok(Some((ready, address))) => batch.add(ready, address),
                 Ok(None) => {}
                 Err(error) => {
                     log_trouble("delivering notices", error);
@@ -86,42 +82,45 @@ impl Courier {
             .by_post
             .iter()
             .map(|(ready, url)| self.post(ready, url, &settings));
-        let failing = batch.without_address.iter().map(|ready| {
-            self.conclude(
-                ready,
-                Err(Failure::because("the destination is not in the settings")),
-            )
-        });
-        let (posted, published, failed) = futures::join!(
-            join_all(posting),
-            self.publish(&batch.by_bus),
-            join_all(failing)
-        );
-        let results = posted.into_iter().chain(published).chain(failed);
+        let (posted, published) = futures::join!(join_all(posting), self.publish(&batch.by_bus));
+        let results = posted.into_iter().chain(published);
         unfinished.extend(results.filter_map(Result::err));
         unfinished
     }
 
-    /// Reads a notice and writes its body. Returns `None` if it is no longer due to be sent.
-    async fn prepare(
+    /// Reads a notice and writes its body. Returns `None` if there is nothing to send.
+    async fn prepare<'s>(
         &self,
         key: &NoticeKey,
-        address: Option<&Address>,
-    ) -> Result<Option<ReadyNotice>, StoreError> {
-        let table = &self.engine.table;
-        let Some(stored) = table
-            .notice(key)
-            .await?
-            .filter(|stored| !stored.notice.has_failed())
-        else {
+        settings: &'s Settings,
+    ) -> Result<Option<(ReadyNotice, &'s Address)>, StoreError> {
+        let engine = &self.engine;
+        let Some(stored) = engine.table.notice(key).await? else {
             return Ok(None);
         };
-        let max_payload_bytes = match address {
-            Some(Address::EventBus(_)) => Bus::MAX_DETAIL_BYTES - ENVELOPE_BYTES,
-            Some(Address::Url(_)) | None => usize::MAX,
+        let notice = &stored.notice;
+        // The sweeper's clock may be ahead of ours, and then it will send the notice round again.
+        let is_early = notice.is_scheduled && engine.now() < notice.since;
+        if notice.has_failed() || is_early {
+            return Ok(None);
+        }
+        let Some(destination) = settings.config.destinations.get(&key.destination) else {
+            let failure = Failure::because("the destination is not in the settings");
+            retry::retry_or_give_up(engine, &stored, failure).await?;
+            return Ok(None);
         };
-        let body = envelope::body_of(table, &stored.notice, max_payload_bytes).await?;
-        Ok(body.map(|body| ReadyNotice { stored, body }))
+
+        let composer = Composer {
+            engine,
+            settings,
+            destination,
+            notice,
+        };
+        let Some(body) = composer.body().await? else {
+            engine.table.delete_notice(key).await?;
+            return Ok(None);
+        };
+        Ok(Some((ReadyNotice { stored, body }, &destination.address)))
     }
 
     async fn post(
@@ -173,17 +172,10 @@ impl Courier {
 }
 
 impl<'a> Batch<'a> {
-    fn add(&mut self, ready: ReadyNotice, address: Option<&'a Address>) {
+    fn add(&mut self, ready: ReadyNotice, address: &'a Address) {
         match address {
-            Some(Address::Url(url)) => self.by_post.push((ready, url)),
-            Some(Address::EventBus(bus)) => self.by_bus.push((ready, bus)),
-            None => self.without_address.push(ready),
+            Address::Url(url) => self.by_post.push((ready, url)),
+            Address::EventBus(bus) => self.by_bus.push((ready, bus)),
         }
     }
-}
-
-/// Returns where a notice goes, unless its destination has left the settings.
-fn address_of<'a>(settings: &'a Settings, key: &NoticeKey) -> Option<&'a Address> {
-    let destination = settings.config.destinations.get(&key.destination)?;
-    Some(&destination.address)
 }

@@ -56,6 +56,7 @@ pub(super) async fn retry_or_give_up(
     let notice = &stored.notice;
     let now = engine.now();
     let mut updated = notice.clone();
+    updated.is_scheduled = false;
     updated.attempts += 1;
     updated.status = failure.status;
     updated.reason = Some(failure.reason);

@@ -1,4 +1,5 @@
-//! Enqueues again the receipts and notices whose message was lost, or whose backoff is over.
+//! Enqueues again the receipts and notices whose message was lost or whose backoff is over, and
+//! the notices whose deadline has come.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,7 @@ pub enum Scope {
     Overdue,
     /// It takes receipts that are not due yet too, since workers have dropped their messages.
     AllReceipts,
-    /// It takes all that waits, since the queues have been lost.
+    /// It takes all that waits for anything but a deadline, since the queues have been lost.
     Everything,
 }
 
@@ -41,10 +42,11 @@ pub async fn sweep(engine: &Engine, scope: Scope) -> Result<(), StoreError> {
         Scope::Overdue | Scope::AllReceipts => now,
         Scope::Everything => Timestamp::MAX,
     };
-    let (control, mut receipts, notices, oldest) = futures::try_join!(
+    let (control, mut receipts, notices, deadlines, oldest) = futures::try_join!(
         engine.table.control(),
         first_due(engine, List::Waiting, receipts_due_by, IndexEntry::endpoint),
         first_due(engine, List::NoticesWaiting, notices_due_by, destination_of),
+        first_due(engine, List::NoticesScheduled, now, destination_of),
         oldest_arrival(engine),
     )?;
 
@@ -54,6 +56,8 @@ pub async fn sweep(engine: &Engine, scope: Scope) -> Result<(), StoreError> {
             .is_some_and(|name| control.is_paused(&name, now))
     };
     receipts.retain(|entry| !is_paused(entry));
+    // A deadline goes first, so that no backlog makes it late.
+    rescue_all(engine, &deadlines).await?;
     let rescued = rescue_all(engine, &receipts).await?;
     rescue_all(engine, &notices).await?;
 

@@ -35,6 +35,8 @@ pub enum List {
     DatedAhead(EndpointName),
     /// The notices that wait for the courier, by when they are due.
     NoticesWaiting,
+    /// The notices that wait for a deadline, by when they are due.
+    NoticesScheduled,
     /// The notices that were given up, by creation.
     NoticesFailed,
 }
@@ -45,7 +47,7 @@ impl List {
     fn shards(&self) -> u8 {
         match self {
             Self::Waiting | Self::NoticesWaiting | Self::Settled(ReceiptState::Processed, _) => 16,
-            Self::Settled(..) | Self::NoticesFailed => 2,
+            Self::Settled(..) | Self::NoticesScheduled | Self::NoticesFailed => 2,
             Self::DatedAhead(_) => 1,
         }
     }
@@ -67,6 +69,7 @@ impl List {
             Self::Settled(state, endpoint) => format!("{state}#{endpoint}#{shard}"),
             Self::DatedAhead(endpoint) => format!("ahead#{endpoint}#{shard}"),
             Self::NoticesWaiting => format!("notice-due#{shard}"),
+            Self::NoticesScheduled => format!("deadline-due#{shard}"),
             Self::NoticesFailed => format!("notice-failed#{shard}"),
         }
     }

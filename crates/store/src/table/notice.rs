@@ -1,13 +1,16 @@
 //! Notices that the app has not taken yet. One that it takes is deleted.
 
+use std::ops::Not;
+
 use aws_sdk_dynamodb::types::TransactWriteItem;
+use hookbook_books::Reference;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::item::{Item, number, time};
 use super::write::Condition;
-use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, StoredRecord, Table};
+use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, RecordKey, StoredRecord, Table};
 use crate::Result;
 
 /// Something that one destination must be told.
@@ -19,7 +22,7 @@ pub struct Notice {
     /// Its type, such as `subscription.changed`.
     #[serde(rename = "type")]
     pub kind: String,
-    /// When the change that it tells of was made.
+    /// When the change that it tells of was made, or will be.
     pub created: Timestamp,
     /// What it says.
     pub payload: Payload,
@@ -27,6 +30,9 @@ pub struct Notice {
     pub since: Timestamp,
     /// When the sweeper takes it up. This is `None` once it has failed.
     pub due: Option<Timestamp>,
+    /// Whether it has had no attempt because it waits for `since`, which is a deadline.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_scheduled: bool,
     /// How many attempts the present run has had.
     pub attempts: u32,
     /// The HTTP status with which the app answered the last attempt.
@@ -44,15 +50,45 @@ pub struct StoredNotice {
     revision: Option<u64>,
 }
 
-/// What a notice says.
+/// What a notice says. All but `Data` is worked out when the notice is sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Payload {
     /// The notice's `data`, as it is sent.
     Data(Value),
-    /// An event. It is read when the notice is sent, so that its body has no second copy to pay
-    /// for or to erase.
+    /// An event, whose body so has no second copy to pay for or to erase.
     Receipt(ReceiptKey),
+    /// A user's access, after a change to one of their records.
+    Access {
+        /// The user, whom the record may no longer name.
+        reference: Reference,
+        /// The record, by which an erasure finds the notice.
+        record: RecordKey,
+    },
+    /// The access of whoever has this record by then. It names nobody, since it may wait for years.
+    AccessOfOwner(RecordKey),
+    /// A subscription whose trial is about to end.
+    TrialEnding {
+        /// The subscription.
+        record: RecordKey,
+        /// The Unix second at which the trial was to end.
+        trial_end: i64,
+    },
+    /// An invoice that could not be collected.
+    FailedPayment(RecordKey),
+}
+
+impl Payload {
+    /// Names the record that the notice will be worked out from, if there is one.
+    pub fn record(&self) -> Option<&RecordKey> {
+        match self {
+            Self::Data(_) | Self::Receipt(_) => None,
+            Self::Access { record, .. }
+            | Self::AccessOfOwner(record)
+            | Self::TrialEnding { record, .. }
+            | Self::FailedPayment(record) => Some(record),
+        }
+    }
 }
 
 impl Notice {
@@ -67,6 +103,7 @@ impl Notice {
             .with("r", time(self.since))
             .with("rev", number(fastrand::u64(..)));
         match self.due {
+            Some(due) if self.is_scheduled => item.on_list(&List::NoticesScheduled, due),
             Some(due) => item.on_list(&List::NoticesWaiting, due),
             None => item.on_list(&List::NoticesFailed, self.created),
         }
@@ -108,6 +145,11 @@ impl Table {
             self.transact_unchanged(of)?,
         ];
         self.transact_patiently(writes).await
+    }
+
+    /// Stores a notice that holds nothing which an erasure would have to find.
+    pub async fn put_notice(&self, notice: &Notice) -> Result<()> {
+        self.put(notice.to_item()).await
     }
 
     /// Writes `new` in the place of `old`. Returns false if that was delivered, withdrawn or

@@ -106,7 +106,7 @@ impl Comparison<'_> {
             let audience = if self.survey.is_erased(&stored.record) {
                 Audience::WithoutHistory
             } else {
-                Audience::AsOf(self.rebuild.engine.now())
+                Audience::OfCorrection
             };
             self.mender
                 .replace_record(stored.clone(), rebuilt.clone(), audience)

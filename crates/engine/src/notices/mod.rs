@@ -1,18 +1,20 @@
 //! Lets an operator list, retry and replay notices. The courier's own retries are in
 //! [`deliver`](crate::deliver).
 
+mod replay;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{DestinationName, NoticeId};
-use hookbook_config::Destination;
 use hookbook_store::{
-    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoreError, StoredNotice,
-    StoredRecord,
+    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoredNotice,
 };
 use serde::Serialize;
 
+pub use replay::replay;
+pub(crate) use replay::send_present_state;
+
 use crate::engine::EnqueueTimeout;
-use crate::notify::{Audience, Change};
-use crate::{Engine, Error, Progress, READS_AT_ONCE, Result, Stage};
+use crate::{Engine, Error, READS_AT_ONCE, Result};
 
 /// Says which notices are meant. By default, all are.
 #[derive(Default)]
@@ -44,7 +46,7 @@ pub struct NoticeSummary {
     pub destination: DestinationName,
     /// Its type, such as `subscription.changed`.
     pub r#type: String,
-    /// The id of the subscription, money object or event that it tells of.
+    /// The id of the subscription, money object, event or user that it tells of.
     pub about: String,
     /// When it was made, in Unix seconds.
     pub created: i64,
@@ -79,6 +81,10 @@ impl From<Notice> for NoticeSummary {
         let about = match &notice.payload {
             Payload::Data(data) => data["id"].as_str().unwrap_or_default(),
             Payload::Receipt(key) => key.id.as_str(),
+            Payload::Access { reference, .. } => reference.as_str(),
+            Payload::AccessOfOwner(record)
+            | Payload::TrialEnding { record, .. }
+            | Payload::FailedPayment(record) => record.object.id.as_str(),
         };
         Self {
             about: about.into(),
@@ -120,55 +126,6 @@ pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
         start_over(engine, notice).await?;
     }
     Ok(count)
-}
-
-/// Tells a destination the present state of every subscription and money object that it wants.
-/// Returns how many notices that made.
-pub async fn replay(
-    engine: &Engine,
-    destination: &DestinationName,
-    progress: &dyn Progress,
-) -> Result<usize> {
-    progress.begin(Stage::Replaying);
-    let settings = engine.settings().await?;
-    let destination = settings.config.destination(destination)?;
-
-    let records = engine.table.scan_records();
-    let mut sending = records
-        .map_ok(|stored| send_present_state(engine, destination, stored))
-        .try_buffer_unordered(READS_AT_ONCE);
-    let mut count = 0;
-    while let Some(notice) = sending.try_next().await? {
-        if notice.is_some() {
-            count += 1;
-            progress.advance(1);
-        }
-    }
-    Ok(count)
-}
-
-/// Makes a notice of a record as it is now, and names it, if the destination wants such notices.
-pub(crate) async fn send_present_state(
-    engine: &Engine,
-    destination: &Destination,
-    mut stored: StoredRecord,
-) -> Result<Option<NoticeKey>, StoreError> {
-    loop {
-        let unchanged = Change {
-            old: &stored,
-            new: &stored.record,
-            version: stored.version,
-        };
-        let mut notices = unchanged.notices([destination], Audience::WithoutHistory, engine.now());
-        let Some(notice) = notices.pop() else {
-            return Ok(None);
-        };
-        if engine.table.add_notice(&notice, &stored).await? {
-            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
-            return Ok(Some(notice.key));
-        }
-        stored = engine.table.record(&stored.key()).await?;
-    }
 }
 
 async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<StoredNotice>> {
