@@ -7,17 +7,25 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
+const EXPECTED_MOMENT: &str = "expected a time such as 24h, 7d, 2026-01-31 or 2026-01-31T12:00:00Z";
+
 /// Reads an RFC 3339 time, Unix seconds, a UTC day, or a length of time before now.
 pub(crate) fn moment(text: &str) -> Result<Timestamp> {
+    let ago = || Timestamp::now().checked_sub(duration(text).ok()?).ok();
+    fixed_moment(text).or_else(ago).context(EXPECTED_MOMENT)
+}
+
+/// Does as [`moment`], but counts a length of time from now on.
+pub(crate) fn future_moment(text: &str) -> Result<Timestamp> {
+    let ahead = || Timestamp::now().checked_add(duration(text).ok()?).ok();
+    fixed_moment(text).or_else(ahead).context(EXPECTED_MOMENT)
+}
+
+fn fixed_moment(text: &str) -> Option<Timestamp> {
     let rfc_3339 = text.parse().ok();
     let unix_seconds = || Timestamp::from_second(text.parse().ok()?).ok();
     let midnight = || Offset::UTC.to_timestamp(day(text).ok()?.into()).ok();
-    let ago = || Timestamp::now().checked_sub(duration(text).ok()?).ok();
-    rfc_3339
-        .or_else(unix_seconds)
-        .or_else(midnight)
-        .or_else(ago)
-        .context("expected a time such as 24h, 7d, 2026-01-31 or 2026-01-31T12:00:00Z")
+    rfc_3339.or_else(unix_seconds).or_else(midnight)
 }
 
 /// Reads a day. One with a time is refused, since jiff would drop the time and with it the zone.

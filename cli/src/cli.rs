@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    access, backfill, config, console, doctor, erase, events, explain, export, lab, link, notices,
-    rebuild, reconcile, revenue, secret, send, status, subscription, verify,
+    access, backfill, config, console, doctor, erase, events, explain, export, grant, lab, link,
+    notices, rebuild, reconcile, revenue, secret, send, status, subscription, verify,
 };
 use crate::dev;
 use crate::output::{print_json, print_line};
@@ -63,11 +63,17 @@ enum Command {
     Dev(dev::Dev),
     Send(send::Send),
     /// Show what waits, what failed, and each endpoint's last delivery
-    Status,
+    Status {
+        /// Hold every subscription and grant against the plans, however long that takes
+        #[arg(long)]
+        thorough: bool,
+    },
     /// List, show, retry or void events
     #[command(subcommand)]
     Events(events::Events),
     Access(access::ShowAccess),
+    Grant(grant::Grant),
+    Revoke(grant::Revoke),
     /// Show a subscription as the read API gives it
     Subscription(subscription::Which),
     Explain(explain::Explain),
@@ -129,9 +135,11 @@ impl Cli {
         match self.command {
             Command::Dev(dev) => dev.run(options).await,
             Command::Send(send) => send.run(options).await,
-            Command::Status => status::run(options).await,
+            Command::Status { thorough } => status::run(options, thorough).await,
             Command::Events(events) => events.run(options).await,
             Command::Access(access) => access.run(options).await,
+            Command::Grant(grant) => grant.run(options).await,
+            Command::Revoke(revoke) => revoke.run(options).await,
             Command::Subscription(which) => subscription::run(options, which).await,
             Command::Explain(explain) => explain.run(options).await,
             Command::Revenue(range) => revenue::run(options, range).await,

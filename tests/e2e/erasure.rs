@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use hookbook_engine::Engine;
 use hookbook_engine::Silent;
 use hookbook_engine::Workers;
-use hookbook_engine::erase::erase;
+use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::link::link;
 use hookbook_engine::notices::{self, Filter};
 use hookbook_engine::rebuild::{Mode, rebuild};
@@ -346,7 +346,13 @@ async fn a_rebuild_in_the_middle_of_an_erasure_sends_nothing_that_is_erased() {
         call.is_write() && call.body.contains("R#")
     }));
     let customers = ["cus_ada".into()];
-    let erasing = erase(&engine, None, &customers, Workers::Stopped, &Silent);
+    let erasing = erase(
+        &engine,
+        None,
+        Subjects::customers(&customers),
+        Workers::Stopped,
+        &Silent,
+    );
     let rebuilding = async {
         assert_eq!(rig.rebuild(Mode::Mend).await.count, 1);
         rig.deliver_notices().await;
@@ -368,7 +374,14 @@ async fn an_erasure_that_cannot_go_on_says_what_is_left() {
         false => Fault::None,
     });
     let customers = ["cus_ada".into()];
-    let erased = erase(&troubled, None, &customers, Workers::Stopped, &Silent).await;
+    let erased = erase(
+        &troubled,
+        None,
+        Subjects::customers(&customers),
+        Workers::Stopped,
+        &Silent,
+    )
+    .await;
     let left = Vec::from_iter(erased.unwrap().left.iter().map(String::from));
     assert!(
         left[0].contains("some records and the notices left"),

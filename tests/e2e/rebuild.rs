@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue::{B, M, N, S};
 use hookbook_books::{Change, EDITION, Figures, Rules, utc_day};
 use hookbook_engine::Workers;
-use hookbook_engine::erase::erase;
+use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::events::requeue;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Error, Silent};
@@ -251,7 +251,14 @@ async fn books_in_a_later_releases_format_are_left_alone() {
     );
 
     let customers = ["sub_ada".into()];
-    let erased = erase(engine, None, &customers, Workers::Stopped, &Silent).await;
+    let erased = erase(
+        engine,
+        None,
+        Subjects::customers(&customers),
+        Workers::Stopped,
+        &Silent,
+    )
+    .await;
     assert!(erased.is_err_and(is_unknown_format));
     assert!(rig.receipt("payments", "evt_1").await.has_body());
 

@@ -9,7 +9,7 @@ use hookbook_books::{ObjectKey, ObjectKind, RecordKind};
 use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::apply::Applier;
-use hookbook_engine::erase::erase;
+use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
 use hookbook_model::{Plan, Provider, World};
@@ -217,7 +217,7 @@ async fn write_table_export() {
     erase(
         engine,
         Some(&"payments".into()),
-        &["cus_ada".into()],
+        Subjects::customers(&["cus_ada".into()]),
         Workers::Stopped,
         &Silent,
     )

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::{Access, Reference, Source};
-use hookbook_console::text::{access_fields, or_dash, time};
-use hookbook_engine::query;
+use hookbook_console::text::{access_fields, or_dash, past_due_fields, time};
+use hookbook_engine::{Engine, endpoints, query};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -21,17 +21,27 @@ pub(crate) struct ShowAccess {
 impl ShowAccess {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let access = query::access(&deployment.engine, self.reference, None).await?;
-        show(options, &access)
+        show(options, &deployment.engine, self.reference).await?;
+        Ok(Finding::Fine)
     }
 }
 
-pub(super) fn show(options: &Options, access: &Access) -> Result<Finding> {
-    options.show(access, || describe(access))?;
-    Ok(Finding::Fine)
+pub(super) async fn show(options: &Options, engine: &Engine, reference: Reference) -> Result<()> {
+    let access = query::access(engine, reference, None).await?;
+    let mut fields = access_fields(&access);
+    if let Some(past_due) = &access.past_due {
+        let mut exponent = None;
+        if let Some(currency) = &past_due.debt.currency {
+            exponent = Some(endpoints::exponent(engine, &past_due.endpoint, currency).await?);
+        }
+        fields.extend(past_due_fields(past_due, exponent));
+    }
+    options.show(&access, || {
+        format!("{}\n\n{}", field_list(fields), sources(&access))
+    })
 }
 
-fn describe(access: &Access) -> String {
+fn sources(access: &Access) -> String {
     let header = [
         "source",
         "endpoint",
@@ -41,12 +51,11 @@ fn describe(access: &Access) -> String {
         "until (UTC)",
         "why",
     ];
-    let sources = table_or(
+    table_or(
         header,
         access.sources.iter().map(row),
         "No subscription, purchase or grant has this reference.",
-    );
-    format!("{}\n\n{sources}", field_list(access_fields(access)))
+    )
 }
 
 fn row(source: &Source) -> [String; 7] {

@@ -128,7 +128,7 @@ impl Checks {
     }
 
     async fn books(&mut self, engine: &Engine) {
-        let problems = match health::status(engine).await {
+        let problems = match health::status(engine, health::Effort::Thorough).await {
             Ok(status) => status.problems,
             Err(error) => {
                 return self.fail(

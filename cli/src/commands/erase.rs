@@ -1,11 +1,11 @@
 //! `hookbook erase`
 
 use anyhow::Result;
-use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
-use hookbook_books::{CustomerId, EndpointName};
+use clap::{ArgGroup, Args};
+use hookbook_books::{CustomerId, EndpointName, GrantId};
 use hookbook_console::text::Field;
-use hookbook_engine::erase::erase;
+use hookbook_engine::erase::{Subjects, erase};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -14,12 +14,17 @@ use crate::progress::Spinner;
 
 /// Remove a customer's personal data for good; ids and amounts stay
 #[derive(Args)]
+#[command(group = ArgGroup::new("whom").required(true).multiple(true))]
 #[command(after_help = "Example:\n  hookbook erase --customer cus_123")]
 pub(crate) struct Erase {
     /// The provider's id for the customer; repeat it to erase several in one pass
-    #[arg(long = "customer", required = true, value_name = "ID")]
+    #[arg(long = "customer", group = "whom", value_name = "ID")]
     #[arg(value_parser = NonEmptyStringValueParser::new().map(CustomerId::from))]
     customers: Vec<CustomerId>,
+    /// A grant's id, as `hookbook access` shows it, for a user who is no customer
+    #[arg(long = "grant", group = "whom", value_name = "ID")]
+    #[arg(value_parser = NonEmptyStringValueParser::new().map(GrantId::from))]
+    grants: Vec<GrantId>,
     /// Only at this endpoint
     #[arg(long)]
     endpoint: Option<EndpointName>,
@@ -28,13 +33,20 @@ pub(crate) struct Erase {
 impl Erase {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let ids: Vec<_> = self.customers.iter().map(CustomerId::as_str).collect();
+        let customers = self.customers.iter().map(CustomerId::as_str);
+        let ids: Vec<_> = customers
+            .chain(self.grants.iter().map(GrantId::as_str))
+            .collect();
         deployment.confirm(&format!("erase {} for good", ids.join(", ")))?;
 
+        let subjects = Subjects {
+            customers: &self.customers,
+            grants: &self.grants,
+        };
         let erased = erase(
             &deployment.engine,
             self.endpoint.as_ref(),
-            &self.customers,
+            subjects,
             deployment.workers(),
             &Spinner::start(),
         )
@@ -48,7 +60,12 @@ impl Erase {
         })?;
         if erased.receipts == 0 && erased.left.is_empty() {
             eprintln!(
-                "No receipt names this customer. Check the id: any that arrives from now on will be erased."
+                "No receipt names this customer or grant. Check the id: any that arrives from now on will be erased."
+            );
+        }
+        for destination in &erased.untold {
+            eprintln!(
+                "`{destination}` has not heard that the user's access has ended, and no notice may keep their id. Remove the user there yourself."
             );
         }
         Ok(report(&erased.left))

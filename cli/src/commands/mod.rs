@@ -10,6 +10,7 @@ pub(crate) mod erase;
 pub(crate) mod events;
 pub(crate) mod explain;
 pub(crate) mod export;
+pub(crate) mod grant;
 pub(crate) mod lab;
 pub(crate) mod link;
 pub(crate) mod notices;

@@ -2,15 +2,20 @@
 
 use anyhow::Result;
 use hookbook_console::text::{minute_or_never, or_dash};
-use hookbook_engine::health::{self, EndpointStatus, Status};
+use hookbook_engine::health::{self, Effort, EndpointStatus, Status};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::table_or;
 
-pub(crate) async fn run(options: &Options) -> Result<Finding> {
+pub(crate) async fn run(options: &Options, is_thorough: bool) -> Result<Finding> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
-    let status = health::status(&deployment.engine).await?;
+    let effort = if is_thorough {
+        Effort::Thorough
+    } else {
+        Effort::Quick
+    };
+    let status = health::status(&deployment.engine, effort).await?;
     options.show(&status, || describe(&status))?;
     Ok(Finding::problem_if(!status.problems.is_empty()))
 }
@@ -33,7 +38,11 @@ fn describe(status: &Status) -> String {
         .iter()
         .map(|problem| [problem.what.clone(), problem.fix.clone()]);
     let problems = table_or(["problem", "next"], rows, "No problems.");
-    format!("{endpoints}\n\n{notices}\n\n{problems}")
+    let mut text = format!("{endpoints}\n\n{notices}\n\n{problems}");
+    for gap in &status.unchecked {
+        text += &format!("\nBut {}. For the rest, run `{}`.", gap.what, gap.fix);
+    }
+    text
 }
 
 fn row(endpoint: &EndpointStatus) -> [String; 5] {

@@ -9,7 +9,7 @@ mod secrets;
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{DestinationName, EndpointName, Plan, PlanName, Policy};
+use hookbook_books::{DestinationName, EndpointName, Plan, PlanName, Policy, Rules};
 
 pub use destination::{Address, Destination, NoticeType};
 pub use endpoint::Endpoint;
@@ -22,6 +22,11 @@ pub const DEFAULT_CONFIG: &str = include_str!("default.toml");
 /// The endpoint whose books hold an operator's grants. It has no path, and no name in the settings
 /// can be the same.
 pub const GRANTS_ENDPOINT: &str = "hookbook.grants";
+
+/// Returns the rules of [`GRANTS_ENDPOINT`].
+pub fn rules_of_grants() -> Rules {
+    Rules::new("plain".into())
+}
 
 /// The contents of `hookbook.toml`, checked. Make one with [`str::parse`].
 #[derive(Clone, Debug)]
@@ -49,6 +54,14 @@ impl Config {
         self.endpoints
             .get(name)
             .ok_or_else(|| UnknownName::among("endpoint", name, self.endpoints.keys()))
+    }
+
+    /// Returns the rules that this endpoint's books would begin with.
+    pub fn first_rules(&self, name: &EndpointName) -> Result<Rules, UnknownName> {
+        if name == GRANTS_ENDPOINT {
+            return Ok(rules_of_grants());
+        }
+        Ok(self.endpoint(name)?.rules.clone())
     }
 
     /// Returns the destination of this name, or an error that lists the names there are.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use hookbook_books::{Access, Item, PastDue};
+use hookbook_books::{Access, Exponent, Item, PastDue};
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
@@ -124,14 +124,23 @@ pub fn access_fields(access: &Access) -> Vec<Field> {
         Field::new("features", or_dash(features)),
     ];
     fields.extend(Field::if_any("changes at", access.changes_at.map(time)));
-    fields.extend(access.past_due.iter().flat_map(past_due_fields));
     fields
 }
 
-fn past_due_fields(PastDue { since, debt }: &PastDue) -> impl Iterator<Item = Field> {
-    // The answer does not say whose unit the amount is in, so it is not given decimals.
-    let amount = debt.amount.zip(debt.currency.as_ref());
-    let owed = amount.map(|(amount, currency)| format!("{amount} {currency}, in minor units"));
+/// Describes what a user owes. `exponent` is that of the debt's currency, if it has one.
+pub fn past_due_fields(
+    past_due: &PastDue,
+    exponent: Option<Exponent>,
+) -> impl Iterator<Item = Field> {
+    let PastDue { since, debt, .. } = past_due;
+    let owed = match (debt.amount, &debt.currency, exponent) {
+        (Some(amount), Some(currency), Some(exponent)) => Some(format!(
+            "{} {}",
+            exponent.format(amount),
+            currency.as_str().to_uppercase()
+        )),
+        _ => None,
+    };
     let fields = [
         Some(Field::new("past due since", time(*since))),
         Field::if_any("owes", owed),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
-use hookbook_books::{Basis, EndpointName, Policy, Revocation, Rules};
-use hookbook_config::{Config, Destination, Endpoint, NoticeType};
+use hookbook_books::{Basis, Currency, EndpointName, Exponent, Policy, Revocation, Rules};
+use hookbook_config::{Config, Destination, Endpoint, GRANTS_ENDPOINT, NoticeType};
 use hookbook_providers::{provider_of, record_only_format};
 use hookbook_store::{ALL_TIME, List, Order};
 
@@ -49,10 +49,14 @@ pub async fn select(engine: &Engine, only: Option<&EndpointName>) -> Result<Endp
 /// Adds the endpoints that left the settings before a worker took up any of their events.
 pub(crate) async fn add_those_that_wait(engine: &Engine, endpoints: &mut Endpoints) -> Result<()> {
     let table = &engine.table;
+    let config = &engine.settings().await?.config;
     let mut waiting = table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
     while let Some(entry) = waiting.try_next().await? {
         if let Some(name) = entry.endpoint() {
-            endpoints.entry(name).or_insert_with(rules_without_books);
+            let rules = config.first_rules(&name);
+            endpoints
+                .entry(name)
+                .or_insert(rules.unwrap_or_else(|_| rules_without_books()));
         }
     }
     Ok(())
@@ -73,6 +77,16 @@ pub async fn ensure_exists(engine: &Engine, name: &EndpointName) -> Result<()> {
 pub(crate) async fn rules_of(engine: &Engine, endpoint: &Endpoint) -> Result<Rules> {
     let pinned = engine.table.control().await?.pinned.remove(&endpoint.name);
     Ok(pinned.map_or_else(|| endpoint.rules.clone(), |pinned| pinned.rules))
+}
+
+/// Says how many digits of this endpoint's amounts are minor units.
+pub async fn exponent(
+    engine: &Engine,
+    name: &EndpointName,
+    currency: &Currency,
+) -> Result<Exponent> {
+    let rules = &select(engine, Some(name)).await?[name];
+    Ok(provider_of(&rules.format)?.exponent(currency))
 }
 
 /// Lists the event types that the books need.
@@ -126,6 +140,7 @@ pub async fn consequences_of(engine: &Engine, config: &Config) -> Result<Consequ
     let mut consequences = Consequences::default();
     for (name, pinned) in engine.table.control().await?.pinned {
         match config.endpoints.get(&name) {
+            None if name == GRANTS_ENDPOINT => {}
             None => consequences.orphaned.push(name),
             Some(endpoint) if endpoint.rules_after(&pinned.rules) != pinned.rules => {
                 consequences.to_rebuild.push(name)

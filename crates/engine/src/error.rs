@@ -3,8 +3,9 @@
 use hookbook_books::{CustomerId, EndpointName, EventId};
 use hookbook_config::UnknownName;
 use hookbook_providers::{ProviderError, UnknownFormat, Unreadable};
-use hookbook_store::StoreError;
+use hookbook_store::{ReceiptKey, StoreError};
 use hookbook_verify::Unusable;
+use jiff::Timestamp;
 
 use crate::accounts::NoAccount;
 use crate::apply::ApplyError;
@@ -35,7 +36,7 @@ pub enum Error {
     /// A question to the books has no answer.
     #[error(transparent)]
     Query(#[from] QueryError),
-    /// The settings have no endpoint or destination of this name.
+    /// The settings have no endpoint, destination or plan of this name.
     #[error(transparent)]
     NotConfigured(#[from] UnknownName),
     /// No endpoint of this name has settings, books or events.
@@ -80,6 +81,15 @@ pub enum Error {
         /// What is wrong with it.
         fault: Unreadable,
     },
+    /// A grant's terms cannot be kept.
+    #[error("the grant cannot be stored: {0}")]
+    BadGrant(Unreadable),
+    /// A grant would end before it began.
+    #[error("the grant would end at {0:.0}, which has passed")]
+    GrantIsOver(Timestamp),
+    /// An operator's act has a receipt, which is not processed.
+    #[error("it is recorded, but not in force yet; see `hookbook events show {0}`")]
+    NotApplied(ReceiptKey),
     /// The endpoint has no receipt with this id.
     #[error("no event {id:?} has arrived at {endpoint}")]
     NoSuchEvent {

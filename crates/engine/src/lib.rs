@@ -21,6 +21,7 @@ mod error;
 pub mod events;
 #[cfg(feature = "sqlite")]
 pub mod export;
+pub mod grants;
 pub mod health;
 pub mod inert;
 mod left_undone;

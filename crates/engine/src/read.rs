@@ -99,7 +99,7 @@ async fn kept_reading(table: &Table, receipt: &Receipt) -> Result<Reading, ReadE
 
 fn source_of(receipt: &Receipt) -> Result<Source<'_>, ReadError> {
     Ok(match receipt.origin {
-        Origin::Delivered | Origin::Reconciled => Source::Event,
+        Origin::Delivered | Origin::Reconciled | Origin::Granted => Source::Event,
         Origin::Linked => Source::Link {
             given: receipt.happened(),
         },

@@ -6,7 +6,7 @@ use std::time::Duration;
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
 use fastrand::Rng;
 use hookbook_engine::backfill::backfill;
-use hookbook_engine::erase::erase;
+use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::events::retry_with_id;
 use hookbook_engine::link::link;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
@@ -41,7 +41,14 @@ impl Simulation {
         dawdle(&mut random).await;
         let customers = [ERASED.into()];
         let erasing = async |engine: &Engine| {
-            erase(engine, None, &customers, Workers::Running, &Silent).await
+            erase(
+                engine,
+                None,
+                Subjects::customers(&customers),
+                Workers::Running,
+                &Silent,
+            )
+            .await
         };
         while !self.until_done(&mut random, erasing).await.left.is_empty() {}
         sleep(ATTEMPT_TIME).await;

@@ -111,6 +111,16 @@ impl App {
         latest
     }
 
+    /// Returns the highest version of a user's access that the app has taken, without the version.
+    pub(crate) fn access_of(&self, reference: &str) -> Option<Value> {
+        let taken = self.taken("access.changed").into_iter();
+        let mut latest = taken
+            .filter(|data| data["reference"] == reference)
+            .max_by_key(|data| data["version"].as_i64())?;
+        latest.as_object_mut()?.remove("version");
+        Some(latest)
+    }
+
     /// Asserts that every attempt at one change had the same id and the same body.
     pub(crate) fn assert_ids_are_stable(&self) {
         self.assert_ids_are_stable_among(|_| true);

@@ -28,7 +28,8 @@ pub(crate) const SECRET: &str = "whsec_dGVzdC1zZWNyZXQtbm90LWZvci1yZWFsLXVzZQ=="
 pub(crate) const API_KEY: &str = "test_api_key_not_for_real_use_0123456789";
 /// The start of 2026, in Unix seconds.
 pub(crate) const T0: i64 = 1_767_225_600;
-pub(crate) const MONTH: i64 = 31 * 86_400;
+pub(crate) const DAY: i64 = 86_400;
+pub(crate) const MONTH: i64 = 31 * DAY;
 
 pub(crate) struct Reply {
     pub(crate) status: u16,

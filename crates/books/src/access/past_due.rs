@@ -8,11 +8,14 @@ use utoipa::ToSchema;
 use super::subscription::unpaid_since;
 use super::user_books::UserBooks;
 use crate::subscription::Subscription;
-use crate::{Debt, FailedPayment, Status, SubscriptionView};
+use crate::{Debt, EndpointName, FailedPayment, Status, SubscriptionView};
 
 /// What a user owes. All but `since` is null until an event tells of the failed payment.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct PastDue {
+    /// Whose books it is in, which decides the currency's unit.
+    #[serde(skip)]
+    pub endpoint: EndpointName,
     /// When the time that was paid for ran out, or the payment failed if that was earlier.
     pub since: i64,
     /// What is owed on the invoice that failed last.
@@ -46,7 +49,7 @@ impl UserBooks<'_> {
                 && let Some(view) = record.subscription()
             {
                 let failure = latest_failures.get(&view.id).copied();
-                debts.extend(owed_on(subscription, &view, failure));
+                debts.extend(owed_on(self.endpoint, subscription, &view, failure));
             }
         }
         debts
@@ -55,6 +58,7 @@ impl UserBooks<'_> {
 
 /// The events of an invoice and those of its subscription come apart, so the newer has the say.
 fn owed_on(
+    endpoint: &EndpointName,
     subscription: &Subscription,
     view: &SubscriptionView,
     failure: Option<&FailedPayment>,
@@ -71,6 +75,7 @@ fn owed_on(
         let is_ahead_of_status = is_running && failure.failed_at >= decided_at;
         if !is_made_up_for && (is_behind || is_ahead_of_status) {
             return Some(PastDue {
+                endpoint: endpoint.clone(),
                 since: since.min(failure.failed_at.as_second()),
                 debt: failure.debt.clone(),
             });
@@ -78,6 +83,7 @@ fn owed_on(
     }
     let has_paid_since = payment.is_some_and(|payment| payment.at > decided_at);
     (is_behind && !has_paid_since).then(|| PastDue {
+        endpoint: endpoint.clone(),
         since: since.min(decided_at.as_second()),
         debt: Debt::default(),
     })

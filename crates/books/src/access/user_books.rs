@@ -11,7 +11,7 @@ use crate::{EndpointName, MoneyKind, ObjectKey, PlanName, Record};
 
 /// What is needed to judge a user's sources at one endpoint.
 pub(super) struct UserBooks<'a> {
-    endpoint: &'a EndpointName,
+    pub(super) endpoint: &'a EndpointName,
     pub(super) policy: &'a Policy,
     now: Timestamp,
     pub(super) records: BTreeMap<&'a ObjectKey, &'a Record>,

@@ -20,7 +20,7 @@ pub(super) struct Choice {
 }
 
 pub(super) async fn page(State(site): Shared, Query(choice): Query<Choice>) -> Page {
-    let status = health::status(&site.engine).await?;
+    let status = health::status(&site.engine, health::Effort::Quick).await?;
     let totals = query::daily_totals(&site.engine, &Selection::default()).await?;
     let today = utc_day(site.engine.now());
 
@@ -47,6 +47,9 @@ fn health(status: &Status) -> Markup {
         @if status.problems.is_empty() { p .banner .good { "No problems." } }
         @for problem in &status.problems {
             p .banner .bad { (problem.what) ". Next: " code { (problem.fix) } }
+        }
+        @for gap in &status.unchecked {
+            p .banner { "But " (gap.what) ". For the rest: " code { (gap.fix) } }
         }
         div .tiles {
             a .panel .tile href="events?state=received" {

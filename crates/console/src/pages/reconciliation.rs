@@ -11,7 +11,9 @@ use crate::links;
 use crate::text::{Discrepancy, Field, discrepancies, time, unchecked};
 
 pub(super) async fn page(State(site): Shared) -> Page {
-    let endpoints = health::status(&site.engine).await?.endpoints;
+    let endpoints = health::status(&site.engine, health::Effort::Quick)
+        .await?
+        .endpoints;
     let reports: Vec<_> = endpoints
         .into_iter()
         .filter_map(|endpoint| endpoint.reconciliation)

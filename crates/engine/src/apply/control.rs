@@ -68,11 +68,11 @@ impl<'a> ControlCache<'a> {
                 return Ok(pinned.rules.clone());
             }
             // The receiver may know of a new endpoint up to a minute before this process does.
-            let endpoint = config
-                .endpoint(name)
+            let rules = config
+                .first_rules(name)
                 .map_err(|unknown| ApplyError::Retryable(unknown.to_string()))?;
             let pinned = PinnedRules {
-                rules: endpoint.rules.clone(),
+                rules,
                 since: receipt.received,
                 edition: EDITION,
             };

@@ -9,8 +9,8 @@ mod retry;
 use std::time::Duration;
 
 use futures::future::join_all;
-use hookbook_config::Address;
-use hookbook_store::{Bus, BusEvent, NoticeKey, StoreError, StoredNotice};
+use hookbook_config::{Address, Destination};
+use hookbook_store::{Bus, BusEvent, Notice, NoticeKey, StoreError, StoredNotice};
 use url::Url;
 
 use envelope::Composer;
@@ -104,7 +104,12 @@ impl Courier {
         if notice.has_failed() || is_early {
             return Ok(None);
         }
-        let Some(destination) = settings.config.destinations.get(&key.destination) else {
+        let destination = settings.config.destinations.get(&key.destination);
+        if notice.is_scheduled && !is_still_wanted(notice, destination) {
+            engine.table.delete_notice(key).await?;
+            return Ok(None);
+        }
+        let Some(destination) = destination else {
             let failure = Failure::because("the destination is not in the settings");
             retry::retry_or_give_up(engine, &stored, failure).await?;
             return Ok(None);
@@ -178,4 +183,10 @@ impl<'a> Batch<'a> {
             Address::EventBus(bus) => self.by_bus.push((ready, bus)),
         }
     }
+}
+
+/// The settings may have changed in the months since a notice was scheduled.
+fn is_still_wanted(notice: &Notice, destination: Option<&Destination>) -> bool {
+    let kind = notice.kind.parse();
+    destination.is_some_and(|destination| kind.is_ok_and(|kind| destination.lists(kind)))
 }

@@ -7,13 +7,17 @@
 //! write scrubs what they write. A new turn then shuts out whoever began before. So nothing adds
 //! personal data while the receipts, the records and last the notices are cleared of it.
 
+mod access;
+mod grants;
 mod late;
 mod notices;
 mod receipts;
 
 use std::collections::BTreeSet;
 
-use hookbook_books::{CustomerId, EndpointName, LookupKey, ObjectKey, RecordKind};
+use hookbook_books::{
+    CustomerId, DestinationName, EndpointName, GrantId, LookupKey, ObjectKey, RecordKind,
+};
 use hookbook_store::{ReceiptKey, RecordKey, StoreError, Turn};
 use serde::Serialize;
 
@@ -24,6 +28,25 @@ use crate::apply::{ApplyError, Edit, Writer};
 use crate::endpoints::{self, Endpoints};
 use crate::{Engine, LeftUndone, Progress, Result, Workers};
 
+/// Whose data is to go.
+#[derive(Clone, Copy)]
+pub struct Subjects<'a> {
+    /// These customers, and the grants of their users.
+    pub customers: &'a [CustomerId],
+    /// These grants, whose user may be no customer.
+    pub grants: &'a [GrantId],
+}
+
+impl<'a> Subjects<'a> {
+    /// Names these customers, and no further grant.
+    pub fn customers(customers: &'a [CustomerId]) -> Self {
+        Self {
+            customers,
+            grants: &[],
+        }
+    }
+}
+
 /// How much an erasure has removed.
 #[derive(Debug, Default, Serialize)]
 pub struct Erased {
@@ -31,19 +54,22 @@ pub struct Erased {
     pub receipts: usize,
     /// The notices that were withdrawn or replaced.
     pub notices: usize,
-    /// The subscriptions and customers that lost their metadata and references.
+    /// The subscriptions, customers and grants that lost their metadata and references.
     pub records: usize,
+    /// The destinations that did not take in time the notice that an erased user's access has ended.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub untold: BTreeSet<DestinationName>,
     /// What may still hold the customers' data.
     #[serde(skip_serializing_if = "LeftUndone::is_empty")]
     pub left: LeftUndone,
 }
 
-/// Erases these customers at every endpoint, or at the one that `only` names. An error means that
+/// Erases the subjects at every endpoint, or at the one that `only` names. An error means that
 /// nothing has been written.
 pub async fn erase(
     engine: &Engine,
     only: Option<&EndpointName>,
-    customers: &[CustomerId],
+    subjects: Subjects<'_>,
     workers: Workers,
     progress: &dyn Progress,
 ) -> Result<Erased> {
@@ -54,13 +80,14 @@ pub async fn erase(
     let mut erasure = Erasure {
         engine,
         endpoints,
-        customers,
+        subjects,
         workers,
         progress,
         marked: BTreeSet::new(),
         receipts: BTreeSet::new(),
         records: BTreeSet::new(),
         withdrawn_notices: 0,
+        untold: BTreeSet::new(),
         left: LeftUndone::default(),
     };
 
@@ -71,11 +98,17 @@ pub async fn erase(
         erasure.left.add(what);
     }
     let kinds = erasure.records.iter().map(|key| key.object.kind);
-    let is_counted = |kind: &_| matches!(kind, RecordKind::Subscription | RecordKind::Customer);
+    let is_counted = |kind: &_| {
+        matches!(
+            kind,
+            RecordKind::Subscription | RecordKind::Customer | RecordKind::Grant
+        )
+    };
     Ok(Erased {
         receipts: erasure.receipts.len(),
         notices: erasure.withdrawn_notices,
         records: kinds.filter(is_counted).count(),
+        untold: erasure.untold,
         left: erasure.left,
     })
 }
@@ -83,16 +116,17 @@ pub async fn erase(
 struct Erasure<'a> {
     engine: &'a Engine,
     endpoints: Endpoints,
-    customers: &'a [CustomerId],
+    subjects: Subjects<'a>,
     workers: Workers,
     progress: &'a dyn Progress,
-    /// The customers, and the objects that their events name.
+    /// The subjects, and the objects that their events name.
     marked: BTreeSet<RecordKey>,
     /// The receipts whose bodies have been removed.
     receipts: BTreeSet<ReceiptKey>,
     /// The records that may hold personal data from those receipts.
     records: BTreeSet<RecordKey>,
     withdrawn_notices: usize,
+    untold: BTreeSet<DestinationName>,
     left: LeftUndone,
 }
 
@@ -120,14 +154,19 @@ impl Erasure<'_> {
             .map_err(with("some notices"))
     }
 
-    /// Finds the customers, and all the objects that belong to them.
+    /// Finds the subjects, and all the objects that belong to them.
     async fn find_objects(&mut self) -> Result<()> {
         for endpoint in self.endpoints.keys() {
-            for customer in self.customers {
-                let object = ObjectKey::new(RecordKind::Customer, customer.as_str());
-                self.marked.insert(RecordKey::new(endpoint, object));
+            let key = |kind, id| RecordKey::new(endpoint, ObjectKey::new(kind, id));
+            for customer in self.subjects.customers {
+                self.marked
+                    .insert(key(RecordKind::Customer, customer.as_str()));
+            }
+            for grant in self.subjects.grants {
+                self.marked.insert(key(RecordKind::Grant, grant.as_str()));
             }
         }
+        self.find_grants().await?;
         self.follow_all_links().await
     }
 
@@ -166,12 +205,16 @@ impl Erasure<'_> {
     }
 
     /// Scrubs the records and their descendants, which may have inherited a reference. Parents go
-    /// first, so that no child can inherit one again.
+    /// first, so that no child can inherit one again. Grants go before all, since a second run could
+    /// not find them without the references.
     async fn scrub_records(&mut self) -> Result<()> {
         let settings = self.engine.settings().await?;
         let writer = Writer::for_erasure(self.engine, &settings);
 
-        let by_generation = |key: RecordKey| (key.object.kind.generation(), key);
+        let by_generation = |key: RecordKey| {
+            let kind = key.object.kind;
+            ((kind != RecordKind::Grant, kind.generation()), key)
+        };
         let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(by_generation).collect();
         while let Some((_, key)) = to_scrub.pop_first() {
             match writer.edit(key.clone(), Edit::Scrub).await {

@@ -15,12 +15,23 @@ impl Erasure<'_> {
     /// Counts only the notices made before `until`, since the erasure itself makes some.
     pub(super) async fn withdraw_notices(&mut self, until: Timestamp) -> Result<()> {
         let table = &self.engine.table;
+        let mut of_access = Vec::new();
         let mut notices = table.scan_notices();
         while let Some(notice) = notices.next().await {
             let Some(notice) = self.left.unless_damaged(notice)? else {
                 continue;
             };
-            if let Payload::Receipt(key) = &notice.payload
+            if self.names_erased_user(&notice).await? {
+                of_access.push(notice.clone());
+            } else if notice
+                .payload
+                .record()
+                .is_some_and(|record| self.records.contains(record))
+            {
+                // It names nobody, but the app's last answer to it may.
+                self.scrub_notice(&notice.key).await?;
+                continue;
+            } else if let Payload::Receipt(key) = &notice.payload
                 && self.receipts.contains(key)
             {
                 table.delete_notice(&notice.key).await?;
@@ -35,13 +46,14 @@ impl Erasure<'_> {
                 self.withdrawn_notices += 1;
             }
         }
-        Ok(())
+        self.withdraw_access_notices(&of_access).await
     }
 
     /// Puts a notice of the record's scrubbed state in the place of this one.
     async fn replace_notice(&self, key: &NoticeKey, record: &RecordKey) -> Result<()> {
         let table = &self.engine.table;
         let scrubbed = table.record(record).await?;
+        // Its record has been voided, so it has no present state, and the app must still hear that.
         if scrubbed.record.view().is_none() {
             return self.scrub_notice(key).await;
         }
@@ -57,8 +69,7 @@ impl Erasure<'_> {
         Ok(table.delete_notice(key).await?)
     }
 
-    /// Scrubs a notice where it is. Its record has been voided, so it has no present state,
-    /// and the app must still hear that.
+    /// Scrubs a notice where it is.
     async fn scrub_notice(&self, key: &NoticeKey) -> Result<()> {
         let table = &self.engine.table;
         while let Some(stored) = table.notice(key).await? {

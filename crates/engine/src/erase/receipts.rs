@@ -125,6 +125,7 @@ impl Erasure<'_> {
         };
         let json = hookbook_verify::payload(&bytes, receipt.is_form)?;
         let mut quoted_ids = self
+            .subjects
             .customers
             .iter()
             .map(|id| serde_json::json!(id).to_string());

@@ -1,5 +1,7 @@
 //! Says whether a deployment is well, and what to do if it is not.
 
+#[cfg(feature = "sqlite")]
+mod plans;
 mod probe;
 mod silence;
 #[cfg(feature = "sqlite")]
@@ -10,4 +12,4 @@ mod upgrade;
 pub use probe::{Probe, ProbeError};
 pub(crate) use silence::is_silent;
 #[cfg(feature = "sqlite")]
-pub use status::{EndpointStatus, Problem, Status, status};
+pub use status::{Effort, EndpointStatus, Problem, Status, status};

@@ -1,13 +1,16 @@
 //! What waits, what has failed, and what to do about it.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
 use futures::{StreamExt, TryStreamExt};
-use hookbook_books::{EndpointName, FormatName, Rules, utc_day};
+use hookbook_books::{EndpointName, FormatName, Policy, Rules, utc_day};
 use hookbook_config::Endpoint;
 use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{is_silent, upgrade};
+use super::{is_silent, plans, upgrade};
 use crate::reconcile::Reconciliation;
 use crate::{Engine, Result, endpoints, events};
 
@@ -15,6 +18,9 @@ use crate::{Engine, Result, endpoints, events};
 const MAX_COUNTED: usize = 10_000;
 /// This is the backlog alarm's threshold too.
 const OVERDUE_SECONDS: i64 = 600;
+/// A quick look reads this many records, which takes a few seconds.
+const MAX_RECORDS_READ: usize = 5000;
+const MAX_NAMED: usize = 20;
 const REBUILD: &str = "hookbook rebuild --apply";
 
 /// The state of a whole deployment.
@@ -35,6 +41,18 @@ pub struct Status {
     pub endpoints: Vec<EndpointStatus>,
     /// What needs an operator.
     pub problems: Vec<Problem>,
+    /// What was looked at only in part.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<Problem>,
+}
+
+/// How much of the books a status may read.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// It stops at a limit, and says so.
+    Quick,
+    /// It reads all that it needs.
+    Thorough,
 }
 
 /// The state of one endpoint.
@@ -69,13 +87,14 @@ pub struct Problem {
 }
 
 /// Looks at every endpoint, and at the notices.
-pub async fn status(engine: &Engine) -> Result<Status> {
+pub async fn status(engine: &Engine, effort: Effort) -> Result<Status> {
     let mut survey = Survey {
         engine,
         now: engine.now(),
         control: engine.table.control().await?,
         waiting: events::waiting(engine).await?,
         problems: Vec::new(),
+        unchecked: Vec::new(),
     };
     let settings = engine.settings().await?;
     let mut endpoints = Vec::new();
@@ -89,6 +108,8 @@ pub async fn status(engine: &Engine) -> Result<Status> {
             .await?;
         endpoints.push(endpoint);
     }
+
+    survey.check_plans(&settings.config.access, effort).await?;
 
     let ages = survey
         .waiting
@@ -120,6 +141,7 @@ pub async fn status(engine: &Engine) -> Result<Status> {
         notices_failed,
         endpoints,
         problems: survey.problems,
+        unchecked: survey.unchecked,
     })
 }
 
@@ -130,6 +152,7 @@ struct Survey<'a> {
     control: Control,
     waiting: Vec<IndexEntry>,
     problems: Vec<Problem>,
+    unchecked: Vec<Problem>,
 }
 
 impl Survey<'_> {
@@ -254,12 +277,62 @@ impl Survey<'_> {
         Ok(())
     }
 
+    /// Reports the prices and the granted plans that the settings do not know.
+    async fn check_plans(&mut self, policy: &Policy, effort: Effort) -> Result<()> {
+        if !policy.has_plans() {
+            return Ok(());
+        }
+        let limit = match effort {
+            Effort::Quick => MAX_RECORDS_READ,
+            Effort::Thorough => usize::MAX,
+        };
+        let unplanned = plans::find(self.engine, policy, limit).await?;
+        if !unplanned.prices.is_empty() {
+            self.report(
+                format!(
+                    "subscriptions have prices that are in no plan: {}",
+                    some_of(&unplanned.prices)
+                ),
+                "add each to a plan's `sold_as`",
+            );
+        }
+        if !unplanned.granted_plans.is_empty() {
+            self.report(
+                format!(
+                    "grants name plans that are not in the settings: {}",
+                    some_of(&unplanned.granted_plans)
+                ),
+                "add each plan, or hookbook revoke",
+            );
+        }
+        if unplanned.is_partial {
+            self.unchecked.push(Problem {
+                what: format!("only {limit} records were held against the plans"),
+                fix: "hookbook status --thorough".into(),
+            });
+        }
+        Ok(())
+    }
+
     fn report(&mut self, what: String, fix: &str) {
         self.problems.push(Problem {
             what,
             fix: fix.into(),
         });
     }
+}
+
+/// Lists the first few names, and counts the rest.
+fn some_of(names: &BTreeSet<impl Display>) -> String {
+    let mut listed: Vec<_> = names
+        .iter()
+        .take(MAX_NAMED)
+        .map(ToString::to_string)
+        .collect();
+    if names.len() > MAX_NAMED {
+        listed.push(format!("and {} more", names.len() - MAX_NAMED));
+    }
+    listed.join(", ")
 }
 
 pub(super) async fn count(engine: &Engine, list: List) -> Result<usize> {

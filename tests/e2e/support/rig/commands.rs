@@ -1,6 +1,6 @@
 //! Runs the operator's commands.
 
-use hookbook_engine::erase::{Erased, erase};
+use hookbook_engine::erase::{Erased, Subjects, erase};
 use hookbook_engine::rebuild::{Differences, Mode, Voiding, rebuild, void};
 use hookbook_engine::{Silent, Workers, health};
 use hookbook_store::ReceiptKey;
@@ -30,13 +30,23 @@ impl Rig {
     /// Erases a customer without waiting for work in flight.
     pub(crate) async fn erase(&self, customer: &str) -> Erased {
         let customers = [customer.into()];
-        let erased = erase(&self.engine, None, &customers, Workers::Stopped, &Silent).await;
+        let erased = erase(
+            &self.engine,
+            None,
+            Subjects::customers(&customers),
+            Workers::Stopped,
+            &Silent,
+        )
+        .await;
         erased.unwrap()
     }
 
     /// Returns what `status` says is wrong.
     pub(crate) async fn problems(&self) -> Vec<String> {
-        let problems = health::status(&self.engine).await.unwrap().problems;
+        let problems = health::status(&self.engine, health::Effort::Quick)
+            .await
+            .unwrap()
+            .problems;
         problems.into_iter().map(|problem| problem.what).collect()
     }
 }

@@ -124,9 +124,14 @@ impl Rig {
 
     /// Makes one attempt at each waiting notice, whether it is due or not.
     pub(crate) async fn deliver_notices(&self) {
+        self.deliver_these(&self.listed(List::NoticesWaiting).await)
+            .await;
+    }
+
+    /// Gives the courier one message for each of these notices.
+    pub(crate) async fn deliver_these(&self, notices: &[ItemKey]) {
         let courier = Self::courier(&self.engine, self.embedded.ports.queues);
-        let waiting = self.listed(List::NoticesWaiting).await;
-        let response = courier::deliver(&courier, batch(&waiting, 1)).await;
+        let response = courier::deliver(&courier, batch(notices, 1)).await;
         assert!(response.batch_item_failures.is_empty());
     }
 

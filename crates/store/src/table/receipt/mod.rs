@@ -77,6 +77,8 @@ pub enum Origin {
     Backfilled,
     /// It is a row of `hookbook link`.
     Linked,
+    /// It is what `hookbook grant` or `hookbook revoke` said.
+    Granted,
 }
 
 impl Origin {
@@ -217,6 +219,15 @@ impl Receipt {
             kind: Some("link".into()),
             created: Some(now),
             ..Self::waiting(key, Origin::Linked, now)
+        }
+    }
+
+    /// Starts the receipt of an operator's grant or revocation.
+    pub fn granted(key: ReceiptKey, kind: &str, created: Timestamp, now: Timestamp) -> Self {
+        Self {
+            kind: Some(kind.into()),
+            created: Some(created),
+            ..Self::waiting(key, Origin::Granted, now)
         }
     }
 
