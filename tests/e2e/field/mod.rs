@@ -14,9 +14,7 @@ use hookbook_engine::rebuild::Mode;
 use serde_json::Value;
 
 use crate::exports::exported_ledger;
-use crate::support::{Rig, T0, array};
-
-const DAY: i64 = 86_400;
+use crate::support::{DAY, Rig, T0, array};
 
 /// Returns every order of the items.
 fn orders<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
@@ -36,7 +34,7 @@ fn orders<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
 
 /// Plays each order of the events into a new rig's `stripe` endpoint, and checks the result. A
 /// rebuild must agree with it too.
-async fn in_every_order_on(
+pub(crate) async fn in_every_order_on(
     new_rig: impl AsyncFn() -> Rig,
     events: &[Value],
     check: impl AsyncFn(&Rig),
@@ -54,7 +52,7 @@ async fn in_every_order_on(
 }
 
 /// Does as [`in_every_order_on`], with these lines in `[endpoints.stripe]`.
-async fn in_every_order(config: &str, events: &[Value], check: impl AsyncFn(&Rig)) {
+pub(crate) async fn in_every_order(config: &str, events: &[Value], check: impl AsyncFn(&Rig)) {
     in_every_order_on(async || Rig::new(config).await, events, check).await;
 }
 
