@@ -12,8 +12,19 @@ def verify_notice(body: bytes, headers: dict[str, str]) -> Any:
     return Webhook(os.environ["NOTICE_SECRET"]).verify(body, headers)
 
 
+def read(path: str, timeout: float = 5) -> Any:
+    """Raises if Hookbook refuses, or is silent for `timeout` seconds."""
+    headers = {"Authorization": f"Bearer {os.environ['HOOKBOOK_API_KEY']}"}
+    request = Request(f"{os.environ['HOOKBOOK_URL']}/api/{path}", headers=headers)
+    with urlopen(request, timeout=timeout) as reply:
+        return json.load(reply)
+
+
+def access(user_id: str, timeout: float = 3) -> Any:
+    """Returns what the user may do: their `plan`, its `features`, and what is `pastDue`."""
+    return read(f"access?reference={quote(user_id, safe='')}", timeout)
+
+
 def is_entitled(user_id: str) -> bool:
-    url = f"{os.environ['HOOKBOOK_URL']}/api/references/{quote(user_id, safe='')}"
-    request = Request(url, headers={"Authorization": f"Bearer {os.environ['HOOKBOOK_API_KEY']}"})
-    with urlopen(request, timeout=5) as reply:
-        return bool(json.load(reply)["entitled"])
+    """Tells whether the user has a live subscription. It knows nothing of purchases, grants or grace."""
+    return bool(read(f"references/{quote(user_id, safe='')}")["entitled"])
