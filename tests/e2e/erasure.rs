@@ -369,7 +369,7 @@ async fn a_rebuild_in_the_middle_of_an_erasure_sends_nothing_that_is_erased() {
 async fn an_erasure_that_cannot_go_on_says_what_is_left() {
     let app = App::start(|| Mood::Takes).await;
     let rig = rig_with_private_notices(&app).await;
-    let troubled = rig.faulty(|call| match call.body.contains("F#") {
+    let troubled = rig.faulty(|call| match call.is_write() && call.body.contains("F#") {
         true => Fault::FailBefore,
         false => Fault::None,
     });

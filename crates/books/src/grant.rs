@@ -26,6 +26,9 @@ pub struct GrantTerms {
     pub quantity: i64,
     /// Why, in the words of whoever gave it.
     pub reason: Option<String>,
+    /// Whether an operator gave it. Of a user's such grants of one plan only the newest holds, so a
+    /// command that is cut off and run again gives nothing twice.
+    pub is_by_operator: bool,
 }
 
 /// A grant as its events leave it.

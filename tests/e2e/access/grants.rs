@@ -5,8 +5,8 @@ use hookbook_engine::grants::revoke;
 use hookbook_engine::rebuild::Mode;
 use serde_json::{Value, json};
 
-use super::{PLANS, access, plain, plan};
-use crate::support::{DAY, Dev, Rig, T0, array};
+use super::{PLANS, access, grant_to, grant_with, plain, plan};
+use crate::support::{DAY, Dev, Fault, Rig, T0, array, at_call};
 
 fn granted(created: i64, reference: &str, plan: &str) -> Value {
     plain(
@@ -127,4 +127,21 @@ async fn a_grant_that_cannot_hold_is_refused_by_name_and_leaves_nothing() {
         assert!(ran.stderr.contains(wanted), "{}", ran.stderr);
     }
     assert_eq!(dev.run("export events").await.stdout, "");
+}
+
+#[tokio::test]
+async fn a_grant_that_is_cut_off_and_given_again_counts_once() {
+    let rig = Rig::new(PLANS).await;
+    let (engine, killed) =
+        rig.faulty_with_signal(at_call(0, Fault::HangAfter, |call| call.is_write()));
+    tokio::select! {
+        () = grant_with(&engine, "ada", "pro", None) => panic!("it was not cut off"),
+        () = killed.reached() => {}
+    }
+    grant_to(&rig, "ada", "pro", None).await;
+    rig.apply_waiting().await;
+
+    let answer = access(&rig).await;
+    assert_eq!(array(&answer["sources"]).len(), 2);
+    assert_eq!(answer["features"]["seats"], 1);
 }

@@ -10,6 +10,7 @@ mod subscriptions;
 
 use std::sync::mpsc;
 
+use hookbook_engine::Engine;
 use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::schedule::{self, Scope};
 use jiff::Timestamp;
@@ -75,6 +76,10 @@ async fn assert_app_knows(rig: &Rig, app: &App, reference: &str) {
 }
 
 async fn grant_to(rig: &Rig, reference: &str, plan: &str, until: Option<i64>) {
+    grant_with(&rig.engine, reference, plan, until).await;
+}
+
+async fn grant_with(engine: &Engine, reference: &str, plan: &str, until: Option<i64>) {
     let granting = Granting {
         reference: &reference.into(),
         plan: &plan.into(),
@@ -83,7 +88,7 @@ async fn grant_to(rig: &Rig, reference: &str, plan: &str, until: Option<i64>) {
         reason: "a friend of the house",
         operator: "operator",
     };
-    grant(&rig.engine, &granting).await.unwrap();
+    grant(engine, &granting).await.unwrap();
 }
 
 /// Returns `base` with these fields laid over it.

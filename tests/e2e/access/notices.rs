@@ -1,6 +1,7 @@
 //! What the app is told of access, trials and failed payments.
 
 use hookbook_config::DEFAULT_CONFIG;
+use hookbook_engine::backfill::backfill;
 use hookbook_engine::rebuild::Mode;
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{Silent, health, notices};
@@ -12,7 +13,7 @@ use super::{
     NEW_TYPES, PLANS, assert_app_knows, grant_to, invoice_failed, invoice_paid, pass_a_minute,
     rig_and_app, subscription,
 };
-use crate::support::{App, DAY, Dev, Mood, Rig, T0, wait_until};
+use crate::support::{App, DAY, Dev, Mood, ProviderApi, Rig, T0, wait_until};
 
 #[tokio::test]
 async fn a_destination_that_does_not_list_the_new_types_gets_none() {
@@ -50,6 +51,30 @@ async fn both_users_hear_when_a_subscription_changes_hands_or_is_voided() {
     rig.void("stripe", &[&id]).await;
     assert_app_knows(&rig, &app, "bob").await;
     assert_eq!(app.access_of("ada").unwrap()["plan"], "pro");
+}
+
+#[tokio::test]
+async fn a_backfill_tells_only_the_user_who_loses_a_subscription() {
+    let to_bob = subscription(T0, "active", json!({"metadata": {"user_id": "bob"}}));
+    let provider = ProviderApi::start(move |path, _| match path {
+        "/v1/subscriptions" => (200, json!({"data": [to_bob["data"]["object"]]})),
+        _ => (200, json!({"data": []})),
+    })
+    .await;
+    let app = App::start(|| Mood::Takes).await;
+    let rig = provider
+        .rig(&format!("{PLANS}{}{NEW_TYPES}", app.config("app")))
+        .await;
+    rig.play("stripe", &[subscription(T0, "active", json!({}))])
+        .await;
+    assert_app_knows(&rig, &app, "ada").await;
+
+    backfill(&rig.engine, &"stripe".into(), &Silent)
+        .await
+        .unwrap();
+    assert_app_knows(&rig, &app, "ada").await;
+    assert_eq!(app.access_of("ada").unwrap()["plan"], "free");
+    assert_eq!(app.access_of("bob"), None);
 }
 
 #[tokio::test]

@@ -94,7 +94,7 @@ impl Applier<'_> {
 
     fn writer_for<'b>(&'b self, receipt: &Receipt, permit: &'b Permit<'b>) -> Writer<'b> {
         let audience = match receipt.origin {
-            Origin::Backfilled => Audience::Nobody,
+            Origin::Backfilled => Audience::OfBackfill,
             _ => Audience::AsOf(receipt.happened()),
         };
         Writer {

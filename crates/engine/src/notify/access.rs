@@ -14,14 +14,18 @@ const TRIAL_WARNING: SignedDuration = SignedDuration::from_hours(3 * 24);
 impl Change<'_> {
     /// Drafts `access.changed` for the user whom the record bears on, and for one that it has left.
     pub(super) fn access(&self, happened: Timestamp, now: Timestamp) -> Vec<Draft> {
-        let before = self.old.record.bears_on();
-        let mut users = Vec::from_iter(before.into_iter().chain(self.new.bears_on()));
-        users.dedup();
-        let draft = |reference| Draft {
-            happened,
-            ..access_changed(self.old.key(), reference, now)
-        };
-        users.into_iter().map(draft).collect()
+        let present = self
+            .new
+            .bears_on()
+            .map(|user| access_changed(self.old.key(), user, now));
+        let drafts = present.into_iter().chain(self.access_of_former_user(now));
+        drafts.map(|draft| Draft { happened, ..draft }).collect()
+    }
+
+    pub(super) fn access_of_former_user(&self, now: Timestamp) -> Option<Draft> {
+        let user = self.old.record.bears_on()?;
+        let has_left = self.new.bears_on().as_ref() != Some(&user);
+        has_left.then(|| access_changed(self.old.key(), user, now))
     }
 
     /// Drafts `payment.failed`, if the change brings a later failure than was known.

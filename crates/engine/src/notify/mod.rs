@@ -23,7 +23,8 @@ use crate::{Engine, Settings};
 /// Who hears of a change.
 #[derive(Clone, Copy)]
 pub(crate) enum Audience {
-    Nobody,
+    /// A replay will tell the app, so it hears only of a user whom a replay could no longer find.
+    OfBackfill,
     /// The destinations that want what an event of this time has brought.
     AsOf(Timestamp),
     /// Every destination. No event has come, so an old failed payment must not pass for a new one.
@@ -88,7 +89,14 @@ impl<'a> Change<'a> {
         now: Timestamp,
     ) -> Vec<Notice> {
         let (happened, previous) = match audience {
-            Audience::Nobody => return Vec::new(),
+            Audience::OfBackfill => {
+                let Some(draft) = self.access_of_former_user(now) else {
+                    return Vec::new();
+                };
+                return destinations
+                    .filter_map(|to| draft.notice_for(to, now))
+                    .collect();
+            }
             Audience::AsOf(happened) => (happened, Subscription::of(self.old)),
             Audience::OfCorrection => (now, Subscription::of(self.old)),
             Audience::WithoutHistory => (now, None),
