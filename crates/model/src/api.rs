@@ -89,7 +89,10 @@ impl Api {
     }
 
     fn object(&self, path: &str) -> Option<&Value> {
-        let (name, id) = path.rsplit_once('/')?;
+        let (name, id) = match path.strip_suffix("/line_items") {
+            Some(session) => ("line_items", session.strip_prefix("checkout/sessions/")?),
+            None => path.rsplit_once('/')?,
+        };
         self.collections.get(name)?.object(id)
     }
 }

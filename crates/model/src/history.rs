@@ -68,7 +68,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Price {
     Basic,
     Pro,
@@ -106,6 +106,8 @@ pub(crate) struct Payment {
     pub(crate) period: Option<PaidPeriod>,
     /// The app's own id for the user, if the app put it on the checkout of a one-off purchase.
     pub(crate) buyer: Option<String>,
+    /// What a one-off purchase was for, if that is a plan.
+    pub(crate) sale: Option<Sale>,
     /// What was held beyond `amount`, and never captured.
     pub(crate) released: i64,
     pub(crate) refunds: Vec<Refund>,
@@ -114,6 +116,50 @@ pub(crate) struct Payment {
 impl Payment {
     pub(crate) fn subscription_id(&self) -> Option<&str> {
         Some(&self.period.as_ref()?.subscription_id)
+    }
+}
+
+/// A plan that is sold once.
+#[derive(Clone, Copy)]
+pub(crate) struct Sale {
+    pub(crate) price: Price,
+    pub(crate) quantity: i64,
+    pub(crate) clue: Clue,
+}
+
+/// What the events of a sale say of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clue {
+    /// They list its items, as only Paddle's do.
+    Items,
+    PaymentLink,
+    Metadata,
+    Nothing,
+}
+
+impl Sale {
+    pub(crate) fn has_items_in_events(self) -> bool {
+        self.clue == Clue::Items
+    }
+
+    pub(crate) fn names_its_plan(self) -> bool {
+        matches!(self.clue, Clue::PaymentLink | Clue::Metadata)
+    }
+}
+
+/// A renewal that could not be collected.
+pub(crate) struct FailedRenewal {
+    /// The serial that its payment will have, if it is ever made.
+    pub(crate) serial: String,
+    pub(crate) subscription_id: String,
+    pub(crate) amount: i64,
+    /// Only Stripe says when it will try again.
+    pub(crate) next_attempt: Option<i64>,
+}
+
+impl FailedRenewal {
+    pub(crate) fn pay_url(&self) -> String {
+        format!("https://pay.example.com/{}", self.serial)
     }
 }
 
@@ -171,6 +217,7 @@ pub(crate) enum Happening<'a> {
         after: &'a Subscription,
     },
     Paid(&'a Payment),
+    FailedToPay(&'a FailedRenewal),
     /// The refund was made, or has failed. The payment already lists it in that state.
     Refunded {
         payment: &'a Payment,

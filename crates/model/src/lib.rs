@@ -18,5 +18,5 @@ mod update;
 mod world;
 
 pub use plan::{DAY, Plan, Provider};
-pub use truth::{Precision, Truth};
+pub use truth::{PLANS, Precision, Truth};
 pub use world::{Event, World};

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::history::{Customer, Dispute, Happening, Payment, Refund, Status, Subscription};
+use crate::history::{
+    Customer, Dispute, FailedRenewal, Happening, Payment, Price, Refund, Status, Subscription,
+};
 use crate::update::Update;
 
 /// Wraps an update in Paddle's event envelope.
@@ -32,6 +34,7 @@ pub(crate) fn updates(customer: &Customer, now: i64, happening: Happening) -> Ve
         Happening::CheckedOut { .. } | Happening::AtStripe(_) => Vec::new(),
         Happening::Changed { after, .. } => changed(customer, after),
         Happening::Paid(payment) => paid(customer, payment),
+        Happening::FailedToPay(failure) => failed(customer, now, failure),
         Happening::Refunded { payment, refund } => refunded(customer, payment, refund),
         Happening::Disputed { payment, dispute } => disputed(customer, payment, dispute),
     }
@@ -94,6 +97,7 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
         "status": "paid",
         "origin": if is_renewal { "subscription_recurring" } else { "web" },
         "custom_data": custom_data(payment.buyer.as_deref()),
+        "items": items(payment),
         "customer_id": customer.id(),
         "currency_code": customer.currency.to_uppercase(),
         "payments": [{"status": "captured", "captured_at": rfc3339(payment.at)}],
@@ -117,6 +121,37 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
         Update::announced("transaction.paid", "transactions", paid),
         Update::announced("transaction.completed", "transactions", completed),
     ]
+}
+
+fn items(payment: &Payment) -> Value {
+    match payment.sale {
+        Some(sale) => {
+            json!([{"price": {"id": sale.price.id(), "billing_cycle": null}, "quantity": sale.quantity}])
+        }
+        None if payment.period.is_some() => {
+            let monthly = json!({"interval": "month", "frequency": 1});
+            json!([{"price": {"id": Price::Basic.id(), "billing_cycle": monthly}, "quantity": 1}])
+        }
+        None => json!([]),
+    }
+}
+
+fn failed(customer: &Customer, now: i64, failure: &FailedRenewal) -> Vec<Update> {
+    let transaction = json!({
+        "id": format!("txn_{}", failure.serial),
+        "created_at": rfc3339(now),
+        "status": "past_due",
+        "origin": "subscription_recurring",
+        "customer_id": customer.id(),
+        "subscription_id": failure.subscription_id,
+        "currency_code": customer.currency.to_uppercase(),
+        "payments": [{"status": "error", "created_at": rfc3339(now)}],
+        "details": {"totals": {"balance": failure.amount.to_string()}},
+        "checkout": {"url": failure.pay_url()},
+    });
+    ["transaction.payment_failed", "transaction.past_due"]
+        .map(|event_type| Update::announced(event_type, "transactions", transaction.clone()))
+        .into()
 }
 
 fn refunded(customer: &Customer, payment: &Payment, refund: &Refund) -> Vec<Update> {

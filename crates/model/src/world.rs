@@ -37,6 +37,8 @@ pub struct World {
     pub events: Vec<Event>,
     /// Events that arrive too and must have no effect: a connected account's, or a simulator's.
     pub strays: Vec<Event>,
+    /// The app's own events about grants, in the plain format.
+    pub grants: Vec<Event>,
     /// What the books should say once they have seen those events.
     pub truth: Truth,
     pub(crate) api: Api,
@@ -59,6 +61,7 @@ impl World {
         let mut world = Self {
             events: Vec::new(),
             strays: Vec::new(),
+            grants: Vec::new(),
             truth: Truth::default(),
             api: Api::new(plan.provider),
         };

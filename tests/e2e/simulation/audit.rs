@@ -17,8 +17,12 @@ impl Simulation {
         self.assert_books_are_true().await;
         self.assert_ledger_sums_to_revenue().await;
         // An erasure replaces the notices that wait, and a replay repeats them without history.
-        self.app
-            .assert_ids_are_stable_among(|attempt| !attempt.body.contains(ERASED));
+        // The other types are worked out anew for each attempt.
+        self.app.assert_ids_are_stable_among(|attempt| {
+            let kind = &attempt.json()["type"];
+            let is_fixed = kind == "subscription.changed" || kind == "ledger.changed";
+            is_fixed && !attempt.body.contains(ERASED)
+        });
 
         // A backfill is silent, so the app must ask.
         if self.provider.is_some() {
@@ -29,16 +33,20 @@ impl Simulation {
         }
         self.assert_app_agrees().await;
         self.assert_app_heard_nothing_untrue();
+        self.assert_access_is_true_as_time_passes(scheduler).await;
         self.assert_erased_stays_erased(heard_when_erased).await;
+    }
+
+    pub(super) fn precision(&self) -> Precision {
+        match self.provider {
+            Some(_) => Precision::WithFetches,
+            None => Precision::Events,
+        }
     }
 
     async fn assert_books_are_true(&self) {
         let Self { seed, rig, .. } = self;
-        let precision = match self.provider {
-            Some(_) => Precision::WithFetches,
-            None => Precision::Events,
-        };
-        let faults = rig.audit(&self.world, precision).await;
+        let faults = rig.audit(&self.world, self.precision()).await;
         assert_eq!(faults, [""; 0], "seed {seed}");
 
         for (events, state) in [

@@ -5,6 +5,7 @@
 //! commands, which are killed and suspended. The seed fixes the history and the faults that are
 //! drawn, but not how tasks interleave.
 
+mod access;
 mod audit;
 mod faults;
 mod operators;
@@ -21,7 +22,7 @@ use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{CONFIG_PARAMETER, Engine};
 use hookbook_functions::courier;
 use hookbook_local::Task;
-use hookbook_model::{DAY, Event, Plan, Provider, World};
+use hookbook_model::{DAY, Event, PLANS, Plan, Provider, World};
 use hookbook_store::List;
 use jiff::Timestamp;
 use tokio::time::sleep;
@@ -35,12 +36,17 @@ const SENDERS: usize = 8;
 /// Most of a seed's time is spent waiting, so several run side by side.
 const SEEDS_AT_ONCE: usize = 4;
 
+const NOTICE_TYPES: &str =
+    r#"types = ["subscription.changed", "ledger.changed", "access.changed", "payment.failed"]"#;
+
 /// An operator erases this customer, whose events may hold the text that follows.
 const ERASED: &str = "cus_00000";
 const ERASED_TEXT: &str = "user_00000";
 /// An operator links this customer to the user that follows.
 const LINKED: &str = "cus_00001";
 const LINKED_USER: &str = "linked_user";
+/// An operator gives that user this many seats.
+const GRANTED_SEATS: u32 = 7;
 
 /// One seed's world, and the Hookbook that lives in it.
 struct Simulation {
@@ -69,7 +75,7 @@ impl Simulation {
             start: end - 180 * DAY,
             end,
             has_oddities: true,
-            ..Plan::new(seed, provider, scaled(6, 60))
+            ..Plan::new(seed, provider, customers())
         };
         let mut world = World::new(plan);
         let has_key = seed.is_multiple_of(2);
@@ -78,6 +84,7 @@ impl Simulation {
         }
         world.truth.set_reference(ERASED, None);
         world.truth.set_reference(LINKED, Some(LINKED_USER));
+        world.truth.grant_seats(LINKED_USER, GRANTED_SEATS.into());
         let world = Arc::new(world);
 
         let mut random = fastrand::Rng::with_seed(seed);
@@ -87,7 +94,7 @@ impl Simulation {
             _ => Mood::Dies,
         })
         .await;
-        let destination = app.config("app");
+        let destination = format!("{PLANS}{}{NOTICE_TYPES}", app.config("app"));
         let (provider, rig) = if has_key {
             let provider = ProviderApi::flaky(&world).await;
             let rig = provider.rig(&destination).await;
@@ -117,8 +124,11 @@ impl Simulation {
         let deliveries = self.world.deliveries(self.seed);
 
         let business = async {
-            let (_, heard_when_erased) =
-                tokio::join!(self.deliver(&engine, &deliveries), self.operate(&engine));
+            let (heard_when_erased, ..) = tokio::join!(
+                self.operate(&engine),
+                self.deliver(&engine, &deliveries),
+                self.deliver_grants(&engine),
+            );
             heard_when_erased
         };
         let heard_when_erased = tokio::select! {
@@ -165,11 +175,25 @@ impl Simulation {
         }
     }
 
-    /// Sends an event until it is acknowledged, as a provider does.
+    /// Sends each of the app's events about grants twice, in any order.
+    async fn deliver_grants(&self, engine: &Engine) {
+        let grants = self.world.grants.iter();
+        let mut events: Vec<_> = grants.clone().chain(grants).collect();
+        fastrand::Rng::with_seed(self.seed).shuffle(&mut events);
+        for event in events {
+            self.deliver_to("payments", engine, event).await;
+        }
+    }
+
     async fn deliver_one(&self, engine: &Engine, event: &Event) {
+        self.deliver_to(self.endpoint, engine, event).await;
+    }
+
+    /// Sends an event until it is acknowledged, as a provider does.
+    async fn deliver_to(&self, endpoint: &str, engine: &Engine, event: &Event) {
         loop {
             let body = event.text();
-            let signed = self.rig.signed_with_id(self.endpoint, &event.id, body);
+            let signed = self.rig.signed_with_id(endpoint, &event.id, body);
             // A jump of the clock can make a signature stale.
             if Rig::post_to(engine, &signed.await).await.status < 300 {
                 self.acknowledged.borrow_mut().insert(event.id.clone());
@@ -178,13 +202,15 @@ impl Simulation {
         }
     }
 
-    /// Waits until no receipt and no notice waits.
+    /// Waits until no receipt waits, and no notice but for a deadline that is still to come.
     async fn run_dry(&self, engine: &Engine) {
         let rig = &self.rig;
         let mut waiting_before = usize::MAX;
         let what = format!("nothing waits, with seed {}", self.seed);
         wait_until(&what, async || {
+            // Work moves down this sum, so none can slip through between its reads.
             let waiting = rig.listed(List::Waiting).await.len()
+                + self.deadlines_passed().await
                 + rig.listed(List::NoticesWaiting).await.len();
             // Time moves on only when the queues have run dry.
             if waiting == waiting_before {
@@ -197,6 +223,10 @@ impl Simulation {
         })
         .await;
     }
+}
+
+fn customers() -> usize {
+    scaled(6, 60)
 }
 
 /// Returns a few events of another world that has the same customers, under ids of their own.

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use hookbook_engine::backfill::backfill;
 use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::events::retry_with_id;
+use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::link::link;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Engine, Silent, Workers};
@@ -15,7 +16,7 @@ use hookbook_model::Event;
 use hookbook_store::ReceiptKey;
 use tokio::time::sleep;
 
-use super::{ERASED, ERASED_TEXT, LINKED, LINKED_USER, Simulation};
+use super::{ERASED, ERASED_TEXT, GRANTED_SEATS, LINKED, LINKED_USER, Simulation};
 use crate::exports::{exported_ids, exported_ledger};
 
 /// The courier of the tests gives an attempt this long, so one that began earlier is over by then.
@@ -28,6 +29,7 @@ impl Simulation {
         let (heard_when_erased, ..) = tokio::join!(
             Box::pin(self.erase_customer(random.fork())),
             Box::pin(self.link_customers(random.fork())),
+            Box::pin(self.grant_seats(random.fork())),
             Box::pin(self.void_forgeries(random.fork(), receiver)),
             Box::pin(self.void_by_mistake(random.fork(), receiver)),
             Box::pin(self.rebuild_books(random.fork())),
@@ -62,6 +64,20 @@ impl Simulation {
             let linking = async |engine: &Engine| link(engine, &self.endpoint.into(), &links).await;
             self.until_done(&mut random, linking).await;
         }
+    }
+
+    async fn grant_seats(&self, mut random: Rng) {
+        dawdle(&mut random).await;
+        let granting = Granting {
+            reference: &LINKED_USER.into(),
+            plan: &"pro".into(),
+            until: None,
+            quantity: GRANTED_SEATS,
+            reason: "a simulation",
+            operator: "operator",
+        };
+        let giving = async |engine: &Engine| grant(engine, &granting).await;
+        self.until_done(&mut random, giving).await;
     }
 
     async fn void_forgeries(&self, mut random: Rng, receiver: &Engine) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{Engine, LogEvent};
 use hookbook_functions::{api, courier, receiver, scheduler, worker};
-use hookbook_model::{Plan, Provider, World};
+use hookbook_model::{PLANS, Plan, Provider, World};
 use hookbook_store::{List, ReceiptState};
 use serde_json::{Value, json};
 
@@ -164,8 +164,9 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     let config = format!(
         r#"
         retain_bodies_days = 1
+        {PLANS}
         {destination}
-        types = ["event.received", "subscription.changed"]
+        types = ["event.received", "subscription.changed", "access.changed"]
         "#
     );
     let rig = provider.rig(&config).await;
@@ -188,11 +189,13 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     let waiting = rig.listed(List::Waiting).await;
     Rig::work(&with_role(&rig, "Worker"), batch(&waiting, 1)).await;
     let processed = List::Settled(ReceiptState::Processed, "stripe".into());
-    assert_eq!(rig.listed(processed).await.len(), world.events.len() + 1);
+    // Beside the world's events there are the large one, and the items of a purchase.
+    assert_eq!(rig.listed(processed).await.len(), world.events.len() + 2);
 
     let notices = rig.listed(List::NoticesWaiting).await;
     let courier = Rig::courier(&with_role(&rig, "Courier"), 0);
     courier::deliver(&courier, batch(&notices, 1)).await;
+    assert!(!app.taken("access.changed").is_empty());
 
     // After two days, the scheduler has bodies to expire and a reconciliation to run.
     rig.advance(2 * 86_400);

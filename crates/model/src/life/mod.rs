@@ -2,6 +2,7 @@
 //!
 //! The order of the random draws decides what a seed produces, and tests pin that.
 
+mod grants;
 mod payments;
 mod purchase;
 mod signup;
@@ -9,7 +10,7 @@ mod subscription;
 
 use fastrand::Rng;
 
-use crate::history::{Customer, Happening};
+use crate::history::{Customer, Happening, Payment};
 use crate::stripe::ApiVersion;
 use crate::truth::{Figures, Owner};
 use crate::{Event, Plan, Provider, World, paddle, stripe};
@@ -27,6 +28,8 @@ struct Life<'a> {
     customer: Customer,
     /// The app's own id for the user, if the books can know it for the customer's next payment.
     reference: Option<String>,
+    /// The serial of the invoice that the next payment will settle, if one has failed.
+    open_invoice: Option<String>,
     /// The present, in Unix seconds.
     now: i64,
     /// The number of events so far. As microseconds, it orders Paddle's events within a second.
@@ -51,11 +54,16 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
         random,
         customer,
         reference: None,
+        open_invoice: None,
         now: joined_at,
         events_sent: 0,
     };
     if life.oddity(15) {
         life.customer.currency = "isk";
+    }
+    // An erasure of one of the first customers could not reach a grant that comes after it.
+    if number >= NEVER_GUESTS && life.oddity(60) {
+        life.be_granted();
     }
     // However a history ends, all of it has been recorded.
     let _ = if life.chance(12) || life.oddity(35) {
@@ -99,6 +107,12 @@ impl Life<'_> {
             .truth
             .revenue
             .post(self.now, self.customer.currency, figures);
+    }
+
+    /// Does as [`Self::post`], for money that belongs to this payment.
+    fn post_for(&mut self, payment: &Payment, figures: Figures) {
+        self.world.truth.access.post(&payment.serial, figures);
+        self.post(figures);
     }
 
     /// Notes whose the money with this serial is.

@@ -1,11 +1,13 @@
 //! Payments, and the refunds and disputes that take them back.
 
+use std::ops::RangeInclusive;
+
 use super::{Ended, Life};
 use crate::history::{Dispute, Happening, PaidPeriod, Payment, Refund, StripeOnly};
 use crate::stripe::ApiVersion;
 use crate::truth::Figures;
 
-/// No refund is for more than this share of its payment, so together they never exceed it.
+/// No partial refund is for more than this share of its payment, so together they never exceed it.
 const MAX_REFUNDS: u8 = 3;
 
 impl Life<'_> {
@@ -18,25 +20,27 @@ impl Life<'_> {
         let payment = Payment {
             tax,
             buyer: self.reference.clone().filter(|_| period.is_none()),
+            sale: if period.is_none() { self.sale() } else { None },
             period,
             ..self.untaxed_payment(price + tax)
         };
         self.own(&payment.serial, payment.subscription_id());
-        self.post(Figures::payment(payment.amount, tax));
+        self.post_for(&payment, Figures::payment(payment.amount, tax));
+        self.note_purchase(&payment);
         self.publish(Happening::Paid(&payment));
         payment
     }
 
     pub(super) fn untaxed_payment(&mut self, amount: i64) -> Payment {
         Payment {
-            serial: self.serial(),
+            serial: self.open_invoice.take().unwrap_or_else(|| self.serial()),
             at: self.now,
             amount,
             ..Payment::default()
         }
     }
 
-    /// Leaves the payment alone, disputes it, or refunds parts of it.
+    /// Leaves the payment alone, disputes it, or refunds it or parts of it.
     pub(super) fn maybe_reverse(&mut self, mut payment: Payment) -> Result<(), Ended> {
         if payment.amount == 0 || self.chance(30) {
             return Ok(());
@@ -47,15 +51,20 @@ impl Life<'_> {
         if self.chance(30) {
             return self.dispute(&payment);
         }
+        if self.oddity(40) {
+            let whole = payment.amount;
+            return self.refund(&mut payment, whole..=whole);
+        }
+        let part = 1..=payment.amount / i64::from(MAX_REFUNDS);
         for _ in 0..self.random.u8(1..=MAX_REFUNDS) {
-            self.refund(&mut payment)?;
+            self.refund(&mut payment, part.clone())?;
         }
         Ok(())
     }
 
     fn fail_debit(&mut self, payment: &Payment) -> Result<(), Ended> {
         self.pause()?;
-        self.post(Figures::refunded(payment.amount));
+        self.post_for(payment, Figures::refunded(payment.amount));
         self.publish(Happening::AtStripe(StripeOnly::DebitFailed(payment)));
         Ok(())
     }
@@ -73,7 +82,7 @@ impl Life<'_> {
                 payment.amount
             },
         };
-        self.post(Figures::disputed(payment.amount));
+        self.post_for(payment, Figures::disputed(payment.amount));
         self.publish(Happening::Disputed {
             payment,
             dispute: &dispute,
@@ -82,7 +91,7 @@ impl Life<'_> {
         if self.chance(50) {
             self.pause()?;
             dispute.reinstated_at = Some(self.now);
-            self.post(Figures::disputed(-dispute.reinstated));
+            self.post_for(payment, Figures::disputed(-dispute.reinstated));
             self.publish(Happening::Disputed {
                 payment,
                 dispute: &dispute,
@@ -91,20 +100,20 @@ impl Life<'_> {
         Ok(())
     }
 
-    /// Makes a partial refund, which may fail later.
-    fn refund(&mut self, payment: &mut Payment) -> Result<(), Ended> {
+    /// Makes a refund of one of these amounts, which may fail later.
+    fn refund(&mut self, payment: &mut Payment, amounts: RangeInclusive<i64>) -> Result<(), Ended> {
         self.pause()?;
         let mut refund = Refund {
             serial: self.serial(),
             at: self.now,
-            amount: self.random.i64(1..=payment.amount / i64::from(MAX_REFUNDS)),
+            amount: self.random.i64(amounts),
             failed: false,
             has_status: !self.oddity(30),
         };
         self.own(&refund.serial, payment.subscription_id());
         let index = payment.refunds.len();
         payment.refunds.push(refund.clone());
-        self.post(Figures::refunded(refund.amount));
+        self.post_for(payment, Figures::refunded(refund.amount));
         self.publish(Happening::Refunded {
             payment,
             refund: &refund,
@@ -116,7 +125,7 @@ impl Life<'_> {
             self.pause()?;
             refund.failed = true;
             payment.refunds[index] = refund.clone();
-            self.post(Figures::refunded(-refund.amount));
+            self.post_for(payment, Figures::refunded(-refund.amount));
             self.publish(Happening::Refunded {
                 payment,
                 refund: &refund,

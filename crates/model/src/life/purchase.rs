@@ -1,9 +1,10 @@
 //! One-off purchases, and the odd ways in which they are paid for.
 
 use super::{Ended, Life};
-use crate::history::{Bill, Happening, Payment, Refund, StripeOnly};
+use crate::Provider;
+use crate::history::{Bill, Clue, Happening, Payment, Refund, Sale, StripeOnly};
 use crate::stripe::ApiVersion;
-use crate::truth::{Figures, Owner};
+use crate::truth::{Figures, Owner, TruePurchase};
 
 const PRICE: i64 = 4900;
 
@@ -31,6 +32,35 @@ impl Life<'_> {
         self.maybe_reverse(payment)
     }
 
+    /// Draws what a purchase is for, which in a plan without oddities is no plan.
+    pub(super) fn sale(&mut self) -> Option<Sale> {
+        if !self.oddity(90) {
+            return None;
+        }
+        let clue = match self.plan.provider {
+            Provider::Stripe => {
+                [Clue::PaymentLink, Clue::Metadata, Clue::Nothing][self.random.usize(..3)]
+            }
+            Provider::Paddle => Clue::Items,
+        };
+        Some(Sale {
+            price: self.either_price(),
+            quantity: self.random.i64(1..=3),
+            clue,
+        })
+    }
+
+    /// Notes that the payment's money has come in, if it bought a plan.
+    pub(super) fn note_purchase(&mut self, payment: &Payment) {
+        if let Some(sale) = payment.sale {
+            self.world.truth.access.purchases.push(TruePurchase {
+                serial: payment.serial.clone(),
+                paid_at: self.now,
+                sale,
+            });
+        }
+    }
+
     /// Holds the price on a card, and later captures some of it or none.
     fn hold_and_capture(&mut self) -> Result<(), Ended> {
         let captured = if self.chance(70) {
@@ -40,6 +70,7 @@ impl Life<'_> {
         };
         let payment = Payment {
             buyer: self.reference.clone(),
+            sale: self.sale(),
             released: PRICE - captured,
             ..self.untaxed_payment(captured)
         };
@@ -48,7 +79,8 @@ impl Life<'_> {
 
         self.pause()?;
         if captured > 0 {
-            self.post(Figures::payment(captured, 0));
+            self.post_for(&payment, Figures::payment(captured, 0));
+            self.note_purchase(&payment);
         }
         self.publish(Happening::AtStripe(StripeOnly::HoldEnded(&payment)));
         self.maybe_reverse(payment)

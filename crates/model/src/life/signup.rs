@@ -47,6 +47,7 @@ impl Life<'_> {
         }
 
         // The app starts this one itself, with no checkout and no metadata.
+        self.open_invoice = None;
         self.pause()?;
         if reference.carrier == Some(Carrier::Subscription) {
             self.reference = None;

@@ -1,8 +1,10 @@
 //! The course of a subscription: its first payment, its changes, its renewals and its end.
 
+use serde_json::json;
+
 use super::{Ended, Life};
 use crate::Provider;
-use crate::history::{Happening, PaidPeriod, Payment, Price, Status, Subscription};
+use crate::history::{FailedRenewal, Happening, PaidPeriod, Payment, Price, Status, Subscription};
 use crate::truth::TrueSubscription;
 
 impl Life<'_> {
@@ -95,7 +97,7 @@ impl Life<'_> {
             state.period_end = new_end;
             state.status = Status::Active;
         });
-        let card_is_declined = self.chance(15);
+        let card_is_declined = self.chance(15) || self.oddity(15);
         if card_is_declined {
             self.retry_payment(subscription)
         } else {
@@ -106,6 +108,13 @@ impl Life<'_> {
     /// Plays a renewal whose first charge failed: a later one succeeds, or the subscription ends.
     fn retry_payment(&mut self, subscription: &mut Subscription) -> Result<Payment, Ended> {
         self.set_status(subscription, Status::PastDue);
+        if self.plan.has_oddities {
+            self.announce_failure(subscription);
+        }
+        let is_still_being_tried = self.oddity(50);
+        if is_still_being_tried {
+            return Err(Ended);
+        }
         self.pause()?;
         if self.chance(60) {
             let payment = self.charge(subscription);
@@ -119,6 +128,27 @@ impl Life<'_> {
             self.charge(subscription);
         }
         Err(Ended)
+    }
+
+    fn announce_failure(&mut self, subscription: &Subscription) {
+        let is_stripe = self.plan.provider == Provider::Stripe;
+        let failure = FailedRenewal {
+            serial: self.serial(),
+            subscription_id: subscription.id.clone(),
+            amount: subscription.price.unit_amount() * subscription.quantity,
+            next_attempt: is_stripe.then_some(self.now + self.plan.period / 10),
+        };
+        let mut debt = json!({
+            "amount": failure.amount,
+            "currency": self.customer.currency,
+            "nextAttempt": failure.next_attempt,
+            "payUrl": failure.pay_url(),
+        });
+        let truth = self.truth(subscription);
+        debt["since"] = json!(truth.paid_through);
+        truth.debt = debt;
+        self.publish(Happening::FailedToPay(&failure));
+        self.open_invoice = Some(failure.serial);
     }
 
     /// Takes the payment for the current period.
@@ -145,7 +175,9 @@ impl Life<'_> {
             credit_until,
             is_first,
         };
-        self.pay(price, Some(period))
+        let payment = self.pay(price, Some(period));
+        self.truth(subscription).latest_payment = Some(payment.serial.clone());
+        payment
     }
 
     fn add_seat(&mut self, subscription: &mut Subscription) {

@@ -92,6 +92,7 @@ pub(crate) fn updates(customer: &Customer, now: i64, happening: Happening) -> Ve
             vec![subscription::changed(customer, before, after)]
         }
         Happening::Paid(payment) => payments::paid(customer, payment),
+        Happening::FailedToPay(failure) => vec![payments::failed(customer, now, failure)],
         Happening::Refunded { payment, refund } => payments::refunded(customer, payment, refund),
         Happening::Disputed { payment, dispute } => payments::disputed(customer, payment, dispute),
         Happening::AtStripe(step) => oddities::updates(customer, now, step),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::payments::{
-    charge_object, invoice_payment_object, purchase_session, refund_object, release,
+    charge_object, invoice_payment_object, line_items, purchase_session, refund_object, release,
 };
 use super::{ApiVersion, checkout_completed};
 use crate::history::{Bill, Customer, Payment, StripeOnly};
@@ -51,6 +51,7 @@ fn held(customer: &Customer, payment: &Payment) -> Vec<Update> {
     vec![
         Update::announced("charge.succeeded", "charges", charge),
         checkout_completed(session),
+        line_items(payment),
     ]
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ApiVersion, checkout_completed};
-use crate::history::{Customer, Dispute, PaidPeriod, Payment, Refund};
+use crate::history::{Clue, Customer, Dispute, FailedRenewal, PaidPeriod, Payment, Refund};
 use crate::update::Update;
 
 pub(super) fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
@@ -14,6 +14,7 @@ pub(super) fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
     }
     let Some(period) = &payment.period else {
         updates.push(checkout_completed(purchase_session(customer, payment)));
+        updates.push(line_items(payment));
         return updates;
     };
 
@@ -31,6 +32,41 @@ pub(super) fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
         updates.push(Update::announced(event_type, "invoices", invoice.clone()));
     }
     updates
+}
+
+pub(super) fn failed(customer: &Customer, now: i64, failure: &FailedRenewal) -> Update {
+    let mut invoice = json!({
+        "id": format!("in_{}", failure.serial),
+        "object": "invoice",
+        "created": now,
+        "status": "open",
+        "customer": customer.id(),
+        "amount_paid": 0,
+        "amount_remaining": failure.amount,
+        "currency": customer.currency,
+        "next_payment_attempt": failure.next_attempt,
+        "hosted_invoice_url": failure.pay_url(),
+    });
+    name_subscription(&mut invoice, customer, &failure.subscription_id);
+    Update::announced("invoice.payment_failed", "invoices", invoice)
+}
+
+fn name_subscription(invoice: &mut Value, customer: &Customer, id: &str) {
+    match customer.api_version {
+        ApiVersion::Basil => {
+            invoice["parent"] = json!({"subscription_details": {"subscription": id}})
+        }
+        _ => invoice["subscription"] = json!(id),
+    }
+}
+
+/// Returns the list of what a one-off purchase's session sold, which only the API has.
+pub(super) fn line_items(payment: &Payment) -> Update {
+    let line = payment
+        .sale
+        .map(|sale| json!({"price": {"id": sale.price.id()}, "quantity": sale.quantity}));
+    let list = json!({"id": format!("cs_{}", payment.serial), "data": Vec::from_iter(line)});
+    Update::silent("line_items", list)
 }
 
 pub(super) fn refunded(customer: &Customer, payment: &Payment, refund: &Refund) -> Vec<Update> {
@@ -123,7 +159,7 @@ pub(super) fn release(customer: &Customer, payment: &Payment) -> Option<Refund> 
 
 /// Returns the checkout session of a one-off purchase, which has no invoice.
 pub(super) fn purchase_session(customer: &Customer, payment: &Payment) -> Value {
-    json!({
+    let mut session = json!({
         "id": format!("cs_{}", payment.serial),
         "object": "checkout.session",
         "created": payment.at,
@@ -136,7 +172,16 @@ pub(super) fn purchase_session(customer: &Customer, payment: &Payment) -> Value 
         "amount_total": payment.amount + payment.released,
         "currency": customer.currency,
         "total_details": {"amount_tax": payment.tax},
-    })
+    });
+    if let Some(sale) = payment.sale {
+        let plan = sale.price.name();
+        match sale.clue {
+            Clue::PaymentLink => session["payment_link"] = json!(format!("plink_{plan}")),
+            Clue::Metadata => session["metadata"] = json!({"plan": plan}),
+            Clue::Items | Clue::Nothing => {}
+        }
+    }
+    session
 }
 
 fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -> Value {
@@ -165,12 +210,10 @@ fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -
         "status_transitions": {"paid_at": payment.at},
         "lines": {"object": "list", "has_more": false, "data": lines},
     });
-    let subscription_id = &period.subscription_id;
+    name_subscription(&mut invoice, customer, &period.subscription_id);
     if customer.api_version == ApiVersion::Basil {
-        invoice["parent"] = json!({"subscription_details": {"subscription": subscription_id}});
         invoice["total_taxes"] = json!([{"amount": payment.tax}]);
     } else {
-        invoice["subscription"] = json!(subscription_id);
         invoice["tax"] = json!(payment.tax);
         invoice["payment_intent"] = json!(intent_id(payment));
     }

@@ -1,5 +1,6 @@
 //! Keeps what really happened, and audits the read API's answers against it.
 
+mod access;
 mod owners;
 mod revenue;
 mod subscription;
@@ -8,6 +9,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+pub use access::PLANS;
+use access::TrueAccess;
+pub(crate) use access::{Holding, TruePurchase};
 pub(crate) use owners::Owner;
 use owners::Owners;
 pub(crate) use revenue::Figures;
@@ -20,6 +24,7 @@ pub struct Truth {
     pub(crate) subscriptions: BTreeMap<String, TrueSubscription>,
     pub(crate) revenue: TrueRevenue,
     pub(crate) owners: Owners,
+    pub(crate) access: TrueAccess,
 }
 
 /// What the books had to go on, which decides what can be asked of them.

@@ -20,6 +20,10 @@ impl Owners {
         self.0.insert(serial.into(), owner);
     }
 
+    pub(super) fn reference_of(&self, serial: &str) -> Option<&str> {
+        self.0.get(serial)?.reference.as_deref()
+    }
+
     pub(super) fn set_reference(&mut self, customer: &str, reference: Option<&str>) {
         for owner in self.0.values_mut() {
             if owner.customer.as_deref() == Some(customer) {

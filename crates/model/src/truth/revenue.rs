@@ -46,6 +46,11 @@ impl Figures {
         }
     }
 
+    /// Tells whether the one payment that these figures are of is all refunded, or partly disputed.
+    pub(super) fn is_taken_back(&self) -> bool {
+        (self.gross > 0 && self.refunded == self.gross) || self.disputed > 0
+    }
+
     fn read(row: &Value) -> Option<Self> {
         Some(Self {
             gross: row["gross"].as_i64()?,

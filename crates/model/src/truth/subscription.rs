@@ -12,6 +12,10 @@ pub(crate) struct TrueSubscription {
     pub(super) reference: Option<String>,
     pub(crate) state: Subscription,
     pub(crate) paid_through: Option<i64>,
+    /// The serial of its latest payment.
+    pub(crate) latest_payment: Option<String>,
+    /// What the app must be told is owed, while it is past due.
+    pub(crate) debt: Value,
     /// Whether any of its payments was for more than nothing.
     pub(crate) has_paid: bool,
     /// The `cancel_at` that each of the last two events shows, if they do not show their order.
@@ -59,6 +63,8 @@ impl TrueSubscription {
             reference: reference.map(String::from),
             state: state.clone(),
             paid_through: None,
+            latest_payment: None,
+            debt: Value::Null,
             has_paid: false,
             tied_cancel_ats: None,
         }
