@@ -113,6 +113,18 @@ async fn each_deadline_is_announced_in_turn_and_is_no_backlog_before_that() {
 }
 
 #[tokio::test]
+async fn a_deadline_that_passed_in_a_long_outage_still_gets_its_retries() {
+    let mut moods = [Mood::Takes, Mood::Dies].into_iter();
+    let app = App::start(move || moods.next().unwrap_or(Mood::Takes)).await;
+    let rig = Rig::new(&format!("{PLANS}{}{NEW_TYPES}", app.config("app"))).await;
+    grant_to(&rig, "ada", "pro", Some(rig.engine.now().as_second() + DAY)).await;
+    assert_app_knows(&rig, &app, "ada").await;
+    rig.advance(9 * DAY);
+    pass_a_minute(&rig).await;
+    assert_app_knows(&rig, &app, "ada").await;
+}
+
+#[tokio::test]
 async fn a_deadline_is_announced_after_a_kill() {
     let app = App::start(|| Mood::Takes).await;
     let mut dev = Dev::idle();

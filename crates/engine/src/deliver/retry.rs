@@ -56,12 +56,16 @@ pub(super) async fn retry_or_give_up(
     let notice = &stored.notice;
     let now = engine.now();
     let mut updated = notice.clone();
-    updated.is_scheduled = false;
+    // A deadline may have passed days ago, while nothing was running.
+    if notice.is_scheduled {
+        updated.is_scheduled = false;
+        updated.since = now;
+    }
     updated.attempts += 1;
     updated.status = failure.status;
     updated.reason = Some(failure.reason);
 
-    let Some(next) = next_attempt(notice.since, updated.attempts, failure.not_before, now) else {
+    let Some(next) = next_attempt(updated.since, updated.attempts, failure.not_before, now) else {
         updated.due = None;
         if engine.table.update_notice(stored, &updated).await? {
             log(engine, notice, NoticeOutcome::Failed, failure.status);
