@@ -4,6 +4,7 @@ use anyhow::Result;
 use axum::Router;
 use hookbook::embedded::Embedded;
 use hookbook_local::{Task, loopback};
+use hookbook_model::PLANS;
 
 use crate::meter::{LINE_OVERHEAD_BYTES, Meter, Usage};
 use crate::print_table;
@@ -39,6 +40,7 @@ pub(crate) async fn measure() -> Result<()> {
     let accept_all = Router::new().fallback(async || ());
     let _app = Task::spawn(axum::serve(listener, accept_all).into_future());
     let destination = format!("[destinations.app]\nurl = \"http://127.0.0.1:{port}\"");
+    let with_access = format!("{PLANS}{destination}\ntypes = [\"access.changed\"]");
     let cases = [
         Case {
             name: "batches of 10",
@@ -54,6 +56,16 @@ pub(crate) async fn measure() -> Result<()> {
             name: "batches of 10, one destination",
             batch_size: 10,
             more_config: &destination,
+        },
+        Case {
+            name: "batches of 10, plans",
+            batch_size: 10,
+            more_config: PLANS,
+        },
+        Case {
+            name: "batches of 10, plans, one destination of access.changed",
+            batch_size: 10,
+            more_config: &with_access,
         },
     ];
 

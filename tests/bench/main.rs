@@ -2,6 +2,7 @@
 //!
 //! docs/performance.md has the method.
 
+mod access;
 mod binaries;
 mod cost;
 mod dev;
@@ -34,6 +35,9 @@ async fn main() -> Result<()> {
     }
     if wanted("cost") {
         cost::measure().await?;
+    }
+    if wanted("access") {
+        access::measure().await?;
     }
     if wanted("dev") {
         dev::measure().await?;

@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
@@ -26,6 +27,8 @@ pub(crate) struct Usage {
     pub(crate) write_units: f64,
     pub(crate) read_units: f64,
     pub(crate) table_calls: f64,
+    /// How many of the calls began while no other was under way.
+    pub(crate) round_trips: f64,
     pub(crate) log_bytes: f64,
     pub(crate) messages: f64,
     pub(crate) batches: f64,
@@ -38,6 +41,7 @@ impl Usage {
             write_units: self.write_units / events,
             read_units: self.read_units / events,
             table_calls: self.table_calls / events,
+            round_trips: self.round_trips / events,
             log_bytes: self.log_bytes / events,
             messages: self.messages / events,
             batches: self.batches / events,
@@ -70,6 +74,7 @@ impl<'a> Meter<'a> {
             client: hookbook_providers::http_client()?,
             table_url: format!("http://127.0.0.1:{}", embedded.ports.table),
             usage: usage.clone(),
+            under_way: Arc::default(),
         };
         let routes = Router::new().fallback(forward).with_state(proxy);
         let (listener, proxy_port) = loopback().await?;
@@ -164,6 +169,7 @@ struct TableProxy {
     client: reqwest::Client,
     table_url: String,
     usage: SharedUsage,
+    under_way: Arc<AtomicUsize>,
 }
 
 async fn forward(
@@ -173,6 +179,8 @@ async fn forward(
 ) -> (StatusCode, String) {
     let operation = headers["x-amz-target"].to_str().unwrap_or_default();
     let is_read = operation.ends_with("GetItem") || operation.ends_with("Query");
+
+    let is_alone = proxy.under_way.fetch_add(1, SeqCst) == 0;
 
     // The table reports capacity only when it is asked to.
     let body = body.replacen('{', r#"{"ReturnConsumedCapacity":"INDEXES","#, 1);
@@ -184,7 +192,9 @@ async fn forward(
     let answer: Value = response.json().await.unwrap_or_default();
 
     let mut usage = proxy.usage.lock();
+    proxy.under_way.fetch_sub(1, SeqCst);
     usage.table_calls += 1.0;
+    usage.round_trips += f64::from(is_alone);
     if is_read {
         usage.read_units += capacity_units(&answer);
     } else {
