@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 use crate::events::{Renewal, T0};
 use crate::meter::Meter;
-use crate::{print_table, time_ms};
-
-const PATH: &str = "/api/access/ada";
+use crate::print_table;
 
 pub(crate) async fn measure() -> Result<()> {
     let embedded = Embedded::start(None).await?;
@@ -25,17 +23,15 @@ pub(crate) async fn measure() -> Result<()> {
         stored = sources;
 
         meter.take();
-        meter.handlers.get(PATH).await?;
+        meter.handlers.get("/api/access/ada").await?;
         let usage = meter.take();
-        let ms = time_ms(201, async || meter.handlers.get(PATH).await).await?;
         rows.push(vec![
             sources.to_string(),
             usage.round_trips.to_string(),
             usage.read_units.to_string(),
-            format!("{ms:.2}"),
         ]);
     }
-    print_table(&["sources", "round trips", "read units", "ms"], rows);
+    print_table(&["sources", "round trips", "read units"], rows);
     Ok(())
 }
 
