@@ -126,7 +126,7 @@ impl Fact {
 
     /// Says that money came in.
     pub fn payment(id: &PaymentId, payment: Payment) -> Self {
-        Self::new(id.as_str(), ObjectState::Payment(payment))
+        Self::new(id.as_str(), ObjectState::Payment(Box::new(payment)))
     }
 
     /// Says that this attempt to collect belongs to that payment.
