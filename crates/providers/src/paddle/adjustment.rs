@@ -44,7 +44,8 @@ fn status<'de, D: Deserializer<'de>>(field: D) -> Result<RefundStatus, D::Error>
 }
 
 pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result<()> {
-    let to_fact = match object.at("action").word().as_str() {
+    let action = object.at("action").word();
+    let to_fact = match action.as_str() {
         "refund" => Adjustment::as_refund,
         // On a warning, Paddle refunds the buyer to head off the chargeback.
         "chargeback" | "chargeback_warning" => Adjustment::as_chargeback,
@@ -52,6 +53,9 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
         // A credit changes what is owed, and not the cash.
         _ => return Ok(()),
     };
+    if !action.ends_with("_reverse") {
+        object.field("totals.total", field::amount_in_text)?;
+    }
     if let Some(fact) = to_fact(&object.parse()?, stamp) {
         reader.reading.add(fact);
     }

@@ -41,6 +41,30 @@ fn a_bad_amount_fails_by_name_and_never_wraps() {
 }
 
 #[test]
+fn only_a_reversal_of_paddles_may_have_a_negative_total() {
+    let adjustment = |action| {
+        let data = json!({
+            "id": "adj_1",
+            "action": action,
+            "status": "approved",
+            "transaction_id": "txn_1",
+            "created_at": 1,
+            "currency_code": "USD",
+            "totals": {"total": "-900"},
+        });
+        paddle::event("evt_1", "adjustment.created", "2026-01-01T00:00:00Z", data)
+    };
+    for action in ["refund", "chargeback"] {
+        let error = error_of(&paddle::rules(), &adjustment(action));
+        assert_starts_with(&error, "`data.totals.total` is invalid");
+    }
+    assert_eq!(
+        facts(&paddle::rules(), &adjustment("chargeback_reverse")).len(),
+        1
+    );
+}
+
+#[test]
 fn an_impossible_time_fails_by_name() {
     let times = [
         json!(-1),
