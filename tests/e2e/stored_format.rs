@@ -10,6 +10,7 @@ use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::apply::Applier;
 use hookbook_engine::erase::{Subjects, erase};
+use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
 use hookbook_model::{Plan, Provider, World};
@@ -20,12 +21,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Item, Rig, T0, canceled, paid, read_json, read_text, repository, stripe_subscription,
+    Item, Rig, T0, canceled, paid, read_json, read_text, repository, stripe, stripe_subscription,
 };
 
 /// Loads `tests/table-v{version}.jsonl`, which is a table in DynamoDB's export format.
 async fn rig_with_table_of(version: u32) -> Rig {
-    let rig = Rig::new("").await;
+    let rig = Rig::new("[plans.pro]").await;
     let mut kinds = BTreeSet::new();
     for line in read_text(&format!("tests/table-v{version}.jsonl")).lines() {
         let mut export: HashMap<String, serde_dynamo::Item> = serde_json::from_str(line).unwrap();
@@ -94,6 +95,15 @@ async fn assert_opens_whole(version: u32) {
         rig.rebuild(Mode::Mend).await;
     }
     assert!(rig.rebuild(Mode::Compare).await.differences.is_empty());
+}
+
+#[tokio::test]
+async fn a_subscription_of_format_version_1_is_a_source_with_no_rebuild() {
+    let rig = rig_with_table_of(1).await;
+    rig.configure("[plans.plus]\nsold_as = [\"prod_newsletter\"]");
+    let source = &rig.json("/api/access/linked").await["sources"][0];
+    assert_eq!([&source["id"], &source["plan"]], ["sub_00000", "plus"]);
+    assert_eq!(source["why"], "it is canceled");
 }
 
 #[tokio::test]
@@ -171,13 +181,25 @@ async fn write_table_export() {
         [destinations.app]
         url = "http://127.0.0.1:9/"
         endpoints = ["inbound"]
-        types = ["event.received", "ledger.changed"]
+        types = ["event.received", "ledger.changed", "access.changed"]
+        [plans.pro]
     "#;
     let rig = Rig::new(config).await;
     let engine = &rig.engine;
     let table = &rig.engine.table;
 
     let now = rig.engine.now();
+    let purchase = json!({"id": "cs_1", "mode": "payment", "payment_status": "paid", "amount_total": 900, "currency": "usd", "client_reference_id": "friend", "metadata": {"plan": "pro"}});
+    let unpaid =
+        json!({"id": "in_1", "subscription": "sub_00000", "amount_due": 900, "currency": "usd"});
+    rig.play(
+        "stripe",
+        &[
+            stripe("evt_purchase", "checkout.session.completed", T0, purchase),
+            stripe("evt_failure", "invoice.payment_failed", T0, unpaid),
+        ],
+    )
+    .await;
     // These events leave records of every kind, a body in chunks, a failure and a reused id.
     let history: Vec<_> = eventful_world()
         .events
@@ -244,8 +266,23 @@ async fn write_table_export() {
         )
         .await
         .unwrap();
+    // A grant leaves a notice of access, and an attempt at that schedules another for its end.
+    let granting = Granting {
+        reference: &"friend".into(),
+        plan: &"pro".into(),
+        until: Some(Timestamp::constant(4_102_444_800, 0)),
+        quantity: 2,
+        reason: "an example",
+        operator: "operator",
+    };
+    grant(engine, &granting).await.unwrap();
+    rig.deliver_notices().await;
     // The rest is written directly: a failed notice, the state of each job, and a pause.
-    let failed: Notice = table.scan_notices().try_next().await.unwrap().unwrap();
+    let notices: Vec<Notice> = table.scan_notices().try_collect().await.unwrap();
+    let failed = notices
+        .into_iter()
+        .find(|notice| !notice.is_scheduled)
+        .unwrap();
     let stored = table.notice(&failed.key).await.unwrap().unwrap();
     let failed = Notice {
         due: None,
@@ -292,6 +329,7 @@ async fn write_table_export() {
         "references/linked",
         "checkouts/cs_00000",
         "events/inbound/evt_2",
+        "access/friend",
     ];
     for path in paths.map(|path| format!("/api/{path}")) {
         books.insert(path.clone(), rig.json(&path).await);

@@ -1,5 +1,8 @@
 //! When a subscription gives access, and what is owed on it.
 
+use aws_sdk_dynamodb::types::AttributeValue;
+use futures::{StreamExt, stream};
+use hookbook_engine::health::{self, Effort};
 use serde_json::{Value, json};
 
 use super::{
@@ -194,5 +197,23 @@ async fn a_plain_subscription_ends_with_a_later_plain_cancellation_and_can_come_
         );
         rig.play("payments", &[active(T0 + 2)]).await;
         assert_eq!(plan(&rig).await, "pro");
+    }
+}
+
+#[tokio::test]
+async fn a_quick_status_says_when_it_has_not_seen_every_record() {
+    let rig = Rig::new(PLANS).await;
+    // Even a record that cannot be read counts towards the limit.
+    let put = |n| {
+        let key = [("pk", format!("F#intent#{n}")), ("sk", "stripe".into())];
+        rig.put_item(
+            key.map(|(name, value)| (name.into(), AttributeValue::S(value)))
+                .into(),
+        )
+    };
+    stream::iter(0..5001).for_each_concurrent(16, put).await;
+    for (effort, gaps) in [(Effort::Quick, 1), (Effort::Thorough, 0)] {
+        let status = health::status(&rig.engine, effort).await.unwrap();
+        assert_eq!(status.unchecked.len(), gaps);
     }
 }
