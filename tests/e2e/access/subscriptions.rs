@@ -217,3 +217,19 @@ async fn a_quick_status_says_when_it_has_not_seen_every_record() {
         assert_eq!(status.unchecked.len(), gaps);
     }
 }
+
+#[tokio::test]
+async fn paying_one_invoice_leaves_another_owed() {
+    let rig = Rig::new(PLANS).await;
+    let events = [
+        subscription(T0, "unpaid", json!({})),
+        invoice_failed(1, T0),
+        invoice_failed(2, T0 + MONTH),
+        invoice_paid(1, T0 + MONTH + DAY),
+    ];
+    rig.play("stripe", &events).await;
+    assert_eq!(
+        access(&rig).await["pastDue"]["payUrl"],
+        "https://pay.example.com/2"
+    );
+}

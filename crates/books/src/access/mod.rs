@@ -77,7 +77,7 @@ impl Access {
             plan: plans.last().map(|(highest, _)| highest.name.clone()),
             features: features::join(features),
             changes_at: in_force.iter().filter_map(|source| source.until).min(),
-            past_due: debts.into_iter().min_by_key(PastDue::urgency),
+            past_due: debts.into_iter().min_by_key(PastDue::order),
             sources,
         }
     }

@@ -24,8 +24,8 @@ pub struct PastDue {
 }
 
 impl PastDue {
-    /// Returns the key by which the least is shown: one that can be paid, and then the oldest.
-    pub(super) fn urgency(&self) -> (bool, i64) {
+    /// Returns the key that sorts first a debt that can be paid, and then the oldest.
+    pub(super) fn order(&self) -> (bool, i64) {
         (self.debt.pay_url.is_none(), self.since)
     }
 }
@@ -70,10 +70,10 @@ fn owed_on(
     let since = unpaid_since(subscription, view);
 
     if let Some(failure) = failure {
-        let is_made_up_for = payment
-            .is_some_and(|payment| payment.id == failure.invoice || payment.at > failure.failed_at);
+        // Where charges are counted, only the subscription knows that its invoice was paid.
+        let is_paid = payment.is_some_and(|payment| payment.id == failure.invoice);
         let is_ahead_of_status = is_running && failure.failed_at >= decided_at;
-        if !is_made_up_for && (is_behind || is_ahead_of_status) {
+        if !is_paid && (is_behind || is_ahead_of_status) {
             return Some(PastDue {
                 endpoint: endpoint.clone(),
                 since: since.min(failure.failed_at.as_second()),
