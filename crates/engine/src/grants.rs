@@ -1,7 +1,7 @@
 //! Gives a user a plan, and takes it back. Each act is a receipt in the plain format, so a rebuild
 //! keeps it.
 
-use hookbook_books::{EndpointName, EventId, GrantId, GrantView, PlanName, Reference, Rules};
+use hookbook_books::{EndpointName, EventId, GrantId, GrantView, PlanName, Reference};
 use hookbook_config::{GRANTS_ENDPOINT, rules_of_grants};
 use hookbook_providers::{Document, Source, provider_of};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoredRecord};
@@ -127,7 +127,7 @@ impl Grant {
         data["grant"] = json!(self.id);
         let body =
             json!({"id": id, "type": event_type, "created": created, "data": data}).to_string();
-        check(&rules_of_grants(), &id, &body)?;
+        check(&id, &body)?;
 
         let key = ReceiptKey::new(self.endpoint.clone(), id);
         let receipt = Receipt::granted(key.clone(), event_type, created, now);
@@ -142,11 +142,12 @@ impl Grant {
 }
 
 /// Fails if the event could not be read, before anything is stored.
-fn check(rules: &Rules, id: &EventId, json: &str) -> Result<()> {
+fn check(id: &EventId, json: &str) -> Result<()> {
+    let rules = &rules_of_grants();
     let document = Document {
         id,
         json,
-        source: Source::Event,
+        source: Source::Operator,
     };
     provider_of(&rules.format)?
         .read(rules, &document)

@@ -99,7 +99,8 @@ async fn kept_reading(table: &Table, receipt: &Receipt) -> Result<Reading, ReadE
 
 fn source_of(receipt: &Receipt) -> Result<Source<'_>, ReadError> {
     Ok(match receipt.origin {
-        Origin::Delivered | Origin::Reconciled | Origin::Granted => Source::Event,
+        Origin::Delivered | Origin::Reconciled => Source::Event,
+        Origin::Granted => Source::Operator,
         Origin::Linked => Source::Link {
             given: receipt.happened(),
         },

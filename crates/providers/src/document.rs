@@ -26,6 +26,8 @@ pub struct Document<'a> {
 pub enum Source<'a> {
     /// It is one of the provider's events.
     Event,
+    /// It is an event in the plain format that `hookbook grant` or `hookbook revoke` wrote.
+    Operator,
     /// It is an object from the provider's API.
     Object {
         /// The collection that it came from.
@@ -64,11 +66,12 @@ impl dyn Provider {
         let mut reader = Reader {
             rules,
             reading: Reading::default(),
+            is_from_operator: matches!(document.source, Source::Operator),
             receipt: document.id,
             cancellation: self.cancellation(),
         };
         let outcome = match document.source {
-            Source::Event => self.read_event(&mut reader, root),
+            Source::Event | Source::Operator => self.read_event(&mut reader, root),
             Source::Object { kind, seen, cause } => {
                 reader.reading.context = cause.and_then(|cause| cause.context.clone());
                 let stamp = Stamp::of_fetch(document.id.clone(), seen);
@@ -92,6 +95,7 @@ impl dyn Provider {
 pub struct Reader<'a> {
     pub(crate) rules: &'a Rules,
     pub(crate) reading: Reading,
+    pub(crate) is_from_operator: bool,
     receipt: &'a EventId,
     cancellation: Cancellation,
 }

@@ -145,3 +145,15 @@ async fn a_grant_that_is_cut_off_and_given_again_counts_once() {
     assert_eq!(array(&answer["sources"]).len(), 2);
     assert_eq!(answer["features"]["seats"], 1);
 }
+
+#[tokio::test]
+async fn an_apps_grants_add_up_whatever_else_they_say() {
+    let rig = Rig::new(PLANS).await;
+    let seat = |n| {
+        let data =
+            json!({"grant": format!("g_{n}"), "reference": "ada", "plan": "pro", "operator": "x"});
+        plain("hookbook.grant", T0 + n, data)
+    };
+    rig.play("payments", &[seat(1), seat(2)]).await;
+    assert_eq!(access(&rig).await["features"]["seats"], 2);
+}

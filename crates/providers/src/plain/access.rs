@@ -85,8 +85,6 @@ struct Grant {
     quantity: Option<i64>,
     #[serde(deserialize_with = "field::optional_text")]
     reason: Option<String>,
-    #[serde(rename = "operator", deserialize_with = "field::is_present")]
-    is_by_operator: bool,
 }
 
 pub(super) fn read_grant(reader: &mut Reader, stamp: &Stamp, data: Object) -> Result<()> {
@@ -98,7 +96,7 @@ pub(super) fn read_grant(reader: &mut Reader, stamp: &Stamp, data: Object) -> Re
         until: data.until,
         quantity: data.quantity.unwrap_or(1),
         reason: data.reason,
-        is_by_operator: data.is_by_operator,
+        is_by_operator: reader.is_from_operator,
     };
     reader.reading.add(Fact::granted(&data.grant, stamp, terms));
     Ok(())
