@@ -54,7 +54,7 @@ fn sources(access: &Access) -> String {
     table_or(
         header,
         access.sources.iter().map(row),
-        "No subscription, purchase or grant has this reference.",
+        "No subscription, grant or purchase of a plan has this reference.",
     )
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::merge::{Earliest, Greatest, merge_fields};
-use crate::{IntentId, Item, ObjectId, Paid, PaymentId, PlanName, Policy, Stamp};
+use crate::{IntentId, Item, ObjectId, Paid, PaymentId, Plan, PlanName, Policy, Stamp};
 
 /// No provider's checkout holds more items than this.
 const MAX_ITEMS: usize = 100;
@@ -28,7 +28,7 @@ merge_fields!(Purchase: paid, items, link, plan, invoice, intent);
 /// The items of a purchase. They never change, so any fixed choice between two lists will do.
 pub(crate) type Bought = Greatest<Vec<Item>>;
 
-/// Keeps as many items as a checkout can hold. A longer list is no checkout's, and gives no access.
+/// Keeps as many items as a checkout can hold. Only an invoice that no checkout drew up has more.
 pub(crate) fn bought(mut items: Vec<Item>) -> Bought {
     items.truncate(MAX_ITEMS);
     Greatest(items)
@@ -47,8 +47,17 @@ impl Purchase {
 
     /// Tells whether it has been paid for, and nothing but its items could say what for.
     pub fn is_paid_for_nothing_known(&self, policy: &Policy) -> bool {
-        let named_plan = self.plan.as_ref().and_then(|name| policy.plan(name));
-        let has_clue = named_plan.is_some() || self.link.is_some() || self.invoice.is_some();
+        let has_clue = self.named_plans(policy).next().is_some() || self.invoice.is_some();
         self.paid.is_some() && !has_clue
+    }
+
+    /// Returns the plans that its payment link is sold as, and that the seller named.
+    pub(crate) fn named_plans<'a>(&self, policy: &'a Policy) -> impl Iterator<Item = &'a Plan> {
+        let of_link = self
+            .link
+            .as_ref()
+            .and_then(|link| policy.plan_sold_as(link.as_str()));
+        let of_seller = self.plan.as_ref().and_then(|name| policy.plan(name));
+        of_link.into_iter().chain(of_seller)
     }
 }

@@ -141,7 +141,8 @@ async fn a_paid_checkout_that_names_no_plan_says_so_if_there_are_plans() {
         ("", json!({}), false),
         (PLANS, json!({}), true),
         (PLANS, json!({"metadata": {"plan": "Pro "}}), true),
-        (PLANS, json!({"payment_link": "plink_mug"}), false),
+        (PLANS, json!({"payment_link": "plink_mug"}), true),
+        (PLANS, json!({"invoice": "in_1"}), false),
         (PLANS, json!({"payment_status": "unpaid"}), false),
     ] {
         let rig = Rig::new(config).await;

@@ -56,13 +56,7 @@ impl UserBooks<'_> {
             None => BTreeMap::new(),
         };
 
-        let link = purchase.link.as_ref();
-        let of_link = link.and_then(|link| self.policy.plan_sold_as(link.as_str()));
-        let named = purchase
-            .plan
-            .as_ref()
-            .and_then(|name| self.policy.plan(name));
-        for plan in of_link.into_iter().chain(named) {
+        for plan in purchase.named_plans(self.policy) {
             quantities.entry(plan.name.clone()).or_insert(1);
         }
         quantities
