@@ -1,5 +1,6 @@
 //! What the app is told of access, trials and failed payments.
 
+use aws_sdk_dynamodb::types::AttributeValue::S;
 use hookbook_config::DEFAULT_CONFIG;
 use hookbook_engine::backfill::backfill;
 use hookbook_engine::rebuild::Mode;
@@ -249,4 +250,17 @@ async fn a_deadline_of_a_destination_that_has_gone_is_dropped_and_never_fails() 
     rig.advance(DAY);
     pass_a_minute(&rig).await;
     assert!(!rig.everything().await.contains("N#app"));
+}
+
+#[tokio::test]
+async fn a_notice_names_the_damaged_record_that_holds_it_up() {
+    let (rig, _app) = rig_and_app("", Mood::Takes).await;
+    rig.play("stripe", &[subscription(T0, "active", json!({}))])
+        .await;
+    rig.corrupt("F#subscription#sub_1", "stripe", "doc", S("?".into()))
+        .await;
+    rig.deliver_notices().await;
+    let waiting = notices::list(&rig.engine, &notices::Filter::default(), 1).await;
+    let reason = waiting.unwrap().remove(0).reason.unwrap();
+    assert!(reason.contains("hookbook rebuild --apply"), "{reason}");
 }

@@ -121,11 +121,18 @@ impl Courier {
             destination,
             notice,
         };
-        let Some(body) = composer.body().await? else {
-            engine.table.delete_notice(key).await?;
-            return Ok(None);
-        };
-        Ok(Some((ReadyNotice { stored, body }, &destination.address)))
+        match composer.body().await {
+            Ok(Some(body)) => {
+                return Ok(Some((ReadyNotice { stored, body }, &destination.address)));
+            }
+            Ok(None) => engine.table.delete_notice(key).await?,
+            // That lasts until someone mends it, so the notice must show it, and in the end fail.
+            Err(damage @ StoreError::Damaged { .. }) => {
+                retry::retry_or_give_up(engine, &stored, Failure::because(damage)).await?;
+            }
+            Err(trouble) => return Err(trouble),
+        }
+        Ok(None)
     }
 
     async fn post(
