@@ -264,3 +264,19 @@ async fn a_notice_names_the_damaged_record_that_holds_it_up() {
     let reason = waiting.unwrap().remove(0).reason.unwrap();
     assert!(reason.contains("hookbook rebuild --apply"), "{reason}");
 }
+
+#[tokio::test]
+async fn the_app_hears_when_a_rebuild_restores_a_lost_lookup() {
+    let (rig, app) = rig_and_app("", Mood::Takes).await;
+    rig.play("stripe", &[subscription(T0, "active", json!({}))])
+        .await;
+    let delete = rig.dynamodb().delete_item().table_name(&rig.table_name);
+    let delete = delete
+        .key("pk", S("P#reference#ada".into()))
+        .key("sk", S("stripe#subscription#sub_1".into()));
+    delete.send().await.unwrap();
+    assert_app_knows(&rig, &app, "ada").await;
+
+    assert_eq!(rig.rebuild(Mode::Mend).await.count, 1);
+    assert_app_knows(&rig, &app, "ada").await;
+}

@@ -88,30 +88,9 @@ impl<'a> Change<'a> {
         audience: Audience,
         now: Timestamp,
     ) -> Vec<Notice> {
-        let (happened, previous) = match audience {
-            Audience::OfBackfill => {
-                let Some(draft) = self.access_of_former_user(now) else {
-                    return Vec::new();
-                };
-                return destinations
-                    .filter_map(|to| draft.notice_for(to, now))
-                    .collect();
-            }
-            Audience::AsOf(happened) => (happened, Subscription::of(self.old)),
-            Audience::OfCorrection => (now, Subscription::of(self.old)),
-            Audience::WithoutHistory => (now, None),
-        };
-        let mut drafts = Vec::new();
-        if self.version != self.old.version {
-            drafts.extend(self.state(previous, happened));
-        }
-        if *self.new != self.old.record {
-            drafts.extend(self.access(happened, now));
-        }
-        if let Audience::AsOf(_) = audience {
-            drafts.extend(self.failure());
-        }
-        let trial = self.new_trial(now);
+        let drafts = self.drafts(audience, now);
+        let is_silent = matches!(audience, Audience::OfBackfill);
+        let trial = self.new_trial(now).filter(|_| !is_silent);
 
         let mut notices = Vec::new();
         for destination in destinations {
@@ -127,6 +106,38 @@ impl<'a> Change<'a> {
             );
         }
         notices
+    }
+
+    /// Drafts what is to be told at once.
+    fn drafts(&self, audience: Audience, now: Timestamp) -> Vec<Draft> {
+        let previous = || Subscription::of(self.old);
+        match audience {
+            Audience::OfBackfill => Vec::from_iter(self.access_of_former_user(now)),
+            Audience::AsOf(happened) => {
+                let mut drafts = self.new_states(previous(), happened, now);
+                drafts.extend(self.failure());
+                drafts
+            }
+            Audience::OfCorrection => self.new_states(previous(), now, now),
+            Audience::WithoutHistory => self.new_states(None, now, now),
+        }
+    }
+
+    /// Drafts the record's new state, and its users' access, as far as those may have changed.
+    fn new_states(
+        &self,
+        previous: Option<Subscription>,
+        happened: Timestamp,
+        now: Timestamp,
+    ) -> Vec<Draft> {
+        let mut drafts = Vec::new();
+        if self.version != self.old.version {
+            drafts.extend(self.state(previous, happened));
+        }
+        if *self.new != self.old.record {
+            drafts.extend(self.access(happened, now));
+        }
+        drafts
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hookbook_books::{Change, EndpointName, Lookup, Record, RecordKind, Rules};
+use hookbook_books::{Change, EndpointName, Lookup, LookupKey, Record, Rules};
 use hookbook_store::{ReceiptKey, ReceiptState, StoredRecord};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -157,10 +157,7 @@ impl Difference {
             id: format!("{} {}", lookup.by.kind(), lookup.by.value()),
             stored,
             rebuilt,
-            is_visible: matches!(
-                lookup.target.kind,
-                RecordKind::Subscription | RecordKind::Grant
-            ),
+            is_visible: matches!(lookup.by, LookupKey::Customer(_) | LookupKey::Reference(_)),
         };
         match change {
             Change::RemoveLookup(lookup) => of_lookup(lookup, json!(lookup.target.id), Value::Null),

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use hookbook_books::{Change, EndpointName, Record};
+use hookbook_books::{Change, EndpointName, Lookup, LookupKey, Record};
 use hookbook_store::{
-    CommitOutcome, Fence, PinnedRules, Premise, Receipt, ReceiptKey, StoredRecord, Turn,
+    CommitOutcome, Fence, Notice, PinnedRules, Premise, Receipt, ReceiptKey, RecordKey,
+    StoredRecord, Turn,
 };
+use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use super::Rebuild;
-use crate::notify::{self, Audience, commit_of};
+use crate::notify::{self, Audience, access_changed, commit_of};
 use crate::workers::{DRAIN_TIME, LONGEST_PAUSE};
-use crate::{Engine, Error, Result, Stage};
+use crate::{Engine, Error, Result, Settings, Stage};
 
 /// One command never holds an endpoint's workers up for longer than this, over all its rounds.
 const MAX_PAUSED_IN_ALL: Duration = Duration::from_secs(30);
@@ -111,9 +113,16 @@ impl<'a> Mender<'a> {
         follow_from: Option<&StoredRecord>,
     ) -> Result<bool> {
         self.ensure_turn().await?;
-        let table = &self.rebuild.engine.table;
-        let is_done = table.correct(changes, follow_from, &self.fence).await?;
-        if !is_done {
+        let engine = self.rebuild.engine;
+        let settings = engine.settings().await?;
+        let notices = notices_of(&settings, &self.fence.endpoint, changes, engine.now());
+        let is_done = engine
+            .table
+            .correct(changes, &notices, follow_from, &self.fence)
+            .await?;
+        if is_done {
+            notify::enqueue_all(engine, &notices).await;
+        } else {
             self.ensure_not_overtaken().await?;
         }
         Ok(is_done)
@@ -160,4 +169,25 @@ impl<'a> Mender<'a> {
         self.has_turn = true;
         Ok(())
     }
+}
+
+/// Returns an `access.changed` for each user who gets back a lookup, and with that a record.
+fn notices_of(
+    settings: &Settings,
+    endpoint: &EndpointName,
+    changes: &[Change],
+    now: Timestamp,
+) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    for change in changes {
+        if let Change::AddLookup(Lookup { by, target }) = change
+            && let LookupKey::Reference(user) = by
+        {
+            let draft = access_changed(RecordKey::new(endpoint, target.clone()), user.clone(), now);
+            let destinations = settings.config.destinations.values();
+            notices
+                .extend(destinations.filter_map(|destination| draft.notice_for(destination, now)));
+        }
+    }
+    notices
 }

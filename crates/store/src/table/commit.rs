@@ -83,10 +83,11 @@ impl Table {
     pub async fn correct(
         &self,
         changes: &[Change],
+        notices: &[Notice],
         follow_from: Option<&StoredRecord>,
         fence: &Fence,
     ) -> Result<bool> {
-        let mut writes = Vec::new();
+        let mut writes = self.transact_notices(notices)?;
         if let Some(record) = follow_from {
             writes.push(self.transact_unchanged(record)?);
         }
