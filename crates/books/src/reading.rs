@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::merge::merge_entry;
 use crate::state::ObjectState;
 use crate::{
-    Basis, Context, Fact, ObjectId, ObjectKey, Purchase, RecordKind, Rules, SubscriptionId,
-    ThinEvent,
+    Basis, Context, Fact, ObjectId, ObjectKey, Purchase, RecordKind, Reference, Rules,
+    SubscriptionId, ThinEvent,
 };
 
 /// All that one event says.
@@ -157,6 +157,18 @@ impl Reading {
             let purchase = checkout.one_off_purchase()?;
             purchase.items.is_none().then(|| (fact.key().id, purchase))
         })
+    }
+
+    /// Names the grant that the event gives, and the user whom it is for.
+    pub fn grantee(&self) -> Option<(ObjectKey, &Reference)> {
+        self.facts
+            .iter()
+            .find_map(|ScopedFact { fact, .. }| match &fact.state {
+                ObjectState::Grant(grant) => {
+                    Some((fact.key(), grant.view()?.terms.reference.as_ref()?))
+                }
+                _ => None,
+            })
     }
 
     /// Names every record that the event bears on, under any rules.

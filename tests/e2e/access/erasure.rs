@@ -7,8 +7,8 @@ use hookbook_engine::{Silent, Workers};
 use serde_json::{Value, json};
 
 use super::{
-    PLANS, assert_app_knows, checkout, grant_to, invoice_failed, pass_a_minute, plan, rig_and_app,
-    subscription,
+    PLANS, assert_app_knows, checkout, grant_to, invoice_failed, pass_a_minute, plain, plan,
+    rig_and_app, subscription,
 };
 use crate::support::{App, Call, DAY, Dev, Fault, Mood, Rig, T0, at_call, wait_until};
 
@@ -117,4 +117,30 @@ async fn an_app_that_is_up_hears_that_an_erased_grant_has_ended() {
     );
     assert_eq!(app.access_of(USER).unwrap()["plan"], "free");
     assert!(!dev.run("export events").await.stdout.contains(USER));
+}
+
+#[tokio::test]
+async fn grants_that_are_void_still_wait_or_have_passed_to_someone_else_are_erased_too() {
+    let (rig, _app) = rig_with_everything().await;
+    let granted = |created, id, user| {
+        plain(
+            "hookbook.grant",
+            created,
+            json!({"grant": id, "reference": user, "plan": "pro"}),
+        )
+    };
+    let events = [
+        granted(1, "void", USER),
+        granted(2, "passed_on", USER),
+        granted(3, "passed_on", "ada"),
+    ];
+    rig.play("payments", &events).await;
+    rig.void("payments", &["hookbook.grant_1"]).await;
+    rig.deliver("payments", [&granted(4, "waiting", USER)])
+        .await;
+
+    rig.erase("cus_ada").await;
+    rig.apply_waiting().await;
+    assert_nothing_is_left(&rig).await;
+    assert_eq!(plan(&rig).await, "pro");
 }

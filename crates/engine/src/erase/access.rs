@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hookbook_books::LookupKey;
 use hookbook_store::{Notice, NoticeKey, Payload};
 use tokio::time::{Instant, sleep};
 
@@ -17,11 +18,12 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 impl Erasure<'_> {
     /// Tells whether this is an `access.changed` that names one of the erased users.
     pub(super) async fn names_erased_user(&self, notice: &Notice) -> Result<bool> {
-        let Payload::Access { record, .. } = &notice.payload else {
+        let Payload::Access { reference, record } = &notice.payload else {
             return Ok(false);
         };
         // A run that was cut off may have scrubbed a grant, which nothing then leads to.
-        Ok(self.records.contains(record) || self.engine.table.is_erased(record).await?)
+        let is_theirs = self.users.contains(reference) || self.records.contains(record);
+        Ok(is_theirs || self.engine.table.is_erased(record).await?)
     }
 
     pub(super) async fn withdraw_access_notices(&mut self, notices: &[Notice]) -> Result<()> {
@@ -57,10 +59,11 @@ impl Erasure<'_> {
             return Ok(());
         };
         let now = self.engine.now();
-        let records = self.records_of_user(reference).await?;
+        let by = LookupKey::Reference(reference.clone());
+        let records = self.engine.table.look_up_everywhere(&by).await?;
         let replacement = records
-            .iter()
-            .find_map(|stored| access_at(stored.key(), now).notice_for(destination, now));
+            .into_iter()
+            .find_map(|record| access_at(record, now).notice_for(destination, now));
         match replacement {
             Some(notice) => {
                 self.engine.table.put_notice(&notice).await?;

@@ -2,31 +2,51 @@
 
 use std::collections::BTreeSet;
 
-use hookbook_books::{LookupKey, RecordKind, Reference};
-use hookbook_store::{RecordKey, StoredRecord};
+use hookbook_books::{LookupKey, Reading, RecordKind, Reference};
+use hookbook_store::{ReceiptKey, RecordKey, StoredRecord};
 
 use super::Erasure;
+use super::receipts::remove_body;
 use crate::Result;
 
 impl Erasure<'_> {
     /// Leaves alone a reference that another customer has too, since a buyer may claim any.
-    pub(super) async fn find_grants(&mut self) -> Result<()> {
+    pub(super) async fn find_users(&mut self) -> Result<()> {
         for reference in self.references().await? {
-            let records = self.records_of_user(&reference).await?;
-            if records
+            let by = LookupKey::Reference(reference.clone());
+            let keys = self.engine.table.look_up_everywhere(&by).await?;
+            let records = self.engine.records(&keys).await?;
+            if !records
                 .iter()
                 .any(|stored| self.is_another_customers(stored))
             {
-                continue;
-            }
-            for key in records.iter().map(StoredRecord::key) {
-                if key.object.kind == RecordKind::Grant
-                    && self.endpoints.contains_key(&key.endpoint)
-                {
-                    self.marked.insert(key);
-                }
+                self.users.insert(reference);
             }
         }
+        Ok(())
+    }
+
+    /// Erases the grant that an event gives to one of the users, even if the event is void or waits.
+    /// If the grant has passed to someone else since, only this event is erased.
+    pub(super) async fn erase_if_granted_to_user(
+        &mut self,
+        key: &ReceiptKey,
+        reading: &Reading,
+    ) -> Result<()> {
+        let Some((grant, user)) = reading.grantee() else {
+            return Ok(());
+        };
+        if !self.users.contains(user) {
+            return Ok(());
+        }
+        let table = &self.engine.table;
+        let grant = RecordKey::new(&key.endpoint, grant);
+        let holder = table.record(&grant).await?.record.reference();
+        if holder.is_none_or(|holder| self.users.contains(&holder)) {
+            return self.mark(grant).await;
+        }
+        remove_body(table, key, Some(&reading.clone().scrubbed())).await?;
+        self.receipts.insert(key.clone());
         Ok(())
     }
 
@@ -44,13 +64,6 @@ impl Erasure<'_> {
             .iter()
             .filter_map(|stored| stored.record.reference())
             .collect())
-    }
-
-    /// Reads on past a damaged record, which a query for access would not.
-    pub(super) async fn records_of_user(&self, reference: &Reference) -> Result<Vec<StoredRecord>> {
-        let by = LookupKey::Reference(reference.clone());
-        let keys = self.engine.table.look_up_everywhere(&by).await?;
-        Ok(self.engine.records(&keys).await?)
     }
 
     fn is_another_customers(&self, stored: &StoredRecord) -> bool {

@@ -16,7 +16,7 @@ mod receipts;
 use std::collections::BTreeSet;
 
 use hookbook_books::{
-    CustomerId, DestinationName, EndpointName, GrantId, LookupKey, ObjectKey, RecordKind,
+    CustomerId, DestinationName, EndpointName, GrantId, LookupKey, ObjectKey, RecordKind, Reference,
 };
 use hookbook_store::{ReceiptKey, RecordKey, StoreError, Turn};
 use serde::Serialize;
@@ -83,6 +83,7 @@ pub async fn erase(
         subjects,
         workers,
         progress,
+        users: BTreeSet::new(),
         marked: BTreeSet::new(),
         receipts: BTreeSet::new(),
         records: BTreeSet::new(),
@@ -119,6 +120,8 @@ struct Erasure<'a> {
     subjects: Subjects<'a>,
     workers: Workers,
     progress: &'a dyn Progress,
+    /// The references that only these customers have.
+    users: BTreeSet<Reference>,
     /// The subjects, and the objects that their events name.
     marked: BTreeSet<RecordKey>,
     /// The receipts whose bodies have been removed.
@@ -166,7 +169,7 @@ impl Erasure<'_> {
                 self.marked.insert(key(RecordKind::Grant, grant.as_str()));
             }
         }
-        self.find_grants().await?;
+        self.find_users().await?;
         self.follow_all_links().await
     }
 
@@ -204,18 +207,13 @@ impl Erasure<'_> {
         }
     }
 
-    /// Scrubs the records and their descendants, which may have inherited a reference. Parents go
-    /// first, so that no child can inherit one again. Grants go before all, since a second run could
-    /// not find them without the references.
+    /// Scrubs the records and their descendants, which may have inherited a reference.
     async fn scrub_records(&mut self) -> Result<()> {
         let settings = self.engine.settings().await?;
         let writer = Writer::for_erasure(self.engine, &settings);
 
-        let by_generation = |key: RecordKey| {
-            let kind = key.object.kind;
-            ((kind != RecordKind::Grant, kind.generation()), key)
-        };
-        let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(by_generation).collect();
+        let in_turn = |key: RecordKey| (turn_to_scrub(key.object.kind), key);
+        let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(in_turn).collect();
         while let Some((_, key)) = to_scrub.pop_first() {
             match writer.edit(key.clone(), Edit::Scrub).await {
                 Err(ApplyError::Store(damage @ StoreError::Damaged { .. })) => {
@@ -223,7 +221,7 @@ impl Erasure<'_> {
                 }
                 result => result?,
             }
-            to_scrub.extend(self.children_of(&key).await?.into_iter().map(by_generation));
+            to_scrub.extend(self.children_of(&key).await?.into_iter().map(in_turn));
             self.records.insert(key);
         }
         Ok(())
@@ -236,5 +234,14 @@ impl Erasure<'_> {
         }
         children.retain(|child| child.endpoint == parent.endpoint);
         Ok(children)
+    }
+}
+
+/// Parents go before their children, so that none can inherit a reference again. Grants go before
+/// all, since a second run could not find them without the references.
+fn turn_to_scrub(kind: RecordKind) -> u8 {
+    match kind {
+        RecordKind::Grant => 0,
+        _ => 1 + kind.generation(),
     }
 }

@@ -73,6 +73,9 @@ impl Erasure<'_> {
             return Ok(());
         };
         let reading = reading_if_any(&self.engine.table, &receipt, rules).await?;
+        if let Some(reading) = &reading {
+            self.erase_if_granted_to_user(&receipt.key, reading).await?;
+        }
         // An empty reading may only mean that the endpoint has no rules. If it gets some, a receipt
         // that waits must fail by name, and not pass for one that says nothing.
         let is_processed = receipt.state == ReceiptState::Processed;
@@ -134,11 +137,17 @@ impl Erasure<'_> {
 
     async fn mark_new_objects(&mut self, endpoint: &EndpointName, reading: &Reading) -> Result<()> {
         for object in reading.objects() {
-            let key = RecordKey::new(endpoint, object.clone());
-            if self.marked.insert(key.clone()) {
-                let now = self.engine.now();
-                self.engine.table.mark_erased(&key, now).await?;
-            }
+            self.mark(RecordKey::new(endpoint, object.clone())).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn mark(&mut self, key: RecordKey) -> Result<()> {
+        if self.marked.insert(key.clone()) {
+            self.engine
+                .table
+                .mark_erased(&key, self.engine.now())
+                .await?;
         }
         Ok(())
     }
