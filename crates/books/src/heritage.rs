@@ -49,6 +49,8 @@ pub(crate) enum ReferenceSource {
     OwnCheckout,
     SubscriptionMetadata,
     Link,
+    /// A grant has no other.
+    Grant,
 }
 
 impl ReferenceSource {

@@ -114,6 +114,16 @@ text_ids! {
     ObjectId;
 }
 
+impl Reference {
+    /// No reference is longer than this.
+    pub const MAX_BYTES: usize = 500;
+
+    /// Tells whether it is neither empty nor too long.
+    pub fn is_valid(&self) -> bool {
+        (1..=Self::MAX_BYTES).contains(&self.0.len())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

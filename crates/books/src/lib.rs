@@ -30,9 +30,7 @@ mod stamp;
 mod state;
 mod subscription;
 
-pub use access::{
-    Access, Allowance, Feature, PastDue, Plan, Policy, Revocation, Source, SourceKind,
-};
+pub use access::{Access, Allowance, Feature, PastDue, Plan, Policy, RevokeOn, Source, SourceKind};
 pub use books::Books;
 pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};

@@ -71,7 +71,7 @@ impl ObjectState {
             Self::Payment(payment) => from_checkout(Latest::value_of(&payment.buyer)),
             Self::Intent(intent) => from_checkout(Latest::value_of(&intent.buyer)),
             Self::Grant(grant) => {
-                ReferenceSource::Link.gave(grant.view()?.terms.reference.as_ref())
+                ReferenceSource::Grant.gave(grant.view()?.terms.reference.as_ref())
             }
             Self::Refund(_) | Self::Dispute(_) => None,
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
-use hookbook_books::{Basis, Currency, EndpointName, Exponent, Policy, Revocation, Rules};
+use hookbook_books::{Basis, Currency, EndpointName, Exponent, Policy, RevokeOn, Rules};
 use hookbook_config::{Config, Destination, Endpoint, GRANTS_ENDPOINT, NoticeType};
 use hookbook_providers::{provider_of, record_only_format};
 use hookbook_store::{ALL_TIME, List, Order};
@@ -115,8 +115,8 @@ pub fn event_types_to_enable(config: &Config, rules: &Rules) -> Vec<&'static str
 /// Tells whether `revoke_on` names refunds or disputes, which these books cannot tie to their
 /// subscription.
 pub fn may_miss_revocations(policy: &Policy, rules: &Rules) -> bool {
-    let goes_by_money = policy.revoke_on.contains(&Revocation::Refund)
-        || policy.revoke_on.contains(&Revocation::Dispute);
+    let goes_by_money = policy.revoke_on.contains(&RevokeOn::Refund)
+        || policy.revoke_on.contains(&RevokeOn::Dispute);
     goes_by_money && rules.revenue == Basis::Charges
 }
 

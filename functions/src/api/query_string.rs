@@ -26,7 +26,8 @@ pub(super) struct Scope {
 #[into_params(parameter_in = Query)]
 pub(super) struct AccessQuery {
     /// The app's own id for the user.
-    #[param(value_type = String)]
+    #[param(value_type = String, required = true)]
+    #[serde(default)]
     pub(super) reference: Reference,
 }
 

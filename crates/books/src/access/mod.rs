@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 
 pub use features::{Allowance, Feature};
 pub use past_due::PastDue;
-pub use policy::{Plan, Policy, Revocation};
+pub use policy::{Plan, Policy, RevokeOn};
 pub use source::{Source, SourceKind};
 use user_books::UserBooks;
 

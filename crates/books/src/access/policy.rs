@@ -16,7 +16,7 @@ pub struct Policy {
     /// How long a subscription that is past due keeps its access, if not for as long as it lasts.
     pub grace: Option<SignedDuration>,
     /// What suspends a subscription's access, whatever its status.
-    pub revoke_on: BTreeSet<Revocation>,
+    pub revoke_on: BTreeSet<RevokeOn>,
 }
 
 /// A set of features that is sold or granted as one.
@@ -37,7 +37,7 @@ pub struct Plan {
 /// A reason to suspend a subscription's access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Revocation {
+pub enum RevokeOn {
     /// Its latest payment is wholly refunded.
     Refund,
     /// Its latest payment is withdrawn in a dispute.

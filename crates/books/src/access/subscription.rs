@@ -2,7 +2,7 @@
 
 use super::source::Term;
 use super::user_books::UserBooks;
-use super::{Revocation, Source, SourceKind};
+use super::{RevokeOn, Source, SourceKind};
 use crate::subscription::Subscription;
 use crate::{ObjectKey, Record, Status, SubscriptionView};
 
@@ -67,13 +67,13 @@ impl UserBooks<'_> {
             .revoke_on
             .iter()
             .find_map(|reason| match reason {
-                Revocation::Refund if taken_back.as_ref()?.is_wholly_refunded => {
+                RevokeOn::Refund if taken_back.as_ref()?.is_wholly_refunded => {
                     Some("its latest payment is wholly refunded")
                 }
-                Revocation::Dispute if taken_back.as_ref()?.is_withdrawn_in_dispute => {
+                RevokeOn::Dispute if taken_back.as_ref()?.is_withdrawn_in_dispute => {
                     Some("its latest payment is withdrawn in a dispute")
                 }
-                Revocation::Pause if view.collection_paused => Some("its collection is paused"),
+                RevokeOn::Pause if view.collection_paused => Some("its collection is paused"),
                 _ => None,
             })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hookbook_books::{Allowance, Feature, Plan, Policy, Revocation};
+use hookbook_books::{Allowance, Feature, Plan, Policy, RevokeOn};
 use serde::Deserialize;
 use serde_json::Number;
 use toml::{Spanned, Value};
@@ -14,7 +14,7 @@ use super::{Fault, check_duration, check_duration_or_zero};
 pub(super) struct AccessTable {
     grace: Option<Spanned<String>>,
     #[serde(default)]
-    revoke_on: BTreeSet<Revocation>,
+    revoke_on: BTreeSet<RevokeOn>,
 }
 
 #[derive(Deserialize)]

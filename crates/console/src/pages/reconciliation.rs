@@ -11,7 +11,7 @@ use crate::links;
 use crate::text::{Discrepancy, Field, discrepancies, time, unchecked};
 
 pub(super) async fn page(State(site): Shared) -> Page {
-    let endpoints = health::status(&site.engine, health::Effort::Quick)
+    let endpoints = health::status(&site.engine, health::Effort::Least)
         .await?
         .endpoints;
     let reports: Vec<_> = endpoints

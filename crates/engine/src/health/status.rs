@@ -49,6 +49,8 @@ pub struct Status {
 /// How much of the books a status may read.
 #[derive(Clone, Copy)]
 pub enum Effort {
+    /// It reads no record, and says what that leaves out.
+    Least,
     /// It stops at a limit, and says so.
     Quick,
     /// It reads all that it needs.
@@ -283,6 +285,7 @@ impl Survey<'_> {
             return Ok(());
         }
         let limit = match effort {
+            Effort::Least => 0,
             Effort::Quick => MAX_RECORDS_READ,
             Effort::Thorough => usize::MAX,
         };

@@ -9,9 +9,6 @@ use hookbook_store::{StoreError, StoredRecord};
 use super::QueryError;
 use crate::Engine;
 
-/// No event can give a longer reference.
-const MAX_REFERENCE_BYTES: usize = 500;
-
 /// Says what a user may do now. `only` leaves out the other endpoints' books, but never an
 /// operator's grants.
 pub async fn access(
@@ -60,8 +57,8 @@ pub(crate) async fn records_of_user(
 
 /// Fails for what cannot be anyone's id, since that is a fault in the caller and no stranger.
 pub(crate) fn check_reference(reference: &Reference) -> Result<(), QueryError> {
-    match reference.as_str().len() {
-        1..=MAX_REFERENCE_BYTES => Ok(()),
-        _ => Err(QueryError::BadReference),
+    if !reference.is_valid() {
+        return Err(QueryError::BadReference);
     }
+    Ok(())
 }

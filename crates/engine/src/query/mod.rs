@@ -9,7 +9,7 @@ mod revenue;
 mod subscriptions;
 mod totals;
 
-use hookbook_books::RecordKind;
+use hookbook_books::{RecordKind, Reference};
 use hookbook_store::StoreError;
 
 use crate::SettingsError;
@@ -33,7 +33,7 @@ pub enum QueryError {
     #[error(transparent)]
     Settings(#[from] SettingsError),
     /// The reference is empty, or longer than any can be.
-    #[error("A reference has 1 to 500 bytes.")]
+    #[error("A reference has 1 to {} bytes.", Reference::MAX_BYTES)]
     BadReference,
     /// No event about the subscription has been applied.
     #[error("No such subscription is known.")]

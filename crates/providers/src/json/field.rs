@@ -10,7 +10,6 @@ use super::Json;
 /// Twelve digits leave room to add nine million amounts without overflow.
 const MAX_AMOUNT: i64 = 999_999_999_999;
 const MAX_ID_BYTES: usize = 255;
-const MAX_REFERENCE_BYTES: usize = 500;
 const MAX_TEXT_BYTES: usize = 500;
 const MAX_URL_BYTES: usize = 2000;
 /// A longer word is not quoted in an error, since it may be something else, and personal.
@@ -203,9 +202,7 @@ pub(crate) fn reference_in(json: Json) -> Option<Reference> {
         Some(number) => number.to_string(),
         None => json.scalar()?,
     };
-    (1..=MAX_REFERENCE_BYTES)
-        .contains(&text.len())
-        .then(|| text.into())
+    Some(Reference::from(text)).filter(Reference::is_valid)
 }
 
 /// Reads the URL of a web page. An app will link to it, so no other scheme is let through.
