@@ -7,12 +7,22 @@ import { access, read } from "../snippets/hookbook.js";
  */
 const readers = new Map();
 
-/** @param {{type: string, data: any}} notice */
-export function takeNotice({ type, data }) {
-  const reader = JSON.stringify(data.reference);
-  if (type === "payment.failed") console.log("payment reminder for", reader);
-  if (type !== "access.changed") return;
+/** The ids of the notices that a reminder has been sent for. */
+const reminded = new Set();
 
+/** @param {{type: string, id: string, data: any}} notice */
+export function takeNotice({ type, id, data }) {
+  if (type === "access.changed") takeAccess(data);
+  if (type === "payment.failed" && !reminded.has(id)) {
+    reminded.add(id);
+    // A failure can come before the event that says which user the customer is.
+    console.log("payment reminder for", JSON.stringify(data.reference ?? data.customer));
+  }
+}
+
+/** @param {any} data */
+function takeAccess(data) {
+  const reader = JSON.stringify(data.reference);
   const known = readers.get(data.reference);
   // Notices come at least once and in any order.
   if (data.version <= (known?.version ?? 0)) return;
@@ -44,8 +54,10 @@ export async function standing(session) {
   if (state === "expired") return "expired";
 
   // Access comes before the checkout's state, since a payment that failed may have been made up for.
-  const isEntitled = reference ? (await access(reference)).entitled : subscription?.entitled;
-  if (isEntitled) return "subscribed";
+  const { features, entitled, sources } = reference ? await access(reference) : { features: {}, entitled: subscription?.entitled, sources: [] };
+  if (features.archive) return "subscribed";
+  if (entitled) return "withoutArchive";
+  if (sources.some((/** @type {any} */ source) => source.id === session)) return "ended";
   const hasBegun = subscription && subscription.status !== "incomplete" && subscription.providerStatus !== "incomplete_expired";
   if (hasBegun) return subscription.status === "canceled" ? "canceled" : "lapsed";
   return state === "failed" ? "failed" : "confirming";

@@ -12,6 +12,8 @@ const VIEWS = {
   },
   unreachable: { heading: "We cannot check your payment right now", advice: "Do not pay again. The page keeps trying." },
   subscribed: { heading: "You are subscribed", advice: "Thank you.", link: ["Read the archive", "/archive"] },
+  withoutArchive: { heading: "You are subscribed", advice: "Your plan does not include the archive. Write to us if it should." },
+  ended: { heading: "Your purchase has ended", advice: "Its time is up, or its money was returned.", link: ["Start again", "/"] },
   failed: { heading: "The payment did not go through", advice: "You can try another way to pay.", link: ["Start again", "/"] },
   lapsed: { heading: "Your subscription is on hold", advice: "The archive is closed to you until it is paid for or resumed." },
   expired: { heading: "Your checkout has expired", advice: "You have not been charged.", link: ["Start again", "/"], isFinal: true },

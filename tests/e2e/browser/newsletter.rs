@@ -209,6 +209,29 @@ async fn a_payment_that_fails_can_be_made_up_for() {
 
 #[tokio::test]
 #[ignore = "needs Chromium and Node"]
+async fn the_page_offers_no_archive_that_would_be_closed() {
+    let site = Newsletter::start().await;
+    let money = json!({"id": "cs_example", "payment_intent": "pi_1", "amount": 900, "amount_total": 900, "currency": "usd", "created": T0});
+    let mut purchase = money.clone();
+    purchase["payment_status"] = json!("paid");
+    purchase["client_reference_id"] = json!("user_1");
+    purchase["metadata"] = json!({"plan": "plus"});
+    site.tell("checkout.session.completed", T0, purchase).await;
+    site.tell("refund.created", T0, money).await;
+    let browser = site.browse(RETURN).await;
+    browser.sees("h1", "Your purchase has ended").await;
+
+    let in_no_plan = json!({"id": "sub_2", "status": "active", "metadata": {"user_id": "user_1"}});
+    site.tell("customer.subscription.created", T0, in_no_plan)
+        .await;
+    browser
+        .sees("main", "Your plan does not include the archive")
+        .await;
+    browser.page.close().await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and Node"]
 async fn after_a_while_the_page_says_that_nothing_is_confirmed_and_what_to_do() {
     let site = Newsletter::start().await;
     let browser = site.browse("/").await;
