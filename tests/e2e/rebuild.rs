@@ -311,7 +311,7 @@ async fn totals_are_mended_a_hundred_days_at_a_time() {
     let strays: Vec<_> = (0..DAYS).map(stray).collect();
     let fence = rig.take_turn("payments", Turn::finished()).await;
     let table = &rig.engine.table;
-    assert!(table.correct(&strays, None, &fence).await.unwrap());
+    assert!(table.correct(&strays, &[], None, &fence).await.unwrap());
 
     let (counting, transactions) =
         rig.counting(|call| call.operation == "TransactWriteItems" && call.body.contains("T#"));
