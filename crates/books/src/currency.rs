@@ -5,8 +5,19 @@ crate::ids::text_ids! {
     Currency;
 }
 
+impl Currency {
+    /// Reads a code of three to five letters, in either case.
+    pub fn from_code(code: &str) -> Option<Self> {
+        let is_code =
+            (3..=5).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+        is_code.then(|| code.to_ascii_lowercase().into())
+    }
+}
+
 /// How many decimal digits of an amount are minor units: 2 for dollars, 0 for yen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Exponent(pub u16);
 
 impl Exponent {
@@ -18,6 +29,11 @@ impl Exponent {
                 .and_then(iso_currency::Currency::exponent)
                 .unwrap_or(2),
         )
+    }
+
+    /// Restates minor units of this exponent in a finer one.
+    pub fn restate(self, minor_units: i64, Self(finer): Self) -> i64 {
+        minor_units.saturating_mul(10_i64.saturating_pow(finer.saturating_sub(self.0).into()))
     }
 
     /// Writes minor units as a decimal number: 900 cents as `9.00`.

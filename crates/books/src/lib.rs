@@ -3,7 +3,8 @@
 //! A provider reads an event into [`Fact`]s, each about one object. The facts about an object merge
 //! into its [`Record`]. The merge is commutative, associative and idempotent, so the books depend
 //! only on the set of events. Totals and lookups are [`Derived`] from records, and
-//! a user's [`Access`] is worked out from theirs.
+//! a user's [`Access`] is worked out from theirs. An event's [`Details`] go into no record, and serve
+//! the reports, such as each month's [`Metrics`].
 //!
 //! This crate never reads a clock, never does I/O, and names no provider.
 
@@ -14,6 +15,7 @@ mod checkout;
 mod currency;
 mod customer;
 mod derived;
+mod details;
 mod fact;
 mod grant;
 mod heritage;
@@ -22,6 +24,7 @@ mod key;
 mod ledger;
 mod lookup;
 mod merge;
+mod mrr;
 mod purchase;
 mod reading;
 mod record;
@@ -36,6 +39,7 @@ pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};
 pub use currency::{Currency, Exponent};
 pub use derived::{Change, Derived};
+pub use details::{Contact, Details, Statement};
 pub use fact::Fact;
 pub use grant::{GrantTerms, GrantView};
 pub use ids::{
@@ -46,10 +50,14 @@ pub use ids::{
 pub use key::{ObjectKey, RecordKind};
 pub use ledger::{
     DayTotal, Debt, Dispute, Entry, FailedPayment, Figures, Links, MoneyKind, MoneyView, Movement,
-    Paid, Part, Payment, RefundStatus, RefundTerms, Refunds, Settlement, Totals, utc_day,
+    Paid, Part, Payment, RefundStatus, RefundTerms, Refunds, Settlement, TaxShare, Totals, utc_day,
 };
 pub use lookup::{Lookup, LookupKey};
 pub use merge::Merge;
+pub use mrr::{
+    Certainty, Discount, Interval, Metrics, Month, Mrr, MrrChange, MrrMovement, NotAMonth, Pricing,
+    Rate, Reduction, Tally, Timeline, TrialOutcome, mrr_changes,
+};
 pub use purchase::Purchase;
 pub use reading::{MissingObject, ObjectKind, Reading};
 pub use record::{Record, View};

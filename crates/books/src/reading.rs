@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::merge::merge_entry;
 use crate::state::ObjectState;
 use crate::{
-    Basis, Context, Fact, ObjectId, ObjectKey, Purchase, RecordKind, Reference, Rules,
-    SubscriptionId, ThinEvent,
+    Basis, Contact, Context, Details, Fact, ObjectId, ObjectKey, Purchase, RecordKind, Reference,
+    Rules, Statement, SubscriptionId, ThinEvent,
 };
 
 /// All that one event says.
@@ -34,6 +34,11 @@ pub struct Reading {
     missing: Option<MissingObject>,
     /// The customer and the objects that the event names, which tie it to a person.
     mentions: Vec<ObjectKey>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    details: Vec<(ObjectKey, Details)>,
+    /// This is personal, so it never outlives the body.
+    #[serde(skip)]
+    contact: Option<(ObjectKey, Contact)>,
 }
 
 #[derive(Clone, Debug, PartialEq, serde_tuple::Serialize_tuple, Deserialize)]
@@ -101,6 +106,16 @@ impl Reading {
         self.mentions.push(key);
     }
 
+    /// Adds what the reports need of an object.
+    pub fn add_details(&mut self, key: ObjectKey, details: Details) {
+        self.details.push((key, details));
+    }
+
+    /// Notes who the owner of an object is.
+    pub fn set_contact(&mut self, key: ObjectKey, contact: Contact) {
+        self.contact = Some((key, contact));
+    }
+
     /// Notes that the event's story is not whole until this object has been fetched.
     pub fn set_missing(&mut self, kind: ObjectKind, id: ObjectId) {
         self.missing = Some(MissingObject { kind, id });
@@ -141,6 +156,42 @@ impl Reading {
             .collect();
         facts.sort_by_key(|fact| fact.state.kind().generation());
         facts
+    }
+
+    /// Returns all that counts under these rules, by the object that it is about.
+    pub fn into_statements(self, rules: &Rules) -> BTreeMap<ObjectKey, Statement> {
+        let mut statements = BTreeMap::<_, Statement>::new();
+        if !self.counts(rules) {
+            return statements;
+        }
+        for fact in self.facts(rules) {
+            let statement = statements.entry(fact.key()).or_default();
+            statement.fact = Some(fact);
+        }
+        for (key, details) in self.currencies_paid_in().into_iter().chain(self.details) {
+            statements.entry(key).or_default().details.add(details);
+        }
+        if let Some((key, contact)) = self.contact {
+            statements.entry(key).or_default().contact = Some(contact);
+        }
+        statements
+    }
+
+    /// Gives a subscription the currency of its payment, which even the oldest kept reading has.
+    fn currencies_paid_in(&self) -> Vec<(ObjectKey, Details)> {
+        let paid_in = |ScopedFact { fact, .. }: &ScopedFact| {
+            let ObjectState::Payment(payment) = &fact.state else {
+                return None;
+            };
+            let id = payment.links.subscription.as_ref()?;
+            let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
+            let details = Details {
+                currency: Some(payment.stated()?.currency.clone()),
+                ..Details::default()
+            };
+            Some((key, details))
+        };
+        self.facts.iter().filter_map(paid_in).collect()
     }
 
     /// Returns the object that must be fetched, if the event counts under these rules.
@@ -208,13 +259,18 @@ impl Reading {
 
     /// Returns the same reading without personal data.
     #[must_use]
-    pub fn scrubbed(self) -> Self {
+    pub fn scrubbed(mut self) -> Self {
+        // An invoice's number may begin with its customer's name.
+        for (_, details) in &mut self.details {
+            details.invoice_number = None;
+        }
         let facts = self.facts.into_iter().map(|scoped| ScopedFact {
             fact: scoped.fact.scrubbed(),
             ..scoped
         });
         Self {
             facts: facts.collect(),
+            contact: None,
             ..self
         }
     }

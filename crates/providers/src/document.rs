@@ -1,8 +1,9 @@
 //! Hands the JSON of a receipt to a provider, and collects what the provider makes of it.
 
 use hookbook_books::{
-    Cancellation, Cause, Checkout, CheckoutId, CheckoutState, CustomerId, EventId, Fact, ObjectKey,
-    ObjectKind, Reading, RecordKind, Reference, Rules, Snapshot, Stamp, Step, SubscriptionId,
+    Cancellation, Cause, Checkout, CheckoutId, CheckoutState, Contact, CustomerId, Details,
+    EventId, Fact, ObjectKey, ObjectKind, Reading, RecordKind, Reference, Rules, Snapshot, Stamp,
+    Step, SubscriptionId,
 };
 use hookbook_verify::well_formed;
 use jiff::Timestamp;
@@ -133,6 +134,28 @@ impl Reader<'_> {
             step,
             self.cancellation,
         ));
+    }
+
+    /// Adds what the reports need of a subscription.
+    pub(crate) fn describe_subscription(&mut self, id: &SubscriptionId, details: Details) {
+        let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
+        self.reading.add_details(key, details);
+    }
+
+    /// Notes who an object's owner was at some time, if either field says.
+    pub(crate) fn note_contact(
+        &mut self,
+        object: ObjectKey,
+        at: Timestamp,
+        email: Json,
+        name: Json,
+    ) {
+        let text = |json| field::text_in(json).filter(|text| !text.trim().is_empty());
+        let (email, name) = (text(email), text(name));
+        if email.is_some() || name.is_some() {
+            self.reading
+                .set_contact(object, Contact { at, email, name });
+        }
     }
 
     /// Adds a checkout, and what it says of whose its subscription and its customer are.

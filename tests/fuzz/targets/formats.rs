@@ -58,7 +58,9 @@ fn facts_of(line: &str) -> Option<Vec<Fact>> {
 fn check_round_trip(reading: &Reading) {
     let stored = serde_json::to_string(reading).expect("a reading can be stored");
     let loaded: Reading = serde_json::from_str(&stored).expect("a stored reading can be loaded");
-    assert_eq!(loaded, *reading);
+    // A contact is never stored, and scrubbing takes it from both.
+    assert_eq!(serde_json::to_string(&loaded).ok(), Some(stored));
+    assert_eq!(loaded.scrubbed(), reading.clone().scrubbed());
 }
 
 fn mutated_event(line: &str) -> Option<Event> {

@@ -78,6 +78,21 @@ impl Policy {
         names.find_map(|name| self.plan_sold_as(name))
     }
 
+    /// Returns the plans of these items, from the lowest to the highest.
+    pub fn plans_of(&self, items: &[Item]) -> Vec<PlanName> {
+        let given = self.quantities(items);
+        let names = self.plans.iter().map(|plan| &plan.name);
+        names
+            .filter(|name| given.contains_key(*name))
+            .cloned()
+            .collect()
+    }
+
+    /// Returns the highest plan that any of these items is in.
+    pub fn highest_plan_of(&self, items: &[Item]) -> Option<PlanName> {
+        self.plans_of(items).pop()
+    }
+
     /// Sums the items' quantities by plan, and leaves out the items that are in none.
     pub(super) fn quantities(&self, items: &[Item]) -> BTreeMap<PlanName, i64> {
         let mut quantities = BTreeMap::<PlanName, i64>::new();

@@ -4,6 +4,7 @@ mod dispute;
 mod failure;
 mod payment;
 mod refunds;
+mod tax;
 mod totals;
 mod view;
 
@@ -13,6 +14,7 @@ pub use dispute::{Dispute, Movement};
 pub use failure::{Debt, FailedPayment};
 pub use payment::{Paid, Part, Payment, Settlement};
 pub use refunds::{RefundStatus, RefundTerms, Refunds};
+pub use tax::TaxShare;
 pub use totals::{DayTotal, Figures, Totals, utc_day};
 pub use view::{Entry, MoneyKind, MoneyView};
 

@@ -41,16 +41,14 @@ impl Figures {
 
     /// Restates amounts of one exponent in a finer one.
     #[must_use]
-    pub fn restated(self, Exponent(from): Exponent, Exponent(to): Exponent) -> Self {
-        let factor = 10_i64.pow(to.saturating_sub(from).into());
-        let factors = Self {
-            gross: factor,
-            tax: factor,
-            refunded: factor,
-            disputed: factor,
-            payments: 1,
-        };
-        self.combine(factors, i64::saturating_mul)
+    pub fn restated(self, from: Exponent, to: Exponent) -> Self {
+        Self {
+            gross: from.restate(self.gross, to),
+            tax: from.restate(self.tax, to),
+            refunded: from.restate(self.refunded, to),
+            disputed: from.restate(self.disputed, to),
+            ..self
+        }
     }
 
     fn combine(self, other: Self, operation: fn(i64, i64) -> i64) -> Self {

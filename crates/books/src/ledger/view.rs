@@ -8,7 +8,17 @@ use super::{DayTotal, Figures, Links, Totals, utc_day};
 use crate::{Currency, CustomerId, ObjectId, PaymentId, Reference, SubscriptionId};
 
 /// Why money moved.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum MoneyKind {
@@ -18,6 +28,29 @@ pub enum MoneyKind {
     Refund,
     /// A bank took money back, or returned it.
     Dispute,
+}
+
+impl MoneyKind {
+    /// Returns what an entry of this kind adds to its day.
+    pub fn figures(self, amount: i64, tax: i64) -> Figures {
+        let zero = Figures::default();
+        match self {
+            Self::Payment => Figures {
+                gross: amount,
+                tax,
+                payments: 1,
+                ..zero
+            },
+            Self::Refund => Figures {
+                refunded: -amount,
+                ..zero
+            },
+            Self::Dispute => Figures {
+                disputed: -amount,
+                ..zero
+            },
+        }
+    }
 }
 
 /// A payment, refund or dispute, with each movement of money that it made.
@@ -115,28 +148,8 @@ impl MoneyView {
         let days = self.entries.iter().map(|entry| DayTotal {
             day: utc_day(entry.at),
             currency: self.currency.clone(),
-            figures: self.figures_of(entry),
+            figures: self.kind.figures(entry.amount, entry.tax),
         });
         days.collect()
-    }
-
-    fn figures_of(&self, entry: &Entry) -> Figures {
-        let zero = Figures::default();
-        match self.kind {
-            MoneyKind::Payment => Figures {
-                gross: entry.amount,
-                tax: entry.tax,
-                payments: 1,
-                ..zero
-            },
-            MoneyKind::Refund => Figures {
-                refunded: -entry.amount,
-                ..zero
-            },
-            MoneyKind::Dispute => Figures {
-                disputed: -entry.amount,
-                ..zero
-            },
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod family;
+mod owner;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -20,7 +20,7 @@ pub use view::SubscriptionView;
 
 use crate::heritage::{RankedReference, ReferenceSource};
 use crate::merge::{Greatest, Latest, merge_fields};
-use crate::{CustomerId, PaymentId, Reference};
+use crate::{CustomerId, EventId, PaymentId, Reference};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Subscription {
@@ -101,6 +101,33 @@ impl Subscription {
             .first()
             .map(|claim| claim.rank.at)
             .unwrap_or_default()
+    }
+
+    /// Names the event that decides the state.
+    pub(crate) fn deciding_event(&self) -> Option<&EventId> {
+        Some(&tie::decide(&self.claims)?.winner.event)
+    }
+
+    /// Tells whether a subscription object has been seen, and not only what stands in for one.
+    pub(crate) fn has_object(&self) -> bool {
+        let top = self.claims.first();
+        top.is_some_and(|claim| claim.rank.standing != Standing::StandIn)
+    }
+
+    /// Tells whether it was not billed any more when it was fetched, with no event to say since when.
+    pub(crate) fn was_found_stopped(&self) -> bool {
+        self.claims.first().is_some_and(|claim| {
+            let status = claim.snapshot.status;
+            let has_stopped = matches!(status, Status::Unpaid | Status::Paused | Status::Canceled);
+            has_stopped && !claim.rank.delivered
+        })
+    }
+
+    /// Has its claims hold from an earlier instant.
+    pub(crate) fn backdate(&mut self, since: Timestamp) {
+        for claim in self.claims.iter_mut() {
+            claim.rank.at = claim.rank.at.min(since);
+        }
     }
 
     /// Tells whether a bare cancellation has come since the newest subscription object. It ranks

@@ -2,6 +2,7 @@
 
 use hookbook_books::{Currency, Reference};
 use jiff::Timestamp;
+use rust_decimal::Decimal;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -114,10 +115,7 @@ pub(crate) fn optional_time<'de, D: Deserializer<'de>>(
 pub(crate) fn optional_text<'de, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<String>, D::Error> {
-    optional(field, TEXT, |json| {
-        json.scalar()
-            .filter(|text: &String| text.len() <= MAX_TEXT_BYTES)
-    })
+    optional(field, TEXT, text_in)
 }
 
 /// Reads how many there are of something.
@@ -212,6 +210,17 @@ pub(crate) fn page_url_in(json: Json) -> Option<String> {
     (is_page && url.len() <= MAX_URL_BYTES).then_some(url)
 }
 
+pub(crate) fn text_in(json: Json) -> Option<String> {
+    json.scalar()
+        .filter(|text: &String| text.len() <= MAX_TEXT_BYTES)
+}
+
+/// Reads a number that may have decimals, and may be written as a string.
+pub(crate) fn decimal_in(json: Json) -> Option<Decimal> {
+    let digits = json.text.get().trim_matches('"');
+    Decimal::from_str_exact(digits).ok()
+}
+
 fn amount_in(json: Json) -> Option<i64> {
     json.scalar().filter(is_amount)
 }
@@ -224,14 +233,11 @@ fn is_amount(number: &i64) -> bool {
     (0..=MAX_AMOUNT).contains(number)
 }
 
-fn currency_in(json: Json) -> Option<Currency> {
-    let code = json.word();
-    let is_code =
-        (3..=5).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic());
-    is_code.then(|| code.to_ascii_lowercase().into())
+pub(crate) fn currency_in(json: Json) -> Option<Currency> {
+    Currency::from_code(&json.word())
 }
 
-fn time_in(json: Json) -> Option<Timestamp> {
+pub(crate) fn time_in(json: Json) -> Option<Timestamp> {
     let time = match json.scalar() {
         Some(seconds) => Timestamp::from_second(seconds).ok()?,
         None => json.word().parse().ok()?,

@@ -96,6 +96,12 @@ impl<'a> Json<'a> {
         self.text.deserialize_seq(FirstElements { limit }).ok()
     }
 
+    /// Does as [`elements`](Self::elements), for a list that the provider keeps this short. Anything
+    /// but a list is empty.
+    pub(crate) fn short_list(self, limit: usize) -> Vec<Self> {
+        self.elements(limit).unwrap_or_default()
+    }
+
     /// Returns `base` as changed by this value: an object changes the members that it names, and
     /// anything else takes the place of `base` whole.
     pub(super) fn laid_over(self, base: Self) -> Self {

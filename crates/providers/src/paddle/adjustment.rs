@@ -1,8 +1,8 @@
 //! Paddle's adjustments: refunds, chargebacks and the reversals of chargebacks.
 
 use hookbook_books::{
-    Currency, CustomerId, Dispute, Fact, Links, Movement, ObjectId, PaymentId, RefundStatus,
-    RefundTerms, Refunds, Stamp, SubscriptionId,
+    Currency, CustomerId, Details, Dispute, Fact, Links, Movement, ObjectId, PaymentId,
+    RefundStatus, RefundTerms, Refunds, Stamp, SubscriptionId, TaxShare,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
@@ -56,9 +56,21 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, object: Object) -> Result
     if !action.ends_with("_reverse") {
         object.field("totals.total", field::amount_in_text)?;
     }
-    if let Some(fact) = to_fact(&object.parse()?, stamp) {
-        reader.reading.add(fact);
+    let adjustment: Adjustment = object.parse()?;
+    let Some(fact) = to_fact(&adjustment, stamp) else {
+        return Ok(());
+    };
+    if action == "refund"
+        && let Ok(tax) = object.field("totals.tax", field::amount_in_text)
+    {
+        let amount = adjustment.amount;
+        let details = Details {
+            tax: Some(TaxShare { amount, tax }),
+            ..Details::default()
+        };
+        reader.reading.add_details(fact.key(), details);
     }
+    reader.reading.add(fact);
     Ok(())
 }
 

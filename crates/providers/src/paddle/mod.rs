@@ -3,10 +3,11 @@
 mod adjustment;
 mod api;
 mod failed_transaction;
+mod pricing;
 mod subscription;
 mod transaction;
 
-use hookbook_books::{Cancellation, ObjectKind, RecordKind, Rules, Stamp, Step};
+use hookbook_books::{Cancellation, ObjectKey, ObjectKind, RecordKind, Rules, Stamp, Step};
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -120,7 +121,13 @@ fn read_object(
         ObjectKind::Subscription => subscription::read(reader, stamp, step, object),
         ObjectKind::Invoice => transaction::read(reader, stamp, object),
         ObjectKind::Refund => adjustment::read(reader, stamp, object),
-        ObjectKind::Customer => reader.read_customer(stamp, object, object.at("custom_data")),
+        ObjectKind::Customer => read_customer(reader, stamp, object),
         _ => Ok(()),
     }
+}
+
+fn read_customer(reader: &mut Reader, stamp: &Stamp, customer: Object) -> Result<()> {
+    let key = ObjectKey::new(RecordKind::Customer, &customer.id::<String>()?);
+    reader.note_contact(key, stamp.at, customer.at("email"), customer.at("name"));
+    reader.read_customer(stamp, customer, customer.at("custom_data"))
 }

@@ -6,6 +6,7 @@ use hookbook_books::{
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+use super::pricing::details_of_subscription;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -85,5 +86,6 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, step: Step, object: Objec
     snapshot.set_items(subscription.items.into_iter().map(Item::from).collect());
     snapshot.set_metadata(custom_data.all_members());
     reader.add_subscription(&subscription.id, stamp, snapshot, step);
+    reader.describe_subscription(&subscription.id, details_of_subscription(stamp, object));
     Ok(())
 }

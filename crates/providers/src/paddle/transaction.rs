@@ -1,12 +1,13 @@
 //! Paddle's transactions. One is a checkout, an invoice and a payment at once.
 
 use hookbook_books::{
-    Checkout, CheckoutState, Currency, CustomerId, Fact, Item, Links, Paid, Payment, PaymentId,
-    Purchase, Renewal, Settlement, Stamp, Status, SubscriptionId,
+    Checkout, CheckoutState, Currency, CustomerId, Details, Fact, Item, Links, Paid, Payment,
+    PaymentId, Purchase, Renewal, Settlement, Stamp, Status, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+use super::pricing;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -99,13 +100,20 @@ fn read_payment(
     let (paid, settlement) = cash(stamp, object)?;
     if let Some(subscription) = transaction.renewed_subscription() {
         let paid_through = object.field("billing_period.ends_at", field::optional_time)?;
+        let status = transaction.status_of_subscription();
         reader.reading.add(Fact::subscription_paid(
             subscription,
             stamp,
-            transaction.status_of_subscription(),
+            status,
             transaction.customer_id.clone(),
             paid_through,
         ));
+        let details = Details {
+            billed: pricing::billed(object).filter(|_| status == Status::Active),
+            since: stamp.fetched.then_some(paid.at),
+            ..Details::default()
+        };
+        reader.describe_subscription(subscription, details);
         let renewal = Renewal {
             at: paid.at,
             id: id.clone(),
@@ -122,7 +130,34 @@ fn read_payment(
     };
     let payment = Payment::new(stamp, paid.clone(), links).with_settlement(stamp, settlement);
     reader.reading.add(Fact::payment(id, payment));
+    reader.reading.add_details(id.into(), details_of(object));
     Ok(paid)
+}
+
+fn details_of(transaction: Object) -> Details {
+    let mut items = transaction.list("items").unwrap_or_default();
+    // A credit for the plan that was left has a negative quantity.
+    items.retain(|item| {
+        item.at("quantity")
+            .scalar::<i64>()
+            .is_none_or(|count| count > 0)
+    });
+    Details {
+        invoice_number: field::id_in(transaction.at("invoice_number")),
+        aliases: field::id_in(transaction.at("invoice_id"))
+            .into_iter()
+            .collect(),
+        ..Details::of_items(items.into_iter().map(item_of).collect())
+    }
+}
+
+fn item_of(item: Object) -> Item {
+    Item {
+        price: item.either("price", "price_id", field::id).ok(),
+        lookup_key: None,
+        product: item.field("price.product_id", field::id).ok(),
+        quantity: item.field("quantity", field::integer).ok(),
+    }
 }
 
 /// Returns what was bought, unless any of it recurs: a subscription's first payment is announced
@@ -133,12 +168,7 @@ fn one_off_purchase(stamp: &Stamp, paid: Paid, transaction: Object) -> Option<Pu
         if !item.at("price.billing_cycle").is_null() {
             return None;
         }
-        items.push(Item {
-            price: item.either("price", "price_id", field::id).ok(),
-            lookup_key: None,
-            product: item.field("price.product_id", field::id).ok(),
-            quantity: item.field("quantity", field::integer).ok(),
-        });
+        items.push(item_of(item));
     }
     let mut purchase = Purchase::default();
     purchase.set_paid(stamp, paid);

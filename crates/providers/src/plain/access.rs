@@ -1,12 +1,13 @@
 //! The `hookbook.*` events, which give access and move no money.
 
 use hookbook_books::{
-    CustomerId, Fact, GrantId, GrantTerms, Item, PlanName, PriceId, RecordKind, Reference,
-    Snapshot, Stamp, Status, Step, SubscriptionId,
+    Currency, CustomerId, Details, Fact, GrantId, GrantTerms, Interval, Item, PlanName, PriceId,
+    Pricing, Rate, RecordKind, Reference, Snapshot, Stamp, Status, Step, SubscriptionId,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+use super::DEFAULT_CURRENCY;
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -35,6 +36,43 @@ struct SubscriptionItem {
     price: Option<PriceId>,
     #[serde(deserialize_with = "field::optional_count")]
     quantity: Option<i64>,
+    /// The price of one, without tax.
+    #[serde(deserialize_with = "field::optional_amount")]
+    amount: Option<i64>,
+    #[serde(deserialize_with = "field::optional_currency")]
+    currency: Option<Currency>,
+    #[serde(deserialize_with = "interval")]
+    interval: Option<Interval>,
+}
+
+impl SubscriptionItem {
+    fn currency(&self) -> Option<Currency> {
+        let by_default = self.amount.map(|_| DEFAULT_CURRENCY.into());
+        self.currency.clone().or(by_default)
+    }
+
+    fn rate(&self) -> Option<Rate> {
+        let interval = self.interval.unwrap_or(Interval::MONTH);
+        Rate::new(self.amount?.into(), self.quantity.unwrap_or(1), interval)
+    }
+}
+
+fn interval<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Interval>, D::Error> {
+    field::optional_known_word(field, "interval: day, week, month or year", |word| {
+        Interval::new(1, &word.trim().to_lowercase())
+    })
+}
+
+/// The subscription has a price if each item has an amount, and all are in one currency.
+fn details_of(items: &[SubscriptionItem]) -> Details {
+    let currency = items.iter().find_map(SubscriptionItem::currency);
+    let is_in_one = currency.is_some() && items.iter().all(|item| item.currency() == currency);
+    let list: Option<Rate> = items.iter().map(SubscriptionItem::rate).sum();
+    Details {
+        pricing: list.filter(|_| is_in_one).map(Pricing::from),
+        currency,
+        ..Details::default()
+    }
 }
 
 impl From<SubscriptionItem> for Item {
@@ -66,6 +104,7 @@ pub(super) fn read_subscription(reader: &mut Reader, stamp: &Stamp, data: Object
         trial_end: data.trial_end,
         ..Snapshot::default()
     };
+    reader.describe_subscription(&data.subscription, details_of(&data.items));
     snapshot.set_items(data.items.into_iter().map(Item::from).collect());
     reader.add_subscription(&data.subscription, stamp, snapshot, Step::Unknown);
     Ok(())

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::sighting::Sighting;
 use super::{
-    charge, checkout, dispute, event_types, failed_invoice, invoice, invoice_payment, purchase,
-    refund, subscription,
+    charge, checkout, dispute, event_types, failed_invoice, invoice, invoice_payment, names,
+    purchase, refund, subscription,
 };
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
@@ -133,6 +133,8 @@ pub(super) fn is_listed(event: Object, rules: &Rules) -> Result<bool> {
 }
 
 fn read_sighting(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) -> Result<()> {
+    names::note_contact(reader, kind, sighting);
+    names::note_aliases(reader, kind, sighting);
     match kind {
         ObjectKind::Subscription => subscription::read(reader, sighting),
         ObjectKind::Customer => reader.read_customer(

@@ -1,13 +1,15 @@
 //! Stripe's invoices: the money that they bring in, and the period that they pay for.
 
-use hookbook_books::{Basis, Currency, Fact, Links, ObjectKind, Paid, Payment, Renewal, Status};
+use hookbook_books::{
+    Basis, Currency, Details, Fact, Links, ObjectKind, Paid, Payment, PaymentId, Renewal, Status,
+};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::event::add_under;
 use super::intent::{intent_of, payment_facts};
-use super::purchase;
 use super::sighting::Sighting;
+use super::{billed, purchase};
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -28,13 +30,25 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
         if stamp.fetched {
             stamp.at = paid_at(sighting)?;
         }
+        let status = status_of_subscription(invoice, &time_lines);
         reader.reading.add(Fact::subscription_paid(
             subscription,
             &stamp,
-            status_of_subscription(invoice, &time_lines),
+            status,
             customer,
             paid_through,
         ));
+        if status == Status::Active {
+            let details = Details {
+                billed: billed::rate_of(invoice, &time_lines),
+                ..Details::default()
+            };
+            reader.describe_subscription(subscription, details);
+        }
+        if let Ok(id) = invoice.id::<PaymentId>() {
+            let details = Details::of_items(purchase::items_of(&time_lines));
+            reader.reading.add_details((&id).into(), details);
+        }
         if let Ok(renewal) = renewal(sighting) {
             reader
                 .reading

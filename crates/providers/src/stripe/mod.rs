@@ -4,6 +4,7 @@
 //! differences date from version `2025-03-31.basil`, which the comments here call "basil".
 
 mod api;
+mod billed;
 mod charge;
 mod checkout;
 mod dispute;
@@ -13,6 +14,8 @@ mod failed_invoice;
 mod intent;
 mod invoice;
 mod invoice_payment;
+mod names;
+mod pricing;
 mod purchase;
 mod refund;
 mod sighting;

@@ -4,6 +4,7 @@ use hookbook_books::{CustomerId, Item, Snapshot, Status, Step};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+use super::pricing::details_of_subscription;
 use super::sighting::{Sighting, whole_second};
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
@@ -43,7 +44,9 @@ pub(super) fn read(reader: &mut Reader, sighting: &Sighting) -> Result<()> {
     if sighting.fetched_at.is_some() {
         stamp.at = whole_second(stamp.at);
     }
-    reader.add_subscription(&sighting.object.id()?, &stamp, snapshot, step);
+    let id = sighting.object.id()?;
+    reader.add_subscription(&id, &stamp, snapshot, step);
+    reader.describe_subscription(&id, details_of_subscription(sighting));
     Ok(())
 }
 

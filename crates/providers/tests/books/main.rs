@@ -9,6 +9,7 @@ mod errors;
 mod histories;
 mod limits;
 mod money;
+mod mrr;
 mod order;
 mod payloads;
 mod properties;

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use crate::mrr::latest_mrr;
 use crate::support::{facts, record};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/payloads");
@@ -101,6 +102,28 @@ fn every_real_payload_gives_the_facts_in_its_index() {
         check_totals(&books, &payload.expect);
         check_links(&books, &payload.expect);
         check_subscription(&books, &payload.expect);
+    }
+    check_mrr();
+}
+
+/// The index has no MRR, so these were worked out from the payloads.
+fn check_mrr() {
+    for (file, expected) in [
+        ("stripe/subscription-created-clover.json", "2500 stated"),
+        ("stripe/subscription-created-2020.json", "0 stated"),
+        ("stripe/invoice-paid-coupon-clover.json", "2250 estimated"),
+        ("stripe/invoice-paid-first-2023.json", "2500 estimated"),
+        ("stripe/invoice-paid-upgrade-2022.json", "2083 estimated"),
+        ("stripe/invoice-paid-upgrade-basil.json", "2083 estimated"),
+        ("stripe/invoice-paid-trial-dahlia.json", "none"),
+        (
+            "paddle/transaction-completed-renewal-gbp.json",
+            "55000 estimated",
+        ),
+    ] {
+        let (format, _) = file.split_once('/').unwrap();
+        let found = latest_mrr(&Rules::new(format.into()), &[load(file)]);
+        assert_eq!(found, expected, "{file}");
     }
 }
 
