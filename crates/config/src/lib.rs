@@ -5,6 +5,7 @@
 mod destination;
 mod endpoint;
 mod file;
+mod reports;
 mod secrets;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use hookbook_books::{DestinationName, EndpointName, Plan, PlanName, Policy, Rule
 pub use destination::{Address, Destination, NoticeType};
 pub use endpoint::Endpoint;
 pub use file::{ConfigError, parse_duration};
+pub use reports::{Conversion, ReportSettings};
 pub use secrets::{Secrets, Slot, VariableError};
 
 /// The settings that apply when there is no `hookbook.toml`.
@@ -37,6 +39,8 @@ pub struct Config {
     pub destinations: BTreeMap<DestinationName, Destination>,
     /// What decides a user's access.
     pub access: Policy,
+    /// How the reports count days and currencies.
+    pub reports: ReportSettings,
 }
 
 impl Config {

@@ -3,6 +3,7 @@
 mod access;
 mod destination;
 mod endpoint;
+mod reports;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
@@ -14,6 +15,7 @@ use toml::Spanned;
 use self::access::{AccessTable, PlanTable};
 use self::destination::DestinationTable;
 use self::endpoint::EndpointTable;
+use self::reports::ReportsTable;
 use crate::Config;
 
 const MAX_NAME_BYTES: usize = 40;
@@ -102,6 +104,8 @@ struct File {
     plans: BTreeMap<Spanned<String>, PlanTable>,
     #[serde(default)]
     access: AccessTable,
+    #[serde(default)]
+    reports: ReportsTable,
 }
 
 impl File {
@@ -121,6 +125,7 @@ impl File {
             endpoints: BTreeMap::new(),
             destinations: BTreeMap::new(),
             access: self.access.check(self.plans)?,
+            reports: self.reports.check()?,
         };
         for (name, table) in self.endpoints {
             let endpoint = table.check(name.get_ref())?;
