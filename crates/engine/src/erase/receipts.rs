@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use hookbook_books::{EndpointName, Reading};
-use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, Removal, StoreError, Table};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState, RecordKey, StoreError, Table};
 
 use super::Erasure;
 use crate::read::reading_if_any;
@@ -160,8 +160,7 @@ pub(super) async fn remove_body(
     scrubbed: Option<&Reading>,
 ) -> Result<()> {
     while let Some(mut receipt) = table.receipt(key).await? {
-        receipt.remove_body(scrubbed, Removal::Erased);
-        if table.update_receipt(&mut receipt).await? {
+        if table.erase_body(&mut receipt, scrubbed).await? {
             table.delete_removed_body(&receipt).await?;
             break;
         }

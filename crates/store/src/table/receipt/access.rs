@@ -79,6 +79,13 @@ impl Table {
         item.map(Receipt::from_item).transpose()
     }
 
+    /// Reads those of these receipts that exist, in any order. One that is damaged fails alone.
+    pub async fn receipts(&self, keys: &[ReceiptKey]) -> Result<Vec<Result<Receipt>>> {
+        let keys: Vec<_> = keys.iter().map(ItemKey::from).collect();
+        let items = self.get_many(&keys).await?;
+        Ok(items.into_iter().map(Receipt::from_item).collect())
+    }
+
     /// Reads a receipt without its body, or anything else that a sender wrote at length.
     pub async fn receipt_summary(&self, key: &ReceiptKey) -> Result<Option<Receipt>> {
         let item = self.get_projected(&key.into(), Some(SUMMARY)).await?;
