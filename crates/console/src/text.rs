@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use hookbook_books::{Access, Exponent, Item, PastDue};
+use hookbook_books::{Access, Currency, Exponent, Item, PastDue};
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
@@ -22,6 +22,12 @@ pub fn or_dash(value: Option<impl Display>) -> String {
 /// Writes Unix seconds as a time in UTC, or a dash if there are none.
 pub fn time(seconds: impl Into<Option<i64>>) -> String {
     or_dash(timestamp(seconds.into()).map(|at| at.strftime("%F %T")))
+}
+
+/// Writes minor units with their decimals and their currency, as in `9.00 USD`.
+pub fn money(minor_units: i64, exponent: Exponent, currency: &Currency) -> String {
+    let code = currency.as_str().to_uppercase();
+    format!("{} {code}", exponent.format(minor_units))
 }
 
 /// Writes the last time that something happened, which is kept to the minute.
@@ -90,7 +96,7 @@ pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
         Field::if_any("collection", view.collection_paused.then_some("paused")),
         Field::if_any("customer", view.customer.as_ref()),
         Field::if_any("reference", view.reference.as_ref()),
-        Field::if_any("plan", plan(&view.items)),
+        Field::if_any("plan", describe_items(&view.items)),
         Field::if_any("paid through", view.paid_through.map(time)),
         Field::if_any("period ends", view.current_period_end.map(time)),
         Field::if_any("trial ends", view.trial_end.map(time)),
@@ -100,7 +106,8 @@ pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
     fields
 }
 
-fn plan(items: &[Item]) -> Option<String> {
+/// Writes each item's quantity and price, if there are any.
+pub fn describe_items(items: &[Item]) -> Option<String> {
     if items.is_empty() {
         return None;
     }
@@ -134,11 +141,7 @@ pub fn past_due_fields(
 ) -> impl Iterator<Item = Field> {
     let PastDue { since, debt, .. } = past_due;
     let owed = match (debt.amount, &debt.currency, exponent) {
-        (Some(amount), Some(currency), Some(exponent)) => Some(format!(
-            "{} {}",
-            exponent.format(amount),
-            currency.as_str().to_uppercase()
-        )),
+        (Some(amount), Some(currency), Some(exponent)) => Some(money(amount, exponent, currency)),
         _ => None,
     };
     let fields = [
@@ -209,12 +212,13 @@ pub fn discrepancies(report: &Reconciliation, mode: Mode) -> Vec<Discrepancy> {
         add("surplus", id.as_str(), unknown);
     }
     for drift in &report.drift {
-        let books = drift
-            .books
-            .map_or("nothing".into(), |amount| amount.to_string());
+        let exponent = drift.exponent.unwrap_or(Exponent::iso(&drift.currency));
+        let amount = |minor_units| money(minor_units, exponent, &drift.currency);
         let detail = format!(
-            "{} in {}: the provider has {}, the books {books}",
-            drift.kind, drift.currency, drift.provider
+            "{}: the provider has {}, the books {}",
+            drift.kind,
+            amount(drift.provider),
+            drift.books.map_or("nothing".into(), amount)
         );
         add("differs", drift.id.as_str(), &detail);
     }

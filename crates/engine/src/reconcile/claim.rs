@@ -1,6 +1,7 @@
 //! What the provider says of one payment or refund, and how the books differ from that.
 
 use hookbook_books::{Currency, Fact, MoneyKind, MoneyView, ObjectId, Record};
+use hookbook_providers::Provider;
 use jiff::Timestamp;
 
 use super::Drift;
@@ -43,7 +44,7 @@ impl Claim {
         })
     }
 
-    pub(super) fn drift_from(&self, ours: Record) -> Option<Drift> {
+    pub(super) fn drift_from(&self, ours: Record, provider: &dyn Provider) -> Option<Drift> {
         let books = if self.kind == MoneyKind::Payment {
             // Its entries may differ, since some of its money may count under another object.
             let paid = ours
@@ -63,6 +64,7 @@ impl Claim {
             kind: self.kind,
             id: self.id.clone(),
             currency: self.currency.clone(),
+            exponent: Some(provider.exponent(&self.currency)),
             provider: self.amount,
             books,
         })

@@ -126,8 +126,9 @@ impl Reconciler<'_> {
         let keys: Vec<_> = claims.iter().map(key_of).collect();
         let records = self.engine.records(&keys).await?;
 
+        let provider = provider_of(&self.rules.format)?;
         for (claim, stored) in claims.into_iter().zip(records) {
-            if let Some(drift) = claim.drift_from(stored.record) {
+            if let Some(drift) = claim.drift_from(stored.record, provider) {
                 self.run.report.add_drift(drift);
             }
         }

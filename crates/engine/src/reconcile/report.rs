@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{Currency, EndpointName, EventId, MoneyKind, ObjectId};
+use hookbook_books::{Currency, EndpointName, EventId, Exponent, MoneyKind, ObjectId};
 use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::second::required as unix_seconds;
 use serde::{Deserialize, Serialize};
@@ -91,6 +91,8 @@ pub struct Drift {
     pub id: ObjectId,
     /// The currency of both amounts.
     pub currency: Currency,
+    /// How many of their digits are minor units. A report of an earlier release does not say.
+    pub exponent: Option<Exponent>,
     /// The provider's amount, in minor units.
     pub provider: i64,
     /// The amount in the books, if they have it at all.
