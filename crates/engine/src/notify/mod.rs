@@ -28,6 +28,10 @@ pub(crate) enum Audience {
     /// The destinations that want what an event of this time has brought.
     AsOf(Timestamp),
     /// Every destination. No event has come, so an old failed payment must not pass for a new one.
+    #[cfg_attr(
+        not(feature = "sqlite"),
+        expect(dead_code, reason = "only a rebuild corrects")
+    )]
     OfCorrection,
     /// The same, but without the earlier state, which has been erased.
     WithoutHistory,
