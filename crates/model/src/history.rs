@@ -12,6 +12,8 @@ pub(crate) struct Customer {
     pub(crate) api_version: ApiVersion,
     /// A guest buys once, and the provider keeps no customer for them.
     pub(crate) is_guest: bool,
+    /// Their subscriptions do not show what they cost, which only the invoices do.
+    pub(crate) has_hidden_prices: bool,
 }
 
 impl Customer {
@@ -21,6 +23,10 @@ impl Customer {
 
     pub(crate) fn id_unless_guest(&self) -> Option<String> {
         (!self.is_guest).then(|| self.id())
+    }
+
+    pub(crate) fn email(&self) -> String {
+        format!("customer{}@example.com", self.serial)
     }
 
     /// Returns the app's own id for the user.
@@ -39,6 +45,7 @@ pub(crate) struct Subscription {
     pub(crate) quantity: i64,
     pub(crate) period_end: i64,
     pub(crate) cancel_at: Option<i64>,
+    pub(crate) ended_at: Option<i64>,
     pub(crate) is_collection_paused: bool,
     /// The app's own id for the user, if the app put it on the subscription.
     pub(crate) reference: Option<String>,
@@ -173,6 +180,7 @@ pub(crate) struct Bill {
 /// The billing period of a subscription that a payment covers.
 pub(crate) struct PaidPeriod {
     pub(crate) subscription_id: String,
+    pub(crate) start: i64,
     pub(crate) end: i64,
     /// After a change of plan, the end of the old period, whose remainder is credited.
     pub(crate) credit_until: Option<i64>,

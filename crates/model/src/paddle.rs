@@ -45,6 +45,7 @@ fn joined(customer: &Customer, now: i64, reference: Option<&str>) -> Update {
         "id": customer.id(),
         "created_at": rfc3339(now),
         "status": "active",
+        "email": customer.email(),
         "custom_data": custom_data(reference),
     });
     Update::announced("customer.created", "customers", object)
@@ -78,9 +79,21 @@ fn subscription_update(
         "custom_data": custom_data(state.reference.as_deref()),
         "current_billing_period": {"ends_at": rfc3339(state.period_end)},
         "scheduled_change": scheduled_change,
+        "canceled_at": state.ended_at.map(rfc3339),
+        "currency_code": customer.currency.to_uppercase(),
+        "billing_cycle": monthly(),
+        "discount": customer.has_hidden_prices.then(|| json!({"id": "dsc_of_nothing"})),
         "items": [{
             "quantity": state.quantity,
-            "price": {"id": state.price.id(), "product_id": "pro_1"},
+            "price": {
+                "id": state.price.id(),
+                "product_id": "pro_1",
+                "tax_mode": "external",
+                "unit_price": {
+                    "amount": state.price.unit_amount().to_string(),
+                    "currency_code": customer.currency.to_uppercase(),
+                },
+            },
         }],
     });
     Update::announced(event_type, "subscriptions", object)
@@ -116,6 +129,9 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
     if let Some(period) = &payment.period {
         completed["subscription_id"] = json!(period.subscription_id);
         completed["billing_period"] = json!({"ends_at": rfc3339(period.end)});
+        let totals = json!({"total": payment.amount.to_string(), "tax": payment.tax.to_string()});
+        completed["details"]["line_items"] =
+            json!([{"price_id": Price::Basic.id(), "totals": totals}]);
     }
     vec![
         Update::announced("transaction.paid", "transactions", paid),
@@ -129,8 +145,7 @@ fn items(payment: &Payment) -> Value {
             json!([{"price": {"id": sale.price.id(), "billing_cycle": null}, "quantity": sale.quantity}])
         }
         None if payment.period.is_some() => {
-            let monthly = json!({"interval": "month", "frequency": 1});
-            json!([{"price": {"id": Price::Basic.id(), "billing_cycle": monthly}, "quantity": 1}])
+            json!([{"price": {"id": Price::Basic.id(), "billing_cycle": monthly()}, "quantity": 1}])
         }
         None => json!([]),
     }
@@ -226,6 +241,10 @@ impl Adjustment<'_> {
             "currency_code": self.customer.currency.to_uppercase(),
         })
     }
+}
+
+fn monthly() -> Value {
+    json!({"interval": "month", "frequency": 1})
 }
 
 fn transaction_id(payment: &Payment) -> String {

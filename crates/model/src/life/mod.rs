@@ -46,6 +46,7 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
         currency: CURRENCIES[random.usize(..CURRENCIES.len())],
         api_version: ApiVersion::ALL[random.usize(..ApiVersion::ALL.len())],
         is_guest: false,
+        has_hidden_prices: plan.has_oddities && number % 3 == 2,
     };
     let joined_at = random.i64(plan.start..plan.end - plan.period / 2);
     let mut life = Life {

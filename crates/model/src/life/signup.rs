@@ -3,7 +3,7 @@
 use super::{Ended, Life};
 use crate::Provider;
 use crate::history::{Happening, Price, Status, Subscription};
-use crate::truth::TrueSubscription;
+use crate::truth::{TrueMrr, TrueSubscription};
 
 /// The object on which the app puts its own id for the user.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,12 +90,15 @@ impl Life<'_> {
             quantity: 1,
             period_end: self.now + self.plan.period,
             cancel_at: None,
+            ended_at: None,
             is_collection_paused: false,
             reference: in_metadata.map(String::from),
         };
-        let truth =
+        let mut truth =
             TrueSubscription::new(self.customer.id(), &subscription, self.reference.as_deref());
+        truth.mrr = TrueMrr::new(&self.customer);
         self.world.truth.subscriptions.insert(id, truth);
+        self.note_state(&subscription);
         subscription
     }
 

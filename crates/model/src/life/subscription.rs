@@ -165,12 +165,15 @@ impl Life<'_> {
             Status::Trialing => 0,
             _ => subscription.price.unit_amount() * subscription.quantity,
         };
+        let (now, start) = (self.now, subscription.period_end - self.plan.period);
         let truth = self.truth(subscription);
+        truth.mrr.note_invoice(now, price);
         let is_first = truth.paid_through.is_none();
         truth.has_paid |= price > 0;
         truth.paid_through = truth.paid_through.max(Some(subscription.period_end));
         let period = PaidPeriod {
             subscription_id: subscription.id.clone(),
+            start,
             end: subscription.period_end,
             credit_until,
             is_first,
@@ -185,7 +188,11 @@ impl Life<'_> {
     }
 
     fn set_status(&mut self, subscription: &mut Subscription, status: Status) {
-        self.change(subscription, |state| state.status = status);
+        let ended_at = (status == Status::Canceled).then_some(self.now);
+        self.change(subscription, |state| {
+            state.status = status;
+            state.ended_at = ended_at;
+        });
     }
 
     /// Edits the subscription, and tells both the truth and the provider.
@@ -193,13 +200,19 @@ impl Life<'_> {
         let before = subscription.clone();
         edit(subscription);
 
-        let truth = self.truth(subscription);
-        truth.state = subscription.clone();
-        truth.tied_cancel_ats = None;
+        self.note_state(subscription);
         self.publish(Happening::Changed {
             before: &before,
             after: subscription,
         });
+    }
+
+    pub(super) fn note_state(&mut self, subscription: &Subscription) {
+        let (now, is_stripe) = (self.now, self.plan.provider == Provider::Stripe);
+        let truth = self.truth(subscription);
+        truth.state = subscription.clone();
+        truth.tied_cancel_ats = None;
+        truth.mrr.note_state(now, subscription, is_stripe);
     }
 
     fn truth(&mut self, subscription: &Subscription) -> &mut TrueSubscription {

@@ -104,7 +104,7 @@ fn joined(customer: &Customer, now: i64, reference: Option<&str>) -> Update {
         "id": customer.id(),
         "object": "customer",
         "created": now,
-        "email": format!("customer{}@example.com", customer.serial),
+        "email": customer.email(),
         "name": CUT_NAME,
         "metadata": metadata(reference),
     });

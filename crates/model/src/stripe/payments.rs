@@ -191,11 +191,14 @@ fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -
         let credit_end = credit_until.max(period.end + 1);
         lines.push(invoice_line(customer.api_version, -100, credit_end));
     }
-    lines.push(invoice_line(
-        customer.api_version,
-        payment.amount,
-        period.end,
-    ));
+    let mut line = invoice_line(customer.api_version, payment.amount, period.end);
+    line["period"]["start"] = json!(period.start);
+    if customer.api_version == ApiVersion::Basil {
+        line["taxes"] = json!([{"amount": payment.tax, "tax_behavior": "inclusive"}]);
+    } else {
+        line["tax_amounts"] = json!([{"amount": payment.tax, "inclusive": true}]);
+    }
+    lines.push(line);
 
     let mut invoice = json!({
         "id": invoice_id(payment),
@@ -203,6 +206,7 @@ fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -
         "created": payment.at,
         "status": "paid",
         "customer": customer.id(),
+        "number": format!("NL-{}", payment.serial.to_uppercase()),
         "billing_reason": if period.is_first { "subscription_create" } else { "subscription_cycle" },
         "subtotal": payment.amount - payment.tax,
         "amount_paid": payment.amount,

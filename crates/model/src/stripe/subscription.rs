@@ -50,6 +50,10 @@ fn subscription_object(customer: &Customer, state: &Subscription) -> Value {
             "id": state.price.id(),
             "lookup_key": state.price.name(),
             "product": "prod_newsletter",
+            "currency": customer.currency,
+            "billing_scheme": if customer.has_hidden_prices { "tiered" } else { "per_unit" },
+            "unit_amount": (!customer.has_hidden_prices).then(|| state.price.unit_amount()),
+            "recurring": {"interval": "month", "interval_count": 1, "usage_type": "licensed"},
         },
         "quantity": state.quantity,
     });
@@ -61,6 +65,7 @@ fn subscription_object(customer: &Customer, state: &Subscription) -> Value {
         "status": state.status.name(),
         "pause_collection": state.is_collection_paused.then(|| json!({"behavior": "void"})),
         "cancel_at": state.cancel_at,
+        "ended_at": state.ended_at,
         "cancel_at_period_end": state.cancel_at.is_some(),
         "metadata": metadata(state.reference.as_deref()),
         "items": {"object": "list", "has_more": false, "data": [item]},

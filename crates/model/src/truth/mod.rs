@@ -1,6 +1,7 @@
 //! Keeps what really happened, and audits the read API's answers against it.
 
 mod access;
+mod mrr;
 mod owners;
 mod revenue;
 mod subscription;
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub use access::PLANS;
 use access::TrueAccess;
 pub(crate) use access::{Holding, TruePurchase};
+pub(crate) use mrr::TrueMrr;
 pub(crate) use owners::Owner;
 use owners::Owners;
 pub(crate) use revenue::Figures;

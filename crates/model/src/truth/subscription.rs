@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Precision;
+use super::{Precision, TrueMrr};
 use crate::history::{Status, Subscription};
 
 /// How one subscription really ended up.
@@ -20,6 +20,7 @@ pub(crate) struct TrueSubscription {
     pub(crate) has_paid: bool,
     /// The `cancel_at` that each of the last two events shows, if they do not show their order.
     pub(crate) tied_cancel_ats: Option<[Option<i64>; 2]>,
+    pub(crate) mrr: TrueMrr,
 }
 
 /// The values that one field of an answer may have.
@@ -67,6 +68,7 @@ impl TrueSubscription {
             debt: Value::Null,
             has_paid: false,
             tied_cancel_ats: None,
+            mrr: TrueMrr::default(),
         }
     }
 
@@ -128,6 +130,7 @@ mod tests {
             quantity: 1,
             period_end: PERIOD_END,
             cancel_at: None,
+            ended_at: None,
             is_collection_paused: false,
             reference: None,
         };
