@@ -47,7 +47,7 @@ pub use engine::{Clock, Engine};
 pub use error::{Error, Result};
 pub use left_undone::LeftUndone;
 pub use progress::{Progress, Silent, Stage};
-pub use read::ReadError;
+pub use read::{ReadError, reading_of};
 pub use settings::{CONFIG_PARAMETER, Settings, SettingsCache, SettingsError};
 pub use telemetry::{LogEvent, NoticeOutcome, Telemetry, log_trouble};
 pub use workers::Workers;

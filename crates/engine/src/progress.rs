@@ -60,6 +60,18 @@ pub enum Stage {
     /// An erasure removes what it has found.
     #[strum(to_string = "removing bodies")]
     RemovingBodies,
+    /// Another command is bringing the report file up to date.
+    #[strum(to_string = "waiting for another command to finish with the report file")]
+    WaitingForReportFile,
+    /// The report file is made from every receipt.
+    #[strum(to_string = "making the report file: reading events")]
+    MakingReportFile,
+    /// The report file takes in the receipts that have changed.
+    #[strum(to_string = "reading what has changed")]
+    ReadingChanges,
+    /// The report file works out the rows of each object.
+    #[strum(to_string = "working out the figures")]
+    WorkingOutFigures,
     /// A replay sends each record's present state.
     #[strum(to_string = "replaying")]
     Replaying,

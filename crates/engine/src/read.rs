@@ -33,7 +33,7 @@ impl From<StoreError> for ReadError {
 }
 
 /// Returns what the receipt says, from its bytes or from what was kept when they were removed.
-pub(crate) async fn reading_of(
+pub async fn reading_of(
     table: &Table,
     receipt: &Receipt,
     rules: &Rules,

@@ -1,0 +1,68 @@
+//! The views, and the functions that give them the report's time zone and clock.
+
+use hookbook_books::{Currency, Exponent};
+use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::{Connection, ToSql};
+
+use crate::columns::text;
+use crate::{Result, Snapshot, Zone};
+
+const VIEWS: &str = include_str!("views.sql");
+/// No currency has more, and a greater power of ten would overflow.
+const MAX_EXPONENT: u16 = 9;
+
+pub(crate) fn define_views(snapshot: &Snapshot) -> Result<()> {
+    let file = &snapshot.file;
+    let now = snapshot.now.as_second();
+    define(file, "now", 0, move |_| Ok(now))?;
+
+    let of_time = |name, write: fn(&Zone, i64) -> String| {
+        let zone = snapshot.zone.clone();
+        define(file, name, 1, move |arguments| {
+            let at: Option<i64> = arguments.get(0)?;
+            Ok(at.map(|at| write(&zone, at)))
+        })
+    };
+    of_time("local_time", |zone, at| {
+        zone.time(at).strftime("%F %T").to_string()
+    })?;
+    of_time("local_day", |zone, at| zone.day(at).to_string())?;
+    of_time("local_month", |zone, at| zone.month(at).to_string())?;
+
+    define(file, "money", 2, |arguments| {
+        let amount: Option<i64> = arguments.get(0)?;
+        let exponent: Option<u16> = arguments.get(1)?;
+        let exponent = exponent
+            .filter(|digits| *digits <= MAX_EXPONENT)
+            .map(Exponent);
+        Ok(exponent
+            .zip(amount)
+            .map(|(exponent, amount)| exponent.format(amount)))
+    })?;
+    Ok(file.execute_batch(VIEWS)?)
+}
+
+/// Gives `mrr_changes` the very movements that the metrics count.
+pub(super) fn define_movement_of(snapshot: &Snapshot) -> Result<()> {
+    let timelines = snapshot.timelines(&snapshot.units_of_mrr()?)?;
+    let zone = snapshot.zone.clone();
+    define(&snapshot.file, "movement_of", 3, move |arguments| {
+        let currency = arguments.get::<Option<String>>(0)?.map(Currency::from);
+        let month = zone.month(arguments.get(1)?);
+        let person = arguments.get(2)?;
+        let timeline = timelines.get(&currency);
+        Ok(text(
+            timeline.and_then(|timeline| timeline.movement(month, person)),
+        ))
+    })
+}
+
+fn define<T: ToSql>(
+    file: &Connection,
+    name: &str,
+    arguments: i32,
+    function: impl Fn(&Context) -> rusqlite::Result<T> + Send + 'static,
+) -> Result<()> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    Ok(file.create_scalar_function(name, arguments, flags, function)?)
+}
