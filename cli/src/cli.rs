@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use crate::commands::reports::{customer, metrics, revenue, sql, subscriptions};
 use crate::commands::{
     access, backfill, config, console, doctor, erase, events, explain, export, grant, lab, link,
-    notices, rebuild, reconcile, revenue, secret, send, status, subscription, verify,
+    notices, rebuild, reconcile, secret, send, status, subscription, verify,
 };
 use crate::dev;
 use crate::output::{print_json, print_line};
@@ -17,7 +18,8 @@ Examples:
   hookbook dev --demo                              run locally, and watch the books fill
   hookbook send payments examples/events/paid.json
   hookbook events list --state failed
-  hookbook revenue --from 2026-01-01 --json
+  hookbook customer ada@example.com
+  hookbook revenue --month 2026-11 --json
   hookbook status --stack hookbook                 act on AWS
 
 Exit status: 0 fine, 1 a problem was found, 2 could not run.";
@@ -77,9 +79,11 @@ enum Command {
     /// Show a subscription as the read API gives it
     Subscription(subscription::Which),
     Explain(explain::Explain),
-    /// Report revenue by day and currency
-    #[command(after_help = "Example:\n  hookbook revenue --from 2026-01-01 --to 2026-01-31")]
-    Revenue(revenue::Range),
+    Customer(customer::Customer),
+    Subscriptions(subscriptions::Subscriptions),
+    Revenue(revenue::Revenue),
+    Metrics(metrics::Metrics),
+    Sql(sql::Sql),
     /// Write the ledger or the events to standard output
     #[command(subcommand)]
     Export(export::Export),
@@ -142,7 +146,11 @@ impl Cli {
             Command::Revoke(revoke) => revoke.run(options).await,
             Command::Subscription(which) => subscription::run(options, which).await,
             Command::Explain(explain) => explain.run(options).await,
-            Command::Revenue(range) => revenue::run(options, range).await,
+            Command::Customer(customer) => customer.run(options).await,
+            Command::Subscriptions(subscriptions) => subscriptions.run(options).await,
+            Command::Revenue(revenue) => revenue.run(options).await,
+            Command::Metrics(metrics) => metrics.run(options).await,
+            Command::Sql(sql) => sql.run(options).await,
             Command::Export(export) => export.run(options).await,
             Command::Reconcile(reconcile) => reconcile.run(options).await,
             Command::Backfill(backfill) => backfill.run(options).await,

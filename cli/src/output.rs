@@ -7,7 +7,7 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use hookbook_console::text::Field;
 use hookbook_engine::LeftUndone;
-use hookbook_engine::inert::{printable, printable_json};
+use hookbook_engine::inert::{cell, printable, printable_json};
 use serde::Serialize;
 
 use crate::cli::{Finding, Options};
@@ -34,6 +34,30 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print_line(printable_json(&serde_json::to_string_pretty(value)?))
 }
 
+/// Prints CSV in which no cell is a formula.
+pub(crate) fn print_csv<Row: IntoIterator<Item = String>>(
+    header: impl IntoIterator<Item = impl AsRef<str>>,
+    rows: impl IntoIterator<Item = Row>,
+) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    csv.write_record(header.into_iter().map(|name| cell(name.as_ref())))?;
+    for row in rows {
+        csv.write_record(row.into_iter().map(|text| number_or_cell(&text)))?;
+    }
+    Ok(stdout().write_all(&csv.into_inner()?)?)
+}
+
+/// A negative number begins as a formula does, but is harmless.
+fn number_or_cell(text: &str) -> String {
+    let is_number = serde_json::from_str::<serde_json::Number>(text).is_ok() && text.trim() == text;
+    if is_number { text.into() } else { cell(text) }
+}
+
+/// Writes a value for CSV, or nothing if there is none.
+pub(crate) fn or_empty(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
 /// Names on standard error whatever a command had to pass over, which is a problem.
 pub(crate) fn report(left: &LeftUndone) -> Finding {
     for what in left.iter() {
@@ -43,12 +67,16 @@ pub(crate) fn report(left: &LeftUndone) -> Finding {
 }
 
 /// Renders the rows as a table.
-pub(crate) fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
+pub(crate) fn table<Row: IntoIterator<Item = String>>(
+    header: impl IntoIterator<Item = impl AsRef<str>>,
+    rows: impl IntoIterator<Item = Row>,
 ) -> String {
     let mut table = borderless(rows);
-    table.set_header(header.map(str::to_uppercase));
+    table.set_header(
+        header
+            .into_iter()
+            .map(|name| printable(&name.as_ref().to_uppercase())),
+    );
     render(table)
 }
 
@@ -72,11 +100,11 @@ pub(crate) fn field_list(fields: impl IntoIterator<Item = Field>) -> String {
     ))
 }
 
-fn borderless<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Table {
+fn borderless<Row: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = Row>) -> Table {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     for row in rows {
-        table.add_row(row.map(|cell| printable(&cell)));
+        table.add_row(row.into_iter().map(|cell| printable(&cell)));
     }
     table
 }

@@ -3,11 +3,12 @@
 use hookbook_engine::events::{self, Filter};
 use hookbook_engine::query::Selection;
 use hookbook_engine::{Engine, export};
+use hookbook_reports::Snapshot;
 use hookbook_store::ReceiptState;
 use hookbook_verify::well_formed;
 use serde_json::{Value, json};
 
-use crate::support::{Dev, Fault, Rig, T0, at_call, paid};
+use crate::support::{Dev, Fault, Reports, Rig, T0, at_call, paid};
 
 /// Returns the id in each line of `export events`.
 pub(crate) async fn exported_ids(engine: &Engine) -> hookbook_engine::Result<Vec<String>> {
@@ -22,11 +23,15 @@ pub(crate) async fn exported_ids(engine: &Engine) -> hookbook_engine::Result<Vec
 }
 
 /// Returns what `export ledger` writes.
-pub(crate) async fn exported_ledger(engine: &Engine) -> hookbook_engine::Result<String> {
-    let mut out = Vec::new();
-    let left = export::ledger(engine, &Selection::default(), &mut out).await?;
-    assert!(left.is_empty(), "{left:?}");
-    Ok(String::from_utf8(out).unwrap())
+pub(crate) async fn exported_ledger(engine: &Engine) -> hookbook_reports::Result<String> {
+    let write = |file: &Snapshot| {
+        let mut out = Vec::new();
+        file.write_ledger(&Selection::default(), &mut out)?;
+        Ok(out)
+    };
+    let answer = Reports::new().try_to_ask(engine, write).await?;
+    assert_eq!(answer.freshness.damaged, [""; 0]);
+    Ok(String::from_utf8(answer.value).unwrap())
 }
 
 #[tokio::test]
@@ -83,6 +88,9 @@ async fn no_command_writes_a_senders_control_characters() {
     for line in [
         "export ledger",
         "export events",
+        "customer cus_ada",
+        "subscriptions",
+        "subscriptions --csv",
         "events show payments evt_1",
         "events show payments evt_1 --json",
     ] {

@@ -26,6 +26,7 @@ mod pinned;
 mod rebuild;
 mod receiver;
 mod reconcile;
+mod reports;
 mod scenarios;
 mod settings;
 mod signatures;

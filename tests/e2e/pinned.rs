@@ -8,7 +8,8 @@ use crate::support::{App, Dev, Mood, T0, canceled, paid, wait_until};
 
 /// Masks whatever differs from run to run.
 fn mask(value: &mut Value) {
-    const VARYING: [&str; 5] = [
+    const VARYING: [&str; 6] = [
+        "asOf",
         "version",
         "receivedAt",
         "lastDelivery",
@@ -71,6 +72,9 @@ async fn command_line_json_and_notices() {
         "subscription sub_ada",
         "explain sub_ada",
         "revenue",
+        "customer cus_ada",
+        "subscriptions",
+        "metrics --to 2026-01",
         "rebuild",
         "secret list",
         "config check",

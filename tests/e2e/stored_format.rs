@@ -14,6 +14,7 @@ use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
 use hookbook_model::{Plan, Provider, World};
+use hookbook_reports::MonthRange;
 use hookbook_store::{
     FORMAT_VERSION, Job, Notice, PinnedRules, Receipt, ReceiptKey, RecordKey, Turn,
 };
@@ -21,7 +22,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Item, Rig, T0, canceled, paid, read_json, read_text, repository, stripe, stripe_subscription,
+    Item, Reports, Rig, T0, canceled, paid, read_json, read_text, repository, stripe,
+    stripe_subscription,
 };
 
 /// Loads `tests/table-v{version}.jsonl`, which is a table in DynamoDB's export format.
@@ -104,6 +106,32 @@ async fn a_subscription_of_format_version_1_is_a_source_with_no_rebuild() {
     let source = &rig.json("/api/access/linked").await["sources"][0];
     assert_eq!([&source["id"], &source["plan"]], ["sub_00000", "plus"]);
     assert_eq!(source["why"], "it is canceled");
+}
+
+#[tokio::test]
+async fn the_reports_of_format_version_1_need_no_rebuild() {
+    let rig = rig_with_table_of(1).await;
+    let reports = Reports::new();
+    let sums = "SELECT currency, sum(amount) FROM ledger GROUP BY 1";
+    let books = read_json("tests/table-v1.books.json");
+    let totals = books["/api/revenue"]["totals"].as_array().unwrap().iter();
+    let expected: Value = totals
+        .map(|total| json!([total["currency"], total["net"]]))
+        .collect();
+    assert_eq!(reports.rows(&rig.engine, sums).await, expected);
+
+    // Its subscription objects have no amounts, and its invoices no whole periods.
+    let metrics = reports.try_to_ask(&rig.engine, |file| file.metrics(MonthRange::default()));
+    let metrics = metrics.await.unwrap();
+    assert!(metrics.value.iter().any(|month| month.metrics.unpriced > 0));
+    assert!(metrics.freshness.need_rebuild.contains(&"stripe".into()));
+
+    let persons = reports
+        .ask(&rig.engine, |file| {
+            file.find_persons("Customer00000@example.com")
+        })
+        .await;
+    assert_eq!(persons[0].reference, Some("linked".into()));
 }
 
 #[tokio::test]

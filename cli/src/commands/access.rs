@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::{Access, Reference, Source};
-use hookbook_console::text::{access_fields, or_dash, past_due_fields, time};
+use hookbook_console::text::{Field, access_fields, or_dash, past_due_fields, time};
 use hookbook_engine::{Engine, endpoints, query};
 
 use crate::cli::{Finding, Options};
@@ -28,7 +28,14 @@ impl ShowAccess {
 
 pub(super) async fn show(options: &Options, engine: &Engine, reference: Reference) -> Result<()> {
     let access = query::access(engine, reference, None).await?;
-    let mut fields = access_fields(&access);
+    let fields = fields_of(engine, &access).await?;
+    options.show(&access, || {
+        format!("{}\n\n{}", field_list(fields), sources(&access))
+    })
+}
+
+pub(super) async fn fields_of(engine: &Engine, access: &Access) -> Result<Vec<Field>> {
+    let mut fields = access_fields(access);
     if let Some(past_due) = &access.past_due {
         let mut exponent = None;
         if let Some(currency) = &past_due.debt.currency {
@@ -36,12 +43,10 @@ pub(super) async fn show(options: &Options, engine: &Engine, reference: Referenc
         }
         fields.extend(past_due_fields(past_due, exponent));
     }
-    options.show(&access, || {
-        format!("{}\n\n{}", field_list(fields), sources(&access))
-    })
+    Ok(fields)
 }
 
-fn sources(access: &Access) -> String {
+pub(super) fn sources(access: &Access) -> String {
     let header = [
         "source",
         "endpoint",

@@ -1,12 +1,14 @@
 //! `hookbook export`
 
-use std::io::{BufWriter, stdout};
+use std::io::{self, BufWriter, Seek, stdout};
 
 use anyhow::Result;
 use clap::Subcommand;
 use hookbook_engine::export;
+use hookbook_engine::query::Selection;
 
-use super::revenue::Range;
+use super::reports::revenue::Range;
+use super::reports::{InZone, Reports, finding_of};
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::report;
@@ -15,23 +17,47 @@ use crate::output::report;
 pub(crate) enum Export {
     /// CSV, one row for each dated entry; `amount` sums to net revenue
     #[command(
-        after_help = "Example:\n  hookbook export ledger --from 2026-01-01 --to 2026-01-31 > january.csv"
+        after_help = "Example:\n  hookbook export ledger --month 2026-01 --tz Europe/Berlin > january.csv"
     )]
-    Ledger(Range),
-    /// JSON Lines, one for each receipt that was created in the range
+    Ledger {
+        #[command(flatten)]
+        range: Range,
+        #[command(flatten)]
+        zone: InZone,
+    },
+    /// JSON Lines, one for each receipt that was created on these UTC days
     #[command(after_help = "Example:\n  hookbook export events --endpoint stripe > events.jsonl")]
     Events(Range),
 }
 
 impl Export {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let deployment = Deployment::open(options, Needs::Settings).await?;
-        let engine = &deployment.engine;
-        let mut out = BufWriter::new(stdout());
-        let left = match self {
-            Self::Ledger(range) => export::ledger(engine, &range.into(), &mut out).await?,
-            Self::Events(range) => export::events(engine, &range.into(), &mut out).await?,
-        };
-        Ok(report(&left))
+        match self {
+            Self::Ledger { range, zone } => ledger(options, &range.into(), zone).await,
+            Self::Events(range) => events(options, &range.into()).await,
+        }
     }
+}
+
+async fn ledger(options: &Options, selection: &Selection, zone: InZone) -> Result<Finding> {
+    let reports = Reports::open(options, zone).await?;
+    reports.ensure_exists(selection.endpoint.as_ref()).await?;
+    // Nothing is printed until all is written, since a report file that proves damaged starts over.
+    let mut answer = reports
+        .ask(|file| {
+            let csv = tempfile::tempfile().map_err(csv::Error::from)?;
+            file.write_ledger(selection, &csv)?;
+            Ok(csv)
+        })
+        .await?;
+    answer.value.rewind()?;
+    io::copy(&mut answer.value, &mut stdout())?;
+    Ok(finding_of(&answer.freshness))
+}
+
+async fn events(options: &Options, selection: &Selection) -> Result<Finding> {
+    let deployment = Deployment::open(options, Needs::Settings).await?;
+    let mut out = BufWriter::new(stdout());
+    let left = export::events(&deployment.engine, selection, &mut out).await?;
+    Ok(report(&left))
 }

@@ -16,7 +16,7 @@ pub(crate) mod link;
 pub(crate) mod notices;
 pub(crate) mod rebuild;
 pub(crate) mod reconcile;
-pub(crate) mod revenue;
+pub(crate) mod reports;
 pub(crate) mod secret;
 pub(crate) mod send;
 pub(crate) mod status;

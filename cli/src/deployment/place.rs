@@ -1,9 +1,11 @@
 //! Where a deployment is, and the settings and secrets that are stored there.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use etcetera::{BaseStrategy, choose_base_strategy};
 use hookbook_engine::SettingsCache;
 use hookbook_store::Parameters;
 use jiff::{SignedDuration, Timestamp};
@@ -47,6 +49,20 @@ impl Place {
             Self::Stack(stack) => stack.parameters.clone(),
         };
         SettingsCache::new(Some(store), folders, SETTINGS_MAX_AGE)
+    }
+
+    /// Returns the folder of the report file. A stack's is in the user's cache.
+    pub(crate) fn report_folder(&self) -> Result<PathBuf> {
+        match self {
+            Self::Local(folder) => Ok(folder.path.join("reports")),
+            Self::Stack(stack) => {
+                let table = format!("{}.{}", stack.region, stack.output("TableName")?);
+                Ok(choose_base_strategy()?
+                    .cache_dir()
+                    .join("hookbook")
+                    .join(table))
+            }
+        }
     }
 
     pub(crate) async fn put_parameter(&self, name: &str, value: &str) -> Result<InForce> {

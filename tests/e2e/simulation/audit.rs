@@ -1,7 +1,5 @@
 //! What must hold once everything has come to rest.
 
-use std::collections::BTreeMap;
-
 use hookbook_engine::rebuild::Mode;
 use hookbook_engine::{Engine, Silent, notices};
 use hookbook_model::{Event, Precision};
@@ -9,13 +7,12 @@ use hookbook_store::ReceiptState;
 use serde_json::Value;
 
 use super::{ERASED, ERASED_TEXT, Simulation};
-use crate::exports::exported_ledger;
 use crate::support::array;
 
 impl Simulation {
     pub(super) async fn audit(&self, scheduler: &Engine, heard_when_erased: usize) {
         self.assert_books_are_true().await;
-        self.assert_ledger_sums_to_revenue().await;
+        self.assert_reports_are_true().await;
         // An erasure replaces the notices that wait, and a replay repeats them without history.
         // The other types are worked out anew for each attempt.
         self.app.assert_ids_are_stable_among(|attempt| {
@@ -61,20 +58,6 @@ impl Simulation {
         }
         let differences = rig.rebuild(Mode::Compare).await;
         assert_eq!(differences.count, 0, "seed {seed}: {differences:#?}");
-    }
-
-    async fn assert_ledger_sums_to_revenue(&self) {
-        let ledger = exported_ledger(&self.rig.engine).await.unwrap();
-        let mut sums = BTreeMap::<String, i64>::new();
-        for row in csv::Reader::from_reader(ledger.as_bytes()).deserialize() {
-            let row: BTreeMap<String, String> = row.unwrap();
-            let amount: i64 = row["amount"].parse().unwrap();
-            *sums.entry(row["currency"].clone()).or_default() += amount;
-        }
-        for total in self.totals().await {
-            let currency = total["currency"].as_str().unwrap();
-            assert_eq!(sums[currency], total["net"], "seed {}", self.seed);
-        }
     }
 
     /// Asserts that the notices alone have brought the app to the state of the books.

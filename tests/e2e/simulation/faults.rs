@@ -1,10 +1,11 @@
 //! What goes wrong: calls that fail, and commands that are killed or suspended.
 
+use std::fmt::Display;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
-use hookbook_engine::{Engine, Result};
+use hookbook_engine::Engine;
 use tokio::time::sleep;
 
 use super::Simulation;
@@ -38,10 +39,10 @@ pub(super) fn faults(seed: u64, trouble: Trouble) -> impl Fn(&Call) -> Fault {
 
 impl Simulation {
     /// Runs a command until it succeeds, as an operator would.
-    pub(super) async fn until_done<T>(
+    pub(super) async fn until_done<T, E: Display>(
         &self,
         random: &mut Rng,
-        command: impl AsyncFn(&Engine) -> Result<T>,
+        command: impl AsyncFn(&Engine) -> Result<T, E>,
     ) -> T {
         for _ in 0..STRUCK_TRIES {
             if let Some(output) = self.try_and_strike(random, &command).await {
@@ -60,10 +61,10 @@ impl Simulation {
 
     /// Runs a command once, and kills or suspends it at a random call, if it makes that many.
     /// Returns its output if it succeeded nevertheless.
-    pub(super) async fn try_and_strike<T>(
+    pub(super) async fn try_and_strike<T, E>(
         &self,
         random: &mut Rng,
-        command: &impl AsyncFn(&Engine) -> Result<T>,
+        command: &impl AsyncFn(&Engine) -> Result<T, E>,
     ) -> Option<T> {
         let fault = random.choice([
             Fault::HangBefore,

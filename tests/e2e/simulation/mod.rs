@@ -9,6 +9,7 @@ mod access;
 mod audit;
 mod faults;
 mod operators;
+mod reports;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -27,7 +28,7 @@ use hookbook_store::List;
 use jiff::Timestamp;
 use tokio::time::sleep;
 
-use crate::support::{App, Mood, ProviderApi, Rig, scaled, wait_until};
+use crate::support::{App, Mood, ProviderApi, Reports, Rig, scaled, wait_until};
 use faults::{Trouble, faults};
 
 /// The deliveries are spread over about as long as the operators need.
@@ -39,9 +40,10 @@ const SEEDS_AT_ONCE: usize = 4;
 const NOTICE_TYPES: &str =
     r#"types = ["subscription.changed", "ledger.changed", "access.changed", "payment.failed"]"#;
 
-/// An operator erases this customer, whose events may hold the text that follows.
+/// An operator erases this customer, whose events may hold the texts that follow.
 const ERASED: &str = "cus_00000";
 const ERASED_TEXT: &str = "user_00000";
+const ERASED_EMAIL: &str = "customer00000@example.com";
 /// An operator links this customer to the user that follows.
 const LINKED: &str = "cus_00001";
 const LINKED_USER: &str = "linked_user";
@@ -53,12 +55,15 @@ struct Simulation {
     seed: u64,
     endpoint: &'static str,
     world: Arc<World>,
+    /// When that world began, in Unix seconds.
+    start: i64,
     /// These are well signed, and tell another story of the same customers.
     forged: Vec<Event>,
     /// Without a key there is no backfill and no fetch, and each day's figures must be right.
     provider: Option<ProviderApi>,
     rig: Rig,
     app: App,
+    reports: Reports,
     /// The ids of the events that have been answered with success.
     acknowledged: RefCell<BTreeSet<String>>,
 }
@@ -109,10 +114,12 @@ impl Simulation {
             seed,
             endpoint,
             world,
+            start: plan.start,
             forged: forge(plan),
             provider,
             rig,
             app,
+            reports: Reports::in_zone("America/Los_Angeles"),
             acknowledged: RefCell::default(),
         }
     }
@@ -134,6 +141,7 @@ impl Simulation {
         let heard_when_erased = tokio::select! {
             heard = business => heard,
             never = keep_sweeping(&engine) => never,
+            never = Box::pin(self.keep_reporting()) => never,
         };
         self.run_dry(&engine).await;
         self.audit(&engine, heard_when_erased).await;

@@ -7,6 +7,7 @@
 mod app;
 mod dev;
 mod provider;
+mod reports;
 mod rig;
 mod wire;
 
@@ -20,6 +21,7 @@ pub(crate) use dev::{Dev, Process, RanJson};
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;
 pub(crate) use provider::{PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY, ProviderApi};
+pub(crate) use reports::Reports;
 pub(crate) use rig::{Item, Rig, batch};
 use serde_json::{Value, json};
 pub(crate) use wire::{Call, Fault, at_call};

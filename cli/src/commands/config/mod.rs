@@ -7,6 +7,7 @@ use clap::Subcommand;
 use hookbook_config::{Config, Endpoint, NoticeType};
 use hookbook_engine::CONFIG_PARAMETER;
 use hookbook_engine::endpoints::{self, event_types_to_enable};
+use hookbook_reports::Zone;
 use serde_json::{Value, json};
 
 use crate::cli::{Finding, Options};
@@ -35,8 +36,15 @@ impl ConfigCommand {
     }
 }
 
+/// Checks what the functions would, and also what only the commands look up.
+fn parse(text: &str) -> Result<Config> {
+    let config = text.parse()?;
+    Zone::of_settings(&config).map_err(|error| anyhow!("in [reports]: {error}"))?;
+    Ok(config)
+}
+
 fn check(options: &Options, text: &str) -> Result<Finding> {
-    let config: Config = match text.parse() {
+    let config = match parse(text) {
         Ok(config) => config,
         Err(error) => {
             eprintln!("hookbook.toml, {error}");
@@ -116,9 +124,7 @@ fn describe(config: &Config) -> String {
 }
 
 async fn push(options: &Options, text: &str) -> Result<Finding> {
-    let config: Config = text
-        .parse()
-        .map_err(|error| anyhow!("hookbook.toml, {error}"))?;
+    let config = parse(text).map_err(|error| anyhow!("hookbook.toml, {error}"))?;
     let deployment = Deployment::open(options, Needs::Settings).await?;
     ensure!(
         matches!(deployment.place, Place::Stack(_)),

@@ -1,7 +1,5 @@
-//! Writes the ledger as CSV, and the events as JSON Lines.
+//! Writes the events as JSON Lines.
 
 mod events;
-mod ledger;
 
 pub use events::events;
-pub use ledger::ledger;

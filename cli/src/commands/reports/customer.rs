@@ -1,0 +1,190 @@
+//! `hookbook customer`
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use clap::Args;
+use hookbook_books::Access;
+use hookbook_console::text::{Field, money, or_dash};
+use hookbook_engine::query;
+use hookbook_reports::{LedgerEntry, Person, Subscription};
+use serde::Serialize;
+
+use super::subscriptions::{mrr_of, plan_of};
+use super::{InZone, Reports, finding_of};
+use crate::cli::{Finding, Options};
+use crate::commands::access;
+use crate::output::{field_list, print_json, print_line, table, table_or};
+
+/// So many movements of money leave room for the rest on one screen.
+const LATEST_ENTRIES: usize = 10;
+
+const EXAMPLES: &str = "\
+Examples:
+  hookbook customer ada@example.com
+  hookbook customer A1B2C3D4-0007";
+
+/// Find a person, and show their access, subscriptions and money
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Customer {
+    /// An e-mail address, a reference, an invoice number, or the id of a customer, subscription, invoice, payment, charge or checkout
+    query: String,
+    /// Show all of their money, and not only the latest
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    zone: InZone,
+}
+
+#[derive(Serialize)]
+struct Match {
+    #[serde(flatten)]
+    person: Person,
+    /// Without a reference, the app cannot ask for any.
+    access: Option<Access>,
+}
+
+impl Customer {
+    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+        let reports = Reports::open(options, self.zone).await?;
+        let answer = reports.ask(|file| file.find_persons(&self.query)).await?;
+        let mut matches = Vec::new();
+        for person in answer.value {
+            let access = match person.reference.clone() {
+                Some(reference) => Some(query::access(reports.engine(), reference, None).await?),
+                None => None,
+            };
+            matches.push(Match { person, access });
+        }
+
+        if options.json {
+            print_json(&matches)?;
+        } else {
+            let shown = if self.all { usize::MAX } else { LATEST_ENTRIES };
+            for (place, found) in matches.iter().enumerate() {
+                if matches.len() > 1 {
+                    print_line(format!("== Match {} of {} ==", place + 1, matches.len()))?;
+                }
+                print_line(describe(&reports, found, shown).await?)?;
+            }
+        }
+        if matches.is_empty() {
+            eprintln!("Nobody has this e-mail address, reference, id or invoice number.");
+            return Ok(Finding::Problem);
+        }
+        Ok(finding_of(&answer.freshness))
+    }
+}
+
+async fn describe(reports: &Reports, found: &Match, entries_shown: usize) -> Result<String> {
+    let person = &found.person;
+    let mut fields = identity(person);
+    let mut tables = Vec::new();
+    match &found.access {
+        Some(access) => {
+            fields.extend(access::fields_of(reports.engine(), access).await?);
+            tables.push(access::sources(access));
+        }
+        None => fields.push(Field::new(
+            "reference",
+            "none, so the app cannot ask for their access",
+        )),
+    }
+    fields.extend(net_paid(&person.entries));
+    if !person.subscriptions.is_empty() {
+        tables.push(subscriptions(reports, &person.subscriptions));
+    }
+    tables.push(latest_entries(reports, &person.entries, entries_shown));
+    Ok(format!(
+        "{}\n\n{}\n",
+        field_list(fields),
+        tables.join("\n\n")
+    ))
+}
+
+fn identity(person: &Person) -> Vec<Field> {
+    let mut fields = vec![
+        Field::new("name", or_dash(person.name.as_ref())),
+        Field::new("e-mail", or_dash(person.email.as_ref())),
+    ];
+    for customer in &person.customers {
+        let mut text = format!("{} at {}", customer.id, customer.endpoint);
+        if let Some(email) = customer
+            .email
+            .as_ref()
+            .filter(|_| customer.email != person.email)
+        {
+            text += &format!(", as {email}");
+        }
+        fields.push(Field::new("customer", text));
+    }
+    fields
+}
+
+fn net_paid(entries: &[LedgerEntry]) -> Vec<Field> {
+    let mut sums = BTreeMap::<_, i64>::new();
+    for entry in entries {
+        let sum = sums.entry((&entry.currency, entry.exponent)).or_default();
+        *sum = sum.saturating_add(entry.amount);
+    }
+    let field =
+        |((currency, exponent), sum)| Field::new("paid, net", money(sum, exponent, currency));
+    sums.into_iter().map(field).collect()
+}
+
+fn subscriptions(reports: &Reports, subscriptions: &[Subscription]) -> String {
+    let header = [
+        "subscription",
+        "status",
+        "plan",
+        "mrr",
+        "started",
+        "paid through",
+        "cancels",
+    ];
+    let row = |one: &Subscription| {
+        [
+            one.id.to_string(),
+            one.status.to_string(),
+            plan_of(one),
+            mrr_of(one),
+            reports.day(one.started),
+            reports.day(one.paid_through),
+            reports.day(one.cancel_at),
+        ]
+    };
+    table(header, subscriptions.iter().map(row))
+}
+
+fn latest_entries(reports: &Reports, entries: &[LedgerEntry], shown: usize) -> String {
+    let header = [
+        "day",
+        "money",
+        "amount",
+        "id",
+        "invoice",
+        "takes back",
+        "plan",
+    ];
+    let row = |entry: &LedgerEntry| {
+        [
+            reports.day(Some(entry.at)),
+            entry.kind.to_string(),
+            money(entry.amount, entry.exponent, &entry.currency),
+            entry.id.to_string(),
+            or_dash(entry.invoice_number.as_ref()),
+            or_dash(entry.payment.as_ref()),
+            or_dash(entry.plan.as_ref()),
+        ]
+    };
+    let newest_first = entries.iter().rev().take(shown);
+    let mut text = table_or(header, newest_first.map(row), "No money has moved.");
+    if entries.len() > shown {
+        text += &format!(
+            "\nThere are {} more; add --all to see them.",
+            entries.len() - shown
+        );
+    }
+    text
+}

@@ -1,0 +1,179 @@
+//! `hookbook metrics`
+
+use anyhow::Result;
+use clap::Args;
+use hookbook_books::Month;
+use hookbook_console::text::{DASH, or_dash};
+use hookbook_reports::{MonthRange, MonthlyMetrics};
+use serde_json::json;
+
+use super::{InZone, Reports, finding_of};
+use crate::cli::{Finding, Options};
+use crate::output::{or_empty, print_csv, table_or};
+
+const AMOUNTS: [&str; 6] = [
+    "mrr",
+    "new",
+    "expansion",
+    "reactivation",
+    "contraction",
+    "churn",
+];
+const COUNTS: [&str; 7] = [
+    "customers",
+    "customers_at_start",
+    "customers_lost",
+    "trials_ended",
+    "trials_converted",
+    "estimated",
+    "unpriced",
+];
+
+/// Report MRR, its movements, customer churn and trial conversion by month
+#[derive(Args)]
+#[command(after_help = "Example:\n  hookbook metrics --from 2026-01 --to 2026-06")]
+pub(crate) struct Metrics {
+    /// The first month [default: that of the first subscription]
+    #[arg(long, value_name = "YYYY-MM")]
+    from: Option<Month>,
+    /// The last month, which is included [default: the present one]
+    #[arg(long, value_name = "YYYY-MM")]
+    to: Option<Month>,
+    #[command(flatten)]
+    zone: InZone,
+    /// Print CSV, not a table
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+impl Metrics {
+    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+        let Self { from, to, .. } = self;
+        let reports = Reports::open(options, self.zone).await?;
+        let answer = reports
+            .ask(|file| file.metrics(MonthRange { from, to }))
+            .await?;
+        let months = &answer.value;
+        if self.csv {
+            print_csv(csv_header(), months.iter().map(csv_row))?;
+        } else {
+            let report = json!({
+                "timeZone": reports.zone.name(),
+                "months": months,
+                "freshness": answer.freshness,
+            });
+            options.show(&report, || describe(months))?;
+        }
+
+        if let Some(latest) = months.iter().rfind(|row| row.metrics.unpriced > 0) {
+            eprintln!(
+                "note: the MRR of {} leaves out subscriptions that nothing gives a price for, \
+                 as when their events' bodies have expired; to name them, run\n  hookbook sql \
+                 \"SELECT DISTINCT subscription FROM mrr_changes WHERE certainty = 'unpriced'\"",
+                latest.month
+            );
+        }
+        Ok(finding_of(&answer.freshness))
+    }
+}
+
+fn amounts(row: &MonthlyMetrics) -> [i64; AMOUNTS.len()] {
+    let figures = &row.metrics;
+    [
+        figures.mrr,
+        figures.new,
+        figures.expansion,
+        figures.reactivation,
+        figures.contraction,
+        figures.churn,
+    ]
+}
+
+fn counts(row: &MonthlyMetrics) -> [i64; COUNTS.len()] {
+    let figures = &row.metrics;
+    [
+        figures.customers,
+        figures.customers_at_start,
+        figures.customers_lost,
+        figures.trials_ended,
+        figures.trials_converted,
+        figures.estimated,
+        figures.unpriced,
+    ]
+}
+
+fn csv_header() -> Vec<String> {
+    let plain = ["month", "currency"]
+        .into_iter()
+        .chain(AMOUNTS)
+        .chain(COUNTS);
+    let decimals = AMOUNTS.map(|name| format!("{name}_decimal"));
+    plain.map(String::from).chain(decimals).collect()
+}
+
+fn csv_row(row: &MonthlyMetrics) -> Vec<String> {
+    let mut cells = vec![row.month.to_string(), or_empty(row.currency.as_ref())];
+    cells.extend(amounts(row).map(|amount| amount.to_string()));
+    cells.extend(counts(row).map(|count| count.to_string()));
+    cells.extend(amounts(row).map(|amount| or_empty(row.exponent.map(|unit| unit.format(amount)))));
+    cells
+}
+
+fn describe(months: &[MonthlyMetrics]) -> String {
+    let header = [
+        "month",
+        "currency",
+        "mrr",
+        "new",
+        "expansion",
+        "reactivation",
+        "contraction",
+        "churn",
+        "customers",
+        "lost",
+        "trials converted",
+        "estimated",
+        "unpriced",
+    ];
+    table_or(
+        header,
+        months.iter().map(cells),
+        "There is no subscription in these months.",
+    )
+}
+
+fn cells(row: &MonthlyMetrics) -> [String; 13] {
+    let figures = &row.metrics;
+    let [mrr, new, expansion, reactivation, contraction, churn] =
+        amounts(row).map(|amount| or_dash(row.exponent.map(|unit| unit.format(amount))));
+    [
+        row.month.to_string(),
+        or_dash(row.currency.as_ref()),
+        mrr,
+        new,
+        expansion,
+        reactivation,
+        contraction,
+        churn,
+        figures.customers.to_string(),
+        share(
+            figures.customers_lost,
+            figures.customers_at_start,
+            row.customer_churn,
+        ),
+        share(
+            figures.trials_converted,
+            figures.trials_ended,
+            row.trial_conversion,
+        ),
+        figures.estimated.to_string(),
+        figures.unpriced.to_string(),
+    ]
+}
+
+fn share(part: i64, whole: i64, ratio: Option<f64>) -> String {
+    match ratio {
+        Some(ratio) => format!("{part}/{whole} ({:.1}%)", ratio * 100.0),
+        None => DASH.into(),
+    }
+}
