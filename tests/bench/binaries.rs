@@ -47,8 +47,8 @@ pub(crate) fn offline_command(program: &Path, endpoint_url: &str) -> Command {
 }
 
 /// Returns the peak resident memory of the process. As on Lambda, a megabyte is 1,024 KiB.
-pub(crate) fn peak_megabytes(function: &Function) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{}/status", function.process_id()))?;
+pub(crate) fn peak_megabytes(process: u32) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
     let (_, rest) = status
         .split_once("VmHWM:")
         .context("the process has ended")?;

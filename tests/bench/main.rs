@@ -13,6 +13,7 @@ mod memory;
 mod meter;
 mod pause;
 mod peers;
+mod reports;
 mod stand_in;
 
 use std::env;
@@ -44,6 +45,9 @@ async fn main() -> Result<()> {
     }
     if wanted("growth") {
         growth::measure().await?;
+    }
+    if wanted("reports") {
+        reports::measure().await?;
     }
     if wanted("pause") {
         pause::measure().await?;

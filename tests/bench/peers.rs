@@ -157,7 +157,7 @@ impl Bench {
             samples.push(replied - began);
         }
         let cpu_used = cpu_ms(&function)? - cpu_before;
-        let peak_megabytes = peak_megabytes(&function)?;
+        let peak_megabytes = peak_megabytes(function.process_id())?;
 
         let calls_before = self.aws.calls();
         Delivery::forged()?.hand_to(&mut function).await?;

@@ -107,7 +107,7 @@ async fn try_shape(binaries: &Binaries, shape: &Shape, peaks: &mut Peaks) -> Res
     let mut receiver = account.start_function(&binaries.receiver).await?;
     let reply = receiver.invoke(delivery(shape)?).await?;
     receiver.settle().await?;
-    peaks.receiver = Some(peak_megabytes(&receiver)?);
+    peaks.receiver = Some(peak_megabytes(receiver.process_id())?);
     match reply["statusCode"].as_u64() {
         Some(200 | 202) => {}
         Some(400) => return refusal(&reply),
@@ -120,7 +120,7 @@ async fn try_shape(binaries: &Binaries, shape: &Shape, peaks: &mut Peaks) -> Res
     let key: ItemKey = serde_json::from_str(message.body.as_deref().unwrap_or_default())?;
     let mut worker = account.start_function(&binaries.worker).await?;
     worker.invoke(serde_json::to_string(&batch)?).await?;
-    peaks.worker = Some(peak_megabytes(&worker)?);
+    peaks.worker = Some(peak_megabytes(worker.process_id())?);
     account.outcome_of(&ReceiptKey::try_from(&key)?).await
 }
 
