@@ -22,8 +22,7 @@ pub struct Statement {
     pub contact: Option<Contact>,
 }
 
-/// What the reports need of an object, beyond its record. A detail that cannot be read is left
-/// out, and fails no event.
+/// What the reports need of an object, beyond its record.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Details {

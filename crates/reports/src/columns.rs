@@ -49,7 +49,7 @@ impl Columns for Row<'_> {
 }
 
 /// Runs statements, each of which is prepared only once.
-pub(crate) trait Statements {
+pub(crate) trait Queries {
     fn run(&self, sql: &str, parameters: impl Params) -> Result<()>;
 
     fn select<T>(
@@ -70,7 +70,7 @@ pub(crate) trait Statements {
     }
 }
 
-impl Statements for Connection {
+impl Queries for Connection {
     fn run(&self, sql: &str, parameters: impl Params) -> Result<()> {
         self.prepare_cached(sql)?.execute(parameters)?;
         Ok(())

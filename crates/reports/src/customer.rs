@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hookbook_books::{CustomerId, EndpointName, Reference};
 use serde::Serialize;
 
-use crate::columns::{Columns, Statements};
+use crate::columns::{Columns, Queries};
 use crate::{LedgerEntry, Result, Snapshot, Subscription};
 
 /// A user of the app, or else one of the provider's customers, or else a guest.
@@ -115,8 +115,7 @@ impl Snapshot {
         })?)
     }
 
-    /// Returns an address and a name. A customer's own come before what was typed at a checkout,
-    /// and the later before the earlier, since a contact's JSON begins with its time.
+    /// Returns an address and a name. A customer's own come before what was typed at a checkout.
     fn contact_of(&self, person: &str) -> Result<Option<(Option<String>, Option<String>)>> {
         let sql = "
             SELECT coalesce(own.contact, theirs.contact) ->> 'email' AS email,
@@ -125,7 +124,7 @@ impl Snapshot {
             LEFT JOIN objects AS own
                 ON (own.endpoint, own.kind, own.id) = (theirs.endpoint, 'customer', theirs.customer)
             WHERE theirs.person = ?
-            ORDER BY own.contact DESC, theirs.contact DESC LIMIT 1";
+            ORDER BY own.contact ->> 'at' DESC, theirs.contact ->> 'at' DESC, email LIMIT 1";
         Ok(self.file.find(sql, [person], |row| {
             Ok((row.get("email")?, row.get("name")?))
         })?)

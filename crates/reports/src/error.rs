@@ -37,7 +37,7 @@ pub enum Error {
     UnknownZone(String),
     /// An operator's SQL is wrong, or is not allowed.
     #[error("{0}")]
-    Statement(String),
+    Sql(String),
     /// The rates make an amount that no number holds.
     #[error("the converted total is too large; check the rates in [reports]")]
     TooLargeToConvert,

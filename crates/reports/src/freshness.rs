@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::Result;
-use crate::columns::Statements;
+use crate::columns::Queries;
 
 /// What an answer holds, and what it may lack.
 #[derive(Debug, Serialize)]

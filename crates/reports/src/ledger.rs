@@ -11,7 +11,7 @@ use hookbook_engine::query::Selection;
 use rusqlite::Row;
 use serde::Serialize;
 
-use crate::columns::{Columns, Statements, text};
+use crate::columns::{Columns, Queries, text};
 use crate::{Result, Snapshot, Zone};
 
 const CSV_COLUMNS: [&str; 18] = [

@@ -6,7 +6,7 @@ use hookbook_books::{Currency, Exponent, Metrics, Month, Mrr, Tally, Timeline};
 use hookbook_engine::query::QueryError;
 use serde::Serialize;
 
-use crate::columns::{Columns, Statements};
+use crate::columns::{Columns, Queries};
 use crate::units::FinestUnits;
 use crate::{Result, Snapshot};
 
@@ -106,10 +106,8 @@ impl Snapshot {
             tallies.entry(currency).or_default().add(
                 self.zone.month(change.get("at")?),
                 change.get("person")?,
-                [
-                    mrr("mrr_before", "certainty_before")?,
-                    mrr("mrr", "certainty")?,
-                ],
+                mrr("mrr_before", "certainty_before")?,
+                mrr("mrr", "certainty")?,
                 change.optional_word("trial")?,
             );
         }

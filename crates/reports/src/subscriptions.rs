@@ -7,7 +7,7 @@ use hookbook_books::{
 use rusqlite::Row;
 use serde::Serialize;
 
-use crate::columns::{Columns, Statements, json, text};
+use crate::columns::{Columns, Queries, json, text};
 use crate::{Result, Snapshot};
 
 const IN_ORDER: &str = "ORDER BY started, endpoint, id";

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Rate;
+use crate::merge::Greatest;
 use crate::subscription::Subscription;
 use crate::{Currency, Details, EventId, Merge, PlanName, Policy, Statement, Status};
 
@@ -66,29 +67,29 @@ pub struct MrrChange {
 
 /// Lists the changes that the events about one subscription tell of, oldest first.
 pub fn mrr_changes(statements: &[Statement], policy: &Policy) -> Vec<MrrChange> {
-    let sightings = Sighting::in_order(statements);
-    let mut replay = Replay::new(&sightings, policy);
+    let claims = DatedClaim::in_order(statements);
+    let mut replay = Replay::new(&claims, policy);
     let mut changes = Vec::new();
-    let mut last: Option<State> = None;
-    for at in instants(&sightings) {
-        let Some((state, event)) = replay.advance_to(at) else {
+    let mut last: Option<Phase> = None;
+    for at in instants(&claims) {
+        let Some((phase, event)) = replay.advance_to(at) else {
             continue;
         };
-        if last.as_ref() == Some(&state) {
+        if last.as_ref() == Some(&phase) {
             continue;
         }
         let mut change = MrrChange {
             at,
             event,
-            status: state.status,
-            plan: state.plan.clone(),
-            currency: state.currency.clone(),
+            status: phase.status,
+            plan: phase.plan.clone(),
+            currency: phase.currency.clone(),
             before: None,
-            after: state.mrr,
+            after: phase.mrr,
             trial: None,
         };
         if let Some(last) = last {
-            if last.currency == state.currency {
+            if last.currency == phase.currency {
                 change.before = last.mrr;
             } else {
                 changes.push(MrrChange {
@@ -99,11 +100,11 @@ pub fn mrr_changes(statements: &[Statement], policy: &Policy) -> Vec<MrrChange> 
                 });
             }
             if last.is_on_trial {
-                change.trial = outcome_of_trial(state.status);
+                change.trial = outcome_of_trial(phase.status);
             }
         }
         changes.push(change);
-        last = Some(state);
+        last = Some(phase);
     }
     changes
 }
@@ -117,54 +118,59 @@ fn outcome_of_trial(next: Status) -> Option<TrialOutcome> {
 }
 
 /// Returns each instant at which anything may change: an event's, or the end of a discount.
-fn instants(sightings: &[Sighting]) -> BTreeSet<Timestamp> {
-    let pricings = sightings.iter().flat_map(|seen| &seen.details.pricing);
+fn instants(claims: &[DatedClaim]) -> BTreeSet<Timestamp> {
+    let pricings = claims.iter().flat_map(|dated| &dated.details.pricing);
     let discounts = pricings.flat_map(|pricing| &pricing.discounts);
     let ends = discounts.filter_map(|discount| discount.until);
-    sightings.iter().map(Sighting::at).chain(ends).collect()
+    claims.iter().map(DatedClaim::at).chain(ends).collect()
 }
 
 /// What one event claims about the subscription.
-struct Sighting<'a> {
+struct DatedClaim<'a> {
     event: EventId,
-    claim: Subscription,
+    state: Subscription,
     details: &'a Details,
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> DatedClaim<'a> {
     /// Dates what was fetched by when it came about, so that a backfill gives history.
     fn in_order(statements: &'a [Statement]) -> Vec<Self> {
-        let mut sightings: Vec<_> = statements.iter().filter_map(Self::of).collect();
-        sightings.sort_by_key(Self::order);
+        let mut claims: Vec<_> = statements.iter().filter_map(Self::of).collect();
+        claims.sort_by_key(Self::order);
 
         // Nothing else says when a subscription that was found unpaid stopped counting.
-        let ends = sightings.iter().map(|seen| seen.claim.paid_through);
-        let paid_through = ends.fold(None, Merge::merge);
-        if let Some(first) = sightings.iter_mut().find(|seen| seen.claim.has_object())
-            && let Some(paid_through) = paid_through
-            && first.details.since.is_none()
-            && first.claim.was_found_stopped()
-        {
-            first.claim.backdate(paid_through.0);
-            sightings.sort_by_key(Self::order);
+        let mut paid_through = None;
+        for dated in &mut claims {
+            if !dated.state.has_object() {
+                paid_through = paid_through.merge(dated.state.paid_through);
+                continue;
+            }
+            if let Some(Greatest(end)) = paid_through
+                && dated.details.since.is_none()
+                && dated.state.was_found_stopped()
+            {
+                dated.state.backdate(end);
+            }
+            break;
         }
-        sightings
+        claims.sort_by_key(Self::order);
+        claims
     }
 
     fn of(statement: &'a Statement) -> Option<Self> {
-        let mut claim = statement.fact.as_ref()?.state.as_subscription()?.clone();
+        let mut state = statement.fact.as_ref()?.state.as_subscription()?.clone();
         if let Some(since) = statement.details.since {
-            claim.backdate(since);
+            state.backdate(since);
         }
         Some(Self {
-            event: claim.deciding_event()?.clone(),
-            claim,
+            event: state.deciding_event()?.clone(),
+            state,
             details: &statement.details,
         })
     }
 
     fn at(&self) -> Timestamp {
-        self.claim.decided_at()
+        self.state.decided_at()
     }
 
     fn order(&self) -> (Timestamp, EventId) {
@@ -174,7 +180,7 @@ impl<'a> Sighting<'a> {
 
 /// What the reports see of a subscription at one instant.
 #[derive(PartialEq)]
-struct State {
+struct Phase {
     status: Status,
     is_on_trial: bool,
     plan: Option<PlanName>,
@@ -182,15 +188,18 @@ struct State {
     mrr: Option<Mrr>,
 }
 
-/// Takes in the sightings in order of time.
+/// Takes in the claims in order of time.
 struct Replay<'a> {
     policy: &'a Policy,
-    ahead: &'a [Sighting<'a>],
+    ahead: &'a [DatedClaim<'a>],
     so_far: Subscription,
     /// The details that came with each subscription object so far.
     objects: BTreeMap<&'a EventId, &'a Details>,
     /// What the latest paid invoice charged for whole periods, and in which currency.
     billed: Option<(Rate, Option<&'a Currency>)>,
+    /// Whether the list price has changed since that invoice.
+    is_repriced: bool,
+    list: Option<Rate>,
     currency: Option<&'a Currency>,
     /// This stands in for the plan until there is an object.
     first_plan: Option<PlanName>,
@@ -199,20 +208,22 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn new(sightings: &'a [Sighting], policy: &'a Policy) -> Self {
-        let first_object = sightings
+    fn new(claims: &'a [DatedClaim], policy: &'a Policy) -> Self {
+        let first_object = claims
             .iter()
-            .find(|seen| seen.claim.has_object())
-            .and_then(|seen| seen.claim.view(Default::default(), None));
+            .find(|dated| dated.state.has_object())
+            .and_then(|dated| dated.state.view(Default::default(), None));
         Self {
             policy,
-            ahead: sightings,
+            ahead: claims,
             so_far: Subscription::default(),
             objects: BTreeMap::new(),
             billed: None,
-            currency: sightings
+            is_repriced: false,
+            list: None,
+            currency: claims
                 .iter()
-                .find_map(|seen| seen.details.currency.as_ref()),
+                .find_map(|dated| dated.details.currency.as_ref()),
             first_plan: first_object
                 .as_ref()
                 .and_then(|object| policy.highest_plan_of(&object.items)),
@@ -222,42 +233,47 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Returns the state at this instant, and the event to name for it, once there is a status.
-    fn advance_to(&mut self, at: Timestamp) -> Option<(State, EventId)> {
-        let count = self.ahead.partition_point(|seen| seen.at() <= at);
+    /// Returns the phase at this instant, and the event to name for it, once there is a status.
+    fn advance_to(&mut self, at: Timestamp) -> Option<(Phase, EventId)> {
+        let count = self.ahead.partition_point(|dated| dated.at() <= at);
         let (news, ahead) = self.ahead.split_at(count);
         self.ahead = ahead;
-        for sighting in news {
-            self.take_in(sighting);
+        for dated in news {
+            self.take_in(dated);
         }
 
         let deciding = self.so_far.deciding_event()?;
         let event = match news.last() {
-            Some(last) if news.iter().all(|seen| seen.event != *deciding) => &last.event,
+            Some(last) if news.iter().all(|dated| dated.event != *deciding) => &last.event,
             _ => deciding,
         };
-        Some((self.state(at)?, event.clone()))
+        Some((self.phase(at)?, event.clone()))
     }
 
-    fn take_in(&mut self, sighting: &'a Sighting) {
-        let details = sighting.details;
-        self.so_far = std::mem::take(&mut self.so_far).merge(sighting.claim.clone());
-        if sighting.claim.has_object() {
-            self.objects.insert(&sighting.event, details);
+    fn take_in(&mut self, dated: &'a DatedClaim) {
+        let details = dated.details;
+        self.so_far = std::mem::take(&mut self.so_far).merge(dated.state.clone());
+        if dated.state.has_object() {
+            self.objects.insert(&dated.event, details);
+        }
+        if let Some(pricing) = &details.pricing {
+            self.is_repriced |= self.list.is_some_and(|list| list != pricing.list);
+            self.list = Some(pricing.list);
         }
         if let Some(rate) = details.billed {
+            self.is_repriced = false;
             self.billed = Some((rate, details.currency.as_ref()));
         }
         self.currency = details.currency.as_ref().or(self.currency);
     }
 
-    fn state(&self, at: Timestamp) -> Option<State> {
+    fn phase(&self, at: Timestamp) -> Option<Phase> {
         let view = self.so_far.view(Default::default(), None)?;
         let object = self.objects.get(self.so_far.deciding_event()?).copied();
         let currency = object.and_then(|object| object.currency.as_ref());
         let currency = currency.or(self.currency);
         let counts = matches!(view.status, Status::Active | Status::PastDue);
-        Some(State {
+        Some(Phase {
             status: view.status,
             is_on_trial: view.status == Status::Trialing
                 && (object.is_some() || self.may_have_had_trial),
@@ -277,9 +293,11 @@ impl<'a> Replay<'a> {
             (Some(pricing), _) if !pricing.may_hold_tax => {
                 (pricing.rate_at(at).monthly(), Certainty::Stated)
             }
+            (Some(pricing), _) if self.is_repriced || billed.is_none() => {
+                (pricing.rate_at(at).monthly(), Certainty::Estimated)
+            }
             (_, Some((rate, _))) => (rate.monthly(), Certainty::Estimated),
-            (Some(pricing), None) => (pricing.rate_at(at).monthly(), Certainty::Estimated),
-            (None, None) => (0, Certainty::Unpriced),
+            (_, None) => (0, Certainty::Unpriced),
         };
         Mrr { amount, certainty }
     }

@@ -59,7 +59,8 @@ pub struct Pricing {
     pub list: Rate,
     /// The discounts that recur, in the order in which they apply.
     pub discounts: Vec<Discount>,
-    /// Whether the object leaves it open if its prices hold tax. An invoice then knows better.
+    /// Whether the object leaves it open if its prices hold tax. An invoice for the same prices then
+    /// knows better.
     pub may_hold_tax: bool,
 }
 

@@ -131,7 +131,8 @@ impl<C: Clone + Ord> Tally<C> {
         &mut self,
         month: Month,
         customer: C,
-        [before, after]: [Option<Mrr>; 2],
+        before: Option<Mrr>,
+        after: Option<Mrr>,
         trial: Option<TrialOutcome>,
     ) {
         let changes = self.0.entry(month).or_insert_with(|| MonthsChanges {

@@ -34,6 +34,7 @@ fn pricing(subscription: Object, currency: &Currency) -> Option<Pricing> {
 
     let mut rates = Vec::new();
     let mut may_hold_tax = false;
+    let own_interval = interval_of(subscription.json);
     for item in items {
         let price = item.at("price");
         match price.member("tax_mode").word().as_str() {
@@ -42,7 +43,7 @@ fn pricing(subscription: Object, currency: &Currency) -> Option<Pricing> {
             // It depends on the account's settings, or on where the buyer is.
             _ => may_hold_tax = true,
         }
-        let interval = interval_of(price).or_else(|| interval_of(subscription.json))?;
+        let interval = interval_of(price).or(own_interval)?;
         let quantity = item.at("quantity").scalar().unwrap_or(1);
         rates.push(rate_of(price, quantity, interval, currency)?);
     }

@@ -43,6 +43,13 @@ pub(super) fn rate_of(invoice: Object, time_lines: &[Object]) -> Option<Rate> {
     if invoice.at("lines.has_more").scalar() == Some(true) {
         return None;
     }
+    // A trial that is given later in life comes with an invoice for nothing.
+    let is_free = |line: &Object| line.at("amount").scalar() == Some(0);
+    if invoice.at("billing_reason").word() == "subscription_update"
+        && time_lines.iter().all(is_free)
+    {
+        return None;
+    }
     let drawn_up = field::time_in(invoice.at("created"));
     let mut rates = Vec::new();
     for &line in time_lines {

@@ -56,9 +56,13 @@ fn pricing(subscription: Object, items: &[Object], currency: &Currency) -> Optio
         .iter()
         .filter(|item| !is_metered(recurrence_of(**item)));
     let list: Option<Rate> = licensed.map(|item| rate_of(*item, currency)).sum();
+    // Where a price does not say, automatic tax goes by the account's settings.
+    let has_automatic_tax = subscription.at("automatic_tax.enabled").scalar() == Some(true);
+    let is_open = |item: &Object| item.at("price.tax_behavior").word() != "exclusive";
     Some(Pricing {
+        list: list?,
         discounts: recurring_discounts(subscription, interval)?,
-        ..Pricing::from(list?)
+        may_hold_tax: has_automatic_tax && items.iter().any(is_open),
     })
 }
 

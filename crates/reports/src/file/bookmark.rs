@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{Columns, Statements, json};
+use crate::columns::{Columns, Queries, json};
 use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("schema.sql");
@@ -114,8 +114,8 @@ fn this_maker() -> String {
 /// Which of the processed receipts the file is sure to have, by their time of arrival.
 ///
 /// The index lags, so having seen an arrival does not prove that all the earlier ones have been seen.
-/// A listing that begins a margin later does. The margin is only ever a length of time on the
-/// operator's clock, so that clock may be set wrong.
+/// A listing that begins a margin later does, and one that begins sooner proves that much less. Only
+/// lengths of time are taken from the operator's clock, so it may be set wrong.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Arrivals {
     /// The next listing begins here.
@@ -144,9 +144,13 @@ impl Arrivals {
             return self;
         };
         self.witness = newest.receipt_key().ok();
-        if now.duration_since(self.seen_at) >= RECORDING_MARGIN {
-            self.complete_until = self.seen_until;
-            self.seen_until = newest.received.min(now).max(self.complete_until);
+        let still_to_wait = RECORDING_MARGIN - now.duration_since(self.seen_at);
+        let proven = self.seen_until - still_to_wait.clamp(SignedDuration::ZERO, RECORDING_MARGIN);
+        self.complete_until = self.complete_until.max(proven);
+
+        let newest = newest.received.min(now);
+        if newest > self.seen_until {
+            self.seen_until = newest;
             self.seen_at = now;
         }
         self

@@ -13,7 +13,7 @@ use rusqlite::Connection;
 
 use super::bookmark::Bookmark;
 use crate::Result;
-use crate::columns::{Columns, Statements};
+use crate::columns::{Columns, Queries};
 
 /// What has changed since a bookmark.
 pub(super) struct Changes {
@@ -104,10 +104,11 @@ async fn keys_of(mut listing: Listing<'_, IndexEntry>) -> Result<Vec<ReceiptKey>
     Ok(keys)
 }
 
-/// Returns the state of each receipt that the file does not have as processed.
+/// Returns the state of each receipt that the file does not have as processed, unless it is so
+/// damaged that it has no key to read it by.
 fn unprocessed_in(file: &Connection) -> Result<BTreeMap<ReceiptKey, String>> {
     let sql = "SELECT endpoint, id, nullif(variant, '') AS variant, state
-               FROM receipts WHERE state != 'processed'";
+               FROM receipts WHERE state != 'processed' AND endpoint != ''";
     let states = file.select(sql, [], |row| {
         let key = ReceiptKey {
             endpoint: row.id("endpoint")?,

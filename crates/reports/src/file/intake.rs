@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 
 use super::rows::StaleObjects;
 use crate::Result;
-use crate::columns::{Statements, json, text};
+use crate::columns::{Queries, json, text};
 
 pub(super) struct Intake<'a> {
     pub(super) file: &'a Connection,

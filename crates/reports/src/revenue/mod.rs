@@ -124,6 +124,18 @@ impl Sum {
     }
 }
 
+fn into_rows(
+    sums: BTreeMap<(Option<Group>, Currency), Sum>,
+    units: &FinestUnits,
+) -> Vec<RevenueRow> {
+    let mut rows = Vec::new();
+    for ((group, currency), sum) in sums {
+        let unit = units.of(&currency);
+        rows.push(sum.into_row(group, currency, unit));
+    }
+    rows
+}
+
 impl Snapshot {
     /// Adds up the ledger's entries of the selected days.
     pub fn revenue(&self, selection: &Selection, by: Grouping) -> Result<Revenue> {
@@ -143,16 +155,11 @@ impl Snapshot {
                 .add(sum);
             totals.entry((None, currency)).or_default().add(sum);
         }
-        let [mut rows, totals] = [rows, totals].map(|sums| {
-            let rows = sums.into_iter().map(|((group, currency), sum)| {
-                let unit = units.of(&currency);
-                sum.into_row(group, currency, unit)
-            });
-            rows.collect::<Vec<_>>()
-        });
+        let mut rows = into_rows(rows, &units);
         if !matches!(by, Grouping::Day | Grouping::Month) {
             rows.sort_by_cached_key(|row| (row.currency.clone(), Reverse(row.net)));
         }
+        let totals = into_rows(totals, &units);
         Ok(Revenue { rows, totals })
     }
 

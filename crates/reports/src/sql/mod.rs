@@ -52,7 +52,10 @@ impl Serialize for Rows {
 impl Snapshot {
     /// Runs one `SELECT`. Anything that writes, attaches or sets something is refused.
     pub fn sql(&self, query: &str) -> Result<Rows> {
-        functions::define_movement_of(self)?;
+        // This takes time, and only that view needs it.
+        if query.to_lowercase().contains("mrr_changes") {
+            functions::define_movement_of(self)?;
+        }
         self.file.authorizer(Some(allow_only_reading));
         let rows = self.run_query(query);
         self.file
@@ -64,7 +67,7 @@ impl Snapshot {
         let mut statement = self.file.prepare(query).map_err(blame)?;
         // SQLite asks no leave for `VACUUM` before it runs.
         if statement.column_count() == 0 || !statement.readonly() {
-            return Err(Error::Statement(ONLY_SELECT.into()));
+            return Err(Error::Sql(ONLY_SELECT.into()));
         }
         let columns: Vec<_> = statement
             .column_names()
@@ -83,7 +86,7 @@ impl Snapshot {
             .map_err(blame)?;
         if values.len() > MAX_ROWS {
             let message = format!("the query gives more than {MAX_ROWS} rows; add a LIMIT");
-            return Err(Error::Statement(message));
+            return Err(Error::Sql(message));
         }
         Ok(Rows { columns, values })
     }
@@ -103,11 +106,9 @@ fn allow_only_reading(context: AuthContext) -> Authorization {
 fn blame(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error.into(),
-        Some(ErrorCode::AuthorizationForStatementDenied) => Error::Statement(ONLY_SELECT.into()),
-        _ if matches!(error, rusqlite::Error::MultipleStatement) => {
-            Error::Statement(ONLY_SELECT.into())
-        }
-        _ => Error::Statement(error.to_string()),
+        Some(ErrorCode::AuthorizationForStatementDenied) => Error::Sql(ONLY_SELECT.into()),
+        _ if matches!(error, rusqlite::Error::MultipleStatement) => Error::Sql(ONLY_SELECT.into()),
+        _ => Error::Sql(error.to_string()),
     }
 }
 

@@ -156,3 +156,59 @@ fn a_kept_reading_holds_the_price_unless_an_earlier_release_kept_it() {
     assert_eq!(story(&earlier), ["01-01 active 0 unpriced"]);
     assert_eq!(earlier[0].currency, Some("usd".into()));
 }
+
+#[test]
+fn a_later_payment_does_not_move_the_end_of_what_a_backfill_found_unpaid() {
+    let rules = stripe::rules();
+    let readings = vec![
+        backfilled(&rules, ObjectKind::Invoice, invoice(on("01-01"), 900)),
+        backfilled(&rules, ObjectKind::Subscription, at_900("unpaid")),
+        read(&rules, &paid(invoice(on("12-05"), 900))).unwrap(),
+        read(&rules, &updated(on("12-05"), at_900("active"))).unwrap(),
+    ];
+    assert_eq!(
+        story(&changes_of(&rules, readings)),
+        [
+            "01-01 active 900 estimated",
+            "02-01 unpaid none",
+            "12-05 active 900 stated"
+        ]
+    );
+}
+
+#[test]
+fn where_only_the_tax_is_open_an_invoice_stands_in_until_the_price_changes() {
+    let taxed = |amount| {
+        let automatic = json!({"automatic_tax": {"enabled": true}});
+        with(subscription("active", &[item(amount, "month")]), automatic)
+    };
+    let events = [
+        updated(on("01-01"), taxed(1200)),
+        paid(invoice(on("01-02"), 1000)),
+        updated(on("01-10"), taxed(1200)),
+        updated(on("01-20"), taxed(6000)),
+        paid(invoice(on("02-02"), 5000)),
+    ];
+    assert_eq!(
+        story(&changes(&stripe::rules(), &events)),
+        [
+            "01-01 active 1200 estimated",
+            "01-02 active 1000 estimated",
+            "01-20 active 6000 estimated",
+            "02-02 active 5000 estimated",
+        ]
+    );
+}
+
+#[test]
+fn the_invoice_for_some_free_days_is_no_price() {
+    let gift = with(
+        invoice(on("01-20"), 0),
+        json!({"billing_reason": "subscription_update"}),
+    );
+    let events = [paid(invoice(on("01-01"), 900)), paid(gift)];
+    assert_eq!(
+        story(&changes(&stripe::rules(), &events)),
+        ["01-01 active 900 estimated"]
+    );
+}

@@ -26,7 +26,7 @@ impl Business {
         for change in changes(&stripe::rules(), &events) {
             let month = Month::of(utc_day(change.at));
             self.0
-                .add(month, customer, [change.before, change.after], change.trial);
+                .add(month, customer, change.before, change.after, change.trial);
         }
     }
 

@@ -15,7 +15,7 @@ use rusqlite::{Connection, Params};
 use object::Object;
 
 use crate::Result;
-use crate::columns::{Columns, Statements};
+use crate::columns::{Columns, Queries};
 
 /// The objects whose rows must be worked out again.
 pub(super) struct StaleObjects<'a> {

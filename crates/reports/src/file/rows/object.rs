@@ -8,7 +8,7 @@ use hookbook_store::PinnedRules;
 use rusqlite::{Connection, Row};
 
 use super::number_of;
-use crate::columns::{Columns, Statements, unreadable};
+use crate::columns::{Columns, Queries, unreadable};
 use crate::{Error, Result};
 
 pub(super) struct Object<'a> {

@@ -7,7 +7,7 @@ use rusqlite::params;
 
 use super::object::Object;
 use crate::Result;
-use crate::columns::{Statements, json, text};
+use crate::columns::{Queries, json, text};
 
 impl Object<'_> {
     pub(super) fn write_owner(&self, plan: Option<PlanName>) -> Result<()> {

@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::object::Object;
 use crate::Result;
-use crate::columns::{Statements, json, text};
+use crate::columns::{Queries, json, text};
 
 impl Object<'_> {
     /// Returns its highest plan.
