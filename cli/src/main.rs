@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use clap::Parser;
 use hookbook::{Cli, Finding};
 use hookbook_engine::inert::printable_lines;

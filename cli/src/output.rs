@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{Write, stdout};
 
+use anstream::eprintln;
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use hookbook_console::text::Field;

@@ -1,5 +1,6 @@
 //! `hookbook backfill`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;

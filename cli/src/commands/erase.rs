@@ -1,5 +1,6 @@
 //! `hookbook erase`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
 use clap::{ArgGroup, Args};

@@ -1,5 +1,6 @@
 //! `hookbook grant` and `hookbook revoke`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;

@@ -1,5 +1,6 @@
 //! `hookbook subscription`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::{EndpointName, SubscriptionId};

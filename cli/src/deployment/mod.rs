@@ -7,6 +7,7 @@ mod stack;
 use std::io::IsTerminal;
 use std::sync::Arc;
 
+use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use hookbook_engine::inert::printable;
 use hookbook_engine::{Engine, Telemetry, Workers};

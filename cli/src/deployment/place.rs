@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anstream::eprintln;
 use anyhow::Result;
 use etcetera::{BaseStrategy, choose_base_strategy};
 use hookbook_engine::SettingsCache;

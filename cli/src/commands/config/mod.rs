@@ -2,6 +2,7 @@
 
 mod plans;
 
+use anstream::eprintln;
 use anyhow::{Result, anyhow, ensure};
 use clap::Subcommand;
 use hookbook_config::{Config, Endpoint, NoticeType};

@@ -6,6 +6,7 @@ mod void;
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write, stdout};
 
+use anstream::eprintln;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use hookbook_books::{EndpointName, EventId, SubscriptionId};

@@ -1,5 +1,6 @@
 //! `hookbook events void`
 
+use anstream::eprintln;
 use anyhow::{Result, ensure};
 use clap::Args;
 use hookbook_books::{EndpointName, EventId};

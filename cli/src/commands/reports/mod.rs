@@ -8,6 +8,7 @@ pub(crate) mod subscriptions;
 
 use std::sync::Arc;
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::EndpointName;

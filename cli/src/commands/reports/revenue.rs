@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -7,6 +7,8 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
+
 const HOST: &str = "lock";
 const GUESTS: &str = "table.db.guests";
 const GATE: &str = "table.db.gate";

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use hookbook_engine::{CONFIG_PARAMETER, log_trouble};
