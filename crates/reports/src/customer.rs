@@ -15,7 +15,7 @@ pub struct Person {
     pub reference: Option<Reference>,
     /// Their latest e-mail address.
     pub email: Option<String>,
-    /// The name that came with it.
+    /// Their latest name.
     pub name: Option<String>,
     /// Who they are to the providers.
     pub customers: Vec<Customer>,
@@ -85,11 +85,10 @@ impl Snapshot {
         let reference = self
             .file
             .find(sql, [key], |row| row.optional_id("reference"))?;
-        let (email, name) = self.contact_of(key)?.unwrap_or_default();
         Ok(Person {
             reference: reference.flatten(),
-            email,
-            name,
+            email: self.contact_of(key, "email")?,
+            name: self.contact_of(key, "name")?,
             customers: self.customers_of(key)?,
             subscriptions: self.subscriptions_of(key)?,
             entries: self.entries_of(key)?,
@@ -115,19 +114,18 @@ impl Snapshot {
         })?)
     }
 
-    /// Returns an address and a name. A customer's own come before what was typed at a checkout.
-    fn contact_of(&self, person: &str) -> Result<Option<(Option<String>, Option<String>)>> {
+    /// Returns their latest `email` or `name`. A customer's own comes before what was typed elsewhere.
+    fn contact_of(&self, person: &str, field: &str) -> Result<Option<String>> {
         let sql = "
-            SELECT coalesce(own.contact, theirs.contact) ->> 'email' AS email,
-                   coalesce(own.contact, theirs.contact) ->> 'name' AS name
+            SELECT coalesce(own.contact ->> ?2, theirs.contact ->> ?2) AS found
             FROM objects AS theirs
             LEFT JOIN objects AS own
                 ON (own.endpoint, own.kind, own.id) = (theirs.endpoint, 'customer', theirs.customer)
-            WHERE theirs.person = ?
-            ORDER BY own.contact ->> 'at' DESC, theirs.contact ->> 'at' DESC, email LIMIT 1";
-        Ok(self.file.find(sql, [person], |row| {
-            Ok((row.get("email")?, row.get("name")?))
-        })?)
+            WHERE theirs.person = ?1 AND found IS NOT NULL
+            ORDER BY own.contact ->> 'at' DESC, theirs.contact ->> 'at' DESC, found LIMIT 1";
+        Ok(self
+            .file
+            .find(sql, [person, field], |row| row.get("found"))?)
     }
 }
 

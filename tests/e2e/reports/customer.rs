@@ -43,10 +43,14 @@ async fn every_name_leads_to_the_person_until_it_is_erased() {
     let rig = Rig::new("").await;
     let mut events = [story_of("ada"), story_of("bob")].concat();
     events.push(joined("ada", "Ämélie@Example.com", T0 + 9));
+    let mut open = invoiced("ada", 2, T0 + 9);
+    open["type"] = json!("invoice.finalized");
+    events.push(open);
     rig.play("stripe", &events).await;
     let reports = Reports::new();
 
     let personal = [
+        "ADA-0002",
         "ADA@example.com",
         "äMÉLIE@example.com",
         " Ada ",
@@ -226,6 +230,31 @@ async fn subscriptions_are_listed_by_status_plan_and_endpoint() {
             ran.code == 2 && ran.stderr.contains(cause),
             "{}",
             ran.stderr
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_paddle_invoice_that_is_only_billed_leads_to_its_customer() {
+    let rig = Rig::new("[endpoints.paddle]\nscheme = \"paddle\"").await;
+    let event = |kind: &str, data: Value| json!({"event_id": kind, "event_type": kind, "occurred_at": "2026-01-01T00:00:00Z", "data": data});
+    let customer =
+        json!({"id": "ctm_1", "email": "ada@example.com", "custom_data": {"user_id": "ada"}});
+    let bill = json!({"id": "txn_1", "status": "billed", "customer_id": "ctm_1", "invoice_number": "325-10001"});
+    rig.play(
+        "paddle",
+        &[
+            event("customer.created", customer),
+            event("transaction.billed", bill),
+        ],
+    )
+    .await;
+    let reports = Reports::new();
+    for query in ["325-10001", "txn_1", "ada@example.com"] {
+        assert_eq!(
+            found(&rig, &reports, query).await,
+            json!([["ada", 0, 0]]),
+            "{query}"
         );
     }
 }

@@ -281,3 +281,13 @@ async fn a_command_with_nowhere_to_keep_the_file_still_answers() {
         ran.stderr
     );
 }
+
+#[tokio::test]
+async fn a_reader_who_leaves_early_is_no_fault() {
+    let dev = dev_with("", &story_of("ada")).await;
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = dev.command(&["export", "ledger"]);
+    command.stdout(writer.try_clone().unwrap()).stderr(writer);
+    assert_eq!(command.status().unwrap().code(), Some(0));
+}

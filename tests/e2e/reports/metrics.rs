@@ -147,10 +147,15 @@ async fn the_command_goes_by_the_zone_ends_now_and_says_what_it_cannot_price() {
         shown.stderr
     );
 
-    let csv = dev
-        .run("metrics --from 2026-02 --to 2026-02 --csv")
+    let (_, query) = shown.stderr.split_once("hookbook sql ").unwrap();
+    let query = query.trim().trim_matches('"');
+    let unpriced = dev
+        .run_with_input(&["sql", query, "--csv"], "")
         .await
         .stdout;
+    assert_eq!(unpriced, "subscription\nsub_plain\n");
+
+    let csv = dev.run("metrics --month 2026-02 --csv").await.stdout;
     assert_eq!(
         csv.lines().nth(1).unwrap(),
         "2026-02,usd,900,0,0,0,0,900,1,2,1,0,0,0,1,9.00,0.00,0.00,0.00,0.00,9.00"

@@ -88,7 +88,7 @@ async fn the_manual_has_every_column_and_its_queries_run() {
 #[tokio::test]
 async fn the_command_gives_a_table_json_or_csv() {
     let dev = dev_with("", &story_of("ada")).await;
-    let query = "-- a comment\nSELECT kind, amount, money(amount, exponent) AS shown, day, '=1' AS text \
+    let query = "-- a comment\nSELECT kind, amount, money(amount + 0.2, exponent) AS shown, day, '=1' AS text \
                  FROM ledger ORDER BY at;";
     let run = async |more: &[&str]| {
         dev.run_with_input(&[&["sql", query], more].concat(), "")

@@ -1,5 +1,6 @@
 //! `hookbook metrics`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::Month;
@@ -39,6 +40,9 @@ pub(crate) struct Metrics {
     /// The last month, which is included [default: the present one]
     #[arg(long, value_name = "YYYY-MM")]
     to: Option<Month>,
+    /// Only this month
+    #[arg(long, value_name = "YYYY-MM", conflicts_with_all = ["from", "to"])]
+    month: Option<Month>,
     #[command(flatten)]
     zone: InZone,
     /// Print CSV, not a table
@@ -48,11 +52,12 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let Self { from, to, .. } = self;
+        let range = MonthRange {
+            from: self.month.or(self.from),
+            to: self.month.or(self.to),
+        };
         let reports = Reports::open(options, self.zone).await?;
-        let answer = reports
-            .ask(|file| file.metrics(MonthRange { from, to }))
-            .await?;
+        let answer = reports.ask(|file| file.metrics(range)).await?;
         let months = &answer.value;
         if self.csv {
             print_csv(csv_header(), months.iter().map(csv_row))?;
@@ -66,15 +71,21 @@ impl Metrics {
         }
 
         if let Some(latest) = months.iter().rfind(|row| row.metrics.unpriced > 0) {
-            eprintln!(
-                "note: the MRR of {} leaves out subscriptions that nothing gives a price for, \
-                 as when their events' bodies have expired; to name them, run\n  hookbook sql \
-                 \"SELECT DISTINCT subscription FROM mrr_changes WHERE certainty = 'unpriced'\"",
-                latest.month
-            );
+            eprintln!("{}", note_on_unpriced(latest.month));
         }
         Ok(finding_of(&answer.freshness))
     }
+}
+
+fn note_on_unpriced(month: Month) -> String {
+    let query = format!(
+        "SELECT subscription FROM mrr_changes WHERE month <= '{month}' GROUP BY endpoint, subscription \
+         HAVING sum(certainty IS 'unpriced') > sum(certainty_before IS 'unpriced')"
+    );
+    format!(
+        "note: the MRR of {month} leaves out subscriptions whose stored events give no price, or whose \
+         bodies an earlier release removed; to name them, run\n  hookbook sql \"{query}\""
+    )
 }
 
 fn amounts(row: &MonthlyMetrics) -> [i64; AMOUNTS.len()] {
@@ -138,7 +149,7 @@ fn describe(months: &[MonthlyMetrics]) -> String {
     table_or(
         header,
         months.iter().map(cells),
-        "There is no subscription in these months.",
+        "There is no subscription in these months, or they are still to come.",
     )
 }
 

@@ -54,6 +54,7 @@ pub(crate) struct Subscriptions {
 
 fn status(text: &str) -> Result<Status> {
     let word = text.trim().to_lowercase().replace(['-', ' '], "_");
+    let word = word.replace("cancelled", "canceled");
     word.parse()
         .ok()
         .with_context(|| format!("expected {STATUSES}"))

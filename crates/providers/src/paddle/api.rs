@@ -94,6 +94,9 @@ impl Api for Paddle {
         object: Object,
     ) -> Result<(), Unreadable> {
         reader.mention(RecordKind::Customer, object.at("customer_id"));
+        if kind == ObjectKind::Invoice {
+            super::transaction::note_names(reader, object);
+        }
         super::read_object(reader, kind, &stamp, Step::Unknown, object)
     }
 

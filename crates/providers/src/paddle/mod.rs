@@ -58,6 +58,9 @@ impl Provider for Paddle {
         reader.mention(RecordKind::Customer, object.at("customer_id"));
 
         let event_type = event.at("event_type").word();
+        if event_type.starts_with("transaction.") {
+            transaction::note_names(reader, object);
+        }
         if FAILURE_EVENT_TYPES.contains(&event_type.as_str()) {
             if let Ok(Envelope { occurred_at }) = event.parse() {
                 failed_transaction::read(reader, occurred_at, object);

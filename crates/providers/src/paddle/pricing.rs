@@ -60,7 +60,7 @@ fn rate_of(price: Json, quantity: i64, interval: Interval, currency: &Currency) 
         .short_list(1)
         .is_empty();
     let priced_in = field::currency_in(price.at("unit_price.currency_code"));
-    if has_overrides || priced_in.as_ref() != Some(currency) {
+    if has_overrides || priced_in.is_some_and(|other| other != *currency) {
         return None;
     }
     let amount = field::decimal_in(price.at("unit_price.amount"))?;

@@ -142,12 +142,20 @@ fn details_of(transaction: Object) -> Details {
             .scalar::<i64>()
             .is_none_or(|count| count > 0)
     });
-    Details {
-        invoice_number: field::id_in(transaction.at("invoice_number")),
-        aliases: field::id_in(transaction.at("invoice_id"))
-            .into_iter()
-            .collect(),
-        ..Details::of_items(items.into_iter().map(item_of).collect())
+    Details::of_items(items.into_iter().map(item_of).collect())
+}
+
+/// Notes what support may be handed for a transaction, paid or not.
+pub(super) fn note_names(reader: &mut Reader, transaction: Object) {
+    let text = |name| field::id_in(transaction.at(name));
+    let details = Details {
+        invoice_number: text("invoice_number"),
+        aliases: text("invoice_id").into_iter().collect(),
+        customer: text("customer_id").map(Into::into),
+        ..Details::default()
+    };
+    if let Ok(id) = transaction.id::<PaymentId>() {
+        reader.reading.add_details((&id).into(), details);
     }
 }
 

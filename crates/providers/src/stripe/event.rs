@@ -70,6 +70,12 @@ pub(super) fn read(reader: &mut Reader, event: Object) -> Result<()> {
         return read_thin(reader, event, &envelope.event_type);
     }
     let Some(kind) = event_types::object_kind(&envelope.event_type) else {
+        // Support is asked about an invoice before it is paid.
+        if envelope.event_type.starts_with("invoice.")
+            && let Ok(created) = event.field("created", field::time)
+        {
+            names::note(reader, ObjectKind::Invoice, created, object);
+        }
         return Ok(());
     };
     let stamp = reader.stamp(event.field("created", field::time)?);
@@ -133,8 +139,7 @@ pub(super) fn is_listed(event: Object, rules: &Rules) -> Result<bool> {
 }
 
 fn read_sighting(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) -> Result<()> {
-    names::note_contact(reader, kind, sighting);
-    names::note_aliases(reader, kind, sighting);
+    names::note(reader, kind, sighting.stamp.at, sighting.object);
     match kind {
         ObjectKind::Subscription => subscription::read(reader, sighting),
         ObjectKind::Customer => reader.read_customer(

@@ -1,13 +1,17 @@
 //! The names that support may be handed: e-mail addresses, invoice numbers and the ids of charges.
 
 use hookbook_books::{Details, ObjectKey, ObjectKind, RecordKind};
+use jiff::Timestamp;
 
-use super::sighting::Sighting;
 use crate::document::Reader;
-use crate::json::{Json, field};
+use crate::json::{Json, Object, field};
 
-pub(super) fn note_contact(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) {
-    let object = sighting.object;
+pub(super) fn note(reader: &mut Reader, kind: ObjectKind, seen: Timestamp, object: Object) {
+    note_contact(reader, kind, seen, object);
+    note_aliases(reader, kind, object);
+}
+
+fn note_contact(reader: &mut Reader, kind: ObjectKind, seen: Timestamp, object: Object) {
     let customer = || key(RecordKind::Customer, object.at("customer"));
     let (owner, email, name) = match kind {
         ObjectKind::Customer => (key(RecordKind::Customer, object.at("id")), "email", "name"),
@@ -31,15 +35,14 @@ pub(super) fn note_contact(reader: &mut Reader, kind: ObjectKind, sighting: &Sig
     // An invoice or a checkout keeps the address that it began with, however late it is fetched.
     let at = match field::time_in(object.at("created")) {
         Some(created) if kind != ObjectKind::Customer => created,
-        _ => sighting.stamp.at,
+        _ => seen,
     };
     if let Some(owner) = owner {
         reader.note_contact(owner, at, object.at(email), object.at(name));
     }
 }
 
-pub(super) fn note_aliases(reader: &mut Reader, kind: ObjectKind, sighting: &Sighting) {
-    let object = sighting.object;
+fn note_aliases(reader: &mut Reader, kind: ObjectKind, object: Object) {
     let (record, id, charge) = match kind {
         ObjectKind::Invoice => (RecordKind::Payment, "id", "charge"),
         ObjectKind::Charge => (

@@ -2,6 +2,7 @@
 
 use hookbook_books::{Currency, Exponent};
 use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ToSql};
 
 use crate::columns::text;
@@ -30,14 +31,15 @@ pub(crate) fn define_views(snapshot: &Snapshot) -> Result<()> {
     of_time("local_month", |zone, at| zone.month(at).to_string())?;
 
     define(file, "money", 2, |arguments| {
-        let amount: Option<i64> = arguments.get(0)?;
-        let exponent: Option<u16> = arguments.get(1)?;
-        let exponent = exponent
-            .filter(|digits| *digits <= MAX_EXPONENT)
-            .map(Exponent);
-        Ok(exponent
-            .zip(amount)
-            .map(|(exponent, amount)| exponent.format(amount)))
+        let amount = match arguments.get_raw(0) {
+            ValueRef::Real(average) => Some(average.round() as i64),
+            _ => arguments.get(0)?,
+        };
+        let digits: Option<u16> = arguments.get(1)?;
+        Ok(match (amount, digits) {
+            (Some(amount), Some(digits @ ..=MAX_EXPONENT)) => Some(Exponent(digits).format(amount)),
+            _ => None,
+        })
     })?;
     Ok(file.execute_batch(VIEWS)?)
 }
