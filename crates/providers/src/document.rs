@@ -72,13 +72,16 @@ impl dyn Provider {
             cancellation: self.cancellation(),
         };
         let outcome = match document.source {
-            Source::Event | Source::Operator => self.read_event(&mut reader, root),
+            Source::Event | Source::Operator => {
+                root.indexed(|event| self.read_event(&mut reader, event))
+            }
             Source::Object { kind, seen, cause } => {
                 reader.reading.context = cause.and_then(|cause| cause.context.clone());
                 let stamp = Stamp::of_fetch(document.id.clone(), seen);
                 let thin = cause.and_then(|cause| cause.thin.as_ref());
                 match self.api() {
-                    Some(api) => api.read_object(&mut reader, kind, stamp, thin, root),
+                    Some(api) => root
+                        .indexed(|object| api.read_object(&mut reader, kind, stamp, thin, object)),
                     None => Ok(()),
                 }
             }

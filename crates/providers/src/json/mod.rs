@@ -78,6 +78,11 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Hands `read` the same object, made quick for reading many fields one by one.
+    pub(crate) fn indexed<T>(self, read: impl FnOnce(Object) -> T) -> T {
+        self.json.indexed(|json| read(Object { json, ..self }))
+    }
+
     /// Looks at a field that cannot be wrong, since whatever it holds has a meaning.
     pub(crate) fn at(self, path: &str) -> Json<'a> {
         self.json.at(path)

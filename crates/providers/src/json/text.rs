@@ -14,11 +14,22 @@ pub(crate) struct Json<'a> {
     pub(super) text: &'a RawValue,
     /// An object that supplies whatever members `text` does not name.
     base: Option<&'a RawValue>,
+    /// The members of `text`, if they have been looked up once and for all.
+    index: Option<&'a [Member<'a>]>,
 }
+
+type Member<'a> = (Cow<'a, str>, &'a RawValue);
+
+/// No provider's object has more members. One that has is searched anew each time.
+const MAX_INDEXED: usize = 256;
 
 impl<'a> From<&'a RawValue> for Json<'a> {
     fn from(text: &'a RawValue) -> Self {
-        Self { text, base: None }
+        Self {
+            text,
+            base: None,
+            index: None,
+        }
     }
 }
 
@@ -32,6 +43,7 @@ impl<'a> Json<'a> {
     const NULL: Self = Self {
         text: RawValue::NULL,
         base: None,
+        index: None,
     };
 
     pub(crate) fn is_null(self) -> bool {
@@ -76,7 +88,7 @@ impl<'a> Json<'a> {
 
     pub(super) fn has(self, wanted: &str) -> bool {
         let mut is_found = false;
-        for_each_member(self.text, |name, _| is_found |= name == wanted);
+        self.for_each_member(|name, _| is_found |= name == wanted);
         is_found
     }
 
@@ -106,9 +118,25 @@ impl<'a> Json<'a> {
     /// anything else takes the place of `base` whole.
     pub(super) fn laid_over(self, base: Self) -> Self {
         let base = (self.is_object() && base.is_object()).then_some(base.text);
-        Self {
-            text: self.text,
-            base,
+        Self { base, ..self }
+    }
+
+    /// Hands `read` the same object, in which a member is found without passing over the others.
+    pub(super) fn indexed<T>(self, read: impl FnOnce(Json) -> T) -> T {
+        let mut members = Vec::new();
+        for_each_member(self.text, |name, value| {
+            if members.len() <= MAX_INDEXED {
+                members.push((name, value));
+            }
+        });
+        let index = Some(members.as_slice()).filter(|all| all.len() <= MAX_INDEXED);
+        read(Json { index, ..self })
+    }
+
+    fn for_each_member(self, mut visit: impl FnMut(&str, &'a RawValue)) {
+        match self.index {
+            Some(members) => members.iter().for_each(|(name, value)| visit(name, value)),
+            None => for_each_member(self.text, |name, value| visit(&name, value)),
         }
     }
 
@@ -118,7 +146,7 @@ impl<'a> Json<'a> {
             None => vec![Self::NULL; names.len()],
         };
         let mut found = in_base.clone();
-        for_each_member(self.text, |name, value| {
+        self.for_each_member(|name, value| {
             for (index, wanted) in names.iter().enumerate() {
                 if name == *wanted {
                     found[index] = Self::from(value).laid_over(in_base[index]);

@@ -2,6 +2,7 @@
 //! where its own object cannot say.
 
 use hookbook_books::{Interval, Rate};
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::pricing::{interval_of, is_metered, recurrence_of};
@@ -52,23 +53,26 @@ pub(super) fn rate_of(invoice: Object, time_lines: &[Object]) -> Option<Rate> {
     }
     let drawn_up = field::time_in(invoice.at("created"));
     let mut rates = Vec::new();
-    for &line in time_lines {
-        let end = field::time_in(line.at("period.end"))?;
-        // Since basil, only its period tells that a line is for usage.
-        let is_in_arrears = drawn_up.is_some_and(|drawn_up| end <= drawn_up);
-        if is_in_arrears || is_proration(line) || is_metered(recurrence_of(line)) {
-            continue;
+    for line in time_lines {
+        if line.indexed(|line| is_for_whole_period(line, drawn_up)) {
+            rates.push(line.indexed(rate_of_line)?);
         }
-        let of_period = || Interval::of_period(field::time_in(line.at("period.start"))?, end);
-        let interval = interval_of(recurrence_of(line)).or_else(of_period)?;
-        let amounts: Amounts = line.parse().ok()?;
-        rates.push(Rate::new(
-            amounts.less_discounts_and_tax().into(),
-            1,
-            interval,
-        )?);
     }
     (!rates.is_empty()).then(|| rates.into_iter().sum())
+}
+
+fn is_for_whole_period(line: Object, drawn_up: Option<Timestamp>) -> bool {
+    // Since basil, only its period tells that a line is for usage.
+    let is_in_arrears = field::time_in(line.at("period.end")) <= drawn_up;
+    !is_in_arrears && !is_proration(line) && !is_metered(recurrence_of(line))
+}
+
+fn rate_of_line(line: Object) -> Option<Rate> {
+    let time = |name| field::time_in(line.at(name));
+    let of_period = || Interval::of_period(time("period.start")?, time("period.end")?);
+    let interval = interval_of(recurrence_of(line)).or_else(of_period)?;
+    let amounts: Amounts = line.parse().ok()?;
+    Rate::new(amounts.less_discounts_and_tax().into(), 1, interval)
 }
 
 fn is_proration(line: Object) -> bool {

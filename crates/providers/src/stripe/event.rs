@@ -57,14 +57,18 @@ struct Thin {
 }
 
 pub(super) fn read(reader: &mut Reader, event: Object) -> Result<()> {
-    let envelope: Envelope = event.parse()?;
     let object = event.wrapped_at("data.object");
+    object.indexed(|object| read_with_object(reader, event, object))
+}
+
+fn read_with_object(reader: &mut Reader, event: Object, object: Object) -> Result<()> {
+    let envelope: Envelope = event.parse()?;
+    let previous = event.at("data.previous_attributes");
     reader.reading.livemode = envelope.livemode;
     reader.reading.context = envelope.context();
     note_mentions(reader, object);
     // An object that has been taken from its customer names them only in what changed.
-    let former_customer = event.at("data.previous_attributes.customer");
-    reader.mention(RecordKind::Customer, former_customer);
+    reader.mention(RecordKind::Customer, previous.member("customer"));
 
     if envelope.is_thin() {
         return read_thin(reader, event, &envelope.event_type);
@@ -79,7 +83,6 @@ pub(super) fn read(reader: &mut Reader, event: Object) -> Result<()> {
         return Ok(());
     };
     let stamp = reader.stamp(event.field("created", field::time)?);
-    let previous = event.at("data.previous_attributes");
     let sighting = Sighting {
         previous_attributes: previous.is_object().then_some(previous),
         ..Sighting::in_event(object, stamp, &envelope.event_type)

@@ -55,7 +55,9 @@ fn pricing(subscription: Object, items: &[Object], currency: &Currency) -> Optio
     let licensed = items
         .iter()
         .filter(|item| !is_metered(recurrence_of(**item)));
-    let list: Option<Rate> = licensed.map(|item| rate_of(*item, currency)).sum();
+    let list: Option<Rate> = licensed
+        .map(|item| item.indexed(|item| rate_of(item, currency)))
+        .sum();
     // Where a price does not say, automatic tax goes by the account's settings.
     let has_automatic_tax = subscription.at("automatic_tax.enabled").scalar() == Some(true);
     let is_open = |item: &Object| item.at("price.tax_behavior").word() != "exclusive";

@@ -32,7 +32,10 @@ pub(super) fn read_line_items(reader: &mut Reader, list: Object) -> Result<()> {
 
 /// Returns an item for each line of a session or an invoice that has a price.
 pub(super) fn items_of(lines: &[Object]) -> Vec<Item> {
-    lines.iter().copied().filter_map(item_of).collect()
+    lines
+        .iter()
+        .filter_map(|line| line.indexed(item_of))
+        .collect()
 }
 
 fn item_of(line: Object) -> Option<Item> {
