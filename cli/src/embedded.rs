@@ -32,7 +32,7 @@ pub struct Embedded {
     pub ports: Ports,
     /// The queues, for taking batches by hand.
     pub sqs: Sqs,
-    _dynamo: Dynamo,
+    pub(crate) dynamo: Dynamo,
 }
 
 /// How to reach the emulators, from this process or another.
@@ -59,11 +59,7 @@ impl Embedded {
             receipts_queue: sqs.create_queue("receipts").await?,
             notices_queue: sqs.create_queue("notices").await?,
         };
-        Ok(Self {
-            ports,
-            sqs,
-            _dynamo: dynamo,
-        })
+        Ok(Self { ports, sqs, dynamo })
     }
 
     /// Feeds the worker and the courier until the tasks are dropped.

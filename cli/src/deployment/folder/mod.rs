@@ -136,6 +136,7 @@ impl Folder {
         variables: Vec<String>,
     ) -> Result<Hosting> {
         let hosting = self.host(lock).await?;
+        hosting.embedded.dynamo.delete_expired()?;
         let instance = Instance {
             ports: hosting.embedded.ports.clone(),
             url: Some(url),

@@ -18,6 +18,7 @@ use crate::{loopback, serve_to_programs};
 pub struct Dynamo {
     /// The loopback port on which it answers.
     pub port: u16,
+    database: Database,
     _stop: oneshot::Sender<()>,
 }
 
@@ -28,14 +29,22 @@ impl Dynamo {
     /// Serves Hookbook's table from a SQLite file, or from memory if none is given.
     pub async fn start(file: Option<&Path>) -> Result<Self> {
         let database = open(file)?;
-        database.sweep_ttl()?;
-
         let (listener, port) = loopback().await?;
-        let stop = serve_on_own_thread(listener.into_std()?, database)?;
+        let stop = serve_on_own_thread(listener.into_std()?, database.clone())?;
 
         let table = Table::new(&sdk_for_loopback(port), Self::TABLE);
         table.create_if_absent().await?;
-        Ok(Self { port, _stop: stop })
+        Ok(Self {
+            port,
+            database,
+            _stop: stop,
+        })
+    }
+
+    /// Deletes the items whose time is up, as DynamoDB does by itself. This reads the whole table.
+    pub fn delete_expired(&self) -> Result<()> {
+        self.database.sweep_ttl()?;
+        Ok(())
     }
 }
 
