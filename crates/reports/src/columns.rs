@@ -1,70 +1,89 @@
-//! Reads and writes the kinds of column that SQLite has no type for.
+//! Runs queries, and reads the kinds of column that SQLite has no type for.
 
 use std::error::Error;
 use std::str::FromStr;
 
-use rusqlite::types::Type;
-use rusqlite::{Connection, Params, Result, Row};
+use rusqlite::types::{FromSql, Type, ValueRef};
+use rusqlite::{Connection, Params, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Reads a row's columns by name.
-pub(crate) trait Columns {
-    /// Reads one of the books' ids or names.
-    fn id<T: From<String>>(&self, column: &str) -> Result<T>;
-
-    fn optional_id<T: From<String>>(&self, column: &str) -> Result<Option<T>>;
-
-    /// Reads a word from a closed list, such as a status.
-    fn word<T: FromStr>(&self, column: &str) -> Result<T>;
-
-    fn optional_word<T: FromStr>(&self, column: &str) -> Result<Option<T>>;
-
-    fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T>;
+/// A row whose columns are read by name. Asking SQLite for the names of each row would take longer
+/// than reading it.
+pub(crate) struct Row<'a> {
+    values: &'a rusqlite::Row<'a>,
+    names: &'a [String],
 }
 
-impl Columns for Row<'_> {
-    fn id<T: From<String>>(&self, column: &str) -> Result<T> {
-        self.get::<_, String>(column).map(T::from)
+impl Row<'_> {
+    pub(crate) fn get<T: FromSql>(&self, column: &str) -> Result<T> {
+        T::column_result(self.value(column)?).map_err(unreadable)
     }
 
-    fn optional_id<T: From<String>>(&self, column: &str) -> Result<Option<T>> {
-        Ok(self.get::<_, Option<String>>(column)?.map(T::from))
+    /// Reads one of the books' ids or names.
+    pub(crate) fn id<T: From<String>>(&self, column: &str) -> Result<T> {
+        self.get::<String>(column).map(T::from)
     }
 
-    fn word<T: FromStr>(&self, column: &str) -> Result<T> {
+    pub(crate) fn optional_id<T: From<String>>(&self, column: &str) -> Result<Option<T>> {
+        Ok(self.get::<Option<String>>(column)?.map(T::from))
+    }
+
+    /// Reads a word from a closed list, such as a status.
+    pub(crate) fn word<T: FromStr>(&self, column: &str) -> Result<T> {
         self.optional_word(column)?
             .ok_or_else(|| unreadable("a word is missing"))
     }
 
-    fn optional_word<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
-        let word = self.get_ref(column)?.as_str_or_null()?;
-        let parsed = word.map(str::parse).transpose();
+    pub(crate) fn optional_word<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
+        let parsed = self.text(column)?.map(str::parse).transpose();
         parsed.map_err(|_| unreadable("a word is unknown"))
     }
 
-    fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
-        serde_json::from_str(self.get_ref(column)?.as_str()?).map_err(unreadable)
+    pub(crate) fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        serde_json::from_str(self.text(column)?.unwrap_or("null")).map_err(unreadable)
+    }
+
+    pub(crate) fn text(&self, column: &str) -> Result<Option<&str>> {
+        self.value(column)?.as_str_or_null().map_err(unreadable)
+    }
+
+    fn value(&self, column: &str) -> Result<ValueRef<'_>> {
+        match self.names.iter().position(|name| name == column) {
+            Some(place) => self.values.get_ref(place),
+            None => Err(rusqlite::Error::InvalidColumnName(column.into())),
+        }
     }
 }
 
-/// Runs statements, each of which is prepared only once.
+/// Runs SQL, and prepares each text only once.
 pub(crate) trait Queries {
     fn run(&self, sql: &str, parameters: impl Params) -> Result<()>;
+
+    fn for_each<E: From<rusqlite::Error>>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        visit: impl FnMut(&Row) -> Result<(), E>,
+    ) -> Result<(), E>;
 
     fn select<T>(
         &self,
         sql: &str,
         parameters: impl Params,
-        read: impl FnMut(&Row) -> Result<T>,
-    ) -> Result<Vec<T>>;
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.for_each(sql, parameters, |row| read(row).map(|one| all.push(one)))?;
+        Ok(all)
+    }
 
-    /// Does as [`select`](Self::select), for a statement that gives at most one row.
+    /// Does as [`select`](Self::select), for a query that gives at most one row.
     fn find<T>(
         &self,
         sql: &str,
         parameters: impl Params,
-        read: impl FnMut(&Row) -> Result<T>,
+        read: impl Fn(&Row) -> Result<T>,
     ) -> Result<Option<T>> {
         Ok(self.select(sql, parameters, read)?.pop())
     }
@@ -76,14 +95,20 @@ impl Queries for Connection {
         Ok(())
     }
 
-    fn select<T>(
+    fn for_each<E: From<rusqlite::Error>>(
         &self,
         sql: &str,
         parameters: impl Params,
-        read: impl FnMut(&Row) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut statement = self.prepare_cached(sql)?;
-        statement.query_map(parameters, read)?.collect()
+        mut visit: impl FnMut(&Row) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut query = self.prepare_cached(sql)?;
+        let names = Vec::from_iter(query.column_names().into_iter().map(String::from));
+        let mut rows = query.query(parameters)?;
+        while let Some(values) = rows.next()? {
+            let names = &names;
+            visit(&Row { values, names })?;
+        }
+        Ok(())
     }
 }
 

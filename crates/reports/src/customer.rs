@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hookbook_books::{CustomerId, EndpointName, Reference};
 use serde::Serialize;
 
-use crate::columns::{Columns, Queries};
+use crate::columns::Queries;
 use crate::{LedgerEntry, Result, Snapshot, Subscription};
 
 /// A user of the app, or else one of the provider's customers, or else a guest.
@@ -63,7 +63,10 @@ impl Snapshot {
     pub fn find_persons(&self, query: &str) -> Result<Vec<Person>> {
         let mut keys = BTreeSet::<String>::new();
         for name in spellings(query) {
-            keys = BTreeSet::from_iter(self.file.select(PERSONS_NAMED, [name], |row| row.get(0))?);
+            keys = BTreeSet::from_iter(
+                self.file
+                    .select(PERSONS_NAMED, [name], |row| row.get("person"))?,
+            );
             if !keys.is_empty() {
                 break;
             }

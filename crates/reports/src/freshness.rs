@@ -37,7 +37,7 @@ impl Freshness {
             file.query_row(sql, [state], |row| row.get(0))
         };
         let sql = "SELECT damage FROM receipts WHERE state != 'processed' AND state = 'damaged'";
-        let mut damaged = file.select(sql, [], |row| row.get(0))?;
+        let mut damaged = file.select(sql, [], |row| row.get("damage"))?;
         damaged.sort();
         Ok(Self {
             as_of,

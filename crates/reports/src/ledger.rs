@@ -8,10 +8,9 @@ use hookbook_books::{
 };
 use hookbook_engine::inert::cell;
 use hookbook_engine::query::Selection;
-use rusqlite::Row;
 use serde::Serialize;
 
-use crate::columns::{Columns, Queries, text};
+use crate::columns::{Queries, Row, text};
 use crate::{Result, Snapshot, Zone};
 
 const CSV_COLUMNS: [&str; 18] = [
@@ -86,14 +85,15 @@ impl Snapshot {
         let sql = format!(
             "{SELECT} WHERE at >= ? AND at < ? AND endpoint = coalesce(?, endpoint) {IN_ORDER}"
         );
-        let mut select = self.file.prepare(&sql)?;
         let endpoint = text(selection.endpoint.as_ref());
 
         let mut csv = csv::Writer::from_writer(out);
         csv.write_record(CSV_COLUMNS)?;
-        for entry in select.query_map((span.start, span.end, endpoint), LedgerEntry::read)? {
-            csv.write_record(entry?.cells(&self.zone))?;
-        }
+        let write = |row: &Row| -> Result<()> {
+            Ok(csv.write_record(LedgerEntry::read(row)?.cells(&self.zone))?)
+        };
+        self.file
+            .for_each(&sql, (span.start, span.end, endpoint), write)?;
         Ok(csv.flush().map_err(csv::Error::from)?)
     }
 

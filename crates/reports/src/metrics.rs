@@ -6,7 +6,7 @@ use hookbook_books::{Currency, Exponent, Metrics, Month, Mrr, Tally, Timeline};
 use hookbook_engine::query::QueryError;
 use serde::Serialize;
 
-use crate::columns::{Columns, Queries};
+use crate::columns::Queries;
 use crate::units::FinestUnits;
 use crate::{Result, Snapshot};
 
@@ -85,16 +85,13 @@ impl Snapshot {
     }
 
     pub(crate) fn timelines(&self, units: &FinestUnits) -> Result<Timelines> {
-        let mut select = self.file.prepare(
-            "SELECT at, person, currency, exponent, mrr_before, certainty_before, mrr, certainty, trial
-             FROM changes JOIN objects ON number = object WHERE at <= now()",
-        )?;
-        let mut changes = select.query([])?;
-
+        let sql = "
+            SELECT at, person, currency, exponent, mrr_before, certainty_before, mrr, certainty, trial
+            FROM changes JOIN objects ON number = object WHERE at <= now()";
         let mut tallies = BTreeMap::<_, Tally<String>>::new();
-        while let Some(change) = changes.next()? {
+        self.file.for_each(sql, [], |change| -> Result<()> {
             let currency: Option<Currency> = change.optional_id("currency")?;
-            let unit = Exponent(change.get::<_, Option<_>>("exponent")?.unwrap_or_default());
+            let unit = Exponent(change.get::<Option<_>>("exponent")?.unwrap_or_default());
             let finest = currency
                 .as_ref()
                 .map_or(unit, |currency| units.of(currency));
@@ -110,7 +107,8 @@ impl Snapshot {
                 mrr("mrr", "certainty")?,
                 change.optional_word("trial")?,
             );
-        }
+            Ok(())
+        })?;
         let timelines = tallies.into_iter();
         Ok(timelines
             .map(|(currency, tally)| (currency, tally.into_timeline()))

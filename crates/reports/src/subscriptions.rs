@@ -4,10 +4,9 @@ use hookbook_books::{
     Certainty, Currency, CustomerId, EndpointName, Exponent, Item, PlanName, Reference, Status,
     SubscriptionId,
 };
-use rusqlite::Row;
 use serde::Serialize;
 
-use crate::columns::{Columns, Queries, json, text};
+use crate::columns::{Queries, Row, json, text};
 use crate::{Result, Snapshot};
 
 const IN_ORDER: &str = "ORDER BY started, endpoint, id";
@@ -104,7 +103,7 @@ impl Subscription {
             mrr: row.get("mrr")?,
             certainty: row.optional_word("certainty")?,
             currency: row.optional_id("currency")?,
-            exponent: row.get::<_, Option<_>>("exponent")?.map(Exponent),
+            exponent: row.get::<Option<_>>("exponent")?.map(Exponent),
             started: row.get("started")?,
             paid_through: row.get("paid_through")?,
             current_period_end: row.get("current_period_end")?,

@@ -6,9 +6,10 @@ INSERT INTO receipts
     FROM receipts WHERE number < 1e7;
 INSERT INTO statements SELECT object + <copy>e7, receipt + <copy>e7, json FROM statements WHERE object < 1e7;
 INSERT INTO objects
-    SELECT number + <copy>e7, endpoint, kind, id || <copy>, record, person || <copy>, reference || <copy>,
+    SELECT number + <copy>e7, endpoint, kind, id || <copy>, person || <copy>, reference || <copy>,
            customer || <copy>, payment || <copy>, plan, contact
     FROM objects WHERE number < 1e7;
+INSERT INTO records SELECT object + <copy>e7, record FROM records WHERE object < 1e7;
 INSERT INTO parents SELECT child + <copy>e7, parent + <copy>e7 FROM parents WHERE child < 1e7;
 INSERT INTO names SELECT object + <copy>e7, name || <copy> FROM names WHERE object < 1e7;
 INSERT INTO entries

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::StreamExt;
 use futures::future::try_join_all;
 use hookbook_books::{EDITION, EndpointName, PlanName, Policy};
 use hookbook_store::{IndexEntry, Job, PinnedRules, ReceiptKey, Table};
@@ -9,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{Columns, Queries, json};
+use crate::columns::{Queries, json};
 use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("schema.sql");
@@ -94,7 +95,7 @@ impl Bookmark {
         let has_same_rules = pins.all(|(name, pin)| present.pins.get(name) == Some(pin));
         // No receipt is ever deleted, so a table that lacks one has been restored or replaced.
         let has_gone_back = match &self.arrivals.witness {
-            Some(key) => table.receipts(std::slice::from_ref(key)).await?.is_empty(),
+            Some(key) => table.receipts([key.clone()]).next().await.is_none(),
             None => false,
         };
         let is_same_table = !has_gone_back && self.erased <= present.erased;

@@ -13,7 +13,7 @@ use rusqlite::Connection;
 
 use super::bookmark::Bookmark;
 use crate::Result;
-use crate::columns::{Columns, Queries};
+use crate::columns::Queries;
 
 /// What has changed since a bookmark.
 pub(super) struct Changes {

@@ -7,6 +7,7 @@ mod bookmark;
 mod changes;
 mod folder;
 mod intake;
+mod reading;
 mod rows;
 mod update;
 

@@ -36,7 +36,6 @@ CREATE TABLE objects (
     endpoint TEXT NOT NULL,
     kind TEXT NOT NULL,
     id TEXT NOT NULL,
-    record TEXT,
     person TEXT,
     reference TEXT,
     customer TEXT,
@@ -48,6 +47,9 @@ CREATE TABLE objects (
 CREATE INDEX objects_by_person ON objects (person);
 CREATE INDEX objects_by_customer ON objects (customer, endpoint, reference) WHERE customer IS NOT NULL;
 CREATE INDEX purchases_by_payment ON objects (payment) WHERE kind = 'checkout';
+
+-- These lie apart, so that the reports need not read past them.
+CREATE TABLE records (object INTEGER PRIMARY KEY, record TEXT NOT NULL);
 
 CREATE TABLE parents (
     child INTEGER NOT NULL,

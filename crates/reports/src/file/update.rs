@@ -1,20 +1,17 @@
 //! Brings the file up to date: from a scan if it is empty, and otherwise from what has changed.
 
-use futures::{StreamExt, TryStreamExt};
+use std::pin::pin;
+
+use futures::{Stream, TryStreamExt};
 use hookbook_engine::{Engine, Progress, Stage};
-use hookbook_store::ReceiptKey;
 use jiff::Timestamp;
 use rusqlite::Connection;
-use tokio::sync::mpsc;
 
 use super::bookmark::{Arrivals, Bookmark};
 use super::changes;
 use super::intake::Intake;
-use super::rows::StaleObjects;
+use super::reading::{Outcome, outcomes};
 use crate::{Freshness, Result};
-
-/// How many receipts are read ahead of those that are being taken in.
-const READ_AHEAD: usize = 800;
 
 pub(super) async fn update(
     file: &Connection,
@@ -29,23 +26,35 @@ pub(super) async fn update(
     let transaction = file.unchecked_transaction()?;
     let stored = Bookmark::load_or_create_tables(file)?;
     let present = Bookmark::of_table(table, policy).await?;
-    let mut intake = Intake {
-        file,
-        table,
-        pins: &present.pins,
-        stale: StaleObjects::new(file),
-    };
+    let mut intake = Intake::new(file);
     let arrivals = match &stored {
         None => {
             let mut newest_first = changes::processed_since(table, &present, Timestamp::UNIX_EPOCH);
             let newest = newest_first.try_next().await?;
-            take_in_all(&mut intake, progress).await?;
+            progress.begin(Stage::MakingReportFile);
+            let receipts = table.scan_receipts();
+            take_in(
+                &mut intake,
+                outcomes(receipts, table, &present.pins),
+                progress,
+            )
+            .await?;
             Arrivals::after_scan(newest.as_ref(), began)
         }
         Some(stored) => {
             stored.ensure_leads_to(&present, table).await?;
             let changes = changes::find(file, engine, stored, &present).await?;
-            take_in_these(&mut intake, Vec::from_iter(changes.receipts), progress).await?;
+            progress.begin(Stage::ReadingChanges);
+            for key in &changes.receipts {
+                intake.forget(key)?;
+            }
+            let receipts = table.receipts(changes.receipts);
+            take_in(
+                &mut intake,
+                outcomes(receipts, table, &present.pins),
+                progress,
+            )
+            .await?;
             if stored.plans != present.plans {
                 intake.stale.add_all()?;
             }
@@ -74,36 +83,16 @@ pub(super) async fn update(
     )
 }
 
-/// The scan has a task of its own, so that waiting for the table and writing the file overlap.
-async fn take_in_all(intake: &mut Intake<'_>, progress: &dyn Progress) -> Result<()> {
-    progress.begin(Stage::MakingReportFile);
-    let mut receipts = intake.table.scan_receipts();
-    let (sender, mut scanned) = mpsc::channel(READ_AHEAD);
-    let scan = tokio::spawn(async move {
-        while let Some(receipt) = receipts.next().await
-            && sender.send(receipt).await.is_ok()
-        {}
-    });
-    while let Some(receipt) = scanned.recv().await {
-        intake.take_in(receipt).await?;
-        progress.advance(1);
-    }
-    scan.await.expect("a scan does not panic");
-    Ok(())
-}
-
-async fn take_in_these(
+async fn take_in(
     intake: &mut Intake<'_>,
-    keys: Vec<ReceiptKey>,
+    batches: impl Stream<Item = Result<Vec<Outcome>>>,
     progress: &dyn Progress,
 ) -> Result<()> {
-    progress.begin(Stage::ReadingChanges);
-    for some in keys.chunks(READ_AHEAD) {
-        // A damaged one may have been deleted.
-        some.iter().try_for_each(|key| intake.forget(key))?;
-        for receipt in intake.table.receipts(some).await? {
-            intake.take_in(receipt).await?;
-            progress.advance(1);
+    let mut batches = pin!(batches);
+    while let Some(batch) = batches.try_next().await? {
+        progress.advance(batch.len());
+        for outcome in batch {
+            intake.take_in(outcome)?;
         }
     }
     Ok(())

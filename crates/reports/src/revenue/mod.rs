@@ -9,12 +9,11 @@ use std::fmt;
 use hookbook_books::{Currency, EndpointName, Exponent, Figures, MoneyKind, Month, PlanName};
 use hookbook_engine::query::Selection;
 use jiff::civil::Date;
-use rusqlite::Row;
 use serde::Serialize;
 
 pub use converted::Converted;
 
-use crate::columns::{Columns, text};
+use crate::columns::{Queries, Row, text};
 use crate::units::FinestUnits;
 use crate::{Result, Snapshot};
 
@@ -169,16 +168,13 @@ impl Snapshot {
         by: Grouping,
     ) -> Result<BTreeMap<(Group, Currency, Exponent), Sum>> {
         let span = self.zone.span_of(selection)?;
-        let mut select = self.file.prepare(
-            "SELECT currency, exponent, kind, amount, tax, tax_refunded, at, endpoint, plan,
-                    coalesce(reference, customer) AS customer
-             FROM ledger WHERE at >= ? AND at < ? AND endpoint = coalesce(?, endpoint)",
-        )?;
-        let mut entries =
-            select.query((span.start, span.end, text(selection.endpoint.as_ref())))?;
+        let sql = "SELECT currency, exponent, kind, amount, tax, tax_refunded, at, endpoint, plan,
+                          coalesce(reference, customer) AS customer
+                   FROM ledger WHERE at >= ? AND at < ? AND endpoint = coalesce(?, endpoint)";
+        let parameters = (span.start, span.end, text(selection.endpoint.as_ref()));
 
         let mut sums = BTreeMap::<_, Sum>::new();
-        while let Some(entry) = entries.next()? {
+        self.file.for_each(sql, parameters, |entry| -> Result<()> {
             let unit = Exponent(entry.get("exponent")?);
             let key = (self.group_of(entry, by)?, entry.id("currency")?, unit);
             let kind: MoneyKind = entry.word("kind")?;
@@ -186,7 +182,8 @@ impl Snapshot {
                 figures: kind.figures(entry.get("amount")?, entry.get("tax")?),
                 tax_refunded: entry.get("tax_refunded")?,
             });
-        }
+            Ok(())
+        })?;
         Ok(sums)
     }
 

@@ -15,7 +15,7 @@ use rusqlite::{Connection, Params};
 use object::Object;
 
 use crate::Result;
-use crate::columns::{Columns, Queries};
+use crate::columns::Queries;
 
 /// The objects whose rows must be worked out again.
 pub(super) struct StaleObjects<'a> {
@@ -89,7 +89,7 @@ fn number_of(file: &Connection, endpoint: &EndpointName, key: &ObjectKey) -> Res
     let kind = key.kind.to_string();
     let columns = [endpoint.as_str(), &kind, key.id.as_str()];
     let sql = "SELECT number FROM objects WHERE (endpoint, kind, id) = (?, ?, ?)";
-    if let Some(number) = file.find(sql, columns, |row| row.get(0))? {
+    if let Some(number) = file.find(sql, columns, |row| row.get("number"))? {
         return Ok(number);
     }
     file.run(

@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::object::{Object, stored_record};
 use crate::Result;
-use crate::columns::{Columns, Queries, text};
+use crate::columns::{Queries, text};
 
 impl Object<'_> {
     /// Returns the plan that the money was for.

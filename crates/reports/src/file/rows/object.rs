@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use hookbook_books::{Details, EndpointName, ObjectKey, Policy, Record, RecordKind, Statement};
 use hookbook_providers::{Provider, provider_of};
 use hookbook_store::PinnedRules;
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
 
 use super::number_of;
-use crate::columns::{Columns, Queries, unreadable};
+use crate::columns::{Queries, Row, json, unreadable};
 use crate::{Error, Result};
 
 pub(super) struct Object<'a> {
@@ -32,7 +32,9 @@ impl<'a> Object<'a> {
         pins: &BTreeMap<EndpointName, PinnedRules>,
         policy: &'a Policy,
     ) -> Result<Self> {
-        let sql = "SELECT endpoint, kind, id, record FROM objects WHERE number = ?";
+        let sql =
+            "SELECT endpoint, kind, id, record FROM objects LEFT JOIN records ON object = number
+                   WHERE number = ?";
         let stored = file.find(sql, [number], |row| {
             Ok((row.id("endpoint")?, record_in(row)?))
         })?;
@@ -60,6 +62,9 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn write_rows(&self) -> Result<()> {
+        let record = (self.number, json(&self.record));
+        self.file
+            .run("REPLACE INTO records VALUES (?, ?)", record)?;
         self.write_parents()?;
         let plan = match self.kind() {
             RecordKind::Subscription => self.write_subscription()?,
@@ -112,7 +117,8 @@ pub(super) fn stored_record(
     endpoint: &EndpointName,
     key: &ObjectKey,
 ) -> Result<Record> {
-    let sql = "SELECT kind, id, record FROM objects WHERE (endpoint, kind, id) = (?, ?, ?)";
+    let sql = "SELECT kind, id, record FROM objects JOIN records ON object = number
+               WHERE (endpoint, kind, id) = (?, ?, ?)";
     let columns = [endpoint.as_str(), &key.kind.to_string(), key.id.as_str()];
     let stored = file.find(sql, columns, record_in)?;
     Ok(stored.unwrap_or_else(|| Record::empty(key.clone())))
@@ -123,7 +129,7 @@ fn record_in(row: &Row) -> rusqlite::Result<Record> {
         kind: row.word("kind")?,
         id: row.id("id")?,
     };
-    match row.get_ref("record")?.as_str_or_null()? {
+    match row.text("record")? {
         Some(json) => Record::from_json(key, json).ok_or_else(|| unreadable("a record is damaged")),
         None => Ok(Record::empty(key)),
     }

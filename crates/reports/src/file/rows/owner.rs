@@ -21,10 +21,9 @@ impl Object<'_> {
 
         self.file.run(
             "UPDATE objects
-             SET (record, person, reference, customer, payment, plan, contact) = (?, ?, ?, ?, ?, ?, ?)
+             SET (person, reference, customer, payment, plan, contact) = (?, ?, ?, ?, ?, ?)
              WHERE number = ?",
             params![
-                json(&self.record),
                 self.person(),
                 text(self.record.reference()),
                 text(self.customer()),

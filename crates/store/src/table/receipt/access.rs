@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{EndpointName, EventId};
 
 use super::{Receipt, ReceiptState};
@@ -12,6 +13,8 @@ use crate::{Body, Fence, ItemKey, List, Listing, Notice, ReceiptKey, Result, Sto
 
 /// The attributes that the read API's role may see. template.yaml has the same list.
 const SUMMARY: &str = "pk, sk, v, t, c, r, o, s, a, why";
+
+const RECEIPTS_AT_ONCE: usize = 800;
 
 /// How long to wait before each further try of a put that met another writer's transaction.
 const COLLISION_BACKOFFS: [Duration; 3] = [
@@ -80,10 +83,22 @@ impl Table {
     }
 
     /// Reads those of these receipts that exist, in any order. One that is damaged fails alone.
-    pub async fn receipts(&self, keys: &[ReceiptKey]) -> Result<Vec<Result<Receipt>>> {
-        let keys: Vec<_> = keys.iter().map(ItemKey::from).collect();
-        let items = self.get_many(&keys).await?;
-        Ok(items.into_iter().map(Receipt::from_item).collect())
+    pub fn receipts(
+        &self,
+        keys: impl IntoIterator<Item = ReceiptKey>,
+    ) -> Listing<'static, Receipt> {
+        let keys = Vec::from_iter(keys.into_iter().map(|key| ItemKey::from(&key)));
+        let table = self.clone();
+        let read = move |keys: Vec<ItemKey>| {
+            let table = table.clone();
+            async move { table.get_many(&keys).await }
+        };
+        stream::iter(keys)
+            .chunks(RECEIPTS_AT_ONCE)
+            .then(read)
+            .map_ok(|items| stream::iter(items).map(Receipt::from_item))
+            .try_flatten()
+            .boxed()
     }
 
     /// Reads a receipt without its body, or anything else that a sender wrote at length.
