@@ -178,8 +178,8 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
     assert_eq!(report["inFlight"], json!(["evt_new"]));
     assert_eq!(report["surplus"], json!([]));
     let drift = json!([
-        {"kind": "payment", "id": "in_1", "currency": "usd", "provider": 950, "books": 900},
-        {"kind": "payment", "id": "in_2", "currency": "usd", "provider": 100, "books": null},
+        {"kind": "payment", "id": "in_1", "currency": "usd", "exponent": 2, "provider": 950, "books": 900},
+        {"kind": "payment", "id": "in_2", "currency": "usd", "exponent": 2, "provider": 100, "books": null},
     ]);
     assert_eq!(report["drift"], drift);
 }
