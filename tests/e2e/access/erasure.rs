@@ -68,6 +68,16 @@ async fn an_erasure_that_is_killed_at_any_write_finds_the_grant_when_it_is_run_a
     let customers = ["cus_ada".into()];
     for write in 0.. {
         let (rig, _app) = rig_with_everything().await;
+        // A void grant leaves no record that names the user, but its revocations still may.
+        let data = json!({"grant": "g_1", "reference": USER, "plan": "pro"});
+        let events = [
+            plain("hookbook.grant", 1, data.clone()),
+            plain("hookbook.revoke", 2, data.clone()),
+            plain("hookbook.revoke", 3, data),
+        ];
+        rig.play("payments", &events).await;
+        rig.void("payments", &["hookbook.grant_1"]).await;
+
         let is_of_books = |call: &Call| call.operation == "TransactWriteItems";
         let (engine, killed) =
             rig.faulty_with_signal(at_call(write, Fault::HangAfter, is_of_books));

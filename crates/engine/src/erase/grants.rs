@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hookbook_books::{LookupKey, Reading, RecordKind, Reference};
-use hookbook_store::{ReceiptKey, RecordKey, StoredRecord};
+use hookbook_store::{Receipt, ReceiptKey, RecordKey, StoredRecord};
 
 use super::Erasure;
 use super::receipts::remove_body;
@@ -47,6 +47,30 @@ impl Erasure<'_> {
         }
         remove_body(table, key, Some(&reading.clone().scrubbed())).await?;
         self.receipts.insert(key.clone());
+        Ok(())
+    }
+
+    /// Takes up a grant that an earlier run marked and was cut off from. That run may have scrubbed
+    /// the only event that said whose it is.
+    pub(super) async fn resume_grant(
+        &mut self,
+        receipt: &Receipt,
+        reading: &Reading,
+    ) -> Result<()> {
+        let table = &self.engine.table;
+        for grant in reading
+            .records()
+            .filter(|key| key.kind == RecordKind::Grant)
+        {
+            let grant = RecordKey::new(&receipt.key.endpoint, grant);
+            if !table.is_erased(&grant).await? {
+                continue;
+            }
+            let holder = table.record(&grant).await?.record.reference();
+            if holder.is_some() || !receipt.is_erased() {
+                self.marked.insert(grant);
+            }
+        }
         Ok(())
     }
 

@@ -75,6 +75,7 @@ impl Erasure<'_> {
         let reading = reading_if_any(&self.engine.table, &receipt, rules).await?;
         if let Some(reading) = &reading {
             self.erase_if_granted_to_user(&receipt.key, reading).await?;
+            self.resume_grant(&receipt, reading).await?;
         }
         // An empty reading may only mean that the endpoint has no rules. If it gets some, a receipt
         // that waits must fail by name, and not pass for one that says nothing.

@@ -102,6 +102,11 @@ impl Receipt {
         !matches!(self.body, None | Some(Body::Removed { .. }))
     }
 
+    /// Tells whether an erasure has taken the bytes away.
+    pub fn is_erased(&self) -> bool {
+        matches!(self.body, Some(Body::Removed { erased: true, .. }))
+    }
+
     /// Tells whether a receipt has room for this reading in its body's place.
     pub fn can_keep(reading: &Reading) -> bool {
         json_if_it_fits(reading).is_some()
