@@ -24,6 +24,7 @@ async fn nothing_is_written_attached_set_or_loaded() {
         ("SELECT 1; DELETE FROM entries", "only one SELECT"),
         ("SELECT 1; SELECT 2", "only one SELECT"),
         ("PRAGMA query_only = OFF", "only one SELECT"),
+        ("PRAGMA database_list", "only one SELECT"),
         ("COMMIT", "only one SELECT"),
         ("", "only one SELECT"),
         (&attach, "only one SELECT"),
