@@ -1,5 +1,7 @@
 //! Currencies, and how their minor units are shown to people.
 
+use std::collections::BTreeMap;
+
 crate::ids::text_ids! {
     /// A currency's code in lower case, such as `usd`.
     Currency;
@@ -50,6 +52,30 @@ impl Exponent {
             "{sign}{whole}.{fraction:0width$}",
             width = usize::from(digits)
         )
+    }
+}
+
+/// The finest unit that each currency has been seen in. Providers may count one currency in
+/// different units, and a report must not add those up.
+#[derive(Default)]
+pub struct FinestUnits(BTreeMap<Currency, Exponent>);
+
+impl FinestUnits {
+    /// Returns the unit to add a currency up in.
+    pub fn of(&self, currency: &Currency) -> Exponent {
+        let seen = self.0.get(currency).copied();
+        seen.unwrap_or_else(|| Exponent::iso(currency))
+    }
+}
+
+impl FromIterator<(Currency, Exponent)> for FinestUnits {
+    fn from_iter<I: IntoIterator<Item = (Currency, Exponent)>>(units: I) -> Self {
+        let mut finest = BTreeMap::new();
+        for (currency, exponent) in units {
+            let known = finest.entry(currency).or_insert(exponent);
+            *known = exponent.max(*known);
+        }
+        Self(finest)
     }
 }
 

@@ -37,7 +37,7 @@ pub use access::{Access, Allowance, Feature, PastDue, Plan, Policy, RevokeOn, So
 pub use books::Books;
 pub use cause::{Cause, Context, ThinEvent};
 pub use checkout::{Checkout, CheckoutState};
-pub use currency::{Currency, Exponent};
+pub use currency::{Currency, Exponent, FinestUnits};
 pub use derived::{Change, Derived};
 pub use details::{Contact, Details, Statement};
 pub use fact::Fact;

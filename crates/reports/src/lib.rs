@@ -17,7 +17,6 @@ mod metrics;
 mod revenue;
 mod sql;
 mod subscriptions;
-mod units;
 
 pub use calendar::Zone;
 pub use customer::{Customer, Person};

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use hookbook_books::{Currency, Exponent, Metrics, Month, Mrr, Tally, Timeline};
+use hookbook_books::{Currency, Exponent, FinestUnits, Metrics, Month, Mrr, Tally, Timeline};
 use hookbook_engine::query::QueryError;
 use serde::Serialize;
 
 use crate::columns::Queries;
-use crate::units::FinestUnits;
 use crate::{Result, Snapshot};
 
 /// The months of a report. By default they run from the first subscription to the present.

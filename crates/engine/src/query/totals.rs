@@ -1,9 +1,7 @@
 //! Adds up the totals of several endpoints, whose providers may count a currency in different
 //! units.
 
-use std::collections::BTreeMap;
-
-use hookbook_books::{Currency, DayTotal, Exponent, Totals};
+use hookbook_books::{Currency, DayTotal, Exponent, FinestUnits, Totals};
 use hookbook_providers::provider_of;
 
 use super::{QueryError, Selection};
@@ -14,14 +12,13 @@ use crate::Engine;
 pub struct DailyTotals {
     /// The figures.
     pub totals: Totals,
-    exponents: BTreeMap<Currency, Exponent>,
+    units: FinestUnits,
 }
 
 impl DailyTotals {
     /// Says how many digits of this currency's amounts are minor units.
     pub fn exponent(&self, currency: &Currency) -> Exponent {
-        let stated = self.exponents.get(currency).copied();
-        stated.unwrap_or_else(|| Exponent::iso(currency))
+        self.units.of(currency)
     }
 }
 
@@ -50,19 +47,14 @@ pub async fn daily_totals(
         }
     }
 
-    let mut sum = DailyTotals::default();
-    for (total, exponent) in &rows {
-        let finest = sum
-            .exponents
-            .entry(total.currency.clone())
-            .or_insert(*exponent);
-        *finest = (*finest).max(*exponent);
-    }
+    let units: FinestUnits = rows
+        .iter()
+        .map(|(total, exponent)| (total.currency.clone(), *exponent))
+        .collect();
+    let mut totals = Totals::default();
     for (total, exponent) in rows {
-        let figures = total
-            .figures
-            .restated(exponent, sum.exponent(&total.currency));
-        sum.totals.extend([DayTotal { figures, ..total }]);
+        let figures = total.figures.restated(exponent, units.of(&total.currency));
+        totals.extend([DayTotal { figures, ..total }]);
     }
-    Ok(sum)
+    Ok(DailyTotals { totals, units })
 }

@@ -6,7 +6,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hookbook_books::{Currency, EndpointName, Exponent, Figures, MoneyKind, Month, PlanName};
+use hookbook_books::{
+    Currency, EndpointName, Exponent, Figures, FinestUnits, MoneyKind, Month, PlanName,
+};
 use hookbook_engine::query::Selection;
 use jiff::civil::Date;
 use serde::Serialize;
@@ -14,7 +16,6 @@ use serde::Serialize;
 pub use converted::Converted;
 
 use crate::columns::{Queries, Row, text};
-use crate::units::FinestUnits;
 use crate::{Result, Snapshot};
 
 /// What revenue is broken down by.
