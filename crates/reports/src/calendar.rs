@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hookbook_books::Month;
 use hookbook_config::Config;
-use hookbook_engine::query::{QueryError, Selection};
+use hookbook_engine::query::Selection;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -54,11 +54,7 @@ impl Zone {
 
     /// Returns the times that fall on the selected days, however long each of those is.
     pub(crate) fn span_of(&self, selection: &Selection) -> Result<Range<i64>> {
-        if let (Some(from), Some(to)) = (selection.from, selection.to)
-            && from > to
-        {
-            return Err(QueryError::BackwardRange.into());
-        }
+        selection.ensure_in_order()?;
         let day_after = selection.to.and_then(|to| to.tomorrow().ok());
         let start = selection.from.map_or(i64::MIN, |day| self.start_of(day));
         let end = day_after.map_or(i64::MAX, |day| self.start_of(day));

@@ -17,21 +17,27 @@ const PAGE_ROWS: usize = 5000;
 /// The part of the books that a report or an export covers. By default that is all of them.
 #[derive(Default)]
 pub struct Selection {
-    /// The first UTC day.
+    /// The first day, in UTC unless a report has a time zone.
     pub from: Option<Date>,
-    /// The last UTC day, which is included.
+    /// The last day, which is included.
     pub to: Option<Date>,
     /// The one endpoint whose books count.
     pub endpoint: Option<EndpointName>,
 }
 
 impl Selection {
+    /// Fails if the first day is after the last.
+    pub fn ensure_in_order(&self) -> Result<(), QueryError> {
+        match (self.from, self.to) {
+            (Some(from), Some(to)) if from > to => Err(QueryError::BackwardRange),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn days(&self) -> Result<RangeInclusive<Date>, QueryError> {
+        self.ensure_in_order()?;
         let from = self.from.unwrap_or(Date::MIN);
         let to = self.to.unwrap_or(Date::MAX);
-        if from > to {
-            return Err(QueryError::BackwardRange);
-        }
         let earliest = *ALL_DAYS.start();
         Ok(from.max(earliest)..=to.max(earliest))
     }
