@@ -1,10 +1,7 @@
 //! Gives failed and void events another run of attempts.
 
-use futures::TryStreamExt;
 use hookbook_books::EndpointName;
-use hookbook_store::{
-    ALL_TIME, ItemKey, List, Order, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState,
-};
+use hookbook_store::{ALL_TIME, ItemKey, List, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState};
 
 use crate::apply::Applier;
 use crate::engine::EnqueueTimeout;
@@ -63,11 +60,7 @@ pub async fn retry_failed(
     let lists: Vec<_> = names
         .map(|name| List::Settled(ReceiptState::Failed, name))
         .collect();
-    let mut failed = engine.table.list(&lists, ALL_TIME, Order::OldestFirst);
-    let mut keys = Vec::new();
-    while let Some(entry) = failed.try_next().await? {
-        keys.push(entry.receipt_key()?);
-    }
+    let keys = engine.table.receipt_keys(&lists, ALL_TIME).await?;
     retry_now(engine, &keys).await
 }
 

@@ -49,8 +49,11 @@ pub(super) async fn find(
         let from = then.expired_until.get(endpoint).copied();
         if from != Some(until) {
             let expired = from.unwrap_or_default()..=until;
-            let listing = table.list(&[processed_at(endpoint)], expired, Order::OldestFirst);
-            receipts.extend(keys_of(listing).await?);
+            receipts.extend(
+                table
+                    .receipt_keys(&[processed_at(endpoint)], expired)
+                    .await?,
+            );
         }
     }
     Ok(Changes { receipts, newest })
@@ -85,7 +88,7 @@ async fn moved(file: &Connection, engine: &Engine) -> Result<BTreeSet<ReceiptKey
             ReceiptState::Received => vec![List::Waiting],
             _ => names.keys().map(settled).collect(),
         };
-        for key in keys_of(engine.table.list(&lists, ALL_TIME, Order::OldestFirst)).await? {
+        for key in engine.table.receipt_keys(&lists, ALL_TIME).await? {
             listed.insert(key, state.to_string());
         }
     }
@@ -94,14 +97,6 @@ async fn moved(file: &Connection, engine: &Engine) -> Result<BTreeSet<ReceiptKey
     let keys = listed.keys().chain(known.keys());
     let moved = keys.filter(|key| listed.get(key) != known.get(key));
     Ok(moved.cloned().collect())
-}
-
-async fn keys_of(mut listing: Listing<'_, IndexEntry>) -> Result<Vec<ReceiptKey>> {
-    let mut keys = Vec::new();
-    while let Some(entry) = listing.try_next().await? {
-        keys.push(entry.receipt_key()?);
-    }
-    Ok(keys)
 }
 
 /// Returns the state of each receipt that the file does not have as processed, unless it is so

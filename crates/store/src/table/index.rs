@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
 use futures::future::try_join_all;
-use futures::stream::{self, StreamExt};
+use futures::stream::{self, StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, SubscriptionId};
 use jiff::Timestamp;
 
@@ -140,6 +140,17 @@ pub enum Order {
 }
 
 impl Table {
+    /// Names the receipts on these lists whose position is within the range, oldest first.
+    pub async fn receipt_keys(
+        &self,
+        lists: &[List],
+        within: RangeInclusive<Timestamp>,
+    ) -> Result<Vec<ReceiptKey>> {
+        let entries = self.list(lists, within, Order::OldestFirst);
+        let keys = entries.map(|entry| entry?.receipt_key());
+        keys.try_collect().await
+    }
+
     /// Returns the entries of these lists whose position is within the range, merged in order.
     pub fn list(
         &self,
