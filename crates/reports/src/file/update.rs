@@ -27,19 +27,13 @@ pub(super) async fn update(
     let stored = Bookmark::load_or_create_tables(file)?;
     let present = Bookmark::of_table(table, policy).await?;
     let mut intake = Intake::new(file);
-    let arrivals = match &stored {
+    let (receipts, arrivals) = match &stored {
         None => {
             let mut newest_first = changes::processed_since(table, &present, Timestamp::UNIX_EPOCH);
             let newest = newest_first.try_next().await?;
             progress.begin(Stage::MakingReportFile);
-            let receipts = table.scan_receipts();
-            take_in(
-                &mut intake,
-                outcomes(receipts, table, &present.pins),
-                progress,
-            )
-            .await?;
-            Arrivals::after_scan(newest.as_ref(), began)
+            let arrivals = Arrivals::after_scan(newest.as_ref(), began);
+            (table.scan_receipts(), arrivals)
         }
         Some(stored) => {
             stored.ensure_leads_to(&present, table).await?;
@@ -48,22 +42,16 @@ pub(super) async fn update(
             for key in &changes.receipts {
                 intake.forget(key)?;
             }
-            let receipts = table.receipts(changes.receipts);
-            take_in(
-                &mut intake,
-                outcomes(receipts, table, &present.pins),
-                progress,
-            )
-            .await?;
             if stored.plans != present.plans {
                 intake.stale.add_all()?;
             }
-            stored
-                .arrivals
-                .clone()
-                .after_listing(changes.newest.as_ref(), began)
+            let arrivals = stored.arrivals.clone();
+            let arrivals = arrivals.after_listing(changes.newest.as_ref(), began);
+            (table.receipts(changes.receipts), arrivals)
         }
     };
+    let batches = outcomes(receipts, table, &present.pins);
+    take_in(&mut intake, batches, progress).await?;
     intake.stale.work_out(&present.pins, policy, progress)?;
 
     let mut bookmark = present.following(stored.as_ref(), arrivals);
