@@ -207,13 +207,14 @@ impl Erasure<'_> {
         }
     }
 
-    /// Scrubs the records and their descendants, which may have inherited a reference.
+    /// Scrubs the records and their descendants, which may have inherited a reference. Parents go
+    /// first, so that no child can inherit one again.
     async fn scrub_records(&mut self) -> Result<()> {
         let settings = self.engine.settings().await?;
         let writer = Writer::for_erasure(self.engine, &settings);
 
-        let in_turn = |key: RecordKey| (turn_to_scrub(key.object.kind), key);
-        let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(in_turn).collect();
+        let by_generation = |key: RecordKey| (key.object.kind.generation(), key);
+        let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(by_generation).collect();
         while let Some((_, key)) = to_scrub.pop_first() {
             match writer.edit(key.clone(), Edit::Scrub).await {
                 Err(ApplyError::Store(damage @ StoreError::Damaged { .. })) => {
@@ -221,7 +222,7 @@ impl Erasure<'_> {
                 }
                 result => result?,
             }
-            to_scrub.extend(self.children_of(&key).await?.into_iter().map(in_turn));
+            to_scrub.extend(self.children_of(&key).await?.into_iter().map(by_generation));
             self.records.insert(key);
         }
         Ok(())
@@ -234,14 +235,5 @@ impl Erasure<'_> {
         }
         children.retain(|child| child.endpoint == parent.endpoint);
         Ok(children)
-    }
-}
-
-/// Parents go before their children, so that none can inherit a reference again. Grants go before
-/// all, since a second run could not find them without the references.
-fn turn_to_scrub(kind: RecordKind) -> u8 {
-    match kind {
-        RecordKind::Grant => 0,
-        _ => 1 + kind.generation(),
     }
 }
