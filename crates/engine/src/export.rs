@@ -1,4 +1,4 @@
-//! The events, one JSON object to a line.
+//! Writes the events, one JSON object to a line.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

@@ -1,5 +1,0 @@
-//! Writes the events as JSON Lines.
-
-mod events;
-
-pub use events::events;
