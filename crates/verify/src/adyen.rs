@@ -3,16 +3,16 @@
 //! This is the one place where a body is parsed before it is verified. Nothing is read from it but
 //! those fields and the signature.
 
-use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
 
 use crate::payload::batch;
 use crate::recipe::Recipe;
 use crate::signature::{Signature, matching_secret};
-use crate::{Refusal, Secret, json};
+use crate::{Refusal, Secret, Wrapping, json};
 
 const ITEMS: &str = "/notificationItems";
 const ITEM: &str = "/NotificationRequestItem";
+const SIGNATURE: &str = "/NotificationRequestItem/additionalData/hmacSignature";
 const SIGNED_FIELDS: [&str; 8] = [
     "/pspReference",
     "/originalReference",
@@ -48,7 +48,7 @@ fn verify_item<'a>(
     secrets: &'a [Secret],
 ) -> Result<&'a Secret, Refusal> {
     let item = json::at(wrapper, ITEM).ok_or(Refusal::Missing)?;
-    let encoded = json::text(item, "/additionalData/hmacSignature").ok_or(Refusal::Missing)?;
+    let encoded = json::text(wrapper, SIGNATURE).ok_or(Refusal::Missing)?;
     let signature = Signature::decode(recipe, &encoded).ok_or(Refusal::Malformed(
         "hmacSignature is not 32 bytes in base64",
     ))?;
@@ -68,18 +68,14 @@ fn signed_text(item: &RawValue) -> String {
 
 /// Returns the body with a signature written into each item, or `None` if it lacks Adyen's shape.
 pub(crate) fn sign(recipe: &Recipe, key: &[u8], body: &[u8]) -> Option<Vec<u8>> {
-    let mut root: Value = serde_json::from_slice(body).ok()?;
-    for wrapper in root.pointer_mut(ITEMS)?.as_array_mut()? {
-        let item = wrapper.pointer_mut(ITEM)?;
-        let text = signed_text(&to_raw_value(item).ok()?);
+    let root = serde_json::from_slice(body).ok()?;
+    let items = batch(json::at(root, ITEMS)?).ok()?;
+    let mut signed = Vec::new();
+    for wrapper in &items {
+        let text = signed_text(json::at(wrapper, ITEM)?);
         let signature = recipe.encoded_mac(key, &[text.as_bytes()]);
-        let additional_data = item
-            .as_object_mut()?
-            .entry("additionalData")
-            .or_insert_with(|| json!({}));
-        additional_data
-            .as_object_mut()?
-            .insert("hmacSignature".into(), signature.into());
+        let bytes = wrapper.get().as_bytes();
+        signed.push(json::with_value(bytes, SIGNATURE, signature.into())?);
     }
-    serde_json::to_vec(&root).ok()
+    Some(Wrapping::of(body, &items)?.around(&signed.join(&b',')))
 }

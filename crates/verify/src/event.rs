@@ -1,14 +1,13 @@
 //! Reads one event's id, type and time out of a verified delivery.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use crate::recipe::{Place, Recipe, Source};
-use crate::{Delivery, MAX_ID_BYTES, Secret, Unusable, json, signature};
+use crate::{Delivery, MAX_ID_BYTES, Secret, Unusable, Wrapping, json, signature};
 
 /// Types and kept headers only describe a receipt, so they are cut to this length.
 const MAX_LABEL_BYTES: usize = 128;
@@ -34,6 +33,8 @@ pub struct Event {
     pub body: Vec<u8>,
     /// Whether `body` is a URL-encoded form. Pass both to [`payload`](crate::payload()) for JSON.
     pub is_form: bool,
+    /// What stood around the batch that the event came in, unless that is long.
+    pub wrapping: Option<Wrapping>,
     /// The headers that the scheme keeps, by their names in lower case.
     pub headers: BTreeMap<String, String>,
     /// The fingerprint of the secret that matched.
@@ -50,6 +51,7 @@ pub(crate) struct EventReader<'a> {
     /// The event as it arrived.
     pub(crate) body: &'a [u8],
     pub(crate) is_form: bool,
+    pub(crate) wrapping: Option<&'a Wrapping>,
 }
 
 /// An event's id, and whether the provider would know the event by it.
@@ -76,6 +78,7 @@ impl EventReader<'_> {
             created: created.as_deref().and_then(parse_time),
             body: self.body.to_vec(),
             is_form: self.is_form,
+            wrapping: self.wrapping.cloned(),
             headers: self.kept_headers(),
             secret: self.secret.fingerprint(),
         })
@@ -120,15 +123,16 @@ impl EventReader<'_> {
 
     /// Hashes the JSON text without the values that the provider writes anew for each attempt.
     fn content_hash(&self) -> String {
+        let text = self.json.get().as_bytes();
         let mut skipped: Vec<_> = self
             .recipe
             .volatile
             .iter()
-            .filter_map(|pointer| span(self.json, pointer))
+            .filter_map(|pointer| json::at(self.json, pointer))
+            .map(|value| json::span(text, value))
             .collect();
         skipped.sort_unstable_by_key(|span| span.start);
 
-        let text = self.json.get().as_bytes();
         let mut hash = Sha256::new();
         let mut position = 0;
         for span in skipped {
@@ -141,14 +145,6 @@ impl EventReader<'_> {
         hash.update(&text[position..]);
         hex::encode(&hash.finalize()[..CONTENT_HASH_BYTES])
     }
-}
-
-/// Returns where in the text of `root` the value at a pointer lies.
-fn span(root: &RawValue, pointer: &str) -> Option<Range<usize>> {
-    // The value is borrowed from `root`, so their addresses give its offset.
-    let value = json::at(root, pointer)?.get();
-    let start = value.as_ptr().addr() - root.get().as_ptr().addr();
-    Some(start..start + value.len())
 }
 
 fn label(text: &str) -> String {

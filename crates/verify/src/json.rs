@@ -2,14 +2,39 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 /// Returns the exact text of the value at a JSON pointer that is made of object keys.
 pub(crate) fn at<'a>(root: &'a RawValue, pointer: &str) -> Option<&'a RawValue> {
     pointer.split('/').skip(1).try_fold(root, member)
+}
+
+/// Returns where in `text` a value lies that was parsed from it.
+pub(crate) fn span(text: &[u8], value: &RawValue) -> Range<usize> {
+    // The value is borrowed from the text, so their addresses give its offset.
+    let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + value.get().len()
+}
+
+/// Returns the JSON with `new` at a pointer, or `None` if the pointer leads through anything but
+/// objects. If it only takes another value's place, every other byte stays as it is.
+pub(crate) fn with_value(text: &[u8], pointer: &str, new: Value) -> Option<Vec<u8>> {
+    if let Some(old) = at(serde_json::from_slice(text).ok()?, pointer) {
+        let Range { start, end } = span(text, old);
+        return Some([&text[..start], new.to_string().as_bytes(), &text[end..]].concat());
+    }
+    let mut root: Value = serde_json::from_slice(text).ok()?;
+    let mut place = &mut root;
+    for key in pointer.split('/').skip(1) {
+        place = place.as_object_mut()?.entry(key).or_insert(json!({}));
+    }
+    *place = new;
+    serde_json::to_vec(&root).ok()
 }
 
 /// Returns the value of an object's key. If the key is repeated, the last one counts.

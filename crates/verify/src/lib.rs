@@ -32,6 +32,7 @@ mod diagnose;
 mod error;
 mod event;
 mod form;
+mod forward;
 mod handshake;
 mod json;
 mod mac;
@@ -43,11 +44,13 @@ mod sign;
 mod signature;
 mod twilio;
 mod verified;
+mod wrapping;
 
 pub use delivery::Delivery;
 pub use diagnose::diagnose;
 pub use error::{Refusal, Unusable};
 pub use event::Event;
+pub use forward::Original;
 pub use json::well_formed;
 pub use payload::payload;
 pub use recipe::Recipe;
@@ -55,6 +58,7 @@ pub use scheme::Scheme;
 pub use secret::{Secret, SecretError};
 pub use sign::{SignError, Signed};
 pub use verified::{Contents, Reply, Verified};
+pub use wrapping::Wrapping;
 
 /// The largest body that the receiver takes. In base64 it must fit Lambda's 6 MB invocation.
 pub const MAX_BODY_BYTES: usize = 4 << 20;

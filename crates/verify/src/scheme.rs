@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 
-use crate::recipe::{Construction, Part, Place, Recipe, TemplateValues};
+use crate::recipe::{Construction, Part, Place, Recipe, Source, TemplateValues};
 use crate::{Delivery, Refusal, Secret, Verified, adyen, clock, json, signature, twilio};
 
 static BUILT_IN: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
@@ -63,7 +63,10 @@ impl Scheme {
         if self.recipe.signs_id() {
             return Err("this scheme signs its event ids, so a replay cannot change them");
         }
-        self.recipe.id = None;
+        // The id is no longer the receipt's, and a handler behind us may want it.
+        let id = self.recipe.id.take();
+        let headers = id.iter().flat_map(Source::headers).map(ToString::to_string);
+        self.recipe.keep_headers.extend(headers);
         Ok(self)
     }
 

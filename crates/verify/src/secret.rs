@@ -128,6 +128,15 @@ pub(crate) fn extra_prefix(text: &str) -> Option<&str> {
 impl Scheme {
     /// Catches a secret that cannot be the provider's, before it costs a delivery.
     pub fn check_secret(&self, secret: &Secret) -> Result<(), SecretError> {
+        self.check_key(secret)?;
+        if !secret.expose().starts_with(&self.recipe.secret_prefix) {
+            return Err(self.wrong_form());
+        }
+        Ok(())
+    }
+
+    /// Catches a secret with which nobody would sign in this scheme. It need not be the provider's.
+    pub fn check_key(&self, secret: &Secret) -> Result<(), SecretError> {
         let text = secret.expose();
         if unpadded(text) != text {
             return Err(SecretError::Padded);
@@ -143,13 +152,16 @@ impl Scheme {
                 expected: self.describe_secrets(),
             });
         }
-        let recipe = &self.recipe;
-        if !text.starts_with(&recipe.secret_prefix) || recipe.key.keys(text).is_empty() {
-            return Err(SecretError::Form {
-                expected: self.describe_secrets(),
-            });
+        if self.recipe.key.keys(text).is_empty() {
+            return Err(self.wrong_form());
         }
         Ok(())
+    }
+
+    fn wrong_form(&self) -> SecretError {
+        SecretError::Form {
+            expected: self.describe_secrets(),
+        }
     }
 
     /// Makes a secret of this scheme's form from random bytes.

@@ -5,8 +5,9 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::mac::Hash;
 use crate::recipe::{Construction, Place, Recipe, Source, TemplateValues};
-use crate::{Delivery, Scheme, Secret, adyen, form, twilio};
+use crate::{Delivery, Scheme, Secret, adyen, form, json, twilio};
 
 /// A request that is ready to post.
 #[derive(Clone, Debug)]
@@ -34,12 +35,6 @@ impl Signed {
             headers: &self.headers,
             body: &self.body,
         }
-    }
-
-    fn set_header(&mut self, name: &HeaderName, value: &str) -> Result<(), SignError> {
-        let value = HeaderValue::from_bytes(value.as_bytes())?;
-        self.headers.insert(name, value);
-        Ok(())
     }
 }
 
@@ -74,66 +69,125 @@ impl Scheme {
             .iter()
             .filter_map(|secret| recipe.key.signing_key(secret.expose()))
             .collect();
-        let first_key = keys.first().ok_or(SignError::Key)?;
+        let signing = Signing {
+            recipe,
+            request: Signed {
+                url: url.into(),
+                headers: HeaderMap::new(),
+                body: body.to_vec(),
+            },
+            is_form: recipe.forms && !looks_like_json(body),
+            spelling: Spelling::Usual,
+        };
+        signing.finish(&keys, id, at)
+    }
+}
 
-        let is_form = recipe.forms && !looks_like_json(body);
-        let content_type = if is_form {
+/// Which names are written, where a scheme knows a header by several.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    /// The last of each header's names.
+    Usual,
+    /// The name at this position.
+    At(usize),
+    Every,
+}
+
+/// A request while it is being signed.
+pub(crate) struct Signing<'a> {
+    pub(crate) recipe: &'a Recipe,
+    pub(crate) request: Signed,
+    pub(crate) is_form: bool,
+    pub(crate) spelling: Spelling,
+}
+
+impl Signing<'_> {
+    /// Writes the content type, the id, the time, and a signature for each key.
+    pub(crate) fn finish(
+        mut self,
+        keys: &[Vec<u8>],
+        id: &str,
+        at: Timestamp,
+    ) -> Result<Signed, SignError> {
+        let recipe = self.recipe;
+        let first_key = keys.first().ok_or(SignError::Key)?;
+        let content_type = if self.is_form {
             form::CONTENT_TYPE
         } else {
             "application/json"
         };
-        let mut signed = Signed {
-            url: url.into(),
-            headers: HeaderMap::new(),
-            body: body.to_vec(),
-        };
-        signed.set_header(&CONTENT_TYPE, content_type)?;
-
+        self.set_header([&CONTENT_TYPE], content_type)?;
+        self.set_header(recipe.id.iter().flat_map(Source::headers), id)?;
         let timestamp = recipe.timestamp_format.write(at);
-        let mut header_fields = Vec::new();
-        match recipe.timestamp.as_ref().and_then(Source::for_signing) {
-            Some(Place::Header(name)) => signed.set_header(name, &timestamp)?,
-            Some(Place::Signature(prefix)) => header_fields.push(format!("{prefix}{timestamp}")),
-            Some(Place::Body(pointer)) => {
-                signed.body = with_timestamp(body, pointer, &timestamp)
-                    .ok_or(SignError::Body("a JSON object"))?;
-            }
-            None => {}
-        }
-        if let Some(Place::Header(name)) = recipe.id.as_ref().and_then(Source::for_signing) {
-            signed.set_header(name, id)?;
-        }
+        let mut header_fields = Vec::from_iter(self.set_timestamp(&timestamp)?);
 
-        let signatures = match recipe.construction {
-            Construction::Template => {
-                let message = recipe.signed.fill(TemplateValues {
-                    timestamp: Some(&timestamp),
-                    id: Some(id),
-                    url,
-                    body: &signed.body,
-                });
-                signature_fields(recipe, &keys, &message)
-            }
-            Construction::Twilio if is_form => {
-                let fields =
+        let Signed { url, body, .. } = &mut self.request;
+        let sorted_fields;
+        let message = match recipe.construction {
+            Construction::Template => recipe.signed.fill(TemplateValues {
+                timestamp: Some(&timestamp),
+                id: Some(id),
+                url,
+                body,
+            }),
+            Construction::Twilio if self.is_form => {
+                sorted_fields =
                     twilio::sorted_fields(body).ok_or(SignError::Body("smaller than 4 GiB"))?;
-                signature_fields(recipe, &keys, &[url.as_bytes(), fields.as_bytes()])
+                vec![url.as_bytes(), sorted_fields.as_bytes()]
             }
             Construction::Twilio => {
-                signed.url = twilio::with_body_hash(url, body);
-                signature_fields(recipe, &keys, &[signed.url.as_bytes()])
+                *url = twilio::with_body_hash(url, body);
+                vec![url.as_bytes()]
             }
             Construction::Adyen => {
-                signed.body = adyen::sign(recipe, first_key, body)
+                *body = adyen::sign(recipe, first_key, body)
                     .ok_or(SignError::Body("JSON with a list of `notificationItems`"))?;
-                return Ok(signed);
+                return Ok(self.request);
             }
         };
-        header_fields.extend(signatures);
-        if let Some(name) = recipe.header.for_signing() {
-            signed.set_header(name, &join_fields(recipe, &header_fields))?;
+        header_fields.extend(signature_fields(recipe, keys, &message));
+        if !recipe.sha1_header.is_empty() {
+            let signature = recipe.encoding.encode(&Hash::Sha1.mac(first_key, &message));
+            self.set_header(recipe.sha1_header.iter(), &format!("sha1={signature}"))?;
         }
-        Ok(signed)
+        self.set_header(recipe.header.iter(), &join_fields(recipe, &header_fields))?;
+        Ok(self.request)
+    }
+
+    /// Writes the time of signing, or returns it as a field if it goes into the signature header.
+    fn set_timestamp(&mut self, timestamp: &str) -> Result<Option<String>, SignError> {
+        let Some(source) = &self.recipe.timestamp else {
+            return Ok(None);
+        };
+        match source.for_signing() {
+            Some(Place::Signature(prefix)) => return Ok(Some(format!("{prefix}{timestamp}"))),
+            Some(Place::Body(pointer)) => {
+                let body = &mut self.request.body;
+                *body = json::with_value(body, pointer, number_or_text(timestamp))
+                    .ok_or(SignError::Body("a JSON object"))?;
+            }
+            Some(Place::Header(_)) | None => self.set_header(source.headers(), timestamp)?,
+        }
+        Ok(None)
+    }
+
+    /// Sets a header under those of its names that the spelling picks.
+    pub(crate) fn set_header<'n>(
+        &mut self,
+        names: impl IntoIterator<Item = &'n HeaderName>,
+        value: &str,
+    ) -> Result<(), SignError> {
+        let names = Vec::from_iter(names);
+        let picked = match self.spelling {
+            Spelling::Usual => Vec::from_iter(names.last()),
+            Spelling::At(position) => Vec::from_iter(names.get(position).or(names.last())),
+            Spelling::Every => Vec::from_iter(&names),
+        };
+        for &name in picked {
+            let value = HeaderValue::from_bytes(value.as_bytes())?;
+            self.request.headers.insert(name, value);
+        }
+        Ok(())
     }
 }
 
@@ -157,15 +211,7 @@ fn join_fields(recipe: &Recipe, fields: &[String]) -> String {
     }
 }
 
-/// Returns the JSON body with the timestamp written at a pointer, as a number if it is one.
-fn with_timestamp(body: &[u8], pointer: &str, timestamp: &str) -> Option<Vec<u8>> {
-    let mut root: Value = serde_json::from_slice(body).ok()?;
-    let value = match timestamp.parse::<i64>() {
-        Ok(number) => Value::from(number),
-        Err(_) => Value::from(timestamp),
-    };
-    let (parent, name) = pointer.rsplit_once('/')?;
-    let object = root.pointer_mut(parent)?.as_object_mut()?;
-    object.insert(name.into(), value);
-    serde_json::to_vec(&root).ok()
+fn number_or_text(text: &str) -> Value {
+    text.parse::<i64>()
+        .map_or_else(|_| text.into(), Value::from)
 }

@@ -8,7 +8,7 @@ use crate::event::EventReader;
 use crate::handshake::Answer;
 use crate::payload::batch;
 use crate::recipe::Recipe;
-use crate::{Delivery, Event, Secret, Unusable, form, json, payload};
+use crate::{Delivery, Event, Secret, Unusable, Wrapping, form, json, payload};
 
 /// A delivery whose signature holds. Only [`Scheme::verify`](crate::Scheme::verify) makes one.
 pub struct Verified<'a> {
@@ -116,10 +116,22 @@ impl<'a> Verified<'a> {
             return Ok(vec![reader.read()?]);
         };
         let list = json::at(root, pointer).ok_or(Unusable::NoBatch)?;
-        batch(list)?
-            .into_iter()
-            .map(|element| self.reader(element).read())
-            .collect()
+        let elements = batch(list)?;
+        // A form is parsed into new text, so only JSON has its elements within the body.
+        let text = if self.is_form() {
+            root.get().as_bytes()
+        } else {
+            self.delivery.body
+        };
+        let wrapping = Wrapping::of(text, &elements).filter(Wrapping::is_short);
+        let read = |element| {
+            let reader = EventReader {
+                wrapping: wrapping.as_ref(),
+                ..self.reader(element)
+            };
+            reader.read()
+        };
+        elements.into_iter().map(read).collect()
     }
 
     /// Returns a reader for an event whose bytes are exactly this JSON.
@@ -131,6 +143,7 @@ impl<'a> Verified<'a> {
             json,
             body: json.get().as_bytes(),
             is_form: false,
+            wrapping: None,
         }
     }
 }

@@ -55,7 +55,7 @@ pub fn diagnose(
 
 /// Says where the scheme looked for a signature, and which other schemes would find one.
 fn header_hints(scheme: &Scheme, delivery: Delivery, refusal: &Refusal) -> Vec<String> {
-    let place = match scheme.recipe.header.for_signing() {
+    let place = match scheme.recipe.header.usual() {
         Some(name) => format!("the header {name}"),
         None => "each item's hmacSignature".into(),
     };

@@ -17,8 +17,8 @@ impl HeaderNames {
         self.0.iter()
     }
 
-    /// Returns the name to write when signing, which is the last.
-    pub(crate) fn for_signing(&self) -> Option<&HeaderName> {
+    /// Returns the usual name, which is the last.
+    pub(crate) fn usual(&self) -> Option<&HeaderName> {
         self.0.last()
     }
 }

@@ -28,6 +28,9 @@ pub struct Recipe {
     pub(crate) construction: Construction,
     /// The header that holds the signatures.
     pub(crate) header: HeaderNames,
+    /// A second header, with `sha1=` and a signature by that hash. It is never believed, but older
+    /// handlers read it.
+    pub(crate) sha1_header: HeaderNames,
     /// What stands before each signature in the header, such as `v1=`.
     pub(crate) prefix: String,
     pub(crate) prefix_optional: bool,
@@ -70,6 +73,7 @@ impl Default for Recipe {
         Self {
             construction: Construction::Template,
             header: HeaderNames::default(),
+            sha1_header: HeaderNames::default(),
             prefix: String::new(),
             prefix_optional: false,
             separator: ',',
@@ -142,6 +146,12 @@ impl Recipe {
     /// Tells whether the signature covers an event's id, so that a replay cannot change it.
     pub(crate) fn signs_id(&self) -> bool {
         self.signed.has(&Part::Id) || !self.has_id_outside_body()
+    }
+
+    /// Tells whether the signature header is a list, in which handlers expect several signatures.
+    pub(crate) fn lists_signatures(&self) -> bool {
+        let has_other_field = self.timestamp.as_ref().is_some_and(Source::is_in_signature);
+        has_other_field || self.prefix.contains(self.separator)
     }
 
     /// Returns the MAC of a message, written as the provider writes it.

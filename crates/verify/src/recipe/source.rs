@@ -39,6 +39,20 @@ impl Source {
         self.places().last()
     }
 
+    /// Yields the names of the headers among the places.
+    pub(crate) fn headers(&self) -> impl Iterator<Item = &HeaderName> {
+        self.places().filter_map(|place| match place {
+            Place::Header(name) => Some(name),
+            Place::Signature(_) | Place::Body(_) => None,
+        })
+    }
+
+    /// Tells whether any of the places is a field of the signature header.
+    pub(crate) fn is_in_signature(&self) -> bool {
+        self.places()
+            .any(|place| matches!(place, Place::Signature(_)))
+    }
+
     /// Tells whether any of the places is in a header.
     pub(crate) fn is_outside_body(&self) -> bool {
         self.places().any(|place| !matches!(place, Place::Body(_)))

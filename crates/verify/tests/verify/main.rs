@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod diagnosis;
+mod forwarding;
 mod opening;
 mod vectors;
 mod verifying;

@@ -16,21 +16,21 @@ struct File {
 
 /// A request and what must come of it. The file's `note` explains the fields.
 #[derive(Deserialize)]
-struct Vector {
-    name: String,
-    scheme: String,
+pub(crate) struct Vector {
+    pub(crate) name: String,
+    pub(crate) scheme: String,
     secrets: Vec<String>,
-    now: i64,
+    pub(crate) now: i64,
     url: Option<String>,
     headers: BTreeMap<String, String>,
     body_base64: String,
-    expect: String,
+    pub(crate) expect: String,
     reason: Option<String>,
     event_ids: Option<Vec<String>>,
 }
 
 impl Vector {
-    fn request(&self) -> Signed {
+    pub(crate) fn request(&self) -> Signed {
         let headers = self
             .headers
             .iter()
@@ -43,7 +43,7 @@ impl Vector {
         }
     }
 
-    fn secrets(&self) -> Vec<Secret> {
+    pub(crate) fn secrets(&self) -> Vec<Secret> {
         self.secrets
             .iter()
             .map(|text| Secret::new(text).unwrap())
@@ -51,7 +51,7 @@ impl Vector {
     }
 }
 
-fn vectors() -> Vec<Vector> {
+pub(crate) fn vectors() -> Vec<Vector> {
     let text = include_str!("../../../../tests/signatures.json");
     let file: File = serde_json::from_str(text).unwrap();
     file.vectors
