@@ -8,7 +8,7 @@ use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::link::link;
-use hookbook_engine::notices::{self, Filter};
+use hookbook_engine::notices::{self, Filter, ReplayFilter};
 use hookbook_engine::rebuild::{Mode, rebuild};
 use hookbook_engine::schedule;
 use hookbook_functions::courier;
@@ -276,8 +276,12 @@ async fn rig_with_private_notices(app: &App) -> Rig {
 
 /// Suspends `rival` at each of its writes in turn, and erases `cus_ada` meanwhile.
 async fn assert_erasure_wins_against(rival: impl AsyncFn(&Rig, &Engine)) {
+    assert_erasure_wins_with_app(Mood::Refuses(500, &[]), rival).await;
+}
+
+async fn assert_erasure_wins_with_app(mood: Mood, rival: impl AsyncFn(&Rig, &Engine)) {
     for step in 0.. {
-        let app = App::start(|| Mood::Refuses(500, &[])).await;
+        let app = App::start(move || mood).await;
         let rig = rig_with_private_notices(&app).await;
         let (engine, signal) =
             rig.suspendable(at_call(step, Fault::Suspend, |call| call.is_write()));
@@ -293,13 +297,19 @@ async fn assert_erasure_wins_against(rival: impl AsyncFn(&Rig, &Engine)) {
 
 #[tokio::test]
 async fn erasure_wins_against_the_courier() {
-    assert_erasure_wins_against(async |rig, engine| {
+    let deliver_each = async |rig: &Rig, engine: &Engine| {
         let courier = Rig::courier(engine, 0);
         for key in rig.listed(List::NoticesWaiting).await {
             courier::deliver(&courier, batch(&[key], 1)).await;
         }
-    })
-    .await;
+    };
+    for mood in [
+        Mood::Refuses(500, &[]),
+        Mood::Echoes(500),
+        Mood::Echoes(200),
+    ] {
+        assert_erasure_wins_with_app(mood, deliver_each).await;
+    }
 }
 
 #[tokio::test]
@@ -328,7 +338,7 @@ async fn erasure_wins_against_a_replay_and_a_retry_of_notices() {
         notices::retry_matching(engine, &Filter::default())
             .await
             .unwrap();
-        notices::replay(engine, &"app".into(), &Silent)
+        notices::replay(engine, &"app".into(), &ReplayFilter::default(), &Silent)
             .await
             .unwrap();
     })

@@ -8,18 +8,21 @@ use crate::support::{App, Dev, Mood, T0, canceled, paid, wait_until};
 
 /// Masks whatever differs from run to run.
 fn mask(value: &mut Value) {
-    const VARYING: [&str; 6] = [
+    const VARYING: [&str; 7] = [
         "asOf",
         "version",
         "receivedAt",
         "lastDelivery",
         "lastMatched",
         "timestamp",
+        "deliveredAt",
     ];
     match value {
         Value::Object(fields) => {
+            let is_notice = fields.contains_key("destination");
             for (name, field) in fields {
-                if VARYING.contains(&name.as_str()) && !field.is_null() {
+                let varies = VARYING.contains(&name.as_str()) || (is_notice && name == "created");
+                if varies && !field.is_null() {
                     *field = "…".into();
                 } else {
                     mask(field);

@@ -71,6 +71,30 @@ fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
             "[destinations.app]\nevent_bus = \"x\"\nnotify_from = \"01/02/2027\"",
             "line 5: expected a time with an offset",
         ),
+        (
+            "[destinations.app]\nevent_bus = \"x\"\nraw = true",
+            "line 3: a raw destination needs a `url`",
+        ),
+        (
+            "[destinations.app]\nurl = \"http://a\"\nraw = true\ntypes = []",
+            "line 6: a raw destination gets events and no notices",
+        ),
+        (
+            "[destinations.app]\nurl = \"http://a\"\nevent_types = [\"push\"]",
+            "line 5: `event_types` needs `raw = true`",
+        ),
+        (
+            "[destinations.app]\nurl = \"http://a\"\nraw = true\nevent_types = [\"*.paid\"]",
+            "line 6: `event_types` has \"*.paid\"",
+        ),
+        (
+            "[destinations.app]\nurl = \"http://a\"\nraw = true\nevent_types = []",
+            "line 6: `event_types` is empty",
+        ),
+        (
+            "[destinations.app]\nurl = \"http://a\"\nraw = true\n[endpoints.b]\nscheme = \"custom\"\ncustom = {header = \"X\", id = \"signature:id=\"}",
+            "line 3: the scheme of `b` cannot be signed anew",
+        ),
     ];
     for (line, wanted) in cases {
         let error = error_of(&format!("[endpoints.a]\nscheme = \"stripe\"\n{line}"));

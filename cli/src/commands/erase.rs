@@ -57,6 +57,7 @@ impl Erase {
                 Field::new("bodies removed", erased.receipts),
                 Field::new("records scrubbed", erased.records),
                 Field::new("notices withdrawn", erased.notices),
+                Field::new("delivered notices forgotten", erased.delivered_notices),
             ])
         })?;
         if erased.receipts == 0 && erased.left.is_empty() {

@@ -100,6 +100,13 @@ impl Add {
         if matches!(slot, Slot::ProviderKey(_)) {
             eprintln!("An endpoint uses only one provider key; `hookbook secret list` says which.");
         }
+        if let Slot::Destination(name) = &slot
+            && secrets::take_turns(&config, config.destination(name)?)
+        {
+            eprintln!(
+                "Its requests carry one signature, so tries take turns among its secrets. Remove any that the handler does not have."
+            );
+        }
         if let Some(variable) = settings.overriding_variable(&slot) {
             eprintln!(
                 "{variable} is set here, and wherever it is set it overrides what is stored."

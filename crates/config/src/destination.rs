@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hookbook_books::{DestinationName, EndpointName};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -16,7 +16,13 @@ pub struct Destination {
     pub name: DestinationName,
     /// Where its notices go.
     pub address: Address,
+    /// Whether it gets each event as the provider's own request, in place of `event.received`.
+    pub is_raw: bool,
+    /// How long a notice is kept once it has been delivered, if at all.
+    pub keep_delivered: Option<SignedDuration>,
     pub(crate) types: BTreeSet<NoticeType>,
+    /// Each is the name of a type, or the start of some names followed by `*`.
+    pub(crate) event_types: Option<Vec<String>>,
     pub(crate) endpoints: Option<BTreeSet<EndpointName>>,
     pub(crate) notify_from: Option<Timestamp>,
 }
@@ -75,6 +81,25 @@ impl Destination {
     /// Tells whether the destination asks for notices of this type.
     pub fn lists(&self, kind: NoticeType) -> bool {
         self.types.contains(&kind)
+    }
+
+    /// Returns the same destination, listing only those of its types that are among these.
+    #[must_use]
+    pub fn narrowed_to(&self, types: &[NoticeType]) -> Self {
+        let mut narrowed = self.clone();
+        narrowed.types.retain(|kind| types.contains(kind));
+        narrowed
+    }
+
+    /// Tells whether `event_types` lets an event of this type through.
+    pub fn takes_event(&self, event_type: Option<&str>) -> bool {
+        let name = event_type.unwrap_or_default();
+        let matches = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => name == pattern,
+        };
+        let patterns = self.event_types.as_ref();
+        patterns.is_none_or(|patterns| patterns.iter().any(matches))
     }
 
     /// Tells whether the destination is told of this endpoint's books. An operator's grants are for

@@ -75,6 +75,15 @@ impl Config {
             .ok_or_else(|| UnknownName::among("destination", name, self.destinations.keys()))
     }
 
+    /// Yields the endpoints that a destination is told of.
+    pub fn endpoints_of<'a>(
+        &'a self,
+        destination: &'a Destination,
+    ) -> impl Iterator<Item = &'a Endpoint> {
+        let endpoints = self.endpoints.values();
+        endpoints.filter(|endpoint| destination.hears_of(&endpoint.name))
+    }
+
     /// Returns the plan of this name, or an error that lists the names there are.
     pub fn plan(&self, name: &PlanName) -> Result<&Plan, UnknownName> {
         let known = self.access.plans.iter().map(|plan| &plan.name);

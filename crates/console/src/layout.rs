@@ -128,7 +128,7 @@ impl Frame<'_> {
 pub(crate) fn badge(word: impl ToString) -> Markup {
     let word = word.to_string();
     let tone = match word.as_str() {
-        "processed" | "active" | "trialing" | "right" | "won" => "good",
+        "processed" | "delivered" | "active" | "trialing" | "right" | "won" => "good",
         "received" | "waiting" | "past_due" | "incomplete" | "paused" | "missing" => "warn",
         "failed" | "unpaid" | "wrong" | "surplus" | "differs" => "bad",
         _ => "plain",

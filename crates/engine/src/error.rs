@@ -1,7 +1,7 @@
 //! Why an operator's use case could not be done.
 
-use hookbook_books::{CustomerId, EndpointName, EventId};
-use hookbook_config::UnknownName;
+use hookbook_books::{CustomerId, DestinationName, EndpointName, EventId};
+use hookbook_config::{NoticeType, UnknownName};
 use hookbook_providers::{ProviderError, UnknownFormat, Unreadable};
 use hookbook_store::{ReceiptKey, StoreError};
 use hookbook_verify::Unusable;
@@ -107,6 +107,15 @@ pub enum Error {
     /// The notice has been delivered, or never was.
     #[error("no such notice waits or has failed")]
     NoSuchNotice,
+    /// A replay was asked for events.
+    #[error("events are not replayed; run `hookbook events forward --to {0}`")]
+    EventsAreForwarded(DestinationName),
+    /// A replay was asked for `payment.failed`.
+    #[error("`payment.failed` is not replayed, since each would pass for a new failure")]
+    FailuresAreNotReplayed,
+    /// The destination does not expect notices of this type.
+    #[error("destination `{0}` does not have \"{1}\" among its `types`")]
+    TypeNotListed(DestinationName, NoticeType),
     /// Someone else holds the pause.
     #[error("another rebuild is running")]
     RebuildRunning,

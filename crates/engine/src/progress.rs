@@ -75,4 +75,7 @@ pub enum Stage {
     /// A replay sends each record's present state.
     #[strum(to_string = "replaying")]
     Replaying,
+    /// Recorded events are handed to the courier.
+    #[strum(to_string = "forwarding")]
+    Forwarding,
 }

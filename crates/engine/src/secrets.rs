@@ -1,6 +1,6 @@
 //! Makes secrets, checks their form, lists them, and says why a request fails against them.
 
-use hookbook_config::{Config, Endpoint, Secrets, Slot, UnknownName};
+use hookbook_config::{Config, Destination, Endpoint, Secrets, Slot, UnknownName};
 use hookbook_providers::{KeyError, check_api_key, provider_of};
 use hookbook_verify::{Delivery, Scheme, Secret, SecretError, diagnose};
 use jiff::Timestamp;
@@ -57,8 +57,12 @@ pub fn generate(config: &Config, slot: &Slot) -> Result<Secret, SlotError> {
     match slot {
         Slot::Signing(name) => Ok(config.endpoint(name)?.scheme.secret_from(&entropy()?)),
         Slot::Destination(name) => {
-            config.destination(name)?;
-            Ok(Scheme::standard_webhooks().secret_from(&entropy()?))
+            let entropy = entropy()?;
+            let schemes = schemes_of(config, config.destination(name)?);
+            // The form of one of the schemes always suits the others too.
+            let mut candidates = schemes.iter().map(|scheme| scheme.secret_from(&entropy));
+            let fitting = candidates.find(|secret| check(config, slot, secret).is_ok());
+            Ok(fitting.unwrap_or_else(|| Scheme::standard_webhooks().secret_from(&entropy)))
         }
         Slot::ReadApiKey => Ok(Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?),
         Slot::ProviderKey(_) => Err(SlotError::NotOursToMake),
@@ -74,8 +78,9 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
     match slot {
         Slot::Signing(name) => config.endpoint(name)?.scheme.check_secret(secret)?,
         Slot::Destination(name) => {
-            config.destination(name)?;
-            Scheme::standard_webhooks().check_secret(secret)?;
+            for scheme in schemes_of(config, config.destination(name)?) {
+                scheme.check_key(secret)?;
+            }
         }
         Slot::ProviderKey(name) => {
             let rules = &config.endpoint(name)?.rules;
@@ -91,6 +96,22 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
         Slot::ReadApiKey => {}
     }
     Ok(())
+}
+
+/// Tells whether requests to this destination carry only one signature, whatever its slot holds.
+pub fn take_turns(config: &Config, destination: &Destination) -> bool {
+    !schemes_of(config, destination)
+        .iter()
+        .all(Scheme::lists_signatures)
+}
+
+/// Returns the schemes in which requests to a destination are signed.
+fn schemes_of(config: &Config, destination: &Destination) -> Vec<Scheme> {
+    if !destination.is_raw {
+        return vec![Scheme::standard_webhooks()];
+    }
+    let endpoints = config.endpoints_of(destination);
+    endpoints.map(|endpoint| endpoint.scheme.clone()).collect()
 }
 
 /// Finds the one secret with this fingerprint. `owner` names its endpoint or destination.

@@ -77,6 +77,7 @@ fn add_notice<Data: ToSchema>(document: &mut Value, kind: NoticeType) {
             "type": {"const": kind},
             "timestamp": {"type": "string", "format": "date-time"},
             "id": {"type": "string"},
+            "replay": {"const": true, "description": "Present if an operator has sent this again."},
             "data": reference_to::<Data>(),
         },
     });

@@ -159,8 +159,7 @@ async fn a_replay_brings_the_app_up_to_date_with_edited_plans_and_their_deadline
         "{PLANS}[access]\ngrace = \"1d\"{}{NEW_TYPES}",
         app.config("app")
     ));
-    let replayed = notices::replay(&rig.engine, &"app".into(), &Silent).await;
-    assert_eq!(replayed.unwrap(), 1);
+    assert_eq!(rig.replay().await, 1);
     for seats in [10, 5] {
         assert_app_knows(&rig, &app, "ada").await;
         assert_eq!(app.access_of("ada").unwrap()["features"]["seats"], seats);
@@ -249,7 +248,13 @@ async fn a_deadline_of_a_destination_that_has_gone_is_dropped_and_never_fails() 
     rig.configure(PLANS);
     rig.advance(DAY);
     pass_a_minute(&rig).await;
-    assert!(!rig.everything().await.contains("N#app"));
+    for list in [
+        List::NoticesScheduled,
+        List::NoticesWaiting,
+        List::NoticesFailed,
+    ] {
+        assert_eq!(rig.listed(list).await, []);
+    }
 }
 
 #[tokio::test]
@@ -261,7 +266,7 @@ async fn a_notice_names_the_damaged_record_that_holds_it_up() {
         .await;
     rig.deliver_notices().await;
     let waiting = notices::list(&rig.engine, &notices::Filter::default(), 1).await;
-    let reason = waiting.unwrap().remove(0).reason.unwrap();
+    let reason = waiting.unwrap().notices.remove(0).reason.unwrap();
     assert!(reason.contains("hookbook rebuild --apply"), "{reason}");
 }
 

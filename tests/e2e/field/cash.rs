@@ -1,7 +1,5 @@
 //! Cash is counted once and whole, on the day that it moved.
 
-use hookbook_engine::Silent;
-use hookbook_engine::notices::replay;
 use serde_json::{Value, json};
 
 use super::objects::{charge, dispute, event, invoice, part_paid, refund, session};
@@ -195,7 +193,7 @@ async fn a_replay_takes_back_an_invoice_whose_money_turned_out_to_be_a_checkouts
 
     let app = App::start(|| Mood::Takes).await;
     rig.configure(&app.config("app"));
-    replay(&rig.engine, &"app".into(), &Silent).await.unwrap();
+    rig.replay().await;
     rig.deliver_notices().await;
     assert_eq!(
         app.latest("ledger.changed")["paymentin_1"]["entries"],

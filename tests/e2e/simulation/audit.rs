@@ -1,7 +1,7 @@
 //! What must hold once everything has come to rest.
 
+use hookbook_engine::Engine;
 use hookbook_engine::rebuild::Mode;
-use hookbook_engine::{Engine, Silent, notices};
 use hookbook_model::{Event, Precision};
 use hookbook_store::ReceiptState;
 use serde_json::Value;
@@ -23,9 +23,7 @@ impl Simulation {
 
         // A backfill is silent, so the app must ask.
         if self.provider.is_some() {
-            let app = "app".into();
-            let replayed = notices::replay(&self.rig.engine, &app, &Silent).await;
-            replayed.unwrap();
+            self.rig.replay().await;
             self.run_dry(scheduler).await;
         }
         self.assert_app_agrees().await;

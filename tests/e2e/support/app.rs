@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse};
 use hookbook_local::{Task, loopback};
 use serde_json::Value;
@@ -16,6 +16,8 @@ pub(crate) enum Mood {
     Takes,
     /// Answers with this status, these headers and a very long body.
     Refuses(u16, &'static [(&'static str, &'static str)]),
+    /// Answers with this status, and with the reference and the metadata that it was sent.
+    Echoes(u16),
     Hangs,
     /// Drops the connection, as a process that dies does.
     Dies,
@@ -23,6 +25,7 @@ pub(crate) enum Mood {
 
 #[derive(Clone)]
 pub(crate) struct Attempt {
+    pub(crate) uri: Uri,
     pub(crate) headers: HeaderMap,
     pub(crate) body: String,
     pub(crate) taken: bool,
@@ -32,6 +35,11 @@ impl Attempt {
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap()
     }
+}
+
+fn personal_part_of(notice: &str) -> String {
+    let data = &serde_json::from_str::<Value>(notice).unwrap_or_default()["data"];
+    format!("{} {}", data["reference"], data["metadata"])
 }
 
 pub(crate) struct App {
@@ -46,12 +54,14 @@ impl App {
         let attempts = Arc::<Mutex<Vec<Attempt>>>::default();
         let mood = Arc::new(Mutex::new(mood));
         let seen = attempts.clone();
-        let answer = move |headers: HeaderMap, body: String| async move {
+        let answer = move |uri: Uri, headers: HeaderMap, body: String| async move {
             let mood = mood.lock().unwrap()();
+            let echo = personal_part_of(&body);
             seen.lock().unwrap().push(Attempt {
                 headers,
                 body,
-                taken: mood == Mood::Takes,
+                taken: matches!(mood, Mood::Takes | Mood::Echoes(..300)),
+                uri,
             });
             match mood {
                 Mood::Takes => StatusCode::NO_CONTENT.into_response(),
@@ -59,6 +69,9 @@ impl App {
                     let status = StatusCode::from_u16(status).unwrap();
                     let headers = AppendHeaders(headers.iter().copied());
                     (status, headers, "no".repeat(1 << 18)).into_response()
+                }
+                Mood::Echoes(status) => {
+                    (StatusCode::from_u16(status).unwrap(), echo).into_response()
                 }
                 Mood::Hangs => std::future::pending().await,
                 Mood::Dies => std::panic::resume_unwind(Box::new(())),

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-pub(crate) use app::{App, Mood};
+pub(crate) use app::{App, Attempt, Mood};
 pub(crate) use dev::{Dev, Process, RanJson};
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;

@@ -118,6 +118,16 @@ fn describe(config: &Config) -> String {
             );
         }
     }
+    for destination in config.destinations.values().filter(|to| to.is_raw) {
+        let schemes = config
+            .endpoints_of(destination)
+            .map(|endpoint| format!("{} as `{}`", endpoint.name, endpoint.scheme.name()));
+        text += &format!(
+            "\n\nThe raw destination {} gets events signed anew with its own secret: {}.",
+            destination.name,
+            Vec::from_iter(schemes).join(", ")
+        );
+    }
     if config.access.has_plans() {
         text += &format!("\n\n{}", plans::describe(&config.access));
     }

@@ -1,6 +1,8 @@
 //! `hookbook events`
 
 mod filters;
+mod forward;
+mod selection;
 mod void;
 
 use std::collections::BTreeMap;
@@ -13,14 +15,18 @@ use hookbook_books::{EndpointName, EventId, SubscriptionId};
 use hookbook_console::text::{or_dash, receipt_fields, time};
 use hookbook_engine::events;
 use hookbook_engine::inert::printable_lines;
+use hookbook_engine::notices::{self, NoticeSummary};
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::{Engine, endpoints};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 use serde::Serialize;
 
 use filters::Filters;
+use forward::Forward;
+use selection::{Choice, Selection, matching};
 use void::Void;
 
+use super::notices::notices_table;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, print_line, table_or};
@@ -30,7 +36,7 @@ pub(crate) enum Events {
     /// List events, the latest arrival first
     #[command(after_help = "Example:\n  hookbook events list --state failed --since 24h")]
     List(List),
-    /// Show one event
+    /// Show one event, and the notices that it caused
     #[command(after_help = "Example:\n  hookbook events show stripe evt_123 --raw > body.json")]
     Show(Show),
     /// Apply a failed or void event again
@@ -43,6 +49,11 @@ pub(crate) enum Events {
         after_help = "Examples:\n  hookbook events void stripe evt_123 --reason 'a test sent to production'\n  hookbook events void --endpoint stripe --since 3h --reason 'the secret leaked'"
     )]
     Void(Void),
+    /// Send recorded events to a destination, again or for the first time
+    #[command(
+        after_help = "Examples:\n  hookbook events forward --to old --since 3h --type push\n  hookbook events forward --to old stripe evt_123"
+    )]
+    Forward(Forward),
 }
 
 impl Events {
@@ -52,6 +63,7 @@ impl Events {
             Self::Show(show) => show.run(options).await,
             Self::Retry(retry) => retry.run(options).await,
             Self::Void(void) => void.run(options).await,
+            Self::Forward(forward) => forward.run(options).await,
         }
     }
 }
@@ -68,11 +80,12 @@ pub(crate) struct List {
 impl List {
     async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let mut events = events::list(&deployment.engine, &self.filters.into(), self.limit)
-            .await?
-            .events;
-        events.truncate(self.limit);
-        options.show(&events, || events_table(&events, "No events match."))?;
+        let page = events::list(&deployment.engine, &self.filters.into(), self.limit).await?;
+        let events = &page.events[..page.events.len().min(self.limit)];
+        options.show(&events, || events_table(events, "No events match."))?;
+        if page.next.is_some() {
+            eprintln!("There are more than these {}; raise --limit.", self.limit);
+        }
         Ok(Finding::Fine)
     }
 }
@@ -127,6 +140,8 @@ struct Shown<'a> {
     /// The fingerprint of the secret that matched.
     secret: &'a Option<String>,
     headers: &'a BTreeMap<String, String>,
+    /// What it caused, as far as the destinations keep history.
+    notices: Vec<NoticeSummary>,
     /// This is null once the body has been removed.
     body: Option<&'a str>,
 }
@@ -151,13 +166,15 @@ impl Show {
             subscription: &receipt.subscription,
             secret: &receipt.secret,
             headers: &receipt.headers,
+            notices: notices::caused_by(&deployment.engine, &receipt.key).await?,
             body: text.as_deref(),
         };
         options.show(&shown, || {
             let body = shown.body.unwrap_or("The body has been removed.");
             format!(
-                "{}\n\n{}",
+                "{}\n\n{}\n\n{}",
                 field_list(receipt_fields(&receipt)),
+                notices_table(&shown.notices, "No notice of it is on record."),
                 printable_lines(body)
             )
         })?;

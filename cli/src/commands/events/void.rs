@@ -3,15 +3,14 @@
 use anstream::eprintln;
 use anyhow::{Result, ensure};
 use clap::Args;
-use hookbook_books::{EndpointName, EventId};
-use hookbook_engine::events::{self, Filter};
+use hookbook_engine::events::Filter;
 use hookbook_engine::inert::printable;
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::rebuild::{self, Differences, Voiding};
 use hookbook_store::{ReceiptKey, ReceiptState};
 use serde::Serialize;
 
-use super::{Filters, Which};
+use super::{Choice, Selection, Which, matching};
 use crate::cli::{Finding, Options};
 use crate::commands::rebuild::differences_table;
 use crate::deployment::{Deployment, Needs};
@@ -22,21 +21,10 @@ use crate::progress::Spinner;
 const MAX_REASON_BYTES: usize = 1000;
 
 #[derive(Args)]
+#[command(mut_arg("of_endpoint", |endpoint| endpoint.required_unless_present("Filters")))]
 pub(crate) struct Void {
-    /// The endpoint's name, to void one event
-    #[arg(value_name = "ENDPOINT", requires = "id")]
-    #[arg(required_unless_present = "Filters", conflicts_with_all = ["Filters", "limit"])]
-    of_endpoint: Option<EndpointName>,
-    /// The event's id
-    id: Option<EventId>,
-    /// Not the first receipt with this id, but one that reused it
-    #[arg(long, value_name = "HASH", requires = "id")]
-    variant: Option<String>,
     #[command(flatten)]
-    filters: Filters,
-    /// Only this many of the latest that match [default: all]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
+    selection: Selection,
     /// Why; it is kept with who you are
     #[arg(long, value_name = "TEXT", value_parser = reason)]
     reason: String,
@@ -66,15 +54,10 @@ impl Void {
             options,
             reason: self.reason,
         };
-        let Some((endpoint, id)) = self.of_endpoint.zip(self.id) else {
-            return run.void_matching(self.filters.into(), self.limit).await;
-        };
-        let which = Which {
-            endpoint,
-            id,
-            variant: self.variant,
-        };
-        run.void_one(which).await
+        match self.selection.into() {
+            Choice::One(which) => run.void_one(which).await,
+            Choice::Matching { filter, limit } => run.void_matching(filter, limit).await,
+        }
     }
 }
 
@@ -95,8 +78,9 @@ impl Run<'_> {
     }
 
     async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Finding> {
-        let chosen_at = self.deployment.engine.now();
-        let events = self.matching(&filter, limit).await?;
+        let engine = &self.deployment.engine;
+        let chosen_at = engine.now();
+        let events = matching(engine, &filter, limit).await?;
         if events.is_empty() {
             eprintln!("No events match.");
             return self.finish_earlier(&filter).await;
@@ -112,19 +96,12 @@ impl Run<'_> {
 
         // The list comes from an index, which may have lagged.
         filter.until.get_or_insert(chosen_at);
-        let missed = count_not_void(&self.matching(&filter, None).await?);
+        let missed = count_not_void(&matching(engine, &filter, None).await?);
         if limit.is_none() && missed > 0 {
             eprintln!("not done: {missed} more events match by now; run it again");
             return Ok(Finding::Problem);
         }
         Ok(finding)
-    }
-
-    async fn matching(&self, filter: &Filter, limit: Option<usize>) -> Result<Vec<EventSummary>> {
-        let limit = limit.unwrap_or(usize::MAX);
-        let mut page = events::list(&self.deployment.engine, filter, limit).await?;
-        page.events.truncate(limit);
-        Ok(page.events)
     }
 
     async fn void(&self, keys: &[ReceiptKey]) -> Result<Finding> {

@@ -6,13 +6,12 @@ use std::num::NonZeroU16;
 use hookbook_books::{Basis, FormatName, Rules, Status};
 use hookbook_providers::FORMATS;
 use hookbook_verify::{Recipe, Scheme};
-use jiff::SignedDuration;
 use serde::Deserialize;
 use serde::de::Error as _;
 use toml::Spanned;
 use url::{Host, Url};
 
-use super::{Fault, check_duration};
+use super::{Fault, check_duration, days};
 use crate::Endpoint;
 
 #[derive(Deserialize)]
@@ -177,8 +176,4 @@ fn is_on_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
-}
-
-fn days(count: NonZeroU16) -> SignedDuration {
-    SignedDuration::from_hours(24 * i64::from(count.get()))
 }

@@ -6,6 +6,7 @@ mod endpoint;
 mod reports;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU16;
 use std::str::FromStr;
 
 use jiff::{SignedDuration, Span, SpanRelativeTo};
@@ -58,6 +59,10 @@ fn check_duration(text: Spanned<String>) -> Result<SignedDuration, Fault> {
         return Err(Fault::at(&text, "expected a length of time above 0"));
     }
     Ok(duration)
+}
+
+fn days(count: NonZeroU16) -> SignedDuration {
+    SignedDuration::from_hours(24 * i64::from(count.get()))
 }
 
 /// An error whose place in the file is still an offset in bytes.

@@ -4,15 +4,16 @@ use anyhow::Context;
 use axum::extract::{Form, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use hookbook_engine::events;
+use hookbook_engine::notices::{self, NoticeSummary};
 use hookbook_store::{Receipt, ReceiptKey};
 use http::header::CONTENT_TYPE;
 use maud::{Markup, html};
 
 use super::Shared;
 use crate::Site;
-use crate::layout::{Page, Section, field_panel};
+use crate::layout::{Page, Section, badge, field_panel, table};
 use crate::links::{self, href, receipt_query};
-use crate::text::receipt_fields;
+use crate::text::{receipt_fields, time};
 
 /// The rest of a longer body is left to the raw view.
 const MAX_SHOWN_CHARS: usize = 100_000;
@@ -20,6 +21,7 @@ const MAX_SHOWN_CHARS: usize = 100_000;
 pub(super) async fn page(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page {
     let receipt = find(&site, &key).await?;
     let body = events::body(&site.engine, &receipt).await?;
+    let caused = notices::caused_by(&site.engine, &key).await?;
     let content = html! {
         (field_panel(receipt_fields(&receipt)))
         div .actions {
@@ -28,6 +30,7 @@ pub(super) async fn page(State(site): Shared, Query(key): Query<ReceiptKey>) -> 
                 span { "Subscription " (links::to_subscription(&key.endpoint, id)) }
             }
         }
+        (notices_section(&caused))
         @match body {
             Some(body) => (body_section(&key, &body)),
             None => {
@@ -50,6 +53,23 @@ fn retry_button(key: &ReceiptKey) -> Markup {
             }
             button .primary { "Retry" }
         }
+    }
+}
+
+fn notices_section(caused: &[NoticeSummary]) -> Markup {
+    let row = |notice: &NoticeSummary| {
+        html! {
+            td .time { (time(notice.created)) }
+            td { (notice.destination) }
+            td { (notice.r#type) div .id { (notice.id) } }
+            td { (badge(notice.state)) }
+            td .note { (notice.reason.as_deref().unwrap_or_default()) }
+        }
+    };
+    let headings = ["Created", "Destination", "Notice", "State", "Last answer"];
+    html! {
+        h2 { "Notices" }
+        (table(&headings, caused.iter().map(row), html! { "No notice of it is on record." }))
     }
 }
 

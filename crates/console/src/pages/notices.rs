@@ -35,8 +35,8 @@ pub(super) async fn page(State(site): Shared) -> Page {
         "",
     ];
     let content = html! {
-        (table(&headings, listed.iter().map(row), when_empty))
-        @if listed.len() == PAGE {
+        (table(&headings, listed.notices.iter().map(row), when_empty))
+        @if listed.has_more {
             p .note {
                 "These are the first " (PAGE) ". " code { "hookbook notices retry --all" } " sends them all."
             }

@@ -101,6 +101,7 @@ impl Applier<'_> {
             engine: self.engine,
             settings: &self.settings,
             audience,
+            cause: receipt.key_of_cause().or(Some(receipt.key.clone())),
             permit: Some(permit),
         }
     }

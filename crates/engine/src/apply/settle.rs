@@ -64,8 +64,7 @@ impl Applier<'_> {
         }
 
         let table = &self.engine.table;
-        let destinations = self.settings.config.destinations.values();
-        let notices = notify::notices_of_event(destinations, &receipt, now);
+        let notices = notify::notices_of_event(&self.settings.config, &receipt, now);
         let fence = permit.check().await?;
         if !table.settle_receipt(&mut receipt, &notices, fence).await? {
             permit.check_after_refusal().await?;

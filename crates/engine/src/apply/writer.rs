@@ -20,6 +20,8 @@ pub(crate) struct Writer<'a> {
     pub(super) engine: &'a Engine,
     pub(super) settings: &'a Settings,
     pub(super) audience: Audience,
+    /// The event that the changes follow from, if they do from one.
+    pub(super) cause: Option<ReceiptKey>,
     /// An erasure needs none, since scrubbing is right at any moment.
     pub(super) permit: Option<&'a Permit<'a>>,
 }
@@ -59,6 +61,7 @@ impl<'a> Writer<'a> {
             engine,
             settings,
             audience: Audience::WithoutHistory,
+            cause: None,
             permit: None,
         }
     }
@@ -141,11 +144,14 @@ impl<'a> Writer<'a> {
             }
         }
 
-        let commit = Commit {
+        let mut commit = Commit {
             parents,
             handed_down_by: handed_down_by(&old, &new, edit),
             ..commit_of(self.settings, old, new, self.audience, self.engine.now())
         };
+        if let Some(cause) = &self.cause {
+            notify::attribute(&mut commit.notices, cause, &self.settings.config);
+        }
         Ok(Plan { edit, commit })
     }
 

@@ -1,6 +1,7 @@
 //! Writes the JSON that the app receives.
 
 use std::borrow::Cow;
+use std::ops::Not;
 
 use hookbook_books::{NoticeId, Reference};
 use hookbook_config::{Address, Destination};
@@ -21,6 +22,8 @@ struct Envelope<'a, T> {
     timestamp: String,
     /// This repeats `webhook-id` for EventBridge, which has no such header.
     id: &'a NoticeId,
+    #[serde(skip_serializing_if = "Not::not")]
+    replay: bool,
     data: T,
 }
 
@@ -78,7 +81,7 @@ impl Composer<'_> {
         let began = self.engine.now();
         let policy = &self.settings.config.access;
         let counts = |endpoint: &_| self.destination.hears_of(endpoint);
-        let access = access_among(self.engine, policy, reference, counts).await?;
+        let access = access_among(self.engine, policy, reference, counts, began).await?;
 
         let next = next_change_of(&access);
         if let Some(notice) = next.and_then(|next| next.notice_for(self.destination, began)) {
@@ -121,6 +124,7 @@ impl Composer<'_> {
             r#type: &self.notice.kind,
             timestamp: format!("{:.3}", self.notice.created),
             id: &self.notice.key.id,
+            replay: self.notice.is_replay,
             data,
         };
         serde_json::to_string(&envelope).expect("a notice is plain data with string keys")

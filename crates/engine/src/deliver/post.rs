@@ -6,23 +6,22 @@ use std::time::Duration;
 
 use hookbook_books::DestinationName;
 use hookbook_config::{Secrets, Slot};
-use hookbook_verify::{Scheme, Signed};
+use hookbook_verify::{Scheme, Secret, SignError, Signed};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Response;
 use reqwest::header::RETRY_AFTER;
 use tokio::sync::Mutex;
-use url::Url;
+use url::{Position, Url};
 
-use super::{Failure, ReadyNotice, Taken};
+use super::attempt::{Outcome, Verdict};
+use super::{Content, ReadyNotice};
 use crate::Clock;
 
 /// After a timeout a destination is left alone for this long, so that its backlog does not tie up
 /// the couriers.
 const COOLDOWN: SignedDuration = SignedDuration::from_secs(30);
-/// This much of a refusal's body is kept as the reason.
-const MAX_REPLY_BYTES: usize = 200;
-/// An app that drips that body must not hold a courier for the sake of a reason.
+/// An app that drips its answer must not hold a courier for the sake of the record.
 const REPLY_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Signs notices and posts them.
@@ -45,97 +44,108 @@ impl Poster {
 
     pub(super) async fn post(
         &self,
-        ready: &ReadyNotice,
+        ready: &ReadyNotice<'_>,
         url: &Url,
         secrets: &Secrets,
-    ) -> Result<Taken, Failure> {
-        let destination = &ready.stored.notice.key.destination;
+    ) -> Outcome {
+        let destination = &ready.destination.name;
         let now = (self.clock)();
-        self.ensure_cooled_down(destination, now).await?;
+        if let Some(until) = self.end_of_cooldown(destination, now).await {
+            return Outcome {
+                verdict: Verdict::Retry {
+                    not_before: Some(until),
+                },
+                ..Outcome::unanswered("not tried: the destination has just timed out")
+            };
+        }
 
-        let signed = sign(ready, url, secrets, now)?;
+        let slot = Slot::Destination(destination.clone());
+        let signed = match sign(ready, url, secrets.get(&slot), now) {
+            Ok(signed) => signed,
+            Err(SignError::Key) => {
+                return Outcome::unanswered(format!(
+                    "there is no usable signing secret; run `hookbook secret add {slot}`"
+                ));
+            }
+            Err(other) => return Outcome::unanswered(other),
+        };
         let request = self
             .client
-            .post(url.clone())
+            .post(with_query_of(url, &signed))
             .headers(signed.headers)
             .body(signed.body)
             .timeout(self.timeout);
         match request.send().await {
-            Ok(response) if response.status().is_success() => Ok(Taken {
-                status: Some(response.status().as_u16()),
-            }),
-            Ok(response) => Err(refusal(response, now).await),
+            Ok(response) => outcome_of(response, now).await,
             Err(error) if error.is_timeout() => {
                 let until = (self.clock)() + COOLDOWN;
                 self.cooling_until
                     .lock()
                     .await
                     .insert(destination.clone(), until);
-                Err(Failure::because(format!(
-                    "no answer within {:?}",
-                    self.timeout
-                )))
+                Outcome::unanswered(format!("no answer within {:?}", self.timeout))
             }
             // The URL is left out, since it may hold a token.
-            Err(error) => Err(Failure::because(root_cause(&error.without_url()))),
+            Err(error) => Outcome::unanswered(root_cause(&error.without_url())),
         }
     }
 
-    async fn ensure_cooled_down(
+    async fn end_of_cooldown(
         &self,
         destination: &DestinationName,
         now: Timestamp,
-    ) -> Result<(), Failure> {
-        match self.cooling_until.lock().await.get(destination) {
-            Some(&until) if now < until => Err(Failure {
-                not_before: Some(until),
-                ..Failure::because("not tried: the destination has just timed out")
-            }),
-            _ => Ok(()),
+    ) -> Option<Timestamp> {
+        let until = *self.cooling_until.lock().await.get(destination)?;
+        (now < until).then_some(until)
+    }
+}
+
+/// Signs so that the app may hold any one of the destination's secrets.
+fn sign(
+    ready: &ReadyNotice,
+    url: &Url,
+    secrets: &[Secret],
+    now: Timestamp,
+) -> Result<Signed, SignError> {
+    let notice = &ready.stored.notice;
+    // A handler sees neither a password nor a fragment as part of its URL.
+    let origin = url.origin().ascii_serialization();
+    let url = origin + &url[Position::BeforePath..Position::AfterQuery];
+    match &ready.content {
+        Content::Envelope(body) => {
+            let id = notice.key.id.as_str();
+            Scheme::standard_webhooks().sign(secrets, &url, id, body.as_bytes(), now)
+        }
+        Content::Raw(scheme, original) => {
+            scheme.sign_anew(original, secrets, notice.attempts, &url, now)
         }
     }
 }
 
-/// Signs with each of the destination's secrets, so that the app may hold any one of them.
-fn sign(
-    ready: &ReadyNotice,
-    url: &Url,
-    secrets: &Secrets,
-    now: Timestamp,
-) -> Result<Signed, Failure> {
-    let key = &ready.stored.notice.key;
-    let slot = Slot::Destination(key.destination.clone());
-    Scheme::standard_webhooks()
-        .sign(
-            secrets.get(&slot),
-            url.as_str(),
-            key.id.as_str(),
-            ready.body.as_bytes(),
-            now,
-        )
-        .map_err(|_| {
-            Failure::because(format!(
-                "there is no usable signing secret; run `hookbook secret add {slot}`"
-            ))
-        })
+/// A scheme may have added to the query.
+fn with_query_of(url: &Url, signed: &Signed) -> Url {
+    let mut url = url.clone();
+    url.set_query(signed.url.split_once('?').map(|(_, query)| query));
+    url
 }
 
-/// Describes an answer that is not 2xx.
-async fn refusal(mut response: Response, now: Timestamp) -> Failure {
+async fn outcome_of(mut response: Response, now: Timestamp) -> Outcome {
     let status = response.status();
     let header = response.headers().get(RETRY_AFTER);
     let not_before = header.and_then(|header| retry_after(header.to_str().ok()?, now));
-
-    let mut reply = match tokio::time::timeout(REPLY_TIMEOUT, response.chunk()).await {
-        Ok(Ok(Some(first_chunk))) => first_chunk.to_vec(),
-        _ => Vec::new(),
+    let verdict = if status.is_success() {
+        Verdict::Taken
+    } else {
+        Verdict::Retry { not_before }
     };
-    reply.truncate(MAX_REPLY_BYTES);
-    let reason = format!("answered {status} {}", String::from_utf8_lossy(&reply));
-    Failure {
-        status: Some(status.as_u16()),
-        reason: reason.trim_end().into(),
-        not_before,
+    let answer = match tokio::time::timeout(REPLY_TIMEOUT, response.chunk()).await {
+        Ok(Ok(Some(first_chunk))) => String::from_utf8_lossy(&first_chunk).into_owned(),
+        _ => String::new(),
+    };
+    Outcome {
+        verdict,
+        status: Some(status),
+        answer,
     }
 }
 

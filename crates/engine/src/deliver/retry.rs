@@ -1,9 +1,11 @@
-//! What becomes of a notice after an attempt: it is deleted, tried again later, or given up.
+//! What becomes of a notice that the app has not taken: it is tried again later, or given up.
 
-use hookbook_store::{Notice, QUEUE_GRACE, StoreError, StoredNotice};
+use hookbook_store::{QUEUE_GRACE, StoreError, StoredNotice};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Engine, LogEvent, NoticeOutcome};
+use super::attempt::{Attempt, Verdict};
+use super::log;
+use crate::{Engine, NoticeOutcome};
 
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(3 * 24);
 const FIRST_BACKOFF: SignedDuration = SignedDuration::from_secs(4);
@@ -11,47 +13,11 @@ const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_hours(6);
 /// The backoff is at its longest by now, and tripling it further could overflow.
 const MAX_TRIPLINGS: u32 = 9;
 
-/// The destination has taken the notice.
-pub(super) struct Taken {
-    /// What the app answered. A bus has no status.
-    pub(super) status: Option<u16>,
-}
-
-/// Why an attempt did not get through.
-pub(super) struct Failure {
-    pub(super) reason: String,
-    /// What the app answered, if it did.
-    pub(super) status: Option<u16>,
-    /// The earliest time at which another attempt is welcome.
-    pub(super) not_before: Option<Timestamp>,
-}
-
-impl Failure {
-    pub(super) fn because(reason: impl ToString) -> Self {
-        Self {
-            reason: reason.to_string(),
-            status: None,
-            not_before: None,
-        }
-    }
-}
-
-/// Deletes a notice that has been taken.
-pub(super) async fn finish(
-    engine: &Engine,
-    notice: &Notice,
-    taken: Taken,
-) -> Result<(), StoreError> {
-    engine.table.delete_notice(&notice.key).await?;
-    log(engine, notice, NoticeOutcome::Delivered, taken.status);
-    Ok(())
-}
-
 /// Stores a failed attempt, and arranges the next one unless the notice's three days are over.
 pub(super) async fn retry_or_give_up(
     engine: &Engine,
     stored: &StoredNotice,
-    failure: Failure,
+    attempt: Attempt,
 ) -> Result<(), StoreError> {
     let notice = &stored.notice;
     let now = engine.now();
@@ -61,14 +27,19 @@ pub(super) async fn retry_or_give_up(
         updated.is_scheduled = false;
         updated.since = now;
     }
-    updated.attempts += 1;
-    updated.status = failure.status;
-    updated.reason = Some(failure.reason);
+    updated.add_try(attempt.tried);
+    updated.reason = Some(attempt.reason);
 
-    let Some(next) = next_attempt(updated.since, updated.attempts, failure.not_before, now) else {
+    let next = match attempt.verdict {
+        Verdict::Retry { not_before } => {
+            next_attempt(updated.since, updated.attempts, not_before, now)
+        }
+        Verdict::Hopeless | Verdict::Taken => None,
+    };
+    let Some(next) = next else {
         updated.due = None;
         if engine.table.update_notice(stored, &updated).await? {
-            log(engine, notice, NoticeOutcome::Failed, failure.status);
+            log(engine, notice, NoticeOutcome::Failed, updated.status);
         }
         return Ok(());
     };
@@ -85,7 +56,7 @@ pub(super) async fn retry_or_give_up(
     if !engine.table.update_notice(stored, &updated).await? {
         return Ok(());
     }
-    log(engine, notice, NoticeOutcome::Retrying, failure.status);
+    log(engine, notice, NoticeOutcome::Retrying, updated.status);
     if waits_in_queue {
         engine.enqueue_after(wait, &notice.key).await;
     }
@@ -115,17 +86,6 @@ fn backoff(attempts: u32) -> SignedDuration {
     let full = LONGEST_BACKOFF.min(FIRST_BACKOFF * 3_i32.pow(triplings));
     let percent = fastrand::i32(50..=100);
     full * percent / 100
-}
-
-/// Logs the attempt that has just been made. `notice` is as it was before that.
-fn log(engine: &Engine, notice: &Notice, outcome: NoticeOutcome, status: Option<u16>) {
-    engine.log(LogEvent::Notice {
-        destination: notice.key.destination.clone(),
-        id: notice.key.id.clone(),
-        outcome,
-        attempts: notice.attempts + 1,
-        status,
-    });
 }
 
 #[cfg(test)]

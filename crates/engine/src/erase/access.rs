@@ -34,14 +34,16 @@ impl Erasure<'_> {
         for notice in notices {
             if !self.is_taken_by(&notice.key, deadline).await? {
                 self.replace_access_notice(notice).await?;
-                self.engine.table.delete_notice(&notice.key).await?;
             }
+            self.engine.table.delete_notice(&notice.key).await?;
         }
         Ok(())
     }
 
     async fn is_taken_by(&self, key: &NoticeKey, deadline: Instant) -> Result<bool> {
-        while let Some(stored) = self.engine.table.notice(key).await? {
+        while let Some(stored) = self.engine.table.notice(key).await?
+            && stored.notice.delivered.is_none()
+        {
             if stored.notice.has_failed() || Instant::now() >= deadline {
                 return Ok(false);
             }

@@ -54,6 +54,9 @@ pub struct Erased {
     pub receipts: usize,
     /// The notices that were withdrawn or replaced.
     pub notices: usize,
+    /// The delivered notices that were taken out of the history.
+    #[serde(rename = "deliveredNotices")]
+    pub delivered_notices: usize,
     /// The subscriptions, customers and grants that lost their metadata and references.
     pub records: usize,
     /// The destinations that did not take in time the notice that an erased user's access has ended.
@@ -88,6 +91,7 @@ pub async fn erase(
         receipts: BTreeSet::new(),
         records: BTreeSet::new(),
         withdrawn_notices: 0,
+        forgotten_notices: 0,
         untold: BTreeSet::new(),
         left: LeftUndone::default(),
     };
@@ -108,6 +112,7 @@ pub async fn erase(
     Ok(Erased {
         receipts: erasure.receipts.len(),
         notices: erasure.withdrawn_notices,
+        delivered_notices: erasure.forgotten_notices,
         records: kinds.filter(is_counted).count(),
         untold: erasure.untold,
         left: erasure.left,
@@ -129,6 +134,7 @@ struct Erasure<'a> {
     /// The records that may hold personal data from those receipts.
     records: BTreeSet<RecordKey>,
     withdrawn_notices: usize,
+    forgotten_notices: usize,
     untold: BTreeSet<DestinationName>,
     left: LeftUndone,
 }

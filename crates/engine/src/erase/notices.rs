@@ -1,7 +1,7 @@
 //! Withdraws the notices that hold personal data.
 
 use futures::StreamExt;
-use hookbook_books::{ObjectKey, RecordKind};
+use hookbook_books::{ObjectKey, RecordKind, Reference};
 use hookbook_config::NoticeType;
 use hookbook_store::{Notice, NoticeKey, Payload, RecordKey};
 use jiff::Timestamp;
@@ -21,6 +21,10 @@ impl Erasure<'_> {
             let Some(notice) = self.left.unless_damaged(notice)? else {
                 continue;
             };
+            if notice.delivered.is_some() {
+                self.forget_if_theirs(&notice, until).await?;
+                continue;
+            }
             if self.names_erased_user(&notice).await? {
                 of_access.push(notice.clone());
             } else if notice
@@ -49,6 +53,29 @@ impl Erasure<'_> {
         self.withdraw_access_notices(&of_access).await
     }
 
+    /// Takes a delivered notice out of the history, if it or the app's answer may tell of the subjects.
+    async fn forget_if_theirs(&mut self, notice: &Notice, until: Timestamp) -> Result<()> {
+        let record = notice
+            .payload
+            .record()
+            .cloned()
+            .or_else(|| personal_record_in(notice));
+        let user = match &notice.payload {
+            Payload::Access { reference, .. } => Some(reference.as_str()),
+            _ => notice.data().and_then(|data| data["reference"].as_str()),
+        };
+        let is_theirs = record.is_some_and(|record| self.records.contains(&record))
+            || notice
+                .event()
+                .is_some_and(|event| self.receipts.contains(event))
+            || user.is_some_and(|user| self.users.contains(&Reference::from(user)));
+        if is_theirs {
+            self.engine.table.delete_notice(&notice.key).await?;
+            self.forgotten_notices += usize::from(notice.created < until);
+        }
+        Ok(())
+    }
+
     /// Puts a notice of the record's scrubbed state in the place of this one.
     async fn replace_notice(&self, key: &NoticeKey, record: &RecordKey) -> Result<()> {
         let table = &self.engine.table;
@@ -69,12 +96,18 @@ impl Erasure<'_> {
         Ok(table.delete_notice(key).await?)
     }
 
-    /// Scrubs a notice where it is.
+    /// Scrubs a notice where it is, or deletes it if it has been delivered meanwhile.
     async fn scrub_notice(&self, key: &NoticeKey) -> Result<()> {
         let table = &self.engine.table;
         while let Some(stored) = table.notice(key).await? {
+            if stored.notice.delivered.is_some() {
+                return Ok(table.delete_notice(key).await?);
+            }
             let mut notice = stored.notice.clone();
             notice.reason = None;
+            for tried in &mut notice.tries {
+                tried.answer.clear();
+            }
             if let Payload::Data(data) = &mut notice.payload {
                 for (name, blank) in [
                     ("reference", Value::Null),

@@ -1,6 +1,7 @@
-//! Lets an operator find events, see why they came out as they did, and try them again.
+//! Lets an operator find events, see why they came out as they did, try them again and send them on.
 
 mod explain;
+mod forward;
 mod list;
 mod retry;
 
@@ -8,7 +9,7 @@ use hookbook_books::{LookupKey, ObjectKey, RecordKind};
 use hookbook_store::{Receipt, ReceiptKey};
 
 pub use explain::{Explained, Explanation, explain};
-
+pub use forward::{Doubtful, Forwarding};
 pub use list::{Filter, Page, list, waiting};
 pub use retry::{can_retry, requeue, retry_failed, retry_with_id};
 

@@ -1,162 +1,37 @@
-//! Lets an operator list, retry and replay notices. The courier's own retries are in
+//! Lets an operator find, retry, drop and replay notices. The courier's own retries are in
 //! [`deliver`](crate::deliver).
 
+mod find;
 mod replay;
+mod summary;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{DestinationName, NoticeId};
-use hookbook_store::{
-    ALL_TIME, List, Notice, NoticeKey, Order, Payload, QUEUE_GRACE, StoredNotice,
-};
-use serde::Serialize;
+use hookbook_store::{Notice, NoticeKey, QUEUE_GRACE, StoredNotice};
 
-pub use replay::replay;
+pub use find::{Filter, Page, caused_by, list, show};
 pub(crate) use replay::send_present_state;
+pub use replay::{ReplayFilter, Replayed, replay};
+pub use summary::{NoticeDetails, NoticeState, NoticeSummary, TrySummary};
 
 use crate::engine::EnqueueTimeout;
 use crate::{Engine, Error, READS_AT_ONCE, Result};
 
-/// Says which notices are meant. By default, all are.
-#[derive(Default)]
-pub struct Filter {
-    /// The destination that they go to.
-    pub destination: Option<DestinationName>,
-    /// Their id.
-    pub id: Option<NoticeId>,
-}
-
-impl Filter {
-    fn matches(&self, key: &NoticeKey) -> bool {
-        let has_destination = self
-            .destination
-            .as_ref()
-            .is_none_or(|name| *name == key.destination);
-        let has_id = self.id.as_ref().is_none_or(|id| *id == key.id);
-        has_destination && has_id
+/// Names the notices that match, for an operator to act on. An id must match one.
+pub async fn choose(engine: &Engine, filter: &Filter) -> Result<Vec<NoticeKey>> {
+    let notices = find::matching(engine, filter, usize::MAX).await?;
+    if notices.is_empty() && filter.id.is_some() {
+        return Err(Error::NoSuchNotice);
     }
-}
-
-/// A notice that the app has not taken.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NoticeSummary {
-    /// The id that is sent as `webhook-id`.
-    pub id: NoticeId,
-    /// Where it goes.
-    pub destination: DestinationName,
-    /// Its type, such as `subscription.changed`.
-    pub r#type: String,
-    /// The id of the subscription, money object, event or user that it tells of.
-    pub about: String,
-    /// When it was made, in Unix seconds.
-    pub created: i64,
-    /// Whether it is still being tried.
-    pub state: NoticeState,
-    /// How many attempts its present run has had.
-    pub attempts: u32,
-    /// What the app answered the last attempt with.
-    pub last_status: Option<u16>,
-    /// Why the last attempt failed.
-    pub reason: Option<String>,
-}
-
-/// Whether a notice is still being tried.
-#[derive(Clone, Copy, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum NoticeState {
-    /// It has another attempt ahead.
-    Waiting,
-    /// The courier has given it up.
-    Failed,
-}
-
-impl From<Notice> for NoticeSummary {
-    fn from(notice: Notice) -> Self {
-        let state = if notice.has_failed() {
-            NoticeState::Failed
-        } else {
-            NoticeState::Waiting
-        };
-        let about = match &notice.payload {
-            Payload::Data(data) => data["id"].as_str().unwrap_or_default(),
-            Payload::Receipt(key) => key.id.as_str(),
-            Payload::Access { reference, .. } => reference.as_str(),
-            Payload::AccessOfOwner(record)
-            | Payload::TrialEnding { record, .. }
-            | Payload::FailedPayment(record) => record.object.id.as_str(),
-        };
-        Self {
-            about: about.into(),
-            id: notice.key.id,
-            destination: notice.key.destination,
-            r#type: notice.kind,
-            created: notice.created.as_second(),
-            state,
-            attempts: notice.attempts,
-            last_status: notice.status,
-            reason: notice.reason,
-        }
-    }
-}
-
-/// Returns up to `limit` of the notices that match, the failed ones first.
-pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<NoticeSummary>> {
-    let notices = matching(engine, filter, limit).await?;
-    let summaries = notices.into_iter().map(|stored| stored.notice.into());
-    Ok(summaries.collect())
+    Ok(notices
+        .into_iter()
+        .map(|stored| stored.notice.key)
+        .collect())
 }
 
 /// Sends a notice now, and gives it three more days. It does nothing if the app has taken it.
 pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
-    match engine.table.notice(key).await? {
-        Some(notice) => start_over(engine, notice).await,
-        None => Ok(()),
-    }
-}
-
-/// Retries every notice that matches, and returns how many did. An id must match one.
-pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
-    let notices = matching(engine, filter, usize::MAX).await?;
-    let count = notices.len();
-    if count == 0 && filter.id.is_some() {
-        return Err(Error::NoSuchNotice);
-    }
-    for notice in notices {
-        start_over(engine, notice).await?;
-    }
-    Ok(count)
-}
-
-async fn matching(engine: &Engine, filter: &Filter, limit: usize) -> Result<Vec<StoredNotice>> {
-    let table = &engine.table;
-    let all = |list| table.list(&[list], ALL_TIME, Order::OldestFirst);
-    let mut entries = all(List::NoticesFailed).chain(all(List::NoticesWaiting));
-    let mut keys = Vec::new();
-    while keys.len() < limit
-        && let Some(entry) = entries.try_next().await?
-    {
-        let key = NoticeKey::try_from(&entry.key)?;
-        if filter.matches(&key) {
-            keys.push(key);
-        }
-    }
-
-    // Notices outlive their destination's settings, so its name is checked only if it has none.
-    if keys.is_empty()
-        && let Some(name) = &filter.destination
-    {
-        engine.settings().await?.config.destination(name)?;
-    }
-    let reads = stream::iter(keys).map(|key| async move { table.notice(&key).await });
-    let notices: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
-    Ok(notices.into_iter().flatten().collect())
-}
-
-/// If the courier or an erasure has written the notice since it was read, it is read again.
-async fn start_over(engine: &Engine, stored: StoredNotice) -> Result<()> {
-    let mut current = Some(stored);
-    while let Some(stored) = current {
+    // If the courier or an erasure writes the notice meanwhile, it is read again.
+    while let Some(stored) = undelivered(engine, key).await? {
         let now = engine.now();
         let notice = Notice {
             since: now,
@@ -165,10 +40,42 @@ async fn start_over(engine: &Engine, stored: StoredNotice) -> Result<()> {
             ..stored.notice.clone()
         };
         if engine.table.update_notice(&stored, &notice).await? {
-            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
+            engine.enqueue(key, EnqueueTimeout::OPERATOR).await;
             break;
         }
-        current = engine.table.notice(&notice.key).await?;
     }
     Ok(())
+}
+
+/// Retries every notice that matches, and returns how many did.
+pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
+    let keys = choose(engine, filter).await?;
+    let retrying = stream::iter(&keys).map(Ok);
+    retrying
+        .try_for_each_concurrent(READS_AT_ONCE, |key| retry(engine, key))
+        .await?;
+    Ok(keys.len())
+}
+
+/// Deletes these notices for good, unless the app has taken them by now. Returns how many it did.
+pub async fn drop_all(engine: &Engine, keys: &[NoticeKey]) -> Result<usize> {
+    let dropping = stream::iter(keys).map(|key| drop_one(engine, key));
+    let results: Vec<_> = dropping
+        .buffer_unordered(READS_AT_ONCE)
+        .try_collect()
+        .await?;
+    Ok(results.into_iter().filter(|&is_dropped| is_dropped).count())
+}
+
+async fn drop_one(engine: &Engine, key: &NoticeKey) -> Result<bool> {
+    let is_there = undelivered(engine, key).await?.is_some();
+    if is_there {
+        engine.table.delete_notice(key).await?;
+    }
+    Ok(is_there)
+}
+
+async fn undelivered(engine: &Engine, key: &NoticeKey) -> Result<Option<StoredNotice>> {
+    let stored = engine.table.notice(key).await?;
+    Ok(stored.filter(|stored| stored.notice.delivered.is_none()))
 }

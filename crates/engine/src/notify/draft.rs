@@ -4,12 +4,14 @@ use hookbook_books::{EndpointName, NoticeId};
 use hookbook_config::{Destination, NoticeType};
 use hookbook_store::{Notice, NoticeKey, Payload, QUEUE_GRACE};
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+const ID_PREFIX: &str = "msg_";
 const ID_HASH_BYTES: usize = 14;
 
 /// What the notices about one thing have in common, whatever their destination.
+#[derive(Clone)]
 pub(crate) struct Draft {
     pub(super) kind: NoticeType,
     pub(super) endpoint: EndpointName,
@@ -39,6 +41,25 @@ impl Draft {
             attempts: 0,
             status: None,
             reason: None,
+            cause: None,
+            is_replay: false,
+            tries: Vec::new(),
+            tries_omitted: 0,
+            delivered: None,
+        })
+    }
+
+    /// Does as [`notice_for`](Self::notice_for), under an id that the app has not seen.
+    pub(crate) fn replay_for(&self, destination: &Destination, now: Timestamp) -> Option<Notice> {
+        // An operator has asked for it, whatever `notify_from` says.
+        let again = Self {
+            happened: Timestamp::MAX,
+            subject: json!([self.subject, now]),
+            ..self.clone()
+        };
+        Some(Notice {
+            is_replay: true,
+            ..again.notice_for(destination, now)?
         })
     }
 }
@@ -71,5 +92,13 @@ impl Deadline {
 /// Derives a notice's id from what it is about, so that writing it twice makes one notice.
 fn id_of(subject: &Value) -> NoticeId {
     let hash = Sha256::digest(subject.to_string());
-    format!("msg_{}", hex::encode(&hash[..ID_HASH_BYTES])).into()
+    format!("{ID_PREFIX}{}", hex::encode(&hash[..ID_HASH_BYTES])).into()
+}
+
+/// Tells whether the text has the form of a notice's id.
+pub fn is_id(text: &str) -> bool {
+    let hash = text
+        .strip_prefix(ID_PREFIX)
+        .and_then(|hash| hex::decode(hash).ok());
+    hash.is_some_and(|hash| hash.len() == ID_HASH_BYTES)
 }

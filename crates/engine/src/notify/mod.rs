@@ -3,18 +3,21 @@
 mod access;
 mod data;
 mod draft;
+mod event;
 mod state;
 
 use futures::future::join_all;
 use hookbook_books::Record;
-use hookbook_config::{Destination, NoticeType};
-use hookbook_store::{Commit, Notice, Payload, Receipt, ReceiptState, StoredRecord};
+use hookbook_config::{Config, Destination};
+use hookbook_store::{Commit, Notice, ReceiptKey, StoredRecord};
 use jiff::Timestamp;
-use serde_json::json;
 
 pub(crate) use access::{access_at, access_changed, end_of_trial, next_change_of, trial_ending};
 pub use data::{AccessChanged, EventReceived, LedgerChanged, PaymentFailed, SubscriptionChanged};
-use draft::{Deadline, Draft};
+use draft::Deadline;
+pub(crate) use draft::Draft;
+pub use draft::is_id;
+pub(crate) use event::{draft_of_event, notices_of_event};
 
 use crate::engine::EnqueueTimeout;
 use crate::query::Subscription;
@@ -47,8 +50,7 @@ pub(crate) fn commit_of(
 ) -> Commit {
     let mut version = old.version;
     if new.view() != old.record.view() {
-        // The time keeps versions growing even after the table is restored to an earlier state.
-        version = now.as_millisecond().max(old.version + 1);
+        version = next_version(&old, now);
     }
     let change = Change {
         old: &old,
@@ -60,11 +62,17 @@ pub(crate) fn commit_of(
     Commit {
         old,
         new,
+        at: now,
         version,
         parents: Vec::new(),
         handed_down_by: None,
         notices,
     }
+}
+
+/// The time keeps versions growing even after the table is restored to an earlier state.
+pub(crate) fn next_version(stored: &StoredRecord, now: Timestamp) -> i64 {
+    now.as_millisecond().max(stored.version + 1)
 }
 
 /// A record's step from one state to the next.
@@ -77,11 +85,11 @@ pub(crate) struct Change<'a> {
 
 impl<'a> Change<'a> {
     /// Returns the step that leaves a record as it is, for telling the app of it again.
-    pub(crate) fn none(stored: &'a StoredRecord) -> Self {
+    pub(crate) fn none(stored: &'a StoredRecord, version: i64) -> Self {
         Self {
             old: stored,
             new: &stored.record,
-            version: stored.version,
+            version,
         }
     }
 
@@ -145,27 +153,15 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Returns the `event.received` notices of a receipt. There are none until it is settled, and none
-/// unless it holds one of the provider's events.
-pub(crate) fn notices_of_event<'a>(
-    destinations: impl IntoIterator<Item = &'a Destination>,
-    receipt: &Receipt,
-    now: Timestamp,
-) -> Vec<Notice> {
-    if receipt.state == ReceiptState::Received || !receipt.origin.is_event() || receipt.is_probe() {
-        return Vec::new();
+/// Marks the notices with the event that they follow from. That costs a write to an index, so it is
+/// left out for a destination that keeps no history.
+pub(crate) fn attribute(notices: &mut [Notice], cause: &ReceiptKey, config: &Config) {
+    for notice in notices {
+        let destination = config.destinations.get(&notice.key.destination);
+        if destination.is_some_and(|destination| destination.keep_delivered.is_some()) {
+            notice.cause = Some(cause.clone());
+        }
     }
-    let draft = Draft {
-        kind: NoticeType::EventReceived,
-        endpoint: receipt.key.endpoint.clone(),
-        happened: receipt.happened(),
-        subject: json!(receipt.key),
-        payload: Payload::Receipt(receipt.key.clone()),
-    };
-    destinations
-        .into_iter()
-        .filter_map(|destination| draft.notice_for(destination, now))
-        .collect()
 }
 
 /// Tells the courier of notices that have been stored, apart from those that wait for a deadline.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hookbook_books::{Access, EndpointName, LookupKey, Policy, Reference};
 use hookbook_config::GRANTS_ENDPOINT;
 use hookbook_store::{StoreError, StoredRecord};
+use jiff::Timestamp;
 
 use super::QueryError;
 use crate::Engine;
@@ -20,15 +21,17 @@ pub async fn access(
     let settings = engine.settings().await?;
     let counts =
         |name: &EndpointName| only.is_none_or(|only| only == name) || name == GRANTS_ENDPOINT;
-    Ok(access_among(engine, &settings.config.access, reference, counts).await?)
+    let policy = &settings.config.access;
+    Ok(access_among(engine, policy, reference, counts, engine.now()).await?)
 }
 
-/// Does as [`access`], in the books of the endpoints that `counts` picks.
+/// Does as [`access`], in the books of the endpoints that `counts` picks, and as of `at`.
 pub(crate) async fn access_among(
     engine: &Engine,
     policy: &Policy,
     reference: Reference,
     counts: impl Fn(&EndpointName) -> bool,
+    at: Timestamp,
 ) -> Result<Access, StoreError> {
     let mut records = BTreeMap::<_, Vec<_>>::new();
     for stored in records_of_user(engine, &reference).await? {
@@ -39,7 +42,7 @@ pub(crate) async fn access_among(
                 .push(stored.record);
         }
     }
-    Ok(Access::of(reference, &records, policy, engine.now()))
+    Ok(Access::of(reference, &records, policy, at))
 }
 
 /// Reads all that bears on a user's access, in two round trips.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::DestinationName;
-use hookbook_store::{ALL_TIME, IndexEntry, List, NoticeKey, Order, QUEUE_GRACE, StoreError};
+use hookbook_store::{ALL_TIME, IndexEntry, List, Order, QUEUE_GRACE, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::EnqueueTimeout;
@@ -93,7 +93,7 @@ async fn first_due<Owner: Ord>(
 }
 
 fn destination_of(entry: &IndexEntry) -> Option<DestinationName> {
-    Some(NoticeKey::try_from(&entry.key).ok()?.destination)
+    Some(entry.notice_key().ok()?.destination)
 }
 
 /// Returns the earliest arrival among the receipts that are due first, even if not yet.

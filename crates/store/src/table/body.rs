@@ -121,6 +121,7 @@ impl Receipt {
             chunks: self.body.as_ref().and_then(Body::chunks).cloned(),
         });
         self.headers.clear();
+        self.wrapping = None;
     }
 
     /// Returns the reading that was left in the body's place, if there is one.

@@ -2,6 +2,7 @@
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use hookbook_books::{Change, EndpointName, EventId, Record};
+use jiff::Timestamp;
 
 use super::item::Item;
 use super::lookup::lookup_key;
@@ -16,6 +17,8 @@ pub struct Commit {
     pub old: StoredRecord,
     /// The record as it is to be.
     pub new: Record,
+    /// When the change is made.
+    pub at: Timestamp,
     /// The version that the app will see.
     pub version: i64,
     /// The parents that `new` has just inherited from, which must not have changed either.

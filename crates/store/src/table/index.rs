@@ -13,7 +13,7 @@ use super::item::{Attributes, Item, text, time};
 use super::key::join;
 use super::read::all_pages;
 use super::schema::{LISTS, TIMELINE};
-use super::{ItemKey, Listing, Origin, ReceiptKey, ReceiptState, Table};
+use super::{ItemKey, Listing, NoticeKey, Origin, ReceiptKey, ReceiptState, Table};
 use crate::Result;
 
 /// Every position that an entry can have.
@@ -39,6 +39,8 @@ pub enum List {
     NoticesScheduled,
     /// The notices that were given up, by creation.
     NoticesFailed,
+    /// The notices that are kept as history, by when they were delivered.
+    NoticesDelivered,
 }
 
 impl List {
@@ -46,7 +48,10 @@ impl List {
     /// second. A later release may add shards, but never remove any.
     fn shards(&self) -> u8 {
         match self {
-            Self::Waiting | Self::NoticesWaiting | Self::Settled(ReceiptState::Processed, _) => 16,
+            Self::Waiting
+            | Self::NoticesWaiting
+            | Self::NoticesDelivered
+            | Self::Settled(ReceiptState::Processed, _) => 16,
             Self::Settled(..) | Self::NoticesScheduled | Self::NoticesFailed => 2,
             Self::DatedAhead(_) => 1,
         }
@@ -71,6 +76,7 @@ impl List {
             Self::NoticesWaiting => format!("notice-due#{shard}"),
             Self::NoticesScheduled => format!("deadline-due#{shard}"),
             Self::NoticesFailed => format!("notice-failed#{shard}"),
+            Self::NoticesDelivered => format!("notice-delivered#{shard}"),
         }
     }
 }
@@ -93,7 +99,7 @@ pub struct IndexEntry {
     pub position: Timestamp,
     /// When a receipt arrived, or when a notice's present run of attempts began.
     pub received: Timestamp,
-    /// When the event was created, if it says.
+    /// When the event was created, if it says, or when a waiting notice last had a try.
     pub created: Option<Timestamp>,
     /// The event's type.
     pub kind: Option<String>,
@@ -105,6 +111,11 @@ impl IndexEntry {
     /// Names the receipt. It is an error if the entry is a notice's.
     pub fn receipt_key(&self) -> Result<ReceiptKey> {
         ReceiptKey::try_from(&self.key)
+    }
+
+    /// Names the notice. It is an error if the entry is a receipt's.
+    pub fn notice_key(&self) -> Result<NoticeKey> {
+        NoticeKey::try_from(&self.key)
     }
 
     /// Returns the endpoint, if the entry is a receipt's.
@@ -215,6 +226,13 @@ impl Table {
         subscription: &SubscriptionId,
     ) -> Result<Vec<IndexEntry>> {
         let subject = join(&[endpoint.as_str(), subscription.as_str()]);
+        let mut entries = self.entries_about(subject).await?;
+        entries.sort_by_key(|entry| (entry.happened(), entry.received));
+        Ok(entries)
+    }
+
+    /// Returns the entries that the timeline index has under one subject.
+    pub(super) async fn entries_about(&self, subject: String) -> Result<Vec<IndexEntry>> {
         let query = self
             .client
             .query()
@@ -223,10 +241,7 @@ impl Table {
             .key_condition_expression("sj = :subject")
             .expression_attribute_values(":subject", text(subject));
         let items = all_pages(query).await?;
-
-        let mut entries: Vec<_> = items.into_iter().map(IndexEntry::from_item).collect();
-        entries.sort_by_key(|entry| (entry.happened(), entry.received));
-        Ok(entries)
+        Ok(items.into_iter().map(IndexEntry::from_item).collect())
     }
 }
 

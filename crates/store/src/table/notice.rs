@@ -1,4 +1,4 @@
-//! Notices that the app has not taken yet. One that it takes is deleted.
+//! Notices. One that the app has taken is deleted, or stays for a while as history.
 
 use std::ops::Not;
 
@@ -8,9 +8,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::item::{Item, number, time};
+use super::item::{Item, number, text, time};
+use super::key::join;
+use super::schema::EXPIRES;
 use super::write::Condition;
-use super::{ItemKey, List, Listing, NoticeKey, ReceiptKey, RecordKey, StoredRecord, Table};
+use super::{
+    IndexEntry, ItemKey, List, Listing, NoticeKey, ReceiptKey, RecordKey, StoredRecord, Table,
+};
 use crate::Result;
 
 /// Something that one destination must be told.
@@ -28,7 +32,7 @@ pub struct Notice {
     pub payload: Payload,
     /// When its present run of attempts began.
     pub since: Timestamp,
-    /// When the sweeper takes it up. This is `None` once it has failed.
+    /// When the sweeper takes it up. This is `None` once it has failed or been delivered.
     pub due: Option<Timestamp>,
     /// Whether it has had no attempt because it waits for `since`, which is a deadline.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -39,6 +43,51 @@ pub struct Notice {
     pub status: Option<u16>,
     /// Why the last attempt failed.
     pub reason: Option<String>,
+    /// The event that it follows from, if its destination keeps history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<ReceiptKey>,
+    /// Whether an operator has asked for it, so that the app may have heard the same before.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_replay: bool,
+    /// Its latest tries, of any run, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tries: Vec<Try>,
+    /// How many tries came before those.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub tries_omitted: u32,
+    /// This is set once the app has taken it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivered: Option<Delivered>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// One attempt to deliver a notice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Try {
+    /// When it began.
+    pub at: Timestamp,
+    /// How long it took.
+    #[serde(rename = "ms")]
+    pub milliseconds: i64,
+    /// The HTTP status, if the app answered.
+    pub status: Option<u16>,
+    /// The start of the answer's body, or why there was no answer.
+    pub answer: String,
+}
+
+/// What makes a notice history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delivered {
+    /// When the app took it.
+    pub at: Timestamp,
+    /// When it is forgotten. DynamoDB deletes it up to a few days after that.
+    pub expires: Timestamp,
+    /// The `data` that was worked out from a record, unless that was long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
 }
 
 /// A notice as it was read.
@@ -92,22 +141,68 @@ impl Payload {
 }
 
 impl Notice {
+    /// Three days seldom bring more, and this many fit the room that an item has to spare.
+    const MAX_TRIES_KEPT: usize = 30;
+
     /// Tells whether the courier has given it up.
     pub fn has_failed(&self) -> bool {
-        self.due.is_none()
+        self.due.is_none() && self.delivered.is_none()
+    }
+
+    /// Names the event that it passes on or follows from, if that is known.
+    pub fn event(&self) -> Option<&ReceiptKey> {
+        match &self.payload {
+            Payload::Receipt(key) => Some(key),
+            _ => self.cause.as_ref(),
+        }
+    }
+
+    /// Returns its `data`, if that is stored.
+    pub fn data(&self) -> Option<&Value> {
+        match &self.payload {
+            Payload::Data(data) => Some(data),
+            _ => self.delivered.as_ref()?.data.as_ref(),
+        }
+    }
+
+    /// Counts an attempt, and keeps what is known of it.
+    pub fn add_try(&mut self, tried: Try) {
+        self.attempts += 1;
+        self.status = tried.status;
+        self.tries.push(tried);
+        if self.tries.len() > Self::MAX_TRIES_KEPT {
+            self.tries.remove(0);
+            self.tries_omitted += 1;
+        }
     }
 
     fn to_item(&self) -> Item {
-        let item = Item::new(&ItemKey::from(&self.key))
+        let mut item = Item::new(&ItemKey::from(&self.key))
             .with_doc(self)
             .with("r", time(self.since))
             .with("rev", number(fastrand::u64(..)));
+        if let Some(cause) = &self.cause {
+            item = item.with("sj", text(subject_of(cause)));
+        }
+        if let Some(delivered) = &self.delivered {
+            return item
+                .with(EXPIRES, number(delivered.expires.as_second()))
+                .on_list(&List::NoticesDelivered, delivered.at);
+        }
+        if let Some(last) = self.tries.last() {
+            item = item.with("c", time(last.at));
+        }
         match self.due {
             Some(due) if self.is_scheduled => item.on_list(&List::NoticesScheduled, due),
             Some(due) => item.on_list(&List::NoticesWaiting, due),
             None => item.on_list(&List::NoticesFailed, self.created),
         }
     }
+}
+
+/// Returns the subject under which the timeline index has the notices that an event caused.
+fn subject_of(event: &ReceiptKey) -> String {
+    join(&[event.endpoint.as_str(), event.id.as_str(), event.sort_key()])
 }
 
 impl StoredNotice {
@@ -131,10 +226,16 @@ impl StoredNotice {
 }
 
 impl Table {
-    /// Reads a notice, unless it has been delivered.
+    /// Reads a notice, unless it has been deleted.
     pub async fn notice(&self, key: &NoticeKey) -> Result<Option<StoredNotice>> {
         let item = self.get(&key.into()).await?;
         item.map(StoredNotice::from_item).transpose()
+    }
+
+    /// Names the notices that an event has caused, the oldest first.
+    pub async fn notices_caused_by(&self, event: &ReceiptKey) -> Result<Vec<NoticeKey>> {
+        let entries = self.entries_about(subject_of(event)).await?;
+        entries.iter().map(IndexEntry::notice_key).collect()
     }
 
     /// Stores a notice of a record as it stands. Returns false if the record has been written since
@@ -143,6 +244,21 @@ impl Table {
         let writes = vec![
             self.transact_put(notice.to_item())?,
             self.transact_unchanged(of)?,
+        ];
+        self.transact_patiently(writes).await
+    }
+
+    /// Does as [`add_notice`](Self::add_notice), and gives the record the version that the notice
+    /// has, so that every later change outranks the notice.
+    pub async fn add_notice_with_version(
+        &self,
+        notice: &Notice,
+        of: &StoredRecord,
+        version: i64,
+    ) -> Result<bool> {
+        let writes = vec![
+            self.transact_put(notice.to_item())?,
+            self.transact_version(of, version)?,
         ];
         self.transact_patiently(writes).await
     }

@@ -2,6 +2,7 @@
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use hookbook_books::{EndpointName, EventId, ObjectKey, Record};
+use jiff::Timestamp;
 
 use super::item::{Item, number, text};
 use super::write::Condition;
@@ -15,8 +16,10 @@ pub struct StoredRecord {
     pub endpoint: EndpointName,
     /// The record itself.
     pub record: Record,
-    /// Grows with each change that the app can see.
+    /// Grows with each change that the app can see, and with each replay.
     pub version: i64,
+    /// When the record last changed.
+    pub changed: Timestamp,
     /// The receipt that last changed what the record hands down, and so must bring its descendants
     /// up to date. If that is not known, the duty falls to any receipt that touches the record.
     pub handed_down_by: Option<EventId>,
@@ -58,10 +61,14 @@ impl StoredRecord {
     /// Returns the item that takes this one's place. The app sees `version`, while `rev` only tells
     /// a writer whether someone else has written.
     pub(super) fn next_item(&self, commit: &Commit) -> Item {
-        let item = Item::new(&self.item_key())
+        let mut item = Item::new(&self.item_key())
             .with_doc(&commit.new)
             .with("version", number(commit.version))
             .with("rev", number(fastrand::u64(..)));
+        // Most changes give the record their own time as its version.
+        if commit.at.as_millisecond() != commit.version {
+            item = item.with("changed", number(commit.at.as_millisecond()));
+        }
         match &commit.handed_down_by {
             Some(receipt) => item.with("by", text(receipt.as_str())),
             None => item,
@@ -73,6 +80,7 @@ impl StoredRecord {
             endpoint: key.endpoint,
             record: Record::empty(key.object),
             version: 0,
+            changed: Timestamp::UNIX_EPOCH,
             handed_down_by: None,
             is_damaged: false,
             revision: None,
@@ -82,11 +90,14 @@ impl StoredRecord {
     fn from_item(item: Item) -> Result<Self> {
         let RecordKey { endpoint, object } = RecordKey::try_from(&item.key())?;
         let record = Record::from_json(object.clone(), item.doc_text());
+        let version = item.number("version").unwrap_or(0);
+        let changed = item.number("changed").unwrap_or(version);
         Ok(Self {
             endpoint,
             is_damaged: record.is_none(),
             record: record.unwrap_or_else(|| Record::empty(object)),
-            version: item.number("version").unwrap_or(0),
+            version,
+            changed: Timestamp::from_millisecond(changed).unwrap_or_default(),
             handed_down_by: item.text("by").map(EventId::from),
             revision: item.number("rev"),
         })
@@ -123,6 +134,22 @@ impl Table {
     /// Describes the condition that a record is still as it was read, for a transaction.
     pub(super) fn transact_unchanged(&self, record: &StoredRecord) -> Result<TransactWriteItem> {
         self.transact_check(&record.item_key(), record.is_unchanged())
+    }
+
+    /// Describes a write that gives an unchanged record another version, for a transaction. It
+    /// touches nothing that the books are made of, and so needs no fence.
+    pub(super) fn transact_version(
+        &self,
+        record: &StoredRecord,
+        version: i64,
+    ) -> Result<TransactWriteItem> {
+        let values = record
+            .is_unchanged()
+            .with(":version", number(version))
+            .with(":changed", number(record.changed.as_millisecond()))
+            .with(":rev", number(fastrand::u64(..)));
+        let update = "SET version = :version, changed = :changed, rev = :rev";
+        self.transact_update(&record.item_key(), update, values)
     }
 }
 

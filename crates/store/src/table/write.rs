@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
-    ReturnValuesOnConditionCheckFailure, TransactWriteItem,
+    ReturnValuesOnConditionCheckFailure, TransactWriteItem, Update,
 };
 use tokio::time::sleep;
 
@@ -197,6 +197,23 @@ impl Table {
             .set_item(Some(item.0))
             .build()?;
         Ok(TransactWriteItem::builder().put(put).build())
+    }
+
+    /// Describes an update, for a transaction. The condition also holds the update's values.
+    pub(super) fn transact_update(
+        &self,
+        key: &ItemKey,
+        expression: &str,
+        condition: Condition,
+    ) -> Result<TransactWriteItem> {
+        let update = Update::builder()
+            .table_name(&self.name)
+            .set_key(Some(key.to_attributes()))
+            .update_expression(expression)
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values)
+            .build()?;
+        Ok(TransactWriteItem::builder().update(update).build())
     }
 
     /// Describes a delete, for a transaction.

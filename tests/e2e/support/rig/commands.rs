@@ -1,6 +1,7 @@
 //! Runs the operator's commands.
 
 use hookbook_engine::erase::{Erased, Subjects, erase};
+use hookbook_engine::notices::{ReplayFilter, replay};
 use hookbook_engine::rebuild::{Differences, Mode, Voiding, rebuild, void};
 use hookbook_engine::{Silent, Workers, health};
 use hookbook_store::ReceiptKey;
@@ -39,6 +40,16 @@ impl Rig {
         )
         .await;
         erased.unwrap()
+    }
+
+    /// Replays everything to the destination `app`, and returns how many notices that made.
+    pub(crate) async fn replay(&self) -> usize {
+        self.replay_matching(ReplayFilter::default()).await
+    }
+
+    pub(crate) async fn replay_matching(&self, filter: ReplayFilter) -> usize {
+        let done = replay(&self.engine, &"app".into(), &filter, &Silent).await;
+        done.unwrap().replayed
     }
 
     /// Returns what `status` says is wrong.

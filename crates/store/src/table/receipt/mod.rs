@@ -5,7 +5,7 @@ mod access;
 use std::collections::BTreeMap;
 
 use hookbook_books::{Cause, CustomerId, EndpointName, ObjectId, ObjectKind, SubscriptionId};
-use hookbook_verify::Event;
+use hookbook_verify::{Event, Original, Wrapping};
 use jiff::fmt::serde::timestamp::microsecond;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,9 @@ pub struct Receipt {
     /// Whether the body is a URL-encoded form, and not JSON.
     #[serde(rename = "f", default, skip_serializing_if = "is_default")]
     pub is_form: bool,
+    /// What stood around the batch that the event came in.
+    #[serde(rename = "bw", default, skip_serializing_if = "is_default")]
+    pub wrapping: Option<Wrapping>,
     /// A hash of the body, where the id is unsigned and so could come again with other bytes.
     #[serde(rename = "ch", default, skip_serializing_if = "is_default")]
     pub content_hash: Option<String>,
@@ -180,6 +183,7 @@ impl Receipt {
             secret: Some(event.secret.clone()),
             headers: event.headers.clone(),
             is_form: event.is_form,
+            wrapping: event.wrapping.clone(),
             content_hash: event.content_hash.clone(),
             ..Self::waiting(key, Origin::Delivered, now)
         }
@@ -231,6 +235,19 @@ impl Receipt {
         }
     }
 
+    /// Returns all that is kept of the request, given the receipt's bytes.
+    pub fn into_original(self, body: Vec<u8>) -> Original {
+        Original {
+            id: self.key.id.to_string(),
+            kind: self.kind,
+            created: self.created,
+            body,
+            is_form: self.is_form,
+            wrapping: self.wrapping,
+            headers: self.headers,
+        }
+    }
+
     /// Tells whether `hookbook doctor` sent the event.
     pub fn is_probe(&self) -> bool {
         self.kind.as_deref() == Some(Self::PROBE)
@@ -271,6 +288,7 @@ impl Receipt {
             secret: None,
             headers: BTreeMap::new(),
             is_form: false,
+            wrapping: None,
             content_hash: None,
             body: None,
             revision: fastrand::u32(..),

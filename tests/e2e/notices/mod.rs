@@ -1,5 +1,9 @@
 //! Whatever changes the books reaches the app at least once, and a slow app delays nothing else.
 
+mod history;
+mod raw;
+mod replay;
+
 use std::sync::{Arc, Mutex};
 
 use axum::Router;

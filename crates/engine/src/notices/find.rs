@@ -1,0 +1,139 @@
+//! Finds notices: by state and destination, by id, or by the event that caused them.
+
+use futures::future::ready;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use hookbook_books::{DestinationName, NoticeId};
+use hookbook_store::{ALL_TIME, List, NoticeKey, Order, ReceiptKey, StoreError, StoredNotice};
+
+use super::{NoticeDetails, NoticeState, NoticeSummary};
+use crate::{Engine, READS_AT_ONCE, Result};
+
+/// Says which notices are meant. By default, those are all that wait or have failed.
+#[derive(Default)]
+pub struct Filter {
+    /// The destination that they go to.
+    pub destination: Option<DestinationName>,
+    /// Their id.
+    pub id: Option<NoticeId>,
+    /// The state that they are in.
+    pub state: Option<NoticeState>,
+}
+
+impl Filter {
+    fn matches(&self, key: &NoticeKey) -> bool {
+        let has_destination = self
+            .destination
+            .as_ref()
+            .is_none_or(|name| *name == key.destination);
+        let has_id = self.id.as_ref().is_none_or(|id| *id == key.id);
+        has_destination && has_id
+    }
+
+    fn states(&self) -> Vec<NoticeState> {
+        match self.state {
+            Some(state) => vec![state],
+            None => vec![NoticeState::Failed, NoticeState::Waiting],
+        }
+    }
+}
+
+/// The start of a list of notices.
+pub struct Page {
+    /// The failed ones come first. Delivered ones begin with the latest, and others with the oldest.
+    pub notices: Vec<NoticeSummary>,
+    /// Whether others match too.
+    pub has_more: bool,
+}
+
+/// Returns up to `limit` of the notices that match.
+pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Page> {
+    let found = matching(engine, filter, limit.saturating_add(1)).await?;
+    let shown = found.iter().take(limit);
+    Ok(Page {
+        notices: shown.map(|stored| (&stored.notice).into()).collect(),
+        has_more: found.len() > limit,
+    })
+}
+
+/// Returns the notices with this id, in any state. Each destination that was told the same has one.
+pub async fn show(
+    engine: &Engine,
+    id: &NoticeId,
+    only: Option<&DestinationName>,
+) -> Result<Vec<NoticeDetails>> {
+    let settings = engine.settings().await?;
+    let destinations = match only {
+        Some(name) => vec![name],
+        None => settings.config.destinations.keys().collect(),
+    };
+    let keys = destinations.into_iter().map(|destination| NoticeKey {
+        destination: destination.clone(),
+        id: id.clone(),
+    });
+    let found = read_all(engine, keys.collect()).await?;
+    Ok(found.iter().map(|stored| (&stored.notice).into()).collect())
+}
+
+/// Returns the notices that an event has caused, as far as their destinations keep history.
+pub async fn caused_by(engine: &Engine, event: &ReceiptKey) -> Result<Vec<NoticeSummary>> {
+    let keys = engine.table.notices_caused_by(event).await?;
+    let found = read_all(engine, keys).await?;
+    Ok(found.iter().map(|stored| (&stored.notice).into()).collect())
+}
+
+pub(super) async fn matching(
+    engine: &Engine,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<StoredNotice>> {
+    let mut found = Vec::new();
+    for state in filter.states() {
+        let (list, order) = match state {
+            NoticeState::Scheduled => (List::NoticesScheduled, Order::OldestFirst),
+            NoticeState::Waiting => (List::NoticesWaiting, Order::OldestFirst),
+            NoticeState::Failed => (List::NoticesFailed, Order::OldestFirst),
+            NoticeState::Delivered => (List::NoticesDelivered, Order::NewestFirst),
+        };
+        let keys = engine
+            .table
+            .list(&[list], ALL_TIME, order)
+            .map(|entry| entry?.notice_key())
+            .try_filter(|key| ready(filter.matches(key)));
+        // The index lags, so a notice may have moved on to another state.
+        let notices: Vec<_> = read_each(engine, keys)
+            .try_filter(|stored| ready(NoticeState::of(&stored.notice) == state))
+            .take(limit - found.len())
+            .try_collect()
+            .await?;
+        found.extend(notices);
+    }
+
+    // Notices outlive their destination's settings, so its name is checked only if it has none.
+    if found.is_empty()
+        && let Some(name) = &filter.destination
+    {
+        engine.settings().await?.config.destination(name)?;
+    }
+    Ok(found)
+}
+
+async fn read_all(engine: &Engine, keys: Vec<NoticeKey>) -> Result<Vec<StoredNotice>, StoreError> {
+    read_each(engine, stream::iter(keys).map(Ok))
+        .try_collect()
+        .await
+}
+
+/// Leaves out the notices that are gone, and the history that only waits to be deleted.
+fn read_each(
+    engine: &Engine,
+    keys: impl Stream<Item = Result<NoticeKey, StoreError>>,
+) -> impl Stream<Item = Result<StoredNotice, StoreError>> {
+    let now = engine.now();
+    let is_kept = move |stored: &StoredNotice| {
+        let delivered = stored.notice.delivered.as_ref();
+        delivered.is_none_or(|delivered| now < delivered.expires)
+    };
+    keys.map_ok(move |key| async move { engine.table.notice(&key).await })
+        .try_buffered(READS_AT_ONCE)
+        .try_filter_map(move |stored| ready(Ok(stored.filter(is_kept))))
+}
