@@ -1,6 +1,7 @@
 //! Whatever changes the books reaches the app at least once, and a slow app delays nothing else.
 
 mod history;
+mod libraries;
 mod raw;
 mod replay;
 
