@@ -212,7 +212,7 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
 
-  # The receiver can write receipts, and read nothing but its settings and the signing secrets.
+  # The receiver can write receipts and note its refusals, and read nothing but its settings and the signing secrets.
 
   ReceiverFunction:
     Type: AWS::Serverless::Function
@@ -261,6 +261,12 @@ Resources:
                 Condition:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["B#*"]
+              - Effect: Allow
+                Action: [dynamodb:UpdateItem]
+                Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["H"]
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource: !GetAtt ReceiptQueue.Arn
@@ -419,6 +425,12 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["K#*"]
               - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:PutItem]
+                Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["H"]
+              - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource: !GetAtt ReceiptQueue.Arn
 
@@ -483,6 +495,12 @@ Resources:
                 Condition:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["N#*"]
+              - Effect: Allow
+                Action: [dynamodb:PutItem]
+                Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["H"]
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt NoticeQueue.Arn
@@ -621,6 +639,22 @@ Resources:
       Threshold: 10
       TreatMissingData: notBreaching
 
+  WrongSecretAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-wrong-secret
+      AlarmDescription: An endpoint refuses signed deliveries, and accepts none. See docs/runbook.md#wrong-secret
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: Hookbook
+      MetricName: RefusingEndpoints
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Minimum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
   BacklogAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -693,6 +727,22 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       Namespace: Hookbook
       MetricName: SilentEndpoints
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+
+  AppNotHearingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-app-not-hearing
+      AlarmDescription: A destination has taken nothing for 15 minutes while notices wait. See docs/runbook.md#app-not-hearing
+      AlarmActions: [!Ref AlarmTopic]
+      Namespace: Hookbook
+      MetricName: StalledDestinations
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
       Statistic: Maximum
       Period: 300
@@ -796,6 +846,7 @@ Resources:
               ["Hookbook", "ReplyTime", "Stack", "${AWS::StackName}", {"stat": "p99"}]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Refused", "region": "${AWS::Region}", "period": 60, "metrics": [
               ["Hookbook", "SignatureFailures", "Stack", "${AWS::StackName}", {"stat": "Sum"}],
+              ["Hookbook", "RefusingEndpoints", "Stack", "${AWS::StackName}", {"stat": "Maximum"}],
               ["Hookbook", "Refusals", "Stack", "${AWS::StackName}", {"stat": "Sum"}],
               ["AWS/ApiGateway", "5xx", "ApiId", "${Gateway}", {"stat": "Sum"}]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "From receipt to applied", "region": "${AWS::Region}", "period": 60, "metrics": [
@@ -811,6 +862,7 @@ Resources:
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetters.QueueName}", {"stat": "Maximum"}]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Notices", "region": "${AWS::Region}", "period": 60, "metrics": [
               ["Hookbook", "NoticesDelivered", "Stack", "${AWS::StackName}", {"stat": "Sum"}],
+              ["Hookbook", "StalledDestinations", "Stack", "${AWS::StackName}", {"stat": "Maximum"}],
               ["Hookbook", "FailedNotices", "Stack", "${AWS::StackName}", {"stat": "Sum"}]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Against the provider", "region": "${AWS::Region}", "period": 60, "metrics": [
               ["Hookbook", "MissingEvents", "Stack", "${AWS::StackName}", {"stat": "Sum"}],

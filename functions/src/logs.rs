@@ -95,9 +95,13 @@ pub fn measurements(event: &LogEvent) -> Vec<Measurement> {
         ],
         LogEvent::Watch {
             silent_endpoints,
+            refusing_endpoints,
+            stalled_destinations,
             unfinished_reconciliations,
         } => vec![
             count(Metric::SilentEndpoints, silent_endpoints.len()),
+            count(Metric::RefusingEndpoints, refusing_endpoints.len()),
+            count(Metric::StalledDestinations, stalled_destinations.len()),
             count(
                 Metric::UnfinishedReconciliations,
                 unfinished_reconciliations.len(),

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use hookbook_config::Endpoint;
+use hookbook_engine::health::SignedRefusal;
 use hookbook_engine::{Engine, LogEvent, Settings, receive};
 use hookbook_store::Recorded;
 use hookbook_verify::{Contents, Delivery, Reply};
@@ -32,7 +33,22 @@ pub struct Afterwards {
 enum Outcome {
     Recorded(Vec<Recorded>),
     /// Nothing was recorded, and this says why.
-    Unrecorded(LogEvent),
+    Unrecorded(LogEvent, Option<SignedRefusal>),
+}
+
+/// Why a request is not taken.
+struct Refusal {
+    problem: Problem,
+    signed: Option<SignedRefusal>,
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self {
+            problem,
+            signed: None,
+        }
+    }
 }
 
 /// A delivery whose events are all stored.
@@ -46,18 +62,18 @@ pub async fn receive<B: AsRef<[u8]>>(engine: &Engine, request: &Request<B>) -> A
     let began = Instant::now();
     let settings = match engine.settings().await {
         Ok(settings) => settings,
-        Err(error) => return Answer::refusing(Problem::unavailable(error), None, began),
+        Err(error) => return Answer::refusing(Problem::unavailable(error).into(), None, began),
     };
     let path = path_of(request);
     let Some(endpoint) = settings.config.endpoint_at(path) else {
         let problem =
             Problem::not_found("No endpoint has this path.").because(format!("path {path:.100}"));
-        return Answer::refusing(problem, None, began);
+        return Answer::refusing(problem.into(), None, began);
     };
 
     match take(engine, &settings, endpoint, request).await {
         Ok(taken) => Answer::accepting(taken, endpoint, began),
-        Err(problem) => Answer::refusing(problem, Some(endpoint), began),
+        Err(refusal) => Answer::refusing(refusal, Some(endpoint), began),
     }
 }
 
@@ -66,9 +82,9 @@ async fn take<B: AsRef<[u8]>>(
     settings: &Settings,
     endpoint: &Endpoint,
     request: &Request<B>,
-) -> Result<Taken, Problem> {
+) -> Result<Taken, Refusal> {
     if request.method() != Method::POST {
-        return Err(Problem::wrong_method("POST"));
+        return Err(Problem::wrong_method("POST").into());
     }
     let now = engine.now();
     let delivery = Delivery {
@@ -76,7 +92,11 @@ async fn take<B: AsRef<[u8]>>(
         headers: request.headers(),
         body: request.body().as_ref(),
     };
-    let Contents { events, reply } = receive::admit(settings, endpoint, delivery, now)?;
+    let admitted = receive::admit(settings, endpoint, delivery, now);
+    let Contents { events, reply } = admitted.map_err(|rejection| Refusal {
+        signed: SignedRefusal::of(settings, endpoint, delivery, &rejection, now),
+        problem: rejection.into(),
+    })?;
     let recorded = receive::record(engine, &endpoint.name, events, now)
         .await
         .map_err(Problem::unavailable)?;
@@ -101,9 +121,8 @@ pub fn signed_url<B>(endpoint: &Endpoint, request: &Request<B>) -> String {
 impl Answer {
     fn accepting(taken: Taken, endpoint: &Endpoint, began: Instant) -> Self {
         let outcome = if taken.recorded.is_empty() {
-            Outcome::Unrecorded(LogEvent::Handshake {
-                endpoint: endpoint.name.clone(),
-            })
+            let endpoint = endpoint.name.clone();
+            Outcome::Unrecorded(LogEvent::Handshake { endpoint }, None)
         } else {
             Outcome::Recorded(taken.recorded)
         };
@@ -120,15 +139,17 @@ impl Answer {
         }
     }
 
-    fn refusing(problem: Problem, endpoint: Option<&Endpoint>, began: Instant) -> Self {
+    fn refusing(refusal: Refusal, endpoint: Option<&Endpoint>, began: Instant) -> Self {
+        let Refusal { problem, signed } = refusal;
         let reply_ms = milliseconds_since(began);
-        let outcome = Outcome::Unrecorded(LogEvent::Refused {
+        let why = LogEvent::Refused {
             endpoint: endpoint.map(|endpoint| endpoint.name.clone()),
             status: problem.status.as_u16(),
             error: problem.kind,
             detail: problem.for_log().to_owned(),
             reply_ms,
-        });
+        };
+        let outcome = Outcome::Unrecorded(why, signed);
         Self {
             response: problem.response(),
             afterwards: Afterwards { outcome, reply_ms },
@@ -141,14 +162,19 @@ fn milliseconds_since(began: Instant) -> i64 {
 }
 
 impl Afterwards {
-    /// Logs the request, enqueues what it brought, and renews the settings if they are about to
+    /// Logs the request, enqueues what it brought or notes its refusal, and renews the settings if they are about to
     /// expire.
     pub async fn run(self, engine: &Engine) {
         match self.outcome {
             Outcome::Recorded(recorded) => {
                 receive::follow_up(engine, &recorded, self.reply_ms).await
             }
-            Outcome::Unrecorded(why) => engine.log(why),
+            Outcome::Unrecorded(why, signed) => {
+                engine.log(why);
+                if let Some(refusal) = signed {
+                    refusal.note(engine).await;
+                }
+            }
         }
         engine.renew_settings_early().await;
     }

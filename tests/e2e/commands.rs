@@ -62,6 +62,9 @@ async fn with_no_secrets_dev_makes_its_own_and_says_what_became_of_each_delivery
     ] {
         dev.printed_after(line).await;
     }
+    // Until something is accepted again, those forgeries look like a wrong secret.
+    dev.write("renewed.json", read_text("examples/events/renewed.json"));
+    dev.run("send payments renewed.json").await;
     let RanJson {
         code,
         output: checks,

@@ -19,6 +19,7 @@ mod fairness;
 mod fencing;
 mod fetching;
 mod field;
+mod health;
 mod kills;
 mod local_instance;
 mod notices;

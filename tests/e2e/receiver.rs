@@ -52,7 +52,11 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
     let too_many_events = json!({"events": vec![json!({"id": "EV1"}); 1001]}).to_string();
     let one_without_id = r#"{"events":[{"id":"EV1"},{}]}"#;
 
-    let engine = rig.faulty(|call| panic!("a refused request called {}", call.operation));
+    let engine = rig.faulty(|call| {
+        let is_note = call.body.contains("refused#");
+        assert!(is_note, "a refused request called {}", call.operation);
+        Fault::None
+    });
     let assert_refused = async |status: u16, error_type: &str, requests: &[Signed]| {
         for (number, request) in requests.iter().enumerate() {
             // The output of a failed test then ends with the case at fault.

@@ -13,6 +13,7 @@ use hookbook_engine::erase::{Subjects, erase};
 use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
+use hookbook_engine::schedule;
 use hookbook_model::{Plan, Provider, World};
 use hookbook_reports::MonthRange;
 use hookbook_store::{
@@ -22,7 +23,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Item, Reports, Rig, T0, canceled, paid, read_json, read_text, repository, stripe,
+    App, Item, Mood, Reports, Rig, T0, canceled, paid, read_json, read_text, repository, stripe,
     stripe_subscription,
 };
 
@@ -37,7 +38,12 @@ async fn rig_with_table_of(version: u32) -> Rig {
         rig.put_item(item).await;
     }
     // The first letter of a key tells the kind of item, and the export must hold every kind.
-    assert_eq!(kinds.into_iter().collect::<String>(), "BCEFKNPRT");
+    let expected = if version == 1 {
+        "BCEFKNPRT"
+    } else {
+        "BCEFHKNPRT"
+    };
+    assert_eq!(kinds.into_iter().collect::<String>(), expected);
     rig
 }
 
@@ -78,7 +84,10 @@ async fn assert_opens_whole(version: u32) {
         assert_eq!(is_readable, receipt.has_body());
     }
     let notices: Vec<Notice> = table.scan_notices().try_collect().await.unwrap();
-    assert!(notices.iter().any(|notice| notice.due.is_none()));
+    assert!(notices.iter().any(Notice::has_failed));
+    let has_history = notices.iter().any(|notice| notice.delivered.is_some());
+    let has_signs = !table.signs().await.unwrap().refusals.is_empty();
+    assert_eq!([has_history, has_signs], [version > 1; 2]);
 
     let endpoint = "stripe".into();
     let last = table.job::<Reconciliation>(Job::LastReconciliation, &endpoint);
@@ -212,7 +221,9 @@ async fn write_table_export() {
         types = ["event.received", "ledger.changed", "access.changed"]
         [plans.pro]
     "#;
-    let rig = Rig::new(config).await;
+    let listener = App::start(|| Mood::Takes).await;
+    let listener_config = listener.config("listener") + "endpoints = [\"inbound\"]";
+    let rig = Rig::new(&(config.to_owned() + &listener_config)).await;
     let engine = &rig.engine;
     let table = &rig.engine.table;
 
@@ -309,7 +320,7 @@ async fn write_table_export() {
     let notices: Vec<Notice> = table.scan_notices().try_collect().await.unwrap();
     let failed = notices
         .into_iter()
-        .find(|notice| !notice.is_scheduled)
+        .find(|notice| !notice.is_scheduled && notice.due.is_some())
         .unwrap();
     let stored = table.notice(&failed.key).await.unwrap().unwrap();
     let failed = Notice {
@@ -342,6 +353,8 @@ async fn write_table_export() {
     rig.take_turn("payments", Turn::paused(Timestamp::constant(T0, 0)))
         .await;
     rig.deliver("payments", [&json!({"id": "waiting"})]).await;
+    rig.post(&rig.signed("stripe", "no JSON").await).await;
+    schedule::beat(engine).await.unwrap();
 
     for item in rig.items().await {
         let line = json!({"Item": serde_dynamo::Item::from(item)});

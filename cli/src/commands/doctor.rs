@@ -1,8 +1,11 @@
 //! `hookbook doctor`
 
+use anstream::eprintln;
 use anyhow::{Context, Result, anyhow, ensure};
 use hookbook_config::{Address, Endpoint, Slot};
+use hookbook_console::text::since;
 use hookbook_engine::health::{self, Probe};
+use hookbook_engine::inert::printable;
 use hookbook_engine::{Engine, Settings, secrets};
 use serde::Serialize;
 
@@ -128,8 +131,8 @@ impl Checks {
     }
 
     async fn books(&mut self, engine: &Engine) {
-        let problems = match health::status(engine, health::Effort::Thorough).await {
-            Ok(status) => status.problems,
+        let status = match health::status(engine, health::Effort::Thorough).await {
+            Ok(status) => status,
             Err(error) => {
                 return self.fail(
                     "books",
@@ -138,11 +141,16 @@ impl Checks {
                 );
             }
         };
-        if problems.is_empty() {
+        if status.problems.is_empty() {
             self.pass("books");
         }
-        for problem in problems {
-            self.fail("books", anyhow!(problem.what), &problem.fix);
+        for problem in &status.problems {
+            let since = since(problem).map(|time| format!(" (since {time})"));
+            let fault = anyhow!("{}{}", problem.what, since.unwrap_or_default());
+            self.fail("books", fault, &problem.fix);
+        }
+        for gap in &status.unchecked {
+            eprintln!("But {}. Next: {}", printable(&gap.what), gap.fix);
         }
     }
 

@@ -5,8 +5,9 @@ use clap::Args;
 use hookbook_books::EndpointName;
 use hookbook_console::text::{Field, discrepancies, time, unchecked};
 use hookbook_engine::inert::printable;
-use hookbook_engine::reconcile::{Mode, Reconciliation, Run, reconcile};
+use hookbook_engine::reconcile::{Mode, Reconciliation, Run, dismiss, reconcile};
 use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 
 use super::secret::say_which_provider_key;
 use crate::arguments;
@@ -30,11 +31,24 @@ pub(crate) struct Reconcile {
     /// Only report
     #[arg(long)]
     dry_run: bool,
+    /// Compare nothing, and have `status` let be what has been found so far
+    #[arg(long, conflicts_with_all = ["since", "in_flight", "dry_run"])]
+    dismiss: bool,
 }
 
 impl Reconcile {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
+        if self.dismiss {
+            let had_any = dismiss(&deployment.engine, &self.endpoint).await?;
+            let text = if had_any {
+                "The findings are dismissed, until a run makes them again."
+            } else {
+                "There are no open findings."
+            };
+            options.show(&json!({"dismissed": had_any}), || text.into())?;
+            return Ok(Finding::Fine);
+        }
         say_which_provider_key(&deployment.engine, &self.endpoint).await?;
         let mode = if self.dry_run {
             Mode::DryRun

@@ -1,12 +1,12 @@
 //! `hookbook status`
 
 use anyhow::Result;
-use hookbook_console::text::{minute_or_never, or_dash};
-use hookbook_engine::health::{self, Effort, EndpointStatus, Status};
+use hookbook_console::text::{Field, minute_or_never, or_dash, since};
+use hookbook_engine::health::{self, Effort, EndpointStatus, Problem, Status, count_in_words};
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::table_or;
+use crate::output::{field_list, table_or};
 
 pub(crate) async fn run(options: &Options, is_thorough: bool) -> Result<Finding> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
@@ -31,18 +31,28 @@ fn describe(status: &Status) -> String {
     let endpoints = table_or(header, status.endpoints.iter().map(row), "No endpoints.");
     let notices = format!(
         "Notices: {} waiting, {} failed.",
-        status.notices_waiting, status.notices_failed
+        count_in_words(status.notices_waiting),
+        count_in_words(status.notices_failed)
     );
-    let rows = status
-        .problems
-        .iter()
-        .map(|problem| [problem.what.clone(), problem.fix.clone()]);
-    let problems = table_or(["problem", "next"], rows, "No problems.");
-    let mut text = format!("{endpoints}\n\n{notices}\n\n{problems}");
-    for gap in &status.unchecked {
-        text += &format!("\nBut {}. For the rest, run `{}`.", gap.what, gap.fix);
+    let mut paragraphs = vec![endpoints, notices];
+    if status.problems.is_empty() {
+        paragraphs.push("No problems.".into());
     }
-    text
+    paragraphs.extend(
+        status
+            .problems
+            .iter()
+            .map(|problem| paragraph("problem", problem)),
+    );
+    paragraphs.extend(status.unchecked.iter().map(|gap| paragraph("but", gap)));
+    paragraphs.join("\n\n")
+}
+
+fn paragraph(label: &str, problem: &Problem) -> String {
+    let mut fields = vec![Field::new(label, &problem.what)];
+    fields.extend(since(problem).map(|time| Field::new("since", time)));
+    fields.push(Field::new("next", &problem.fix));
+    field_list(fields)
 }
 
 fn row(endpoint: &EndpointStatus) -> [String; 5] {
@@ -55,7 +65,7 @@ fn row(endpoint: &EndpointStatus) -> [String; 5] {
         endpoint.name.to_string(),
         or_dash(endpoint.path.as_ref()),
         minute_or_never(endpoint.last_delivery),
-        format!("{}{pause}", endpoint.waiting),
-        endpoint.failed.to_string(),
+        format!("{}{pause}", count_in_words(endpoint.waiting)),
+        count_in_words(endpoint.failed),
     ]
 }

@@ -1,5 +1,6 @@
 //! Where a deployment is, and the settings and secrets that are stored there.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -49,7 +50,12 @@ impl Place {
             Self::Local(folder) => folder.clone(),
             Self::Stack(stack) => stack.parameters.clone(),
         };
-        SettingsCache::new(Some(store), folders, SETTINGS_MAX_AGE)
+        // A stack's functions have no variable that gives a secret.
+        let variables = match self {
+            Self::Local(folder) => folder.variables_of_dev(),
+            Self::Stack(_) => BTreeSet::new(),
+        };
+        SettingsCache::new(Some(store), folders, SETTINGS_MAX_AGE).beside_functions_with(variables)
     }
 
     /// Returns the folder of the report file. A stack's is in the user's cache.

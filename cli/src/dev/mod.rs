@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use axum::body::Bytes;
 use clap::Args;
-use hookbook_config::Slot;
+use hookbook_config::{Config, Slot};
 use hookbook_console::{Console, Site};
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{Engine, SettingsCache, log_trouble, secrets};
@@ -63,7 +63,7 @@ impl Dev {
             SettingsCache::ALL_FOLDERS,
             Folder::SETTINGS_LAG,
         );
-        let variables = variables_in_use(&settings).await?;
+        let variables = variables_in_use(&settings, &settings.load().await?.config);
 
         // Whatever is likely to fail comes before anything is written to the folder.
         let gate = folder.enter()?;
@@ -89,6 +89,7 @@ impl Dev {
         let console_url = console.url().to_owned();
         // The queues were in memory, so whatever waits has lost its message.
         schedule::sweep(&engine, Scope::Everything).await?;
+        schedule::beat(&engine).await?;
         terminal::welcome(&url, &console_url, &folder, &*engine.settings().await?);
 
         let _functions = hosting.embedded.drain_queues(&engine)?;
@@ -117,12 +118,12 @@ impl Dev {
 }
 
 /// Names the variables that this process takes secrets from.
-async fn variables_in_use(settings: &SettingsCache) -> Result<Vec<String>> {
-    let slots = settings.load().await?.config.slots();
-    Ok(slots
+fn variables_in_use(settings: &SettingsCache, config: &Config) -> Vec<String> {
+    let slots = config.slots();
+    slots
         .iter()
         .filter_map(|slot| settings.overriding_variable(slot))
-        .collect())
+        .collect()
 }
 
 async fn bind_console(engine: &Engine) -> Result<Console> {
@@ -166,7 +167,10 @@ async fn keep_sweeping(engine: Engine, folder: Arc<Folder>) {
         }
         // An endpoint may have been added to the settings. If they are wrong, the functions say so.
         let _ = generate_missing_secrets(&folder, &engine.settings_cache).await;
-        if let Err(error) = folder.note_last_good_settings() {
+        if let Ok(settings) = engine.settings().await
+            && let Err(error) =
+                folder.note_settings(variables_in_use(&engine.settings_cache, &settings.config))
+        {
             log_trouble("noting the settings", error);
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use hookbook_books::{Access, Currency, Exponent, Item, PastDue};
+use hookbook_engine::health::Problem;
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
 use hookbook_store::Receipt;
@@ -36,6 +37,13 @@ pub fn minute_or_never(seconds: Option<i64>) -> String {
         Some(at) => at.strftime("%F %R").to_string(),
         None => "never".into(),
     }
+}
+
+/// Says since when there has been a problem, if that is known.
+pub fn since(problem: &Problem) -> Option<String> {
+    problem
+        .since
+        .map(|seconds| format!("{} UTC", time(seconds)))
 }
 
 /// Writes a length of time as the settings take it, in days if it is a whole number of those.

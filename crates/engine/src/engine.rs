@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_store::{ItemKey, Queues, RecordKey, StoreError, StoredRecord, Table};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{LogEvent, READS_AT_ONCE, Settings, SettingsCache, SettingsError, Telemetry};
+use crate::{LogEvent, READS_AT_ONCE, Settings, SettingsCache, SettingsError, Telemetry, Throttle};
 
 /// Tells the time. Tests give the engine a clock that they can move.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -25,6 +25,8 @@ pub struct Engine {
     pub clock: Clock,
     /// Hears what happens to events and notices.
     pub telemetry: Telemetry,
+    /// Bounds the writes by which this process leaves signs for `status`.
+    pub throttle: Arc<Throttle>,
 }
 
 /// How long to wait for a queue to take a message.
@@ -51,6 +53,7 @@ impl Engine {
             settings_cache: Arc::new(settings),
             clock: Arc::new(Timestamp::now),
             telemetry,
+            throttle: Arc::default(),
         }
     }
 

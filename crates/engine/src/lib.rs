@@ -41,6 +41,7 @@ mod settings;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod telemetry;
+mod throttle;
 mod workers;
 
 pub use engine::{Clock, Engine};
@@ -48,8 +49,9 @@ pub use error::{Error, Result};
 pub use left_undone::LeftUndone;
 pub use progress::{Progress, Silent, Stage};
 pub use read::{ReadError, reading_of};
-pub use settings::{CONFIG_PARAMETER, Settings, SettingsCache, SettingsError};
+pub use settings::{CONFIG_PARAMETER, FunctionsSecrets, Settings, SettingsCache, SettingsError};
 pub use telemetry::{LogEvent, NoticeOutcome, Telemetry, log_trouble};
+pub use throttle::Throttle;
 pub use workers::Workers;
 
 /// How many reads by key a use case keeps under way together.

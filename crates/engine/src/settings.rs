@@ -1,11 +1,12 @@
 //! The settings and secrets in force, from Parameter Store and the variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::try_join_all;
 use hookbook_config::{Config, ConfigError, DEFAULT_CONFIG, Secrets, Slot, VariableError};
 use hookbook_store::{Parameters, StoreError};
+use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
@@ -27,6 +28,25 @@ pub struct Settings {
     pub secrets: Secrets,
 }
 
+/// The secrets that the functions have, as far as another process can tell.
+pub struct FunctionsSecrets {
+    stored: Secrets,
+    variables: BTreeSet<String>,
+}
+
+impl FunctionsSecrets {
+    /// Returns the secrets in a slot, or `None` if a variable gives them.
+    pub fn get(&self, slot: &Slot) -> Option<&[Secret]> {
+        let is_overridden = self.variables.contains(&slot.variable());
+        (!is_overridden).then(|| self.stored.get(slot))
+    }
+
+    /// Tells whether a slot is empty.
+    pub fn lack(&self, slot: &Slot) -> bool {
+        self.get(slot).is_some_and(<[_]>::is_empty)
+    }
+}
+
 /// Why there are no settings to go by.
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
@@ -46,6 +66,8 @@ pub struct SettingsCache {
     store: Option<Arc<dyn Parameters>>,
     folders: &'static [&'static str],
     variables: BTreeMap<String, String>,
+    /// The names of the variables that the functions have, if they run in another process.
+    functions_variables: Option<BTreeSet<String>>,
     max_age: SignedDuration,
     cached: Mutex<Option<Cached>>,
 }
@@ -74,6 +96,7 @@ impl SettingsCache {
             store,
             folders,
             variables: variables.collect(),
+            functions_variables: None,
             max_age,
             cached: Mutex::default(),
         }
@@ -85,6 +108,28 @@ impl SettingsCache {
         Self { variables, ..self }
     }
 
+    /// Notes that the functions run in another process, which has the variables of these names.
+    #[must_use]
+    pub fn beside_functions_with(self, variables: BTreeSet<String>) -> Self {
+        Self {
+            functions_variables: Some(variables),
+            ..self
+        }
+    }
+
+    /// Reads the secrets for the endpoints afresh. That fails for an operator who may only read.
+    pub async fn functions_secrets(&self) -> Result<FunctionsSecrets, StoreError> {
+        let parameters = self.read_parameters(&["signing", "provider"]).await?;
+        let own_variables = || self.variables.keys().cloned().collect();
+        Ok(FunctionsSecrets {
+            stored: Secrets::from_parameters(&parameters),
+            variables: self
+                .functions_variables
+                .clone()
+                .unwrap_or_else(own_variables),
+        })
+    }
+
     /// Names the variable that overrides this slot's stored secrets, if it is set.
     pub fn overriding_variable(&self, slot: &Slot) -> Option<String> {
         let name = slot.variable();
@@ -93,7 +138,10 @@ impl SettingsCache {
 
     /// Loads the settings afresh, whatever is cached.
     pub async fn load(&self) -> Result<Settings, SettingsError> {
-        let parameters = self.read_parameters().await.map_err(SettingsError::Store)?;
+        let parameters = self
+            .read_parameters(self.folders)
+            .await
+            .map_err(SettingsError::Store)?;
         let text = parameters
             .get(CONFIG_PARAMETER)
             .map_or(DEFAULT_CONFIG, String::as_str);
@@ -102,11 +150,14 @@ impl SettingsCache {
         Ok(Settings { config, secrets })
     }
 
-    async fn read_parameters(&self) -> Result<BTreeMap<String, String>, StoreError> {
+    async fn read_parameters(
+        &self,
+        folders: &[&str],
+    ) -> Result<BTreeMap<String, String>, StoreError> {
         let Some(store) = &self.store else {
             return Ok(BTreeMap::new());
         };
-        let reads = self.folders.iter().map(|folder| store.folder(folder));
+        let reads = folders.iter().map(|folder| store.folder(folder));
         Ok(try_join_all(reads).await?.into_iter().flatten().collect())
     }
 

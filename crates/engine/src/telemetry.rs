@@ -102,6 +102,10 @@ pub enum LogEvent {
     Watch {
         /// The endpoints that expect deliveries and get none.
         silent_endpoints: Vec<EndpointName>,
+        /// The endpoints that refuse signed deliveries, and accept none.
+        refusing_endpoints: Vec<EndpointName>,
+        /// The destinations that have taken nothing for 15 minutes, while notices wait.
+        stalled_destinations: Vec<DestinationName>,
         /// The endpoints whose daily reconciliation is stuck.
         unfinished_reconciliations: Vec<EndpointName>,
     },

@@ -29,6 +29,10 @@ pub enum Metric {
     Rescued,
     /// Endpoints that expect deliveries and get none.
     SilentEndpoints,
+    /// Endpoints that refuse signed deliveries, and accept none.
+    RefusingEndpoints,
+    /// Destinations that have taken nothing for 15 minutes, while notices wait.
+    StalledDestinations,
     /// Notices that the app took.
     NoticesDelivered,
     /// Notices that were given up.

@@ -75,6 +75,25 @@ impl Scheme {
         self.name
     }
 
+    /// Tells whether the signature covers the URL that the request was sent to.
+    pub fn signs_url(&self) -> bool {
+        self.recipe.signed.has(&Part::Url)
+    }
+
+    /// Tells whether a request has anything where this scheme puts its signature.
+    pub fn is_claimed_by(&self, delivery: Delivery) -> bool {
+        let verdict = self.verify(delivery, &[], Timestamp::UNIX_EPOCH);
+        !matches!(verdict, Err(Refusal::Missing))
+    }
+
+    /// Names the first built-in scheme that finds a well-formed signature in a request's headers.
+    pub fn suggested_by(delivery: Delivery) -> Option<&'static str> {
+        let mut recipes = BUILT_IN.iter();
+        let (name, _) =
+            recipes.find(|(_, recipe)| signature::parse_header(recipe, delivery).is_ok())?;
+        Some(name)
+    }
+
     /// Accepts the delivery if any of its signatures matches any of the secrets, and it was signed
     /// near `now`.
     pub fn verify<'a>(

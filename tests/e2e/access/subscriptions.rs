@@ -3,6 +3,7 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures::{StreamExt, stream};
 use hookbook_engine::health::{self, Effort};
+use hookbook_engine::schedule;
 use serde_json::{Value, json};
 
 use super::{
@@ -212,6 +213,7 @@ async fn a_quick_status_says_when_it_has_not_seen_every_record() {
         )
     };
     stream::iter(0..5001).for_each_concurrent(16, put).await;
+    schedule::beat(&rig.engine).await.unwrap();
     for (effort, gaps) in [(Effort::Quick, 1), (Effort::Thorough, 0)] {
         let status = health::status(&rig.engine, effort).await.unwrap();
         assert_eq!(status.unchecked.len(), gaps);

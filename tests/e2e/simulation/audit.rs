@@ -13,6 +13,7 @@ impl Simulation {
     pub(super) async fn audit(&self, scheduler: &Engine, heard_when_erased: usize) {
         self.assert_books_are_true().await;
         self.assert_reports_are_true().await;
+        self.assert_handler_got_every_listed_event().await;
         // An erasure replaces the notices that wait, and a replay repeats them without history.
         // The other types are worked out anew for each attempt.
         self.app.assert_ids_are_stable_among(|attempt| {

@@ -9,6 +9,7 @@ mod access;
 mod audit;
 mod faults;
 mod operators;
+mod raw;
 mod reports;
 
 use std::cell::RefCell;
@@ -63,6 +64,8 @@ struct Simulation {
     provider: Option<ProviderApi>,
     rig: Rig,
     app: App,
+    /// This stands behind a raw destination.
+    handler: App,
     reports: Reports,
     /// The ids of the events that have been answered with success.
     acknowledged: RefCell<BTreeSet<String>>,
@@ -92,14 +95,14 @@ impl Simulation {
         world.truth.grant_seats(LINKED_USER, GRANTED_SEATS.into());
         let world = Arc::new(world);
 
-        let mut random = fastrand::Rng::with_seed(seed);
-        let app = App::start(move || match random.usize(..5) {
-            0..3 => Mood::Takes,
-            3 => Mood::Refuses(500, &[]),
-            _ => Mood::Dies,
-        })
-        .await;
-        let destination = format!("{PLANS}{}{NOTICE_TYPES}", app.config("app"));
+        let app = moody_app(seed).await;
+        let handler = moody_app(!seed).await;
+        let destination = format!(
+            "{PLANS}{}{NOTICE_TYPES}{}{}",
+            app.config("app"),
+            handler.config("handler"),
+            raw::settings(endpoint),
+        );
         let (provider, rig) = if has_key {
             let provider = ProviderApi::flaky(&world).await;
             let rig = provider.rig(&destination).await;
@@ -119,6 +122,7 @@ impl Simulation {
             provider,
             rig,
             app,
+            handler,
             reports: Reports::in_zone("America/Los_Angeles"),
             acknowledged: RefCell::default(),
         }
@@ -231,6 +235,16 @@ impl Simulation {
         })
         .await;
     }
+}
+
+async fn moody_app(seed: u64) -> App {
+    let mut random = fastrand::Rng::with_seed(seed);
+    App::start(move || match random.usize(..5) {
+        0..3 => Mood::Takes,
+        3 => Mood::Refuses(500, &[]),
+        _ => Mood::Dies,
+    })
+    .await
 }
 
 fn customers() -> usize {

@@ -74,6 +74,8 @@ fn sample_log_events() -> Vec<LogEvent> {
         },
         LogEvent::Watch {
             silent_endpoints: Vec::new(),
+            refusing_endpoints: Vec::new(),
+            stalled_destinations: Vec::new(),
             unfinished_reconciliations: Vec::new(),
         },
         LogEvent::Reconciled {

@@ -96,6 +96,7 @@ fn each_role_has_its_own_parameters_the_receiver_only_writes_receipts_and_the_ap
             "dynamodb:DeleteItem B#*",
             "dynamodb:PutItem B#*",
             "dynamodb:PutItem R#*",
+            "dynamodb:UpdateItem H",
             "sqs:SendMessage ReceiptQueue.Arn"
         ]
     );
@@ -179,6 +180,11 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
         let reply = Rig::post_to(&with_role(&rig, "Receiver"), &signed).await;
         assert_eq!(reply.status, 200);
     }
+
+    let mut forged = rig.signed("stripe", "{}").await;
+    forged.body.push(b' ');
+    let reply = Rig::post_to(&with_role(&rig, "Receiver"), &forged).await;
+    assert_eq!(reply.status, 401);
 
     rig.advance(120);
     let as_scheduler = with_role(&rig, "Scheduler");

@@ -3,7 +3,7 @@
 mod locks;
 mod settings_file;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -147,12 +147,14 @@ impl Folder {
         Ok(hosting)
     }
 
-    /// Keeps `dev`'s last good settings in its note, for commands that find the file away.
-    pub(crate) fn note_last_good_settings(&self) -> Result<()> {
+    /// Keeps `dev`'s note up to date: with its last good settings, for commands that find the file
+    /// away, and with the variables that those have a use for.
+    pub(crate) fn note_settings(&self, variables: Vec<String>) -> Result<()> {
         let mut instance = self.instance()?;
         let source = self.settings().clone();
-        if instance.source.last_good != source.last_good {
+        if instance.source.last_good != source.last_good || instance.variables != variables {
             instance.source = source;
+            instance.variables = variables;
             self.write(INSTANCE, &instance)?;
         }
         Ok(())
@@ -175,7 +177,7 @@ impl Folder {
             url: None,
             // A command's own `--config` holds for that command alone.
             source: self.last_settings(),
-            variables: Vec::new(),
+            variables: Vec::from_iter(self.variables_of_dev()),
         };
         self.write(INSTANCE, &instance)?;
         Ok(Stay::Host(hosting))
@@ -194,10 +196,21 @@ impl Folder {
             .context("the local instance is still starting")
     }
 
+    /// Names the variables that `dev` takes secrets from, or did when it last ran.
+    pub(super) fn variables_of_dev(&self) -> BTreeSet<String> {
+        let last = self.instance().map(|instance| instance.variables);
+        BTreeSet::from_iter(last.unwrap_or_default())
+    }
+
     /// Names the variables that a running `dev` has and this process lacks. A command that lacks
     /// one of `dev`'s variables sees other secrets than `dev` does.
     pub(crate) fn warn_of_missing_variables(&self) -> Result<()> {
-        let Some(Instance { variables, .. }) = self.read(INSTANCE)? else {
+        let Some(Instance {
+            variables,
+            url: Some(_),
+            ..
+        }) = self.read(INSTANCE)?
+        else {
             return Ok(());
         };
         let gate = self.enter()?;

@@ -2,7 +2,7 @@
 
 use axum::extract::{Query, State};
 use hookbook_books::{Currency, utc_day};
-use hookbook_engine::health::{self, EndpointStatus, Status};
+use hookbook_engine::health::{self, EndpointStatus, Problem, Status, count_in_words};
 use hookbook_engine::query::{self, DailyTotals, Period, Revenue, Selection};
 use jiff::civil::Date;
 use maud::{Markup, html};
@@ -12,7 +12,7 @@ use super::Shared;
 use crate::chart;
 use crate::layout::{Page, Section, table};
 use crate::links::href;
-use crate::text::{minute_or_never, or_dash};
+use crate::text::{minute_or_never, or_dash, since};
 
 #[derive(Deserialize)]
 pub(super) struct Choice {
@@ -46,25 +46,33 @@ fn health(status: &Status) -> Markup {
     html! {
         @if status.problems.is_empty() { p .banner .good { "No problems." } }
         @for problem in &status.problems {
-            p .banner .bad { (problem.what) ". Next: " code { (problem.fix) } }
+            p .banner .bad { (sentences(problem)) }
         }
         @for gap in &status.unchecked {
-            p .banner { "But " (gap.what) ". For the rest: " code { (gap.fix) } }
+            p .banner { "But " (sentences(gap)) }
         }
         div .tiles {
             a .panel .tile href="events?state=received" {
-                span { "Events waiting" } strong { (status.waiting) }
+                span { "Events waiting" } strong { (count_in_words(status.waiting)) }
             }
             a .panel .tile .alarming[status.failed > 0] href="events?state=failed" {
-                span { "Events failed" } strong { (status.failed) }
+                span { "Events failed" } strong { (count_in_words(status.failed)) }
             }
             a .panel .tile href="notices" {
-                span { "Notices waiting" } strong { (status.notices_waiting) }
+                span { "Notices waiting" } strong { (count_in_words(status.notices_waiting)) }
             }
             a .panel .tile .alarming[status.notices_failed > 0] href="notices" {
-                span { "Notices failed" } strong { (status.notices_failed) }
+                span { "Notices failed" } strong { (count_in_words(status.notices_failed)) }
             }
         }
+    }
+}
+
+fn sentences(problem: &Problem) -> Markup {
+    html! {
+        (problem.what) ". "
+        @if let Some(time) = since(problem) { "Since " (time) ". " }
+        "Next: " code { (problem.fix) }
     }
 }
 
@@ -118,7 +126,7 @@ fn endpoint_row(endpoint: &EndpointStatus) -> Markup {
         td .id { (or_dash(endpoint.path.as_ref())) }
         td { (endpoint.format) }
         td .time { (minute_or_never(endpoint.last_delivery)) }
-        td { (endpoint.waiting) @if endpoint.paused { " (paused for a rebuild)" } }
-        td { (endpoint.failed) }
+        td { (count_in_words(endpoint.waiting)) @if endpoint.paused { " (paused for a rebuild)" } }
+        td { (count_in_words(endpoint.failed)) }
     }
 }

@@ -22,7 +22,7 @@ use attempt::{Attempt, Outcome, Verdict};
 use envelope::Composer;
 use post::Poster;
 
-use crate::{Engine, LogEvent, NoticeOutcome, Settings, log_trouble};
+use crate::{Engine, LogEvent, NoticeOutcome, Settings, health, log_trouble};
 
 /// How long the app has to answer.
 pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -238,6 +238,7 @@ impl Courier {
             NoticeOutcome::Delivered,
             status,
         );
+        health::note_taken(engine, &ready.destination.name).await;
         Ok(())
     }
 }

@@ -1,15 +1,21 @@
 //! Says whether a deployment is well, and what to do if it is not.
+//!
+//! The scheduler's alarms and an operator's `status` go by the same findings.
 
-#[cfg(feature = "sqlite")]
-mod plans;
+mod backlog;
 mod probe;
+mod refusals;
 mod silence;
 #[cfg(feature = "sqlite")]
 mod status;
-#[cfg(feature = "sqlite")]
-mod upgrade;
 
+pub(crate) use backlog::{note_taken, stalled_destinations};
 pub use probe::{Probe, ProbeError};
+pub use refusals::SignedRefusal;
+pub(crate) use refusals::refusing_since;
 pub(crate) use silence::is_silent;
 #[cfg(feature = "sqlite")]
-pub use status::{Effort, EndpointStatus, Problem, Status, status};
+pub use status::{Effort, EndpointStatus, Problem, Status, count_in_words, status};
+
+/// No list is read further than this.
+const MAX_COUNTED: usize = 10_000;

@@ -162,7 +162,8 @@ impl<'a> Mender<'a> {
         Ok(())
     }
 
-    async fn take_turn(&mut self, turn: Turn, premise: Option<Premise<'_>>) -> Result<()> {
+    async fn take_turn(&mut self, mut turn: Turn, premise: Option<Premise<'_>>) -> Result<()> {
+        turn.taken = Some(self.rebuild.engine.now());
         let table = &self.rebuild.engine.table;
         let fence = table.take_turn(&self.fence, &turn, premise).await?;
         self.fence = fence.ok_or(Error::TurnLost)?;

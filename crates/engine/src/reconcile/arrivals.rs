@@ -91,13 +91,15 @@ impl Reconciler<'_> {
                     .account
                     .should_list(&String::from_utf8_lossy(&body), &self.rules)
                 {
-                    surplus.push(key.id);
+                    surplus.push((key, believable_time(&entry)));
                 } else {
                     never_listed.push(entry.kind.unwrap_or_default());
                 }
             }
         }
-        self.run.report.add_surplus(surplus);
+        for (event, created) in surplus {
+            self.run.add_surplus(event, created);
+        }
         self.run.report.not_listed.extend(never_listed);
         Ok(match next {
             Some(from) => Step::Surplus { from },
@@ -106,11 +108,7 @@ impl Reconciler<'_> {
     }
 
     fn is_in_period(&self, entry: &IndexEntry) -> bool {
-        // A forger picks the time of creation, so one in the future gives way to the arrival.
-        let believable = entry
-            .created
-            .filter(|&created| created < entry.received + CLOCK_SKEW);
-        let created = believable.unwrap_or(entry.received);
+        let created = believable_time(entry);
         self.run.report.since < created && created <= self.run.report.until
     }
 
@@ -139,4 +137,11 @@ impl Reconciler<'_> {
         }
         Ok((page, None))
     }
+}
+
+/// A forger picks the time of creation, so one in the future gives way to the arrival.
+fn believable_time(entry: &IndexEntry) -> Timestamp {
+    let latest = entry.received + CLOCK_SKEW;
+    let believable = entry.created.filter(|&created| created < latest);
+    believable.unwrap_or(entry.received)
 }

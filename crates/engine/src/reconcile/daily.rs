@@ -21,6 +21,12 @@ pub(crate) async fn is_stuck(engine: &Engine, endpoint: &EndpointName) -> Result
     Ok(run.is_some_and(|run| run.report.started + STUCK_AFTER < engine.now()))
 }
 
+/// Returns when a run should long have followed one that covered the time up to this.
+#[cfg(feature = "sqlite")]
+pub(crate) fn overdue_from(covered_until: Timestamp) -> Timestamp {
+    covered_until + DAY + STUCK_AFTER
+}
+
 /// Goes on with the run that is under way, or begins one if a day is not covered. Events from
 /// before the endpoint's first receipt are the backfill's business, and are not missing.
 pub(crate) async fn reconcile_if_due(

@@ -58,7 +58,7 @@ impl Reconciler<'_> {
             self.seen.add(Mark::Compared(&claim.id));
         }
         for (id, why) in unreadable {
-            self.run.report.add_skipped(id, why);
+            self.run.add_skipped(id, why);
         }
 
         Ok(match page.next {
@@ -129,7 +129,7 @@ impl Reconciler<'_> {
         let provider = provider_of(&self.rules.format)?;
         for (claim, stored) in claims.into_iter().zip(records) {
             if let Some(drift) = claim.drift_from(stored.record, provider) {
-                self.run.report.add_drift(drift);
+                self.run.add_drift(drift, claim.at);
             }
         }
         Ok(())

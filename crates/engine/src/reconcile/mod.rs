@@ -4,17 +4,23 @@ mod arrivals;
 mod claim;
 pub(crate) mod daily;
 mod drift;
+mod failure;
+mod findings;
 mod missing;
 mod report;
 mod seen;
 
-use hookbook_books::{EndpointName, ObjectKind, Rules};
+use hookbook_books::{EndpointName, ObjectId, ObjectKind, Rules};
 use hookbook_config::Endpoint;
 use hookbook_providers::{Account, Cursor, EventTypes};
-use hookbook_store::Job;
+use hookbook_store::{Job, ReceiptKey};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use failure::Failure;
+pub(crate) use findings::Findings;
+use findings::Subject;
+pub use findings::dismiss;
 pub use report::{CountsByType, Drift, Reconciliation, Skipped};
 use seen::Seen;
 
@@ -46,6 +52,8 @@ pub struct Run {
     next: Step,
     /// The event types that the endpoint is sent.
     types: EventTypes,
+    #[serde(default)]
+    findings: Findings,
 }
 
 /// One page of work. Surplus is looked for only after the last page of events, so a partial listing
@@ -93,7 +101,28 @@ impl Run {
             report,
             next: Step::Types,
             types: EventTypes::default(),
+            findings: Findings::default(),
         }
+    }
+
+    fn add_surplus(&mut self, event: ReceiptKey, created: Timestamp) {
+        self.report.surplus_count += 1;
+        self.report.surplus.push(event.id.clone());
+        self.findings.add(created, Subject::Surplus(event));
+    }
+
+    fn add_drift(&mut self, drift: Drift, moved: Timestamp) {
+        self.report.drift_count += 1;
+        self.findings.add(moved, Subject::Differs(drift.id.clone()));
+        self.report.drift.push(drift);
+    }
+
+    /// An object that cannot be read has no time, so only a run from as early on judges it again.
+    fn add_skipped(&mut self, id: ObjectId, why: String) {
+        self.report.skipped_count += 1;
+        let start = self.report.since + SignedDuration::from_secs(1);
+        self.findings.add(start, Subject::Skipped(id.clone()));
+        self.report.skipped.push(Skipped { id, why });
     }
 
     fn is_done(&self) -> bool {
@@ -108,6 +137,20 @@ impl Run {
 
 /// Carries a run through to its end.
 pub async fn reconcile(
+    engine: &Engine,
+    run: Run,
+    mode: Mode,
+    progress: &dyn Progress,
+) -> Result<Reconciliation> {
+    let endpoint = run.report.endpoint.clone();
+    let result = run_to_end(engine, run, mode, progress).await;
+    if let (Err(error), Mode::Record) = (&result, mode) {
+        Failure::note(engine, &endpoint, error).await;
+    }
+    result
+}
+
+async fn run_to_end(
     engine: &Engine,
     run: Run,
     mode: Mode,
@@ -202,6 +245,10 @@ impl<'a> Reconciler<'a> {
         };
         if self.mode == Mode::Record {
             let table = &self.engine.table;
+            self.run.findings.store(self.engine, &report).await?;
+            table
+                .end_job(Job::ReconciliationFailure, &report.endpoint)
+                .await?;
             table
                 .save_job(Job::LastReconciliation, &report.endpoint, &report.capped())
                 .await?;

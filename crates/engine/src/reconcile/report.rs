@@ -8,7 +8,7 @@ use jiff::fmt::serde::timestamp::second::required as unix_seconds;
 use serde::{Deserialize, Serialize};
 
 /// How many of each kind of finding are stored. All are counted.
-const MAX_STORED: usize = 200;
+pub(super) const MAX_STORED: usize = 200;
 
 /// What a run found among the events that were created from `since` to `until`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -117,21 +117,6 @@ impl Reconciliation {
             self.missing.push(id);
             self.missing_count += 1;
         }
-    }
-
-    pub(super) fn add_surplus(&mut self, ids: Vec<EventId>) {
-        self.surplus_count += ids.len();
-        self.surplus.extend(ids);
-    }
-
-    pub(super) fn add_drift(&mut self, drift: Drift) {
-        self.drift_count += 1;
-        self.drift.push(drift);
-    }
-
-    pub(super) fn add_skipped(&mut self, id: ObjectId, why: String) {
-        self.skipped_count += 1;
-        self.skipped.push(Skipped { id, why });
     }
 
     /// Returns a copy that is small enough for one item.

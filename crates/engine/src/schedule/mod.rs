@@ -12,11 +12,11 @@ use hookbook_config::Endpoint;
 use hookbook_store::{Control, PinnedRules};
 use tokio::time::Instant;
 
+pub(crate) use sweep::LONGEST_POSTPONEMENT;
 pub use sweep::{Scope, sweep};
 
-use crate::health::is_silent;
-use crate::reconcile::daily;
-use crate::{Engine, LogEvent, Result, Settings, accounts, log_trouble};
+use crate::reconcile::{Failure, daily};
+use crate::{Engine, LogEvent, Result, Settings, accounts, health, log_trouble};
 
 /// Does one minute's work, within `budget`. The sweep comes first and needs no settings, since it
 /// keeps the promise that every event is applied.
@@ -32,6 +32,7 @@ pub async fn chores(engine: &Engine, deadline: Instant) -> Result<()> {
     let settings = engine.settings().await?;
     let control = engine.table.control().await?;
     watch(engine, &settings, &control).await?;
+    beat(engine).await?;
 
     let mut work = Vec::new();
     for endpoint in settings.config.endpoints.values() {
@@ -44,13 +45,28 @@ pub async fn chores(engine: &Engine, deadline: Instant) -> Result<()> {
     Ok(())
 }
 
-/// Logs the endpoints that are silent, and those whose reconciliation is stuck.
+/// Notes that the scheduler runs.
+pub async fn beat(engine: &Engine) -> Result<()> {
+    Ok(engine.table.note_heartbeat(engine.now()).await?)
+}
+
+/// Logs what the alarms go by: silence, refusals, destinations that stall and reconciliations that
+/// are stuck.
 async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Result<()> {
+    let signs = engine.table.signs().await?;
     let mut silent_endpoints = Vec::new();
+    let mut refusing_endpoints = Vec::new();
     let mut unfinished_reconciliations = Vec::new();
     for (name, endpoint) in &settings.config.endpoints {
-        if is_silent(endpoint, control, engine.now()) {
+        if health::is_silent(endpoint, control, engine.now()) {
             silent_endpoints.push(name.clone());
+        }
+        if let Some(refusals) = signs.refusals.get(name)
+            && health::refusing_since(engine, control, name, refusals)
+                .await?
+                .is_some()
+        {
+            refusing_endpoints.push(name.clone());
         }
         let can_reconcile = accounts::account(settings, name, &endpoint.rules).is_ok();
         if can_reconcile && daily::is_stuck(engine, name).await? {
@@ -59,6 +75,8 @@ async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Resul
     }
     engine.log(LogEvent::Watch {
         silent_endpoints,
+        refusing_endpoints,
+        stalled_destinations: health::stalled_destinations(engine, &signs).await?,
         unfinished_reconciliations,
     });
     Ok(())
@@ -84,6 +102,7 @@ async fn endpoint_chores(
             && let Err(error) = daily::reconcile_if_due(engine, name, pinned.since).await
         {
             log_trouble("reconciling", format!("{name}: {error}"));
+            Failure::note(engine, name, &error).await;
         }
     };
     futures::join!(expiring, reconciling);

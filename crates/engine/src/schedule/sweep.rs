@@ -18,7 +18,7 @@ const MAX_SWEPT: usize = 5000;
 /// It looks through this many, which leaves time to take them up.
 const MAX_READ: usize = 200_000;
 const AT_ONCE: usize = 50;
-const LONGEST_POSTPONEMENT: SignedDuration = SignedDuration::from_mins(15);
+pub(crate) const LONGEST_POSTPONEMENT: SignedDuration = SignedDuration::from_mins(15);
 
 /// Which waiting items a sweep takes up.
 #[derive(Clone, Copy)]

@@ -22,6 +22,11 @@ pub enum Job {
     /// The result of the last reconciliation that finished.
     #[strum(serialize = "report")]
     LastReconciliation,
+    /// What reconciliations have found, until someone has dealt with it.
+    Findings,
+    /// Why the last reconciliation did not finish, until one does.
+    #[strum(serialize = "failure")]
+    ReconciliationFailure,
     /// A backfill, while it is under way.
     Backfill,
     /// How far the removal of old bodies has come.

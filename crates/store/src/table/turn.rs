@@ -25,6 +25,9 @@ pub struct Turn {
     until: Timestamp,
     #[serde(default)]
     phase: Phase,
+    /// When it was taken, if a rebuild took it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +78,7 @@ impl Turn {
             holder: fastrand::u64(..),
             until,
             phase,
+            taken: None,
         }
     }
 

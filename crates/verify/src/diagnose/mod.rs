@@ -7,7 +7,6 @@ mod spacing;
 
 use jiff::Timestamp;
 
-use crate::recipe::Part;
 use crate::{Delivery, Refusal, Scheme, Secret};
 
 /// Returns hints on why a delivery is refused, or none if it is accepted.
@@ -114,7 +113,7 @@ impl Mismatch<'_> {
                 "The body {mistake} after it was signed. Pass the raw bytes through unchanged."
             ));
         }
-        if self.scheme.recipe.signed.has(&Part::Url) {
+        if self.scheme.signs_url() {
             if let Some(url) = self.signed_url() {
                 hints.push(format!(
                     "It was signed for another URL, {url}. Set `public_url` to that."

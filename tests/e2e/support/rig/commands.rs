@@ -3,7 +3,7 @@
 use hookbook_engine::erase::{Erased, Subjects, erase};
 use hookbook_engine::notices::{ReplayFilter, replay};
 use hookbook_engine::rebuild::{Differences, Mode, Voiding, rebuild, void};
-use hookbook_engine::{Silent, Workers, health};
+use hookbook_engine::{Silent, Workers, health, schedule};
 use hookbook_store::ReceiptKey;
 
 use super::Rig;
@@ -52,8 +52,9 @@ impl Rig {
         done.unwrap().replayed
     }
 
-    /// Returns what `status` says is wrong.
+    /// Returns what `status` says is wrong, given that the scheduler runs.
     pub(crate) async fn problems(&self) -> Vec<String> {
+        schedule::beat(&self.engine).await.unwrap();
         let problems = health::status(&self.engine, health::Effort::Quick)
             .await
             .unwrap()

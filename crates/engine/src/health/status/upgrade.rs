@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use hookbook_books::EndpointName;
+use hookbook_books::{EndpointName, Rules};
+use hookbook_config::Endpoint;
 use hookbook_providers::provider_of;
 use hookbook_store::{Control, List, ReceiptState};
 
-use super::status::count;
+use super::books::REBUILD;
+use super::{Checkup, first_entries};
 use crate::rebuild::{self, Differences};
 use crate::{Engine, Result};
 
@@ -17,19 +19,44 @@ const MAX_PREVIEWED: usize = 2000;
 const POSSIBLE_CHANGES: &str = "fill in references, purchases and failed payments, and may change how part payments, holds, \
     failed debits, refunds of a cash balance and partly won disputes count";
 
-/// What this release makes of an endpoint's books.
-pub(super) struct Review {
-    /// What a rebuild would do, if the books are of an earlier edition and that makes a difference.
-    pub(super) rebuild_would: Option<String>,
-    /// Whether they are known to count an event of a connected account.
-    pub(super) counts_connected: bool,
+impl Checkup<'_> {
+    /// Reports what an earlier release's books have that this one would not give them.
+    pub(super) async fn check_upgrade(
+        &mut self,
+        name: &EndpointName,
+        rules: &Rules,
+        configured: Option<&Endpoint>,
+    ) -> Result<()> {
+        let review = review(self.engine, &self.control, name).await?;
+        let books_began = self.control.pinned.get(name).map(|pinned| pinned.since);
+        if let Some(effect) = review.rebuild_would {
+            let why = "this release reads its events differently";
+            let what = format!(
+                "a rebuild of {name} is due, since {why}; it would {effect} (`hookbook rebuild` shows each)"
+            );
+            self.report(what, books_began, REBUILD);
+        }
+        let is_unasked = configured.is_some_and(|endpoint| !endpoint.sets_connected_accounts);
+        if review.counts_connected && rules.connected_accounts && is_unasked {
+            self.report(
+                format!("the books of {name} count the sales of connected accounts as your own"),
+                books_began,
+                "set `connected_accounts` to true or false, then hookbook rebuild --apply",
+            );
+        }
+        Ok(())
+    }
 }
 
-pub(super) async fn review(
-    engine: &Engine,
-    control: &Control,
-    name: &EndpointName,
-) -> Result<Review> {
+/// What this release makes of an endpoint's books.
+struct Review {
+    /// What a rebuild would do, if the books are of an earlier edition and that makes a difference.
+    rebuild_would: Option<String>,
+    /// Whether they are known to count an event of a connected account.
+    counts_connected: bool,
+}
+
+async fn review(engine: &Engine, control: &Control, name: &EndpointName) -> Result<Review> {
     let mut review = Review {
         rebuild_would: None,
         counts_connected: control.with_connected.contains(name),
@@ -58,7 +85,8 @@ async fn can_preview(engine: &Engine, control: &Control) -> Result<bool> {
         if control.is_half_mended(name) {
             return Ok(false);
         }
-        events += count(engine, List::Settled(ReceiptState::Processed, name.clone())).await?;
+        let processed = List::Settled(ReceiptState::Processed, name.clone());
+        events += first_entries(engine, processed).await?.len();
     }
     Ok(events <= MAX_PREVIEWED)
 }
