@@ -40,6 +40,9 @@ pub(crate) async fn measure() -> Result<()> {
     let accept_all = Router::new().fallback(async || ());
     let _app = Task::spawn(axum::serve(listener, accept_all).into_future());
     let destination = format!("[destinations.app]\nurl = \"http://127.0.0.1:{port}\"");
+    let without_history = format!("{destination}\nkeep_delivered_days = 0");
+    let raw = format!("{destination}\nraw = true");
+    let raw_without_history = format!("{without_history}\nraw = true");
     let with_access = format!("{PLANS}{destination}\ntypes = [\"access.changed\"]");
     let cases = [
         Case {
@@ -56,6 +59,21 @@ pub(crate) async fn measure() -> Result<()> {
             name: "batches of 10, one destination",
             batch_size: 10,
             more_config: &destination,
+        },
+        Case {
+            name: "batches of 10, one destination, no history",
+            batch_size: 10,
+            more_config: &without_history,
+        },
+        Case {
+            name: "batches of 10, one raw destination",
+            batch_size: 10,
+            more_config: &raw,
+        },
+        Case {
+            name: "batches of 10, one raw destination, no history",
+            batch_size: 10,
+            more_config: &raw_without_history,
         },
         Case {
             name: "batches of 10, plans",
