@@ -10,13 +10,17 @@ use super::{
     PLANS, assert_app_knows, checkout, grant_to, invoice_failed, pass_a_minute, plain, plan,
     rig_and_app, subscription,
 };
-use crate::support::{App, Call, DAY, Dev, Fault, Mood, Rig, T0, at_call, wait_until};
+use crate::support::{App, Call, DAY, Dev, Fault, Mood, Rig, T0, array, at_call, wait_until};
 
 const USER: &str = "user_lovelace";
 
 /// Gives `cus_ada` one of everything, with notices that wait, have been tried, and are scheduled.
 async fn rig_with_everything() -> (Rig, App) {
-    let (rig, app) = rig_and_app("", Mood::Refuses(500, &[])).await;
+    rig_with_everything_and(Mood::Refuses(500, &[])).await
+}
+
+async fn rig_with_everything_and(mood: Mood) -> (Rig, App) {
+    let (rig, app) = rig_and_app("", mood).await;
     let soon = rig.engine.now().as_second() + 9 * DAY;
     let events = [
         subscription(
@@ -67,7 +71,9 @@ async fn an_erasure_reaches_purchases_grants_debts_and_notices_and_says_who_was_
 async fn an_erasure_that_is_killed_at_any_write_finds_the_grant_when_it_is_run_again() {
     let customers = ["cus_ada".into()];
     for write in 0.. {
-        let (rig, _app) = rig_with_everything().await;
+        // Each step is tried with notices that wait, or with notices that are history.
+        let mood = [Mood::Refuses(500, &[]), Mood::Echoes(200)][write % 2];
+        let (rig, _app) = rig_with_everything_and(mood).await;
         // A void grant leaves no record that names the user, but its revocations still may.
         let data = json!({"grant": "g_1", "reference": USER, "plan": "pro"});
         let events = [
@@ -80,10 +86,10 @@ async fn an_erasure_that_is_killed_at_any_write_finds_the_grant_when_it_is_run_a
 
         let is_of_books = |call: &Call| call.operation == "TransactWriteItems";
         let (engine, killed) =
-            rig.faulty_with_signal(at_call(write, Fault::HangAfter, is_of_books));
+            rig.faulty_with_signal(at_call(write / 2, Fault::HangAfter, is_of_books));
         let subjects = Subjects::customers(&customers);
         tokio::select! {
-            _ = erase(&engine, None, subjects, Workers::Stopped, &Silent) => return assert!(write > 5),
+            _ = erase(&engine, None, subjects, Workers::Stopped, &Silent) => return assert!(write > 10),
             () = killed.reached() => {}
         }
         rig.erase("cus_ada").await;
@@ -153,4 +159,26 @@ async fn grants_that_are_void_still_wait_or_have_passed_to_someone_else_are_eras
     rig.apply_waiting().await;
     assert_nothing_is_left(&rig).await;
     assert_eq!(plan(&rig).await, "pro");
+}
+
+#[tokio::test]
+async fn an_erased_grants_reason_is_in_no_other_notice_of_the_history() {
+    let (rig, app) = rig_and_app("", Mood::Takes).await;
+    grant_to(&rig, "ada", "pro", None).await;
+    rig.play("stripe", &[subscription(T0, "active", json!({}))])
+        .await;
+    rig.deliver_notices().await;
+    let told = app.access_of("ada").unwrap();
+    assert!(told.to_string().contains("a friend of the house"));
+
+    let grant = array(&told["sources"])
+        .iter()
+        .find(|source| source["kind"] == "grant");
+    let subjects = Subjects {
+        customers: &[],
+        grants: &[grant.unwrap()["id"].as_str().unwrap().into()],
+    };
+    let erasing = erase(&rig.engine, None, subjects, Workers::Stopped, &Silent);
+    assert_eq!(erasing.await.unwrap().delivered_notices, 1);
+    assert!(!rig.everything().await.contains("a friend of the house"));
 }

@@ -179,3 +179,19 @@ async fn an_operator_reads_the_history_and_drops_what_the_app_will_never_take() 
     assert_eq!(count("notices list").await, 0);
     assert_eq!(count("notices list --delivered").await, 2);
 }
+
+#[tokio::test]
+async fn an_erasure_clears_the_answers_to_a_waiting_notice_that_names_nobody() {
+    let app = App::start(|| Mood::Refuses(500, &[])).await;
+    let rig = Rig::new(&format!(
+        "{}types = [\"ledger.changed\"]",
+        app.config("app")
+    ))
+    .await;
+    rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
+    rig.deliver_notices().await;
+    assert!(rig.everything().await.contains("nonono"));
+    rig.erase("cus_ada").await;
+    assert!(!rig.everything().await.contains("nonono"));
+    assert_eq!(rig.listed(List::NoticesWaiting).await.len(), 1);
+}

@@ -72,7 +72,13 @@ fn worked_out_data(ready: &ReadyNotice) -> Option<Value> {
         return None;
     }
     let mut data = serde_json::from_str::<Value>(body).ok()?["data"].take();
-    // Whoever has such a link can see the invoice, which may be another customer's than the record's.
+    // An erasure finds this by its own record, and a link or a grant's reason may be another's.
+    let sources = data.get_mut("sources").and_then(Value::as_array_mut);
+    for source in sources.into_iter().flatten() {
+        if source["kind"] == "grant" {
+            source["why"] = Value::Null;
+        }
+    }
     for pointer in ["/payUrl", "/pastDue/payUrl"] {
         if let Some(link) = data.pointer_mut(pointer) {
             *link = Value::Null;

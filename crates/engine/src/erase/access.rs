@@ -16,16 +16,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 impl Erasure<'_> {
-    /// Tells whether this is an `access.changed` that names one of the erased users.
-    pub(super) async fn names_erased_user(&self, notice: &Notice) -> Result<bool> {
-        let Payload::Access { reference, record } = &notice.payload else {
-            return Ok(false);
-        };
-        // A run that was cut off may have scrubbed a grant, which nothing then leads to.
-        let is_theirs = self.users.contains(reference) || self.records.contains(record);
-        Ok(is_theirs || self.engine.table.is_erased(record).await?)
-    }
-
     pub(super) async fn withdraw_access_notices(&mut self, notices: &[Notice]) -> Result<()> {
         let deadline = match self.workers {
             Workers::Running => Instant::now() + PATIENCE,

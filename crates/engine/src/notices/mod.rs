@@ -9,7 +9,6 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_store::{Notice, NoticeKey, QUEUE_GRACE, StoredNotice};
 
 pub use find::{Filter, Page, caused_by, list, show};
-pub(crate) use replay::send_present_state;
 pub use replay::{ReplayFilter, Replayed, replay};
 pub use summary::{NoticeDetails, NoticeState, NoticeSummary, TrySummary};
 

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{DestinationName, Reference};
 use hookbook_config::{Destination, NoticeType};
-use hookbook_store::{Notice, NoticeKey, RecordKey, StoreError, StoredRecord};
+use hookbook_store::{RecordKey, StoreError, StoredRecord};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::engine::EnqueueTimeout;
-use crate::notify::{Change, access_changed, next_version, trial_ending};
+use crate::notify::{Change, access_changed, next_version, send_notice_of, trial_ending};
 use crate::query::access_among;
 use crate::{Engine, Error, LeftUndone, Progress, READS_AT_ONCE, Result, Settings, Stage};
 
@@ -183,7 +183,7 @@ impl Replay<'_> {
             return Ok(false);
         }
         let stored = self.engine.table.record(&user.record).await?;
-        let sent = send(self.engine, stored, |stored| {
+        let sent = send_notice_of(self.engine, stored, |stored| {
             let now = self.engine.now();
             let draft = access_changed(stored.key(), stored.record.bears_on()?, now);
             draft.replay_for(&self.destination, now)
@@ -200,36 +200,4 @@ impl Replay<'_> {
         let then = access_among(self.engine, policy, reference, counts, since).await?;
         Ok(then.changes_at.is_some_and(|at| at <= now.as_second()))
     }
-}
-
-/// Makes a notice of a record as it is now, and names it, if the destination wants such notices.
-pub(crate) async fn send_present_state(
-    engine: &Engine,
-    destination: &Destination,
-    stored: StoredRecord,
-) -> Result<Option<NoticeKey>, StoreError> {
-    send(engine, stored, |stored| {
-        let now = engine.now();
-        Change::none(stored, stored.version)
-            .state(None, now)?
-            .notice_for(destination, now)
-    })
-    .await
-}
-
-/// Stores and enqueues the notice that a record gives. If the record is written meanwhile, as by an
-/// erasure, the notice is made anew.
-async fn send(
-    engine: &Engine,
-    mut stored: StoredRecord,
-    notice_of: impl Fn(&StoredRecord) -> Option<Notice>,
-) -> Result<Option<NoticeKey>, StoreError> {
-    while let Some(notice) = notice_of(&stored) {
-        if engine.table.add_notice(&notice, &stored).await? {
-            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
-            return Ok(Some(notice.key));
-        }
-        stored = engine.table.record(&stored.key()).await?;
-    }
-    Ok(None)
 }

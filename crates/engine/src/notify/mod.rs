@@ -9,7 +9,7 @@ mod state;
 use futures::future::join_all;
 use hookbook_books::Record;
 use hookbook_config::{Config, Destination};
-use hookbook_store::{Commit, Notice, ReceiptKey, StoredRecord};
+use hookbook_store::{Commit, Notice, NoticeKey, ReceiptKey, StoreError, StoredRecord};
 use jiff::Timestamp;
 
 pub(crate) use access::{access_at, access_changed, end_of_trial, next_change_of, trial_ending};
@@ -168,4 +168,21 @@ pub(crate) fn attribute(notices: &mut [Notice], cause: &ReceiptKey, config: &Con
 pub(crate) async fn enqueue_all(engine: &Engine, notices: &[Notice]) {
     let due = notices.iter().filter(|notice| !notice.is_scheduled);
     join_all(due.map(|notice| engine.enqueue(&notice.key, EnqueueTimeout::FUNCTION))).await;
+}
+
+/// Stores and enqueues the notice that a record gives. If the record is written meanwhile, as by an
+/// erasure, the notice is made anew.
+pub(crate) async fn send_notice_of(
+    engine: &Engine,
+    mut stored: StoredRecord,
+    notice_of: impl Fn(&StoredRecord) -> Option<Notice>,
+) -> Result<Option<NoticeKey>, StoreError> {
+    while let Some(notice) = notice_of(&stored) {
+        if engine.table.add_notice(&notice, &stored).await? {
+            engine.enqueue(&notice.key, EnqueueTimeout::OPERATOR).await;
+            return Ok(Some(notice.key));
+        }
+        stored = engine.table.record(&stored.key()).await?;
+    }
+    Ok(None)
 }
