@@ -65,6 +65,11 @@ impl Erase {
                 "No receipt names this customer or grant. Check the id: any that arrives from now on will be erased."
             );
         }
+        if ids.iter().any(|id| id.parse::<u64>().is_ok()) {
+            eprintln!(
+                "A body that has such an id only as a JSON number, as Shopify's and GitHub's do, is not found and stays. Set `retain_bodies_days` for those endpoints."
+            );
+        }
         for destination in &erased.untold {
             eprintln!(
                 "`{destination}` has not heard that the user's access has ended, and no notice may keep their id. Remove the user there yourself."

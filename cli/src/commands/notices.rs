@@ -25,16 +25,16 @@ pub(crate) enum Notices {
     /// List what the app has not taken yet, the failed first, or what it has taken
     List(List),
     /// Show one notice, with each try and what the app answered
-    #[command(after_help = "Example:\n  hookbook notices show msg_3fa1c2d4")]
+    #[command(after_help = "Example:\n  hookbook notices show msg_3fa1c2d4e5b6a7980f1e2d3c4b5a")]
     Show(Show),
     /// Send failed and waiting notices now, and give them three more days
     #[command(
-        after_help = "Examples:\n  hookbook notices retry --all\n  hookbook notices retry app msg_3fa1c2d4"
+        after_help = "Examples:\n  hookbook notices retry --all\n  hookbook notices retry app msg_3fa1c2d4e5b6a7980f1e2d3c4b5a"
     )]
     Retry(Which),
     /// Give up on failed and waiting notices, for good
     #[command(
-        after_help = "Examples:\n  hookbook notices drop app --failed\n  hookbook notices drop app msg_3fa1c2d4"
+        after_help = "Examples:\n  hookbook notices drop app --failed\n  hookbook notices drop app msg_3fa1c2d4e5b6a7980f1e2d3c4b5a"
     )]
     Drop(Which),
     /// Send the present state of subscriptions, money and access again, under new ids and versions
@@ -65,6 +65,9 @@ pub(crate) struct List {
     /// What the app has taken, the latest first
     #[arg(long)]
     delivered: bool,
+    /// Only what has been given up
+    #[arg(long, conflicts_with = "delivered")]
+    failed: bool,
     /// At most this many
     #[arg(long, default_value_t = 50, value_name = "N")]
     limit: usize,
@@ -72,17 +75,17 @@ pub(crate) struct List {
 
 impl List {
     async fn run(self, deployment: &Deployment, options: &Options) -> Result<Finding> {
+        let (state, when_empty) = match (self.delivered, self.failed) {
+            (true, _) => (Some(NoticeState::Delivered), "No delivered notice is kept."),
+            (_, true) => (Some(NoticeState::Failed), "No notice has been given up."),
+            _ => (None, "The app has taken every notice."),
+        };
         let filter = Filter {
             destination: self.destination,
             id: None,
-            state: self.delivered.then_some(NoticeState::Delivered),
+            state,
         };
         let page = notices::list(&deployment.engine, &filter, self.limit).await?;
-        let when_empty = if self.delivered {
-            "No delivered notice is kept."
-        } else {
-            "The app has taken every notice."
-        };
         options.show(&page.notices, || notices_table(&page.notices, when_empty))?;
         if page.has_more {
             eprintln!("There are more than these {}; raise --limit.", self.limit);
@@ -116,7 +119,7 @@ pub(super) fn notices_table(notices: &[NoticeSummary], when_empty: &str) -> Stri
 }
 
 fn state_of(notice: &NoticeSummary) -> String {
-    match notice.attempts {
+    match notice.total_attempts {
         1 => format!("{} after 1 attempt", notice.state),
         attempts => format!("{} after {attempts} attempts", notice.state),
     }
@@ -193,7 +196,7 @@ pub(crate) struct Which {
     /// For every destination
     #[arg(long)]
     all: bool,
-    /// Only those that have failed
+    /// Only those that have been given up, and none that is still being tried
     #[arg(long)]
     failed: bool,
 }
@@ -227,9 +230,12 @@ async fn give_up(filter: &Filter, deployment: &Deployment, options: &Options) ->
     if !keys.is_empty() {
         deployment.confirm(&format!("give up on {} notices for good", keys.len()))?;
     }
-    let count = notices::drop_all(&deployment.engine, &keys).await?;
-    options.show(&json!({"dropped": count}), || {
-        format!("Notices dropped: {count}.")
+    let dropped = notices::drop_all(&deployment.engine, &keys, filter).await?;
+    // This is the last that anyone sees of them.
+    let count = dropped.len();
+    options.show(&json!({"dropped": count, "notices": dropped}), || {
+        let table = notices_table(&dropped, "No notice matches.");
+        format!("{table}\nNotices dropped: {count}.")
     })?;
     Ok(Finding::Fine)
 }
@@ -270,6 +276,9 @@ impl Replay {
         options.show(&done, || {
             format!("Notices on their way: {}.", done.replayed)
         })?;
+        if done.replayed == 0 && filter.reference.is_some() {
+            eprintln!("Nothing of that user's matches. A reference is your app's own id for them.");
+        }
         Ok(report(&done.left))
     }
 }

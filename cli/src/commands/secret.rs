@@ -103,9 +103,7 @@ impl Add {
         if let Slot::Destination(name) = &slot
             && secrets::take_turns(&config, config.destination(name)?)
         {
-            eprintln!(
-                "Its requests carry one signature, so tries take turns among its secrets. Remove any that the handler does not have."
-            );
+            warn_of_other_secrets(&place, &slot, &fingerprint).await?;
         }
         if let Some(variable) = settings.overriding_variable(&slot) {
             eprintln!(
@@ -154,6 +152,17 @@ impl Add {
             Kind::Signing | Kind::Provider => self.generate,
         }
     }
+}
+
+async fn warn_of_other_secrets(place: &Place, slot: &Slot, added: &str) -> Result<()> {
+    let secrets = place.settings(Needs::Secrets).load().await?.secrets;
+    let fingerprints = secrets.get(slot).iter().map(Secret::fingerprint);
+    for other in fingerprints.filter(|fingerprint| fingerprint != added) {
+        eprintln!(
+            "A request carries one signature, so tries take turns with another secret. Unless the handler needs that, run: hookbook secret remove {other}"
+        );
+    }
+    Ok(())
 }
 
 fn read_secret(slot: &Slot) -> Result<Secret> {

@@ -78,7 +78,7 @@ impl Dev {
             .with_context(|| format!("cannot listen on {}; pass --listen", self.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
 
-        generate_missing_secrets(&folder, &settings).await?;
+        let generated = generate_missing_secrets(&folder, &settings).await?;
         let hosting = folder.host_dev(lock, url.clone(), variables).await?;
         drop(gate);
         let engine = hosting
@@ -91,6 +91,7 @@ impl Dev {
         schedule::sweep(&engine, Scope::Everything).await?;
         schedule::beat(&engine).await?;
         terminal::welcome(&url, &console_url, &folder, &*engine.settings().await?);
+        terminal::generated(&generated);
 
         let _functions = hosting.embedded.drain_queues(&engine)?;
         let _console = Task::spawn(console.run());
@@ -166,7 +167,9 @@ async fn keep_sweeping(engine: Engine, folder: Arc<Folder>) {
             log_trouble("sweeping", error);
         }
         // An endpoint may have been added to the settings. If they are wrong, the functions say so.
-        let _ = generate_missing_secrets(&folder, &engine.settings_cache).await;
+        if let Ok(generated) = generate_missing_secrets(&folder, &engine.settings_cache).await {
+            terminal::generated(&generated);
+        }
         if let Ok(settings) = engine.settings().await
             && let Err(error) =
                 folder.note_settings(variables_in_use(&engine.settings_cache, &settings.config))
@@ -186,15 +189,20 @@ async fn keep_doing_chores(engine: Engine) {
     }
 }
 
-/// Fills each empty slot, except those for the providers' API keys.
-async fn generate_missing_secrets(folder: &Folder, settings: &SettingsCache) -> Result<()> {
+/// Fills each empty slot, except those for the providers' API keys. Returns the new fingerprints.
+async fn generate_missing_secrets(
+    folder: &Folder,
+    settings: &SettingsCache,
+) -> Result<Vec<(Slot, String)>> {
     let settings = settings.load().await?;
+    let mut generated = Vec::new();
     for slot in settings.config.slots() {
         let is_ours_to_make = !matches!(slot, Slot::ProviderKey(_));
         if is_ours_to_make && settings.secrets.get(&slot).is_empty() {
             let secret = secrets::generate(&settings.config, &slot)?;
             folder.put_secret(&slot.parameter(&secret), secret.expose())?;
+            generated.push((slot, secret.fingerprint()));
         }
     }
-    Ok(())
+    Ok(generated)
 }

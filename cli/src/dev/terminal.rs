@@ -151,6 +151,12 @@ pub(super) fn narrate(event: &LogEvent) {
     }
 }
 
+pub(super) fn generated(fingerprints: &[(Slot, String)]) {
+    for (slot, fingerprint) in fingerprints {
+        line("generated", &format!("{slot} {fingerprint}"));
+    }
+}
+
 pub(super) fn hint(text: &str) {
     line("hint", text);
 }

@@ -21,8 +21,8 @@ pub struct Destination {
     /// How long a notice is kept once it has been delivered, if at all.
     pub keep_delivered: Option<SignedDuration>,
     pub(crate) types: BTreeSet<NoticeType>,
-    /// Each is the name of a type, or the start of some names followed by `*`.
-    pub(crate) event_types: Option<Vec<String>>,
+    /// The patterns, for [`is_of_type`], of the events that it takes. It takes all if there are none.
+    pub event_types: Option<Vec<String>>,
     pub(crate) endpoints: Option<BTreeSet<EndpointName>>,
     pub(crate) notify_from: Option<Timestamp>,
 }
@@ -77,6 +77,14 @@ pub enum NoticeType {
     PaymentFailed,
 }
 
+/// Tells whether an event's type fits a pattern: a name, or the start of some names followed by `*`.
+pub fn is_of_type(event_type: Option<&str>, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(start) => event_type.unwrap_or_default().starts_with(start),
+        None => event_type == Some(pattern),
+    }
+}
+
 impl Destination {
     /// Tells whether the destination asks for notices of this type.
     pub fn lists(&self, kind: NoticeType) -> bool {
@@ -93,11 +101,7 @@ impl Destination {
 
     /// Tells whether `event_types` lets an event of this type through.
     pub fn takes_event(&self, event_type: Option<&str>) -> bool {
-        let name = event_type.unwrap_or_default();
-        let matches = |pattern: &String| match pattern.strip_suffix('*') {
-            Some(start) => name.starts_with(start),
-            None => name == pattern,
-        };
+        let matches = |pattern: &String| is_of_type(event_type, pattern);
         let patterns = self.event_types.as_ref();
         patterns.is_none_or(|patterns| patterns.iter().any(matches))
     }

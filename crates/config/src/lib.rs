@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use hookbook_books::{DestinationName, EndpointName, Plan, PlanName, Policy, Rules};
 
-pub use destination::{Address, Destination, NoticeType};
+pub use destination::{Address, Destination, NoticeType, is_of_type};
 pub use endpoint::Endpoint;
 pub use file::{ConfigError, parse_duration};
 pub use reports::{Conversion, ReportSettings};

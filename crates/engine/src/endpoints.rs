@@ -112,6 +112,20 @@ pub fn event_types_to_enable(config: &Config, rules: &Rules) -> Vec<&'static str
     types
 }
 
+/// Tells whether a destination asks only for what the books say, of endpoints that keep none.
+pub fn hears_nothing(config: &Config, destination: &Destination) -> bool {
+    let keeps_books = |endpoint: &Endpoint| {
+        provider_of(&endpoint.rules.format).is_ok_and(|provider| provider.keeps_books())
+    };
+    !destination.lists(NoticeType::EventReceived)
+        && !config.endpoints_of(destination).any(keeps_books)
+}
+
+/// Tells whether the provider of books that are kept by these rules can be asked.
+pub fn has_api(rules: &Rules) -> bool {
+    provider_of(&rules.format).is_ok_and(|provider| provider.api().is_some())
+}
+
 /// Tells whether `revoke_on` names refunds or disputes, which these books cannot tie to their
 /// subscription.
 pub fn may_miss_revocations(policy: &Policy, rules: &Rules) -> bool {

@@ -105,7 +105,9 @@ pub enum Error {
     #[error("the receipt changed meanwhile; look at it again")]
     ReceiptChanged,
     /// The notice has been delivered, or never was.
-    #[error("no such notice waits or has failed")]
+    #[error(
+        "no such notice waits or has failed; for one that was delivered, see `hookbook events forward` and `notices replay`"
+    )]
     NoSuchNotice,
     /// A replay was asked for events.
     #[error("events are not replayed; run `hookbook events forward --to {0}`")]

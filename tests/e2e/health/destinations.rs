@@ -54,7 +54,9 @@ async fn the_alarm_is_for_a_destination_that_takes_nothing_for_15_minutes_whatev
     let all = notices::choose(&rig.engine, &Filter::default())
         .await
         .unwrap();
-    notices::drop_all(&rig.engine, &all).await.unwrap();
+    notices::drop_all(&rig.engine, &all, &Filter::default())
+        .await
+        .unwrap();
     assert_eq!(alarms(&rig).await, json!([[], []]));
     assert_eq!(rig.problems().await, [""; 0]);
 }

@@ -7,7 +7,8 @@ use hookbook_store::{List, ReceiptKey};
 use serde_json::json;
 
 use crate::support::{
-    App, DAY, Dev, Mood, Rig, T0, array, canceled, paid, stripe_subscription_of_ada, wait_until,
+    App, Call, DAY, Dev, Fault, Mood, Rig, T0, array, at_call, canceled, paid,
+    stripe_subscription_of_ada, wait_until,
 };
 
 async fn history(rig: &Rig) -> Vec<NoticeDetails> {
@@ -174,7 +175,8 @@ async fn an_operator_reads_the_history_and_drops_what_the_app_will_never_take() 
     let id = app.attempts()[4].json()["id"].as_str().unwrap().to_owned();
     for (which, dropped) in [("forward --failed", 0), (id.as_str(), 1), ("--all", 2)] {
         let ran = dev.json(&format!("notices drop {which}")).await;
-        assert_eq!(ran, json!({"dropped": dropped}), "{which}");
+        assert_eq!(ran["dropped"], dropped, "{which}");
+        assert_eq!(array(&ran["notices"]).len(), dropped, "{which}");
     }
     assert_eq!(count("notices list").await, 0);
     assert_eq!(count("notices list --delivered").await, 2);
@@ -194,4 +196,20 @@ async fn an_erasure_clears_the_answers_to_a_waiting_notice_that_names_nobody() {
     rig.erase("cus_ada").await;
     assert!(!rig.everything().await.contains("nonono"));
     assert_eq!(rig.listed(List::NoticesWaiting).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_notice_that_is_delivered_while_it_is_being_dropped_stays_in_the_history() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = Rig::new(&app.config("app")).await;
+    rig.play("payments", &[canceled(1, T0)]).await;
+    let all = Filter::default();
+    let keys = notices::choose(&rig.engine, &all).await.unwrap();
+
+    let is_delete = |call: &Call| call.operation == "DeleteItem";
+    let (engine, signal) = rig.suspendable(at_call(0, Fault::Suspend, is_delete));
+    let dropping = notices::drop_all(&engine, &keys, &all);
+    let (dropped, was_suspended) = signal.interrupt(dropping, rig.deliver_notices()).await;
+    assert!(was_suspended && dropped.unwrap().is_empty());
+    assert_eq!(history(&rig).await.len(), 1);
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use hookbook_config::{DEFAULT_CONFIG, Slot};
 use hookbook_engine::notices::{self, Filter};
-use hookbook_engine::{schedule, secrets};
+use hookbook_engine::{events, schedule, secrets};
 use hookbook_store::List;
 use hookbook_verify::{Delivery, Event, Scheme, Secret};
 use jiff::Timestamp;
@@ -166,6 +166,21 @@ async fn an_event_whose_body_has_expired_fails_by_name_and_an_erased_one_is_not_
     );
 }
 
+#[tokio::test]
+async fn an_event_that_is_voided_while_it_waits_is_not_sent_unless_it_is_put_back() {
+    let app = App::start(|| Mood::Takes).await;
+    let rig = Rig::new(&raw(&app, "")).await;
+    rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
+    rig.void("payments", &["evt_1"]).await;
+    rig.deliver_notices().await;
+    assert!(app.attempts().is_empty());
+
+    let key = rig.receipt("payments", "evt_1").await.key;
+    events::retry_with_id(&rig.engine, &key).await.unwrap();
+    rig.deliver_notices().await;
+    assert_eq!(app.attempts().len(), 1);
+}
+
 #[test]
 fn a_generated_secret_suits_every_scheme_of_its_destination() {
     let endpoints: String = Scheme::all()
@@ -222,11 +237,15 @@ async fn an_operator_forwards_what_matches_and_is_told_what_is_left_out() {
         app.attempts()[count - 1].json()["id"].clone()
     };
     assert_eq!(sent("--type invoice.paid", 1).await, "evt_1");
-    assert_eq!(sent("--type invoice.paid", 2).await, "evt_1");
+    assert_eq!(sent("--type invoice.*", 2).await, "evt_1");
     assert_eq!(sent("payments evt_2", 3).await, "evt_2");
     let shown = dev.json("events show payments evt_1").await;
     assert_eq!(array(&shown["notices"]).len(), 2);
 
+    assert_eq!(
+        dev.run("events forward --to old stripe evt_4").await.code,
+        1
+    );
     let unlisted = dev.run("events forward --to app").await;
     assert_eq!(unlisted.code, 2);
     assert!(unlisted.stderr.contains("does not have \"event.received\""));
@@ -241,5 +260,42 @@ async fn an_operator_forwards_what_matches_and_is_told_what_is_left_out() {
         erased
             .stderr
             .contains("the body of event payments evt_1 has been removed")
+    );
+}
+
+#[tokio::test]
+async fn the_commands_point_out_a_destination_that_would_hear_nothing_and_a_secret_too_many() {
+    let mut dev = Dev::idle();
+    let settings = r#"
+        [endpoints.code]
+        scheme = "github"
+        [destinations.old]
+        url = "http://127.0.0.1:9/"
+    "#;
+    dev.write("hookbook.toml", settings);
+    assert!(
+        dev.run("config check")
+            .await
+            .stdout
+            .contains("old will hear of no event")
+    );
+    dev.write(
+        "hookbook.toml",
+        format!("{settings}raw = true\nevent_types = [\"push\"]"),
+    );
+    assert!(
+        dev.run("config check")
+            .await
+            .stdout
+            .contains("only events of the types push")
+    );
+
+    dev.start(&[]).await;
+    let generated = dev.printed_after("generated destination old ").await;
+    let add = ["secret", "add", "destination", "old", "--read"];
+    let advice = dev.run_with_input(&add, HANDLERS_SECRET).await.stderr;
+    assert!(
+        advice.contains(&format!("hookbook secret remove {generated}")),
+        "{advice}"
     );
 }

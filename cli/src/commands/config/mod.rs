@@ -1,5 +1,6 @@
 //! `hookbook config`
 
+mod destinations;
 mod plans;
 
 use anstream::eprintln;
@@ -118,15 +119,8 @@ fn describe(config: &Config) -> String {
             );
         }
     }
-    for destination in config.destinations.values().filter(|to| to.is_raw) {
-        let schemes = config
-            .endpoints_of(destination)
-            .map(|endpoint| format!("{} as `{}`", endpoint.name, endpoint.scheme.name()));
-        text += &format!(
-            "\n\nThe raw destination {} gets events signed anew with its own secret: {}.",
-            destination.name,
-            Vec::from_iter(schemes).join(", ")
-        );
+    for note in destinations::notes(config) {
+        text += &format!("\n\n{note}");
     }
     if config.access.has_plans() {
         text += &format!("\n\n{}", plans::describe(&config.access));

@@ -17,7 +17,7 @@ pub(super) struct Filters {
     /// Only of this endpoint
     #[arg(long)]
     endpoint: Option<EndpointName>,
-    /// Only of this type
+    /// Only of this type; a closing * stands for any ending
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
     /// Only what arrived since then: 24h, 7d, a day or an RFC 3339 time

@@ -31,7 +31,9 @@ impl Forward {
     pub(super) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
-        let (keys, doubtful) = match self.selection.into() {
+        let choice = self.selection.into();
+        let is_named = matches!(choice, Choice::One(_));
+        let (keys, doubtful) = match choice {
             Choice::One(which) => match which.find(engine).await? {
                 Some(receipt) => (vec![receipt.key], Doubtful::Included),
                 None => return Ok(Finding::Problem),
@@ -63,7 +65,13 @@ impl Forward {
             "doubtful": forwarding.doubtful,
             "left": forwarding.left,
         });
-        options.show(&result, || format!("Events on their way: {forwarded}."))?;
+        options.show(&result, || match self.dry_run {
+            true => "This was a dry run, so nothing was sent.".into(),
+            false => format!("Events on their way: {forwarded}."),
+        })?;
+        if is_named && forwarding.not_taken > 0 {
+            return Ok(Finding::Problem);
+        }
         Ok(report(&forwarding.left))
     }
 }
@@ -72,7 +80,9 @@ fn announce(forwarding: &Forwarding, destination: &DestinationName) {
     eprintln!("Events to forward: {}.", forwarding.count());
     if forwarding.not_taken > 0 {
         let count = forwarding.not_taken;
-        eprintln!("Left out, since `{destination}` does not take such events: {count}.");
+        eprintln!(
+            "Not among the `endpoints` and `event_types` of `{destination}`, or no provider's event: {count}."
+        );
     }
     if forwarding.doubtful > 0 {
         let count = forwarding.doubtful;

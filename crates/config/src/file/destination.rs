@@ -95,7 +95,7 @@ fn check_event_types(
     }
     for pattern in patterns.get_ref() {
         let start = pattern.strip_suffix('*').unwrap_or(pattern);
-        if start.contains('*') || pattern.is_empty() || pattern.trim() != pattern {
+        if start.contains(['*', ',']) || pattern.is_empty() || pattern.trim() != pattern {
             return refuse(&format!(
                 r#"has {pattern:?}; expected a type such as "push", or a start such as "invoice.*""#
             ));
@@ -107,6 +107,9 @@ fn check_event_types(
 fn check_raw(destination: &Destination, config: &Config) -> Result<(), String> {
     if !matches!(destination.address, Address::Url(_)) {
         return Err("a raw destination needs a `url`, since a bus takes no requests".into());
+    }
+    if config.endpoints_of(destination).next().is_none() {
+        return Err("`endpoints` is empty; leave it out to get the events of all".into());
     }
     for endpoint in config.endpoints_of(destination) {
         endpoint.scheme.check_signing_anew().map_err(|why| {

@@ -52,7 +52,7 @@ enum Content<'a> {
 /// What comes of working out a notice's content.
 enum Preparation<'a> {
     Ready(Content<'a>),
-    /// What it told of is no longer so, or has been erased.
+    /// What it told of is no longer so, or has been erased or voided.
     NothingToSay,
     /// It cannot be sent, for this reason.
     Hopeless(&'static str),
@@ -148,7 +148,8 @@ impl Courier {
                 }));
             }
             Ok(Preparation::NothingToSay) => {
-                engine.table.delete_notice(key).await?;
+                // One that has been written anew meanwhile may have something to say.
+                engine.table.delete_unchanged_notice(&stored).await?;
                 return Ok(None);
             }
             Ok(Preparation::Hopeless(why)) => Outcome::hopeless(why),

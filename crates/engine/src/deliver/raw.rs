@@ -1,7 +1,7 @@
 //! Reads what a raw destination receives: the provider's own request.
 
 use hookbook_config::Config;
-use hookbook_store::{Notice, Payload, StoreError, Table};
+use hookbook_store::{Notice, Payload, Receipt, ReceiptState, StoreError, Table};
 
 use super::{Content, Preparation};
 
@@ -20,8 +20,11 @@ pub(super) async fn request_for<'a>(
             "the event's endpoint is not in the settings, so its scheme is unknown",
         ));
     };
-    let receipt = table.receipt(key).await?;
-    let Some(receipt) = receipt.filter(|receipt| !receipt.is_erased()) else {
+    // A void event may be forged, and a handler cannot tell, so only an operator may send one.
+    let may_go = |receipt: &Receipt| {
+        !receipt.is_erased() && (receipt.state != ReceiptState::Void || notice.is_replay)
+    };
+    let Some(receipt) = table.receipt(key).await?.filter(may_go) else {
         return Ok(Preparation::NothingToSay);
     };
     Ok(match table.body(&receipt).await? {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use futures::future::ready;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::EndpointName;
+use hookbook_config::is_of_type;
 use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptState, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
@@ -23,7 +24,7 @@ pub struct Filter {
     pub state: Option<ReceiptState>,
     /// The endpoint that they arrived at.
     pub endpoint: Option<EndpointName>,
-    /// Their type.
+    /// Their type, or the start of it followed by `*`.
     pub kind: Option<String>,
     /// The earliest time of arrival.
     pub since: Option<Timestamp>,
@@ -57,7 +58,8 @@ impl Filter {
     }
 
     fn wants_kind_of(&self, entry: &IndexEntry) -> bool {
-        self.kind.is_none() || self.kind == entry.kind
+        let pattern = self.kind.as_ref();
+        pattern.is_none_or(|pattern| is_of_type(entry.kind.as_deref(), pattern))
     }
 }
 

@@ -3,19 +3,23 @@
 use futures::future::ready;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use hookbook_books::{DestinationName, NoticeId};
-use hookbook_store::{ALL_TIME, List, NoticeKey, Order, ReceiptKey, StoreError, StoredNotice};
+use hookbook_store::{
+    ALL_TIME, IndexEntry, List, Listing, NoticeKey, Order, ReceiptKey, StoreError, StoredNotice,
+};
+use jiff::Timestamp;
 
 use super::{NoticeDetails, NoticeState, NoticeSummary};
+use crate::schedule::LONGEST_POSTPONEMENT;
 use crate::{Engine, READS_AT_ONCE, Result};
 
-/// Says which notices are meant. By default, those are all that wait or have failed.
+/// Says which notices are meant. By default, those are all that the app should have taken by now.
 #[derive(Default)]
 pub struct Filter {
     /// The destination that they go to.
     pub destination: Option<DestinationName>,
     /// Their id.
     pub id: Option<NoticeId>,
-    /// The state that they are in.
+    /// The state that they are in. Of the scheduled ones, only those whose time has come are meant.
     pub state: Option<NoticeState>,
 }
 
@@ -29,10 +33,14 @@ impl Filter {
         has_destination && has_id
     }
 
-    fn states(&self) -> Vec<NoticeState> {
+    pub(super) fn states(&self) -> Vec<NoticeState> {
         match self.state {
             Some(state) => vec![state],
-            None => vec![NoticeState::Failed, NoticeState::Waiting],
+            None => vec![
+                NoticeState::Failed,
+                NoticeState::Waiting,
+                NoticeState::Scheduled,
+            ],
         }
     }
 }
@@ -88,15 +96,7 @@ pub(super) async fn matching(
 ) -> Result<Vec<StoredNotice>> {
     let mut found = Vec::new();
     for state in filter.states() {
-        let (list, order) = match state {
-            NoticeState::Scheduled => (List::NoticesScheduled, Order::OldestFirst),
-            NoticeState::Waiting => (List::NoticesWaiting, Order::OldestFirst),
-            NoticeState::Failed => (List::NoticesFailed, Order::OldestFirst),
-            NoticeState::Delivered => (List::NoticesDelivered, Order::NewestFirst),
-        };
-        let keys = engine
-            .table
-            .list(&[list], ALL_TIME, order)
+        let keys = entries(engine, state)
             .map(|entry| entry?.notice_key())
             .try_filter(|key| ready(filter.matches(key)));
         // The index lags, so a notice may have moved on to another state.
@@ -115,6 +115,26 @@ pub(super) async fn matching(
         engine.settings().await?.config.destination(name)?;
     }
     Ok(found)
+}
+
+/// Lists the notices in one state, as the index has them.
+pub(crate) fn entries(engine: &Engine, state: NoticeState) -> Listing<'_, IndexEntry> {
+    let all = |list, order| engine.table.list(&[list], ALL_TIME, order);
+    match state {
+        NoticeState::Waiting => all(List::NoticesWaiting, Order::OldestFirst),
+        NoticeState::Failed => all(List::NoticesFailed, Order::OldestFirst),
+        NoticeState::Delivered => all(List::NoticesDelivered, Order::NewestFirst),
+        NoticeState::Scheduled => {
+            let now = engine.now();
+            // The sweeper moves a notice on in its list, although its deadline stays.
+            let near = Timestamp::UNIX_EPOCH..=now + LONGEST_POSTPONEMENT;
+            let near = engine
+                .table
+                .list(&[List::NoticesScheduled], near, Order::OldestFirst);
+            near.try_filter(move |entry| ready(entry.received <= now))
+                .boxed()
+        }
+    }
 }
 
 async fn read_all(engine: &Engine, keys: Vec<NoticeKey>) -> Result<Vec<StoredNotice>, StoreError> {

@@ -8,6 +8,7 @@ mod summary;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_store::{Notice, NoticeKey, QUEUE_GRACE, StoredNotice};
 
+pub(crate) use find::entries;
 pub use find::{Filter, Page, caused_by, list, show};
 pub use replay::{ReplayFilter, Replayed, replay};
 pub use summary::{NoticeDetails, NoticeState, NoticeSummary, TrySummary};
@@ -56,22 +57,30 @@ pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
     Ok(keys.len())
 }
 
-/// Deletes these notices for good, unless the app has taken them by now. Returns how many it did.
-pub async fn drop_all(engine: &Engine, keys: &[NoticeKey]) -> Result<usize> {
-    let dropping = stream::iter(keys).map(|key| drop_one(engine, key));
-    let results: Vec<_> = dropping
-        .buffer_unordered(READS_AT_ONCE)
-        .try_collect()
-        .await?;
-    Ok(results.into_iter().filter(|&is_dropped| is_dropped).count())
+/// Deletes for good those of these notices that the filter still matches, and returns them.
+pub async fn drop_all(
+    engine: &Engine,
+    keys: &[NoticeKey],
+    filter: &Filter,
+) -> Result<Vec<NoticeSummary>> {
+    let dropping = stream::iter(keys).map(|key| drop_one(engine, key, filter));
+    let dropped: Vec<_> = dropping.buffered(READS_AT_ONCE).try_collect().await?;
+    Ok(dropped.into_iter().flatten().collect())
 }
 
-async fn drop_one(engine: &Engine, key: &NoticeKey) -> Result<bool> {
-    let is_there = undelivered(engine, key).await?.is_some();
-    if is_there {
-        engine.table.delete_notice(key).await?;
+async fn drop_one(
+    engine: &Engine,
+    key: &NoticeKey,
+    filter: &Filter,
+) -> Result<Option<NoticeSummary>> {
+    while let Some(stored) = undelivered(engine, key).await?
+        && filter.states().contains(&NoticeState::of(&stored.notice))
+    {
+        if engine.table.delete_unchanged_notice(&stored).await? {
+            return Ok(Some((&stored.notice).into()));
+        }
     }
-    Ok(is_there)
+    Ok(None)
 }
 
 async fn undelivered(engine: &Engine, key: &NoticeKey) -> Result<Option<StoredNotice>> {

@@ -23,6 +23,8 @@ pub struct NoticeSummary {
     pub state: NoticeState,
     /// How many attempts its present run has had.
     pub attempts: u32,
+    /// How many it has had in all, since an operator's retry begins a new run.
+    pub total_attempts: u32,
     /// What the app answered the last attempt with.
     pub last_status: Option<u16>,
     /// Why the last attempt failed.
@@ -77,6 +79,9 @@ impl From<&Notice> for NoticeSummary {
             created: notice.created.as_second(),
             state: NoticeState::of(notice),
             attempts: notice.attempts,
+            total_attempts: notice
+                .attempts
+                .max(notice.tries_omitted + notice.tries.len() as u32),
             last_status: notice.status,
             reason: notice.reason.clone(),
             delivered_at: delivered.map(|delivered| delivered.at.as_second()),

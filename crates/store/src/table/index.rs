@@ -99,7 +99,7 @@ pub struct IndexEntry {
     pub position: Timestamp,
     /// When a receipt arrived, or when a notice's present run of attempts began.
     pub received: Timestamp,
-    /// When the event was created, if it says, or when a waiting notice last had a try.
+    /// When the event was created, if it says.
     pub created: Option<Timestamp>,
     /// The event's type.
     pub kind: Option<String>,
@@ -116,6 +116,11 @@ impl IndexEntry {
     /// Names the notice. It is an error if the entry is a receipt's.
     pub fn notice_key(&self) -> Result<NoticeKey> {
         NoticeKey::try_from(&self.key)
+    }
+
+    /// Returns when a waiting notice last had a try, which it keeps where a receipt has `created`.
+    pub fn last_failed_try(&self) -> Option<Timestamp> {
+        self.created
     }
 
     /// Returns the endpoint, if the entry is a receipt's.

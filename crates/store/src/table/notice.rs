@@ -280,6 +280,12 @@ impl Table {
         self.delete(&key.into()).await
     }
 
+    /// Deletes a notice. Returns false if it has been written or deleted since it was read.
+    pub async fn delete_unchanged_notice(&self, stored: &StoredNotice) -> Result<bool> {
+        let key = ItemKey::from(&stored.notice.key);
+        self.delete_if(&key, stored.is_unchanged()).await
+    }
+
     /// Reads the whole table for its notices.
     pub fn scan_notices(&self) -> Listing<'static, Notice> {
         self.scan("N#", |item| Ok(StoredNotice::from_item(item)?.notice))

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_sdk_dynamodb::operation::delete_item::DeleteItemError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{
@@ -101,6 +102,27 @@ impl Table {
         let request = self.client.delete_item().table_name(&self.name);
         request.set_key(Some(key.to_attributes())).send().await?;
         Ok(())
+    }
+
+    /// Returns false if the condition fails, or if a transaction holds the item.
+    pub(super) async fn delete_if(&self, key: &ItemKey, condition: Condition) -> Result<bool> {
+        let request = self
+            .client
+            .delete_item()
+            .table_name(&self.name)
+            .set_key(Some(key.to_attributes()))
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values);
+        let Err(error) = request.send().await else {
+            return Ok(true);
+        };
+        match error.as_service_error() {
+            Some(
+                DeleteItemError::ConditionalCheckFailedException(_)
+                | DeleteItemError::TransactionConflictException(_),
+            ) => Ok(false),
+            _ => Err(error.into()),
+        }
     }
 
     pub(super) async fn put_if(&self, item: Item, condition: Condition) -> Result<WriteOutcome> {
