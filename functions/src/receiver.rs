@@ -37,12 +37,12 @@ enum Outcome {
 }
 
 /// Why a request is not taken.
-struct Refusal {
+struct NotTaken {
     problem: Problem,
     signed: Option<SignedRefusal>,
 }
 
-impl From<Problem> for Refusal {
+impl From<Problem> for NotTaken {
     fn from(problem: Problem) -> Self {
         Self {
             problem,
@@ -73,7 +73,7 @@ pub async fn receive<B: AsRef<[u8]>>(engine: &Engine, request: &Request<B>) -> A
 
     match take(engine, &settings, endpoint, request).await {
         Ok(taken) => Answer::accepting(taken, endpoint, began),
-        Err(refusal) => Answer::refusing(refusal, Some(endpoint), began),
+        Err(why) => Answer::refusing(why, Some(endpoint), began),
     }
 }
 
@@ -82,7 +82,7 @@ async fn take<B: AsRef<[u8]>>(
     settings: &Settings,
     endpoint: &Endpoint,
     request: &Request<B>,
-) -> Result<Taken, Refusal> {
+) -> Result<Taken, NotTaken> {
     if request.method() != Method::POST {
         return Err(Problem::wrong_method("POST").into());
     }
@@ -93,7 +93,7 @@ async fn take<B: AsRef<[u8]>>(
         body: request.body().as_ref(),
     };
     let admitted = receive::admit(settings, endpoint, delivery, now);
-    let Contents { events, reply } = admitted.map_err(|rejection| Refusal {
+    let Contents { events, reply } = admitted.map_err(|rejection| NotTaken {
         signed: SignedRefusal::of(settings, endpoint, delivery, &rejection, now),
         problem: rejection.into(),
     })?;
@@ -139,17 +139,17 @@ impl Answer {
         }
     }
 
-    fn refusing(refusal: Refusal, endpoint: Option<&Endpoint>, began: Instant) -> Self {
-        let Refusal { problem, signed } = refusal;
+    fn refusing(why: NotTaken, endpoint: Option<&Endpoint>, began: Instant) -> Self {
+        let NotTaken { problem, signed } = why;
         let reply_ms = milliseconds_since(began);
-        let why = LogEvent::Refused {
+        let logged = LogEvent::Refused {
             endpoint: endpoint.map(|endpoint| endpoint.name.clone()),
             status: problem.status.as_u16(),
             error: problem.kind,
             detail: problem.for_log().to_owned(),
             reply_ms,
         };
-        let outcome = Outcome::Unrecorded(why, signed);
+        let outcome = Outcome::Unrecorded(logged, signed);
         Self {
             response: problem.response(),
             afterwards: Afterwards { outcome, reply_ms },

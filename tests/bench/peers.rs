@@ -159,6 +159,10 @@ impl Bench {
         let cpu_used = cpu_ms(&function)? - cpu_before;
         let peak_megabytes = peak_megabytes(function.process_id())?;
 
+        // The first forgery of a minute is noted after its reply, and the second waits for that.
+        for _ in 0..2 {
+            Delivery::forged()?.hand_to(&mut function).await?;
+        }
         let calls_before = self.aws.calls();
         Delivery::forged()?.hand_to(&mut function).await?;
         Ok(WarmFigures {

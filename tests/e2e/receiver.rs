@@ -53,7 +53,7 @@ async fn each_refusal_has_its_status_and_type_and_records_nothing() {
     let one_without_id = r#"{"events":[{"id":"EV1"},{}]}"#;
 
     let engine = rig.faulty(|call| {
-        let is_note = call.body.contains("refused#");
+        let is_note = call.body.contains(r#""pk":{"S":"H"}"#);
         assert!(is_note, "a refused request called {}", call.operation);
         Fault::None
     });

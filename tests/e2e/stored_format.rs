@@ -86,8 +86,8 @@ async fn assert_opens_whole(version: u32) {
     let notices: Vec<Notice> = table.scan_notices().try_collect().await.unwrap();
     assert!(notices.iter().any(Notice::has_failed));
     let has_history = notices.iter().any(|notice| notice.delivered.is_some());
-    let has_signs = !table.signs().await.unwrap().refusals.is_empty();
-    assert_eq!([has_history, has_signs], [version > 1; 2]);
+    let has_vitals = !table.vitals().await.unwrap().unusable.is_empty();
+    assert_eq!([has_history, has_vitals], [version > 1; 2]);
 
     let endpoint = "stripe".into();
     let last = table.job::<Reconciliation>(Job::LastReconciliation, &endpoint);

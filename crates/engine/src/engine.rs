@@ -25,7 +25,7 @@ pub struct Engine {
     pub clock: Clock,
     /// Hears what happens to events and notices.
     pub telemetry: Telemetry,
-    /// Bounds the writes by which this process leaves signs for `status`.
+    /// Bounds the writes by which this process notes its vitals.
     pub throttle: Arc<Throttle>,
 }
 

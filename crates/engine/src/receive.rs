@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use crate::apply::{Attempt, log_outcome};
 use crate::engine::EnqueueTimeout;
-use crate::{Engine, LogEvent, Settings};
+use crate::{Engine, LogEvent, Settings, health};
 
 /// All the events of a batch share this, and it lies within the function's timeout.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(9);
@@ -129,6 +129,11 @@ pub async fn follow_up(engine: &Engine, recorded: &[Recorded], reply_ms: i64) {
     });
     // The sweeper takes up whatever is cut off here.
     let _ = tokio::time::timeout(FOLLOW_UP_TIMEOUT, enqueuing).await;
+
+    let is_copy = |recorded: &&Recorded| recorded.is_duplicate && !recorded.receipt.is_probe();
+    if let Some(copy) = recorded.iter().find(is_copy) {
+        health::note_copy(engine, &copy.receipt.key.endpoint).await;
+    }
 }
 
 fn log_delivery(engine: &Engine, recorded: &Recorded, reply_ms: i64) {

@@ -24,4 +24,13 @@ impl Throttle {
         }
         is_due
     }
+
+    /// Forgets the subjects that begin with this, and returns the rest of each.
+    pub(crate) fn forget(&self, start: &str) -> Vec<String> {
+        let mut noted = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let forgotten = noted.extract_if(.., |subject, _| subject.starts_with(start));
+        forgotten
+            .map(|(subject, _)| subject[start.len()..].into())
+            .collect()
+    }
 }

@@ -75,6 +75,15 @@ impl Scheme {
         self.name
     }
 
+    /// Returns a text that changes with anything that an operator can set of the scheme.
+    pub fn settings(&self) -> String {
+        if BUILT_IN.contains_key(self.name) {
+            format!("{} {}", self.name, self.recipe.tolerance_seconds)
+        } else {
+            format!("{:?}", self.recipe)
+        }
+    }
+
     /// Tells whether the signature covers the URL that the request was sent to.
     pub fn signs_url(&self) -> bool {
         self.recipe.signed.has(&Part::Url)

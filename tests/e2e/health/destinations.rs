@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use hookbook_engine::notices::{self, Filter};
+use hookbook_engine::notices::{self, Filter, NoticeState};
 use hookbook_store::List;
 use serde_json::json;
 
-use super::{alarms, assert_clears, assert_named};
+use super::{alarms, assert_clears, assert_named, status_of};
 use crate::support::{App, DAY, Dev, Mood, Rig, T0, canceled, paid};
 
 #[tokio::test]
@@ -83,7 +83,21 @@ async fn a_courier_that_does_not_run_is_noticed_by_a_deadline_too() {
         rig.problems().await,
         ["a notice for app has waited for 20 minutes"]
     );
+    let listed = notices::list(&rig.engine, &Filter::default(), 9).await;
+    assert_eq!(listed.unwrap().notices[0].state, NoticeState::Scheduled);
     rig.deliver_these(&rig.listed(List::NoticesScheduled).await)
         .await;
     assert_eq!(rig.problems().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_fix_suits_a_refused_signature_and_a_destination_that_has_gone() {
+    let app = App::start(|| Mood::Refuses(401, &[])).await;
+    let rig = Rig::new(&app.config("app")).await;
+    rig.play("payments", &[canceled(1, T0)]).await;
+    for fix in ["has the destination's secret", "hookbook notices drop app"] {
+        rig.deliver_notices().await;
+        assert!(status_of(&rig).await.problems[0].fix.contains(fix), "{fix}");
+        rig.configure("");
+    }
 }

@@ -11,7 +11,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{N, S};
 use futures::{StreamExt, stream};
 use hookbook::embedded::Embedded;
 use hookbook_engine::health::{self, Effort, Status};
-use hookbook_engine::{LogEvent, schedule};
+use hookbook_engine::{CONFIG_PARAMETER, LogEvent, schedule};
 use hookbook_local::Dynamo;
 use hookbook_store::{Table, sdk_for_loopback};
 use jiff::{SignedDuration, Timestamp};
@@ -144,4 +144,19 @@ async fn a_count_that_stops_at_its_limit_says_so() {
     assert_eq!(rig.problems().await, ["notices have failed: 10000 or more"]);
     let gap = &status_of(&rig).await.unchecked[0];
     assert!(gap.what.contains("only the first 10000 failed notices"));
+}
+
+#[tokio::test]
+async fn a_damaged_note_stops_no_chore_and_broken_settings_are_a_problem() {
+    let rig = Rig::new("").await;
+    rig.corrupt("H", "taken#app#-", "doc", S("?".into())).await;
+    alarms(&rig).await;
+    assert!(
+        status_of(&rig).await.unchecked[0]
+            .what
+            .contains("is damaged")
+    );
+
+    *rig.parameters().get_mut(CONFIG_PARAMETER).unwrap() += "typo = 1";
+    assert!(rig.problems().await[0].contains("unknown field `typo`"));
 }

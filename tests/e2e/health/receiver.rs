@@ -52,7 +52,7 @@ async fn a_wrong_secret_is_named_alike_by_status_doctor_and_the_console_until_it
     dev.run_with_input(&add, ROLLED).await;
     let unproven = dev.run("status").await;
     assert_eq!(unproven.code, 0);
-    assert!(unproven.stdout.contains("and has had none since"));
+    assert!(unproven.stdout.contains("and none has come since"));
     assert_eq!(
         dev.post(with_rolled_secret("evt_1", began)).await.status,
         200
@@ -111,6 +111,13 @@ async fn each_kind_of_refusal_has_its_likely_cause_and_an_accepted_delivery_clea
         assert!(rig.problems().await[0].contains(cause), "{cause}");
         rig.deliver("stripe", [&json!({"id": "evt_2"})]).await;
         assert_eq!(rig.problems().await, [""; 0], "{cause}");
+        // A signature may have been forged, but a body that was refused is lost.
+        let is_mentioned = !status_of(&rig).await.unchecked.is_empty();
+        assert_eq!(
+            is_mentioned,
+            rig.post(&request).await.status != 401,
+            "{cause}"
+        );
     }
 }
 
@@ -174,4 +181,34 @@ async fn a_new_secret_that_is_wrong_too_is_named_at_its_first_refusal() {
     rig.post(&with_rolled_secret("evt_1", rig.engine.now()))
         .await;
     assert_eq!(rig.problems().await.len(), 1);
+}
+
+#[tokio::test]
+async fn an_accepted_copy_clears_refusals_and_costs_a_write_only_after_one() {
+    let rig = Rig::new("").await;
+    let event = json!({"id": "evt_1"});
+    rig.play("stripe", std::slice::from_ref(&event)).await;
+    rig.post(&with_rolled_secret("evt_2", rig.engine.now()))
+        .await;
+    assert_eq!(rig.problems().await.len(), 1);
+
+    let (receiver, notes) = rig.counting(|call| call.body.contains("refused#"));
+    for _ in 0..3 {
+        Rig::post_to(&receiver, &rig.signed("stripe", event.to_string()).await).await;
+    }
+    assert_eq!((rig.problems().await.len(), notes.load(SeqCst)), (0, 1));
+}
+
+#[tokio::test]
+async fn a_changed_tolerance_or_recipe_counts_as_a_mend() {
+    let custom =
+        |header| format!("[endpoints.in]\nscheme = \"custom\"\ncustom = {{header = \"{header}\"}}");
+    let rig = Rig::new(&custom("Stripe-Signature")).await;
+    let long_ago = rig.engine.now() - SignedDuration::from_hours(1);
+    for path in ["/webhooks/stripe", "/webhooks/in"] {
+        rig.post(&sign("stripe", path, "{}", long_ago)).await;
+    }
+    assert_eq!(rig.problems().await.len(), 2);
+    rig.configure(&format!("tolerance_seconds = 7200\n{}", custom("Other")));
+    assert_eq!(rig.problems().await, [""; 0]);
 }

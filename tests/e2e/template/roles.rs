@@ -185,6 +185,8 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     forged.body.push(b' ');
     let reply = Rig::post_to(&with_role(&rig, "Receiver"), &forged).await;
     assert_eq!(reply.status, 401);
+    let copy = rig.signed("stripe", large[0].to_string()).await;
+    Rig::post_to(&with_role(&rig, "Receiver"), &copy).await;
 
     rig.advance(120);
     let as_scheduler = with_role(&rig, "Scheduler");

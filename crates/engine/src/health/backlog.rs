@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::DestinationName;
-use hookbook_store::{ALL_TIME, IndexEntry, List, Order, Signs, StoreError};
+use hookbook_store::{IndexEntry, StoreError, Vitals};
 use jiff::{SignedDuration, Timestamp};
 
 use super::MAX_COUNTED;
-use crate::schedule::LONGEST_POSTPONEMENT;
+use crate::notices::{self, NoticeState};
 use crate::{Engine, Throttle, log_trouble};
 
 /// A notice that has waited for this long is overdue.
@@ -16,12 +16,14 @@ const PATIENCE: SignedDuration = SignedDuration::from_mins(15);
 
 /// The notices that one destination should have taken by now, as the index has them.
 #[derive(Default)]
-pub(super) struct Backlog(pub(super) Vec<IndexEntry>);
+pub(super) struct Backlog {
+    pub(super) notices: Vec<IndexEntry>,
+}
 
 impl Backlog {
     /// Returns since when the oldest has waited, if that is too long.
     pub(super) fn overdue_since(&self, now: Timestamp) -> Option<Timestamp> {
-        let oldest = self.0.iter().map(|entry| entry.received).min()?;
+        let oldest = self.notices.iter().map(|entry| entry.received).min()?;
         (oldest + PATIENCE <= now).then_some(oldest)
     }
 }
@@ -30,23 +32,12 @@ impl Backlog {
 pub(super) async fn backlogs(
     engine: &Engine,
 ) -> Result<BTreeMap<DestinationName, Backlog>, StoreError> {
-    let now = engine.now();
-    // The sweeper moves a notice on in its list, although its deadline stays.
-    let passed = Timestamp::UNIX_EPOCH..=now + LONGEST_POSTPONEMENT;
     let mut backlogs = BTreeMap::<_, Backlog>::new();
-    for (list, within) in [
-        (List::NoticesWaiting, ALL_TIME),
-        (List::NoticesScheduled, passed),
-    ] {
-        let mut entries = engine
-            .table
-            .list(&[list], within, Order::OldestFirst)
-            .take(MAX_COUNTED);
+    for state in [NoticeState::Waiting, NoticeState::Scheduled] {
+        let mut entries = notices::entries(engine, state).take(MAX_COUNTED);
         while let Some(entry) = entries.try_next().await? {
-            if entry.received <= now {
-                let destination = entry.notice_key()?.destination;
-                backlogs.entry(destination).or_default().0.push(entry);
-            }
+            let destination = entry.notice_key()?.destination;
+            backlogs.entry(destination).or_default().notices.push(entry);
         }
     }
     Ok(backlogs)
@@ -55,12 +46,12 @@ pub(super) async fn backlogs(
 /// Names the destinations that have taken nothing for as long as a notice has been overdue.
 pub(crate) async fn stalled_destinations(
     engine: &Engine,
-    signs: &Signs,
+    vitals: &Vitals,
 ) -> Result<Vec<DestinationName>, StoreError> {
     let now = engine.now();
     let mut backlogs = backlogs(engine).await?;
     backlogs.retain(|name, backlog| {
-        let last_taken = signs.taken.get(name);
+        let last_taken = vitals.taken.get(name);
         let is_idle = last_taken.is_none_or(|&at| at + Throttle::PERIOD + PATIENCE <= now);
         is_idle && backlog.overdue_since(now).is_some()
     });

@@ -1,6 +1,7 @@
 //! Says whether a deployment is well, and what to do if it is not.
 //!
-//! The scheduler's alarms and an operator's `status` go by the same findings.
+//! The scheduler's alarms and an operator's `status` go by the same checks, but only `status` can
+//! see the secrets.
 
 mod backlog;
 mod probe;
@@ -12,7 +13,7 @@ mod status;
 pub(crate) use backlog::{note_taken, stalled_destinations};
 pub use probe::{Probe, ProbeError};
 pub use refusals::SignedRefusal;
-pub(crate) use refusals::refusing_since;
+pub(crate) use refusals::{note_copy, refusing_since};
 pub(crate) use silence::is_silent;
 #[cfg(feature = "sqlite")]
 pub use status::{Effort, EndpointStatus, Problem, Status, count_in_words, status};

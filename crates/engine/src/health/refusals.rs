@@ -64,9 +64,12 @@ impl SignedRefusal {
         })
     }
 
-    /// Stores it, unless this process has stored one of the endpoint's within the last minute.
+    /// Stores it, unless this process has stored one like it within the last minute.
     pub async fn note(self, engine: &Engine) {
-        let subject = format!("refused {} {}", self.endpoint, self.setup);
+        let subject = match self.cause {
+            RefusalCause::Body(_) => format!("unusable {}", self.endpoint),
+            _ => format!("{}{}", refusals_at(&self.endpoint), self.setup),
+        };
         if !engine.throttle.allows(subject, self.at) {
             return;
         }
@@ -75,6 +78,7 @@ impl SignedRefusal {
             first: self.at,
             last: self.at,
             cause: self.cause,
+            copy_accepted: None,
         };
         let expires = self.at + REMEMBERED_FOR;
         if let Err(error) = engine
@@ -87,10 +91,33 @@ impl SignedRefusal {
     }
 }
 
+/// Notes that a copy of a recorded event was accepted, if this process has noted a refusal since it
+/// last did. An operator often tries a new secret with an old event.
+pub(crate) async fn note_copy(engine: &Engine, endpoint: &EndpointName) {
+    for setup in engine.throttle.forget(&refusals_at(endpoint)) {
+        if let Err(error) = engine
+            .table
+            .note_copy_accepted(endpoint, &setup, engine.now())
+            .await
+        {
+            log_trouble("noting a copy", error);
+        }
+    }
+}
+
+/// Returns how the throttle's subjects for an endpoint's refusals begin. The setup follows.
+fn refusals_at(endpoint: &EndpointName) -> String {
+    format!("refused {endpoint} ")
+}
+
 /// Hashes what an operator would change to mend refusals, so that it shows when they have.
 pub(super) fn setup_of(endpoint: &Endpoint, secrets: &[Secret]) -> String {
     let fingerprints: Vec<_> = secrets.iter().map(Secret::fingerprint).collect();
-    let setup = serde_json::json!([endpoint.scheme.name(), endpoint.public_url, fingerprints]);
+    let setup = serde_json::json!([
+        endpoint.scheme.settings(),
+        endpoint.public_url,
+        fingerprints
+    ]);
     hex::encode(&Sha256::digest(setup.to_string())[..SETUP_HASH_BYTES])
 }
 
@@ -106,7 +133,8 @@ pub(crate) async fn refusing_since(
     if is_forgotten || control.last_delivery(endpoint) > Some(refusals.last) {
         return Ok(None);
     }
-    let Some(accepted) = last_accepted(engine, endpoint, refusals.first).await? else {
+    let recorded = last_recorded(engine, endpoint, refusals.first).await?;
+    let Some(accepted) = recorded.max(refusals.copy_accepted) else {
         return Ok(Some(refusals.first));
     };
     let has_stopped = accepted < refusals.last && accepted + BENEFIT_OF_THE_DOUBT < now;
@@ -114,7 +142,7 @@ pub(crate) async fn refusing_since(
 }
 
 /// Returns when the endpoint last recorded a delivery, if it has since `from`.
-async fn last_accepted(
+async fn last_recorded(
     engine: &Engine,
     endpoint: &EndpointName,
     from: Timestamp,

@@ -83,7 +83,7 @@ impl Findings {
         Self {
             since: report.started,
             listed: BTreeSet::new(),
-            unlisted_from: report.found_disagreement().then_some(report.until),
+            unlisted_from: report.found_disagreement().then(|| report.first_moment()),
         }
     }
 

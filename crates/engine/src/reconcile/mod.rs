@@ -120,7 +120,7 @@ impl Run {
     /// An object that cannot be read has no time, so only a run from as early on judges it again.
     fn add_skipped(&mut self, id: ObjectId, why: String) {
         self.report.skipped_count += 1;
-        let start = self.report.since + SignedDuration::from_secs(1);
+        let start = self.report.first_moment();
         self.findings.add(start, Subject::Skipped(id.clone()));
         self.report.skipped.push(Skipped { id, why });
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hookbook_books::{Currency, EndpointName, EventId, Exponent, MoneyKind, ObjectId};
-use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::second::required as unix_seconds;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// How many of each kind of finding are stored. All are counted.
@@ -108,6 +108,11 @@ impl Reconciliation {
     /// Tells whether it found something that recording the missing events does not mend.
     pub fn found_disagreement(&self) -> bool {
         self.surplus_count > 0 || self.drift_count > 0 || self.skipped_count > 0
+    }
+
+    /// Returns a time that only a run which begins as early as this one has in its period.
+    pub(super) fn first_moment(&self) -> Timestamp {
+        self.since + SignedDuration::from_secs(1)
     }
 
     pub(super) fn add_missing(&mut self, id: EventId, created: Timestamp) {

@@ -53,7 +53,7 @@ pub async fn beat(engine: &Engine) -> Result<()> {
 /// Logs what the alarms go by: silence, refusals, destinations that stall and reconciliations that
 /// are stuck.
 async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Result<()> {
-    let signs = engine.table.signs().await?;
+    let vitals = engine.table.vitals().await?;
     let mut silent_endpoints = Vec::new();
     let mut refusing_endpoints = Vec::new();
     let mut unfinished_reconciliations = Vec::new();
@@ -61,7 +61,7 @@ async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Resul
         if health::is_silent(endpoint, control, engine.now()) {
             silent_endpoints.push(name.clone());
         }
-        if let Some(refusals) = signs.refusals.get(name)
+        if let Some(refusals) = vitals.refusals.get(name)
             && health::refusing_since(engine, control, name, refusals)
                 .await?
                 .is_some()
@@ -76,7 +76,7 @@ async fn watch(engine: &Engine, settings: &Settings, control: &Control) -> Resul
     engine.log(LogEvent::Watch {
         silent_endpoints,
         refusing_endpoints,
-        stalled_destinations: health::stalled_destinations(engine, &signs).await?,
+        stalled_destinations: health::stalled_destinations(engine, &vitals).await?,
         unfinished_reconciliations,
     });
     Ok(())

@@ -15,9 +15,9 @@ mod read;
 mod receipt;
 mod record;
 mod schema;
-mod signs;
 mod totals;
 mod turn;
+mod vitals;
 mod weight;
 mod write;
 
@@ -36,9 +36,9 @@ pub use notice::{Delivered, Notice, Payload, StoredNotice, Try};
 pub use read::Listing;
 pub use receipt::{Origin, Receipt, ReceiptState, Recorded};
 pub use record::StoredRecord;
-pub use signs::{RefusalCause, Refusals, Signs};
 pub use totals::ALL_DAYS;
 pub use turn::{Fence, Premise, Turn};
+pub use vitals::{RefusalCause, Refusals, Vitals};
 pub use weight::Weight;
 pub use write::wait_after_losing;
 

@@ -1,16 +1,20 @@
 //! Checks that the app is hearing.
 
 use hookbook_books::DestinationName;
-use hookbook_store::List;
+use hookbook_config::Config;
+use hookbook_store::{List, Notice};
 
 use super::{Checkup, count_in_words, first_entries};
 use crate::Result;
 use crate::health::backlog::{Backlog, backlogs};
 
 impl Checkup<'_> {
-    pub(super) async fn check_destinations(&mut self) -> Result<()> {
+    /// Returns how many notices wait.
+    pub(super) async fn check_destinations(&mut self, config: &Config) -> Result<usize> {
+        let mut waiting = 0;
         for (name, backlog) in backlogs(self.engine).await? {
-            let is_failing = self.check_tries(&name, &backlog).await?;
+            waiting += backlog.notices.len();
+            let is_failing = self.check_tries(&name, &backlog, config).await?;
             if !is_failing && let Some(since) = backlog.overdue_since(self.now) {
                 let minutes = self.now.duration_since(since).as_mins();
                 self.report(
@@ -20,31 +24,31 @@ impl Checkup<'_> {
                 );
             }
         }
-        Ok(())
+        Ok(waiting)
     }
 
     /// Reports the notices whose last try has failed, and tells whether there are any.
-    async fn check_tries(&mut self, name: &DestinationName, backlog: &Backlog) -> Result<bool> {
-        let mut failing: Vec<_> = backlog
-            .0
-            .iter()
-            .filter(|entry| entry.created.is_some())
-            .collect();
-        failing.sort_by_key(|entry| entry.created);
+    async fn check_tries(
+        &mut self,
+        name: &DestinationName,
+        backlog: &Backlog,
+        config: &Config,
+    ) -> Result<bool> {
+        let mut failing = Vec::from_iter(&backlog.notices);
+        failing.retain(|entry| entry.last_failed_try().is_some());
+        failing.sort_by_key(|entry| entry.last_failed_try());
         // The index lags, so the notice that was tried last may have been taken or dropped since.
         while let Some(latest) = failing.last() {
             if let Some(stored) = self.engine.table.notice(&latest.notice_key()?).await?
                 && stored.notice.due.is_some()
             {
-                let answer = stored
-                    .notice
-                    .reason
-                    .unwrap_or("its answer has been erased".into());
+                let answer = stored.notice.reason.as_deref();
+                let answer = answer.unwrap_or("its answer has been erased");
                 let count = count_in_words(failing.len());
                 self.report(
                     format!("tries at {name} are failing, for notices that wait: {count}; the last: {answer}"),
                     failing.iter().map(|entry| entry.received).min(),
-                    format!("mend the app, then hookbook notices retry {name}"),
+                    fix_for(&stored.notice, config),
                 );
                 return Ok(true);
             }
@@ -65,4 +69,18 @@ impl Checkup<'_> {
         }
         Ok(failed.len())
     }
+}
+
+fn fix_for(notice: &Notice, config: &Config) -> String {
+    let name = &notice.key.destination;
+    if !config.destinations.contains_key(name) {
+        return format!(
+            "put the destination back in hookbook.toml, or hookbook notices drop {name}"
+        );
+    }
+    let first = match notice.status {
+        Some(400 | 401 | 403) => "check that the app has the destination's secret, or else mend it",
+        _ => "mend the app",
+    };
+    format!("{first}, then hookbook notices retry {name}")
 }

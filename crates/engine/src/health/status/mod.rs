@@ -10,13 +10,13 @@ mod upgrade;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, Rules};
 use hookbook_config::Endpoint;
-use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState, Signs};
+use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState, Vitals};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::MAX_COUNTED;
 use crate::reconcile::Reconciliation;
-use crate::{Engine, FunctionsSecrets, Result, endpoints, events};
+use crate::{Engine, FunctionsSecrets, Result, SettingsError, endpoints, events};
 
 /// The scheduler runs each minute.
 const MISSED_HEARTBEATS: SignedDuration = SignedDuration::from_mins(3);
@@ -103,6 +103,7 @@ impl Problem {
 pub async fn status(engine: &Engine, effort: Effort) -> Result<Status> {
     let mut checkup = Checkup::begin(engine).await?;
     let settings = engine.settings().await?;
+    checkup.check_settings().await;
     checkup.check_scheduler();
 
     let mut endpoints = Vec::new();
@@ -122,9 +123,8 @@ pub async fn status(engine: &Engine, effort: Effort) -> Result<Status> {
     }
     checkup.check_plans(&settings.config.access, effort).await?;
     let oldest_waiting_seconds = checkup.check_workers();
-    checkup.check_destinations().await?;
+    let notices_waiting = checkup.check_destinations(&settings.config).await?;
     let notices_failed = checkup.check_failed_notices().await?;
-    let notices_waiting = first_entries(engine, List::NoticesWaiting).await?.len();
 
     let mut status = Status {
         waiting: checkup.waiting.len(),
@@ -180,7 +180,7 @@ struct Checkup<'a> {
     engine: &'a Engine,
     now: Timestamp,
     control: Control,
-    signs: Signs,
+    vitals: Vitals,
     waiting: Vec<IndexEntry>,
     /// This is `None` if they could not be read.
     secrets: Option<FunctionsSecrets>,
@@ -190,25 +190,28 @@ struct Checkup<'a> {
 
 impl<'a> Checkup<'a> {
     async fn begin(engine: &'a Engine) -> Result<Self> {
+        let mut unchecked = Vec::new();
         let secrets = engine.settings_cache.functions_secrets().await;
-        let unread = secrets.as_ref().err().map(|error| {
+        if let Err(error) = &secrets {
             let what =
                 format!("the secrets could not be read, so an endpoint may have none ({error})");
-            Problem::new(
-                what,
-                None,
-                "hookbook status, with the policy in infra/iam/operator.json",
-            )
-        });
+            let fix = "hookbook status, with the policy in infra/iam/operator.json";
+            unchecked.push(Problem::new(what, None, fix));
+        }
+        let vitals = engine.table.vitals().await?;
+        for key in &vitals.damaged {
+            let what = format!("the item {key} is damaged, and may have told of a problem");
+            unchecked.push(Problem::new(what, None, "delete it from the table"));
+        }
         Ok(Self {
             engine,
             now: engine.now(),
             control: engine.table.control().await?,
-            signs: engine.table.signs().await?,
+            vitals,
             waiting: events::waiting(engine).await?,
             secrets: secrets.ok(),
             problems: Vec::new(),
-            unchecked: Vec::from_iter(unread),
+            unchecked,
         })
     }
 
@@ -240,6 +243,14 @@ impl<'a> Checkup<'a> {
         })
     }
 
+    /// A process that stays up, such as the console, goes on with its last good copy.
+    async fn check_settings(&mut self) {
+        if let Err(error @ SettingsError::Config(_)) = self.engine.settings_cache.load().await {
+            let what = format!("the last good settings are still in force, because of {error}");
+            self.report(what, None, "hookbook config check");
+        }
+    }
+
     /// A scheduler that has never run is missed from the first event on.
     fn check_scheduler(&mut self) {
         let first_event = self
@@ -248,13 +259,13 @@ impl<'a> Checkup<'a> {
             .values()
             .map(|pinned| pinned.since)
             .min();
-        let expected_since = self.signs.heartbeat.or(first_event);
+        let expected_since = self.vitals.heartbeat.or(first_event);
         let fix = "hookbook dev, or for a stack see docs/runbook.md#heartbeat";
         if expected_since.is_some_and(|since| since + MISSED_HEARTBEATS < self.now) {
             let what =
                 "the scheduler is not running, so nothing is swept, retried late or reconciled";
             self.report(what, expected_since, fix);
-        } else if self.signs.heartbeat.is_none() {
+        } else if self.vitals.heartbeat.is_none() {
             let what = "the scheduler has not run yet";
             self.unchecked.push(Problem::new(what, None, fix));
         }

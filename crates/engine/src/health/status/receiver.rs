@@ -2,19 +2,21 @@
 
 use hookbook_config::{Endpoint, Slot};
 use hookbook_store::{RefusalCause, Refusals};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Checkup, Problem};
-use crate::Result;
 use crate::health::refusals::setup_of;
 use crate::health::{is_silent, refusing_since};
+use crate::{Result, endpoints};
+
+const LOSS_MENTIONED_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 impl Checkup<'_> {
     pub(super) async fn check_receiver(&mut self, endpoint: &Endpoint) -> Result<()> {
         let name = &endpoint.name;
         let slot = Slot::Signing(name.clone());
         let last_delivery = self.control.last_delivery(name);
-        let refusals = self.signs.refusals.get(name).cloned();
+        let refusals = self.vitals.refusals.get(name).cloned();
 
         if self
             .secrets
@@ -33,11 +35,31 @@ impl Checkup<'_> {
         }
 
         if is_silent(endpoint, &self.control, self.now) {
-            self.report(
-                format!("{name} has been silent for longer than `expect_every`"),
-                last_delivery,
-                format!("hookbook reconcile {name}"),
+            let fix = match endpoints::has_api(&endpoint.rules) {
+                true => format!("hookbook reconcile {name}"),
+                false => "check the webhook's URL and its deliveries at the provider".into(),
+            };
+            let what = format!("{name} has been silent for longer than `expect_every`");
+            self.report(what, last_delivery, fix);
+        }
+        self.check_bodies(endpoint).await
+    }
+
+    /// A body that cannot be recorded is a lost event, even while others are accepted.
+    async fn check_bodies(&mut self, endpoint: &Endpoint) -> Result<()> {
+        let name = &endpoint.name;
+        let Some(refusals) = self.vitals.unusable.get(name) else {
+            return Ok(());
+        };
+        let (cause, fix) = diagnosis(endpoint, &refusals.cause);
+        if let Some(since) = refusing_since(self.engine, &self.control, name, refusals).await? {
+            self.report(accepting_none(endpoint, &cause), Some(since), fix);
+        } else if self.now < refusals.last + LOSS_MENTIONED_FOR {
+            let what = format!(
+                "{name} accepts deliveries, and has refused a signed one within the last day: {cause}"
             );
+            self.unchecked
+                .push(Problem::new(what, Some(refusals.first), fix));
         }
         Ok(())
     }
@@ -49,16 +71,20 @@ impl Checkup<'_> {
         let secrets = self.secrets.as_ref().and_then(|secrets| secrets.get(&slot));
         if secrets.is_some_and(|secrets| setup_of(endpoint, secrets) != refusals.setup) {
             self.unchecked.push(Problem::new(
-                format!("{name} refused deliveries until its secrets or settings changed, and has had none since"),
+                format!("{name} refused deliveries until its secrets or settings changed, and none has come since"),
                 Some(since),
                 "have the provider send again what was refused",
             ));
             return;
         }
         let (cause, fix) = diagnosis(endpoint, &refusals.cause);
-        let what = format!("{name} is refusing signed deliveries, and accepting none: {cause}");
-        self.report(what, Some(since), fix);
+        self.report(accepting_none(endpoint, &cause), Some(since), fix);
     }
+}
+
+fn accepting_none(endpoint: &Endpoint, cause: &str) -> String {
+    let name = &endpoint.name;
+    format!("{name} is refusing signed deliveries, and accepting none: {cause}")
 }
 
 /// Returns the likely cause, and what to do about it.

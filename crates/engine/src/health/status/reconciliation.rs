@@ -2,48 +2,53 @@
 
 use hookbook_books::{EndpointName, Rules, utc_day};
 use hookbook_config::Slot;
-use hookbook_providers::provider_of;
 
-use super::{Checkup, EndpointStatus, some_of};
-use crate::Result;
+use super::{Checkup, EndpointStatus, Problem, some_of};
 use crate::reconcile::{Failure, Findings, daily};
+use crate::{Result, endpoints};
 
 impl Checkup<'_> {
+    /// Without a provider key, nobody expects a reconciliation. So whoever cannot see the secrets
+    /// cannot be sure of a problem.
     pub(super) async fn check_reconciling(
         &mut self,
         status: &EndpointStatus,
         rules: &Rules,
     ) -> Result<()> {
-        let name = &status.name;
-        let last_run = status.reconciliation.as_ref();
-        let has_key = match &self.secrets {
-            Some(secrets) => !secrets.lack(&Slot::ProviderKey(name.clone())),
-            None => last_run.is_some(),
-        };
-        let has_api = provider_of(&rules.format).is_ok_and(|provider| provider.api().is_some());
-        let first_event = self.control.pinned.get(name).map(|pinned| pinned.since);
-        let covered_until = last_run.map(|run| run.covered_until).or(first_event);
-        let is_known_to_be_off = self.secrets.is_some() && !has_key;
+        let key = Slot::ProviderKey(status.name.clone());
+        let has_key = self.secrets.as_ref().map(|secrets| !secrets.lack(&key));
+        if has_key == Some(false) || !endpoints::has_api(rules) {
+            return Ok(());
+        }
+        let failure = Failure::of(self.engine, &status.name).await?;
+        let has_run = failure.is_some() || status.reconciliation.is_some();
+        let failed = failure.map(|failure| failed(&status.name, failure));
+        let problem = failed.or_else(|| self.overdue(status));
+        if has_key == Some(true) {
+            self.problems.extend(problem);
+        } else if has_run {
+            self.unchecked.extend(problem);
+        }
+        Ok(())
+    }
 
-        if !is_known_to_be_off && let Some(failure) = Failure::of(self.engine, name).await? {
-            self.report(
-                format!("the reconciliation of {name} failed: {}", failure.error),
-                Some(failure.since),
-                format!("mend the cause, then hookbook reconcile {name}"),
-            );
-        } else if let Some(covered_until) = covered_until.filter(|_| has_key && has_api)
-            && daily::overdue_from(covered_until) < self.now
-        {
-            let day = utc_day(covered_until);
-            self.report(
+    fn overdue(&self, status: &EndpointStatus) -> Option<Problem> {
+        let name = &status.name;
+        let covered_until = match &status.reconciliation {
+            Some(last) => last.covered_until,
+            None => self.control.pinned.get(name)?.since,
+        };
+        let since = daily::overdue_from(covered_until);
+        let day = utc_day(covered_until);
+        (since < self.now).then(|| {
+            Problem::new(
                 format!(
                     "the reconciliation of {name} is overdue, and events since {day} may be missing"
                 ),
-                Some(daily::overdue_from(covered_until)),
+                Some(since),
                 format!("hookbook reconcile {name} --since {day}"),
-            );
-        }
-        Ok(())
+            )
+        })
     }
 
     pub(super) async fn check_findings(&mut self, name: &EndpointName) -> Result<()> {
@@ -64,4 +69,12 @@ impl Checkup<'_> {
         self.report(what, Some(findings.since), fix);
         Ok(())
     }
+}
+
+fn failed(name: &EndpointName, failure: Failure) -> Problem {
+    Problem::new(
+        format!("the reconciliation of {name} failed: {}", failure.error),
+        Some(failure.since),
+        format!("mend the cause, then hookbook reconcile {name}"),
+    )
 }

@@ -1,4 +1,4 @@
-//! Signs of life and of trouble that the functions leave for `status`. They are one small partition,
+//! Vitals: what the functions note of how they are doing, for `status`. They are one small partition,
 //! apart from the control partition, which every worker reads each second.
 
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::item::{Item, number, text, time};
 use super::key::ONLY;
 use super::schema::EXPIRES;
+use super::write::Condition;
 use super::{FORMAT_VERSION, ItemKey, Table};
 use crate::Result;
 
@@ -17,13 +18,17 @@ const PARTITION: &str = "H";
 
 /// What the functions have noted, each to the minute.
 #[derive(Debug, Default)]
-pub struct Signs {
+pub struct Vitals {
     /// When the scheduler last ran.
     pub heartbeat: Option<Timestamp>,
     /// When each destination last took a notice.
     pub taken: BTreeMap<DestinationName, Timestamp>,
-    /// Each endpoint's latest refusals of deliveries that were signed.
+    /// Each endpoint's latest refusals of a signature.
     pub refusals: BTreeMap<EndpointName, Refusals>,
+    /// Each endpoint's latest refusals of a signed delivery's body.
+    pub unusable: BTreeMap<EndpointName, Refusals>,
+    /// The items that could not be read. Each is overwritten or expires in time.
+    pub damaged: Vec<ItemKey>,
 }
 
 /// The signed deliveries that an endpoint has refused while it was set up in one way.
@@ -37,6 +42,8 @@ pub struct Refusals {
     pub last: Timestamp,
     /// Why that one was refused.
     pub cause: RefusalCause,
+    /// When a copy of a recorded event was accepted after a refusal. That leaves no receipt.
+    pub copy_accepted: Option<Timestamp>,
 }
 
 /// Why a signed delivery was refused. It holds nothing that the sender wrote.
@@ -57,36 +64,50 @@ pub enum RefusalCause {
     Body(String),
 }
 
+impl Vitals {
+    fn add(&mut self, item: &Item) -> Result<()> {
+        let [kind, name, setup] = item.key().sk_parts()?;
+        let by_endpoint = match kind.as_str() {
+            "heartbeat" => {
+                self.heartbeat = Some(item.doc()?);
+                return Ok(());
+            }
+            "taken" => {
+                self.taken.insert(name.into(), item.doc()?);
+                return Ok(());
+            }
+            "refused" => &mut self.refusals,
+            "unusable" => &mut self.unusable,
+            _ => return Ok(()),
+        };
+        let refusals = Refusals {
+            setup,
+            first: item.time("began").unwrap_or_default(),
+            last: item.time("latest").unwrap_or_default(),
+            cause: item.doc()?,
+            copy_accepted: item.time("accepted"),
+        };
+        let endpoint = EndpointName::from(name);
+        if by_endpoint
+            .get(&endpoint)
+            .is_none_or(|known| known.last < refusals.last)
+        {
+            by_endpoint.insert(endpoint, refusals);
+        }
+        Ok(())
+    }
+}
+
 impl Table {
     /// Reads the whole partition.
-    pub async fn signs(&self) -> Result<Signs> {
-        let mut signs = Signs::default();
+    pub async fn vitals(&self) -> Result<Vitals> {
+        let mut vitals = Vitals::default();
         for item in self.partition(PARTITION).await? {
-            let [kind, name, setup] = item.key().sk_parts()?;
-            match kind.as_str() {
-                "heartbeat" => signs.heartbeat = Some(item.doc()?),
-                "taken" => {
-                    signs.taken.insert(name.into(), item.doc()?);
-                }
-                "refused" => {
-                    let refusals = Refusals {
-                        setup,
-                        first: item.time("began").unwrap_or_default(),
-                        last: item.time("latest").unwrap_or_default(),
-                        cause: item.doc()?,
-                    };
-                    let known = signs
-                        .refusals
-                        .entry(name.into())
-                        .or_insert(refusals.clone());
-                    if known.last < refusals.last {
-                        *known = refusals;
-                    }
-                }
-                _ => {}
+            if vitals.add(&item).is_err() {
+                vitals.damaged.push(item.key());
             }
         }
-        Ok(signs)
+        Ok(vitals)
     }
 
     /// Notes that the scheduler runs.
@@ -108,10 +129,11 @@ impl Table {
         refusals: &Refusals,
         expires: Timestamp,
     ) -> Result<()> {
-        let key = ItemKey::new(
-            &[PARTITION],
-            &["refused", endpoint.as_str(), &refusals.setup],
-        );
+        let kind = match refusals.cause {
+            RefusalCause::Body(_) => "unusable",
+            _ => "refused",
+        };
+        let key = ItemKey::new(&[PARTITION], &[kind, endpoint.as_str(), &refusals.setup]);
         let cause = serde_json::json!(refusals.cause).to_string();
         self.client
             .update_item()
@@ -128,6 +150,20 @@ impl Table {
             .expression_attribute_values(":format", number(FORMAT_VERSION))
             .send()
             .await?;
+        Ok(())
+    }
+
+    /// Notes that an endpoint has accepted a copy, beside its refusals of signatures under this setup.
+    pub async fn note_copy_accepted(
+        &self,
+        endpoint: &EndpointName,
+        setup: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        let key = ItemKey::new(&[PARTITION], &["refused", endpoint.as_str(), setup]);
+        let is_there = Condition::new("attribute_exists(pk)").with(":now", time(now));
+        let update = self.transact_update(&key, "SET accepted = :now", is_there)?;
+        self.transact_patiently(vec![update]).await?;
         Ok(())
     }
 }
