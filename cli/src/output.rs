@@ -116,3 +116,8 @@ fn render(mut table: Table) -> String {
     }
     table.trim_fmt()
 }
+
+/// Says on standard error that a list has stopped at its `--limit`.
+pub(crate) fn say_there_are_more(limit: usize) {
+    eprintln!("There are more than these {limit}; raise --limit.");
+}

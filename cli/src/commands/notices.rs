@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, report, table_or};
+use crate::output::{field_list, report, say_there_are_more, table_or};
 use crate::progress::Spinner;
 
 #[derive(Subcommand)]
@@ -88,7 +88,7 @@ impl List {
         let page = notices::list(&deployment.engine, &filter, self.limit).await?;
         options.show(&page.notices, || notices_table(&page.notices, when_empty))?;
         if page.has_more {
-            eprintln!("There are more than these {}; raise --limit.", self.limit);
+            say_there_are_more(self.limit);
         }
         Ok(Finding::Fine)
     }

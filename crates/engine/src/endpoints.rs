@@ -114,11 +114,14 @@ pub fn event_types_to_enable(config: &Config, rules: &Rules) -> Vec<&'static str
 
 /// Tells whether a destination asks only for what the books say, of endpoints that keep none.
 pub fn hears_nothing(config: &Config, destination: &Destination) -> bool {
-    let keeps_books = |endpoint: &Endpoint| {
-        provider_of(&endpoint.rules.format).is_ok_and(|provider| provider.keeps_books())
-    };
+    let mut endpoints = config.endpoints_of(destination);
     !destination.lists(NoticeType::EventReceived)
-        && !config.endpoints_of(destination).any(keeps_books)
+        && !endpoints.any(|endpoint| keeps_books(&endpoint.rules))
+}
+
+/// Tells whether events are read into books under these rules, and not only recorded.
+pub(crate) fn keeps_books(rules: &Rules) -> bool {
+    provider_of(&rules.format).is_ok_and(|provider| provider.keeps_books())
 }
 
 /// Tells whether the provider of books that are kept by these rules can be asked.

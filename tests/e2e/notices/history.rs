@@ -11,7 +11,7 @@ use crate::support::{
     stripe_subscription_of_ada, wait_until,
 };
 
-async fn history(rig: &Rig) -> Vec<NoticeDetails> {
+pub(super) async fn history(rig: &Rig) -> Vec<NoticeDetails> {
     let delivered = Filter {
         state: Some(NoticeState::Delivered),
         ..Filter::default()

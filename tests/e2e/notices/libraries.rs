@@ -3,10 +3,10 @@
 use std::process::Command;
 
 use hookbook_config::Slot;
-use hookbook_engine::notices::{self, Filter, NoticeState};
 use hookbook_store::List;
 use tokio::net::TcpStream;
 
+use super::history::history;
 use crate::support::{Process, Rig, free_port, repository, wait_until};
 
 const HANDLERS_SECRET: &str = "whsec_dGhlLWhhbmRsZXJzLW93bi1zZWNyZXQ=";
@@ -110,22 +110,13 @@ async fn the_providers_libraries_refuse_another_secret_and_accept_the_destinatio
     rig.advance(61);
     rig.deliver_notices().await;
 
-    let delivered = Filter {
-        state: Some(NoticeState::Delivered),
-        ..Filter::default()
-    };
     let mut answers = Vec::new();
-    for notice in notices::list(&rig.engine, &delivered, 50)
-        .await
-        .unwrap()
-        .notices
-    {
-        let shown = notices::show(&rig.engine, &notice.id, None).await.unwrap();
-        let [refused, taken] = &shown[0].tries[..] else {
+    for notice in history(&rig).await {
+        let [refused, taken] = &notice.tries[..] else {
             panic!("two tries")
         };
         assert_eq!(refused.status, Some(400));
-        answers.push(format!("{}: {}", notice.destination, taken.answer));
+        answers.push(format!("{}: {}", notice.summary.destination, taken.answer));
     }
     answers.sort();
     assert_eq!(

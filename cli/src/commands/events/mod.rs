@@ -29,7 +29,7 @@ use void::Void;
 use super::notices::notices_table;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, print_line, table_or};
+use crate::output::{field_list, print_line, say_there_are_more, table_or};
 
 #[derive(Subcommand)]
 pub(crate) enum Events {
@@ -84,7 +84,7 @@ impl List {
         let events = &page.events[..page.events.len().min(self.limit)];
         options.show(&events, || events_table(events, "No events match."))?;
         if page.next.is_some() {
-            eprintln!("There are more than these {}; raise --limit.", self.limit);
+            say_there_are_more(self.limit);
         }
         Ok(Finding::Fine)
     }

@@ -100,3 +100,8 @@ pub(super) fn number(number: impl ToString) -> AttributeValue {
 pub(super) fn time(at: Timestamp) -> AttributeValue {
     number(at.as_microsecond())
 }
+
+/// Tells serde to leave a field out, since every stored byte is paid for.
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

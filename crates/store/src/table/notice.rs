@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::item::{Item, number, text, time};
+use super::item::{Item, is_default, number, text, time};
 use super::key::join;
 use super::schema::EXPIRES;
 use super::write::Condition;
@@ -53,15 +53,11 @@ pub struct Notice {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tries: Vec<Try>,
     /// How many tries came before those.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub tries_omitted: u32,
     /// This is set once the app has taken it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivered: Option<Delivered>,
-}
-
-fn is_zero(number: &u32) -> bool {
-    *number == 0
 }
 
 /// One attempt to deliver a notice.

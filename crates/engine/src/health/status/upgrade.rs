@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use hookbook_books::{EndpointName, Rules};
 use hookbook_config::Endpoint;
-use hookbook_providers::provider_of;
 use hookbook_store::{Control, List, ReceiptState};
 
 use super::books::REBUILD;
 use super::{Checkup, first_entries};
 use crate::rebuild::{self, Differences};
-use crate::{Engine, Result};
+use crate::{Engine, Result, endpoints};
 
 /// A table of more events than this takes too long to read for a mere `status`.
 const MAX_PREVIEWED: usize = 2000;
@@ -61,10 +60,10 @@ async fn review(engine: &Engine, control: &Control, name: &EndpointName) -> Resu
         rebuild_would: None,
         counts_connected: control.with_connected.contains(name),
     };
-    let is_outdated = control.pinned.get(name).is_some_and(|pinned| {
-        let provider = provider_of(&pinned.rules.format);
-        pinned.is_outdated() && provider.is_ok_and(|provider| provider.keeps_books())
-    });
+    let is_outdated = control
+        .pinned
+        .get(name)
+        .is_some_and(|pinned| pinned.is_outdated() && endpoints::keeps_books(&pinned.rules));
     if !is_outdated {
         return Ok(review);
     }

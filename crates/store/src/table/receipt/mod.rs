@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 pub use access::Recorded;
 
+use super::item::is_default;
 use super::{Body, Heirs, ReceiptKey};
 use crate::QUEUE_GRACE;
 
@@ -163,10 +164,6 @@ pub struct Receipt {
     /// has changed, and whether that change was its own.
     #[serde(rename = "n", default)]
     revision: u32,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Receipt {
