@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IntentId, ObjectId, PaymentId};
+use crate::{IntentId, MoneyKind, ObjectId, PaymentId};
 
 /// The kinds of object that the books keep a record of.
 #[derive(
@@ -47,6 +47,16 @@ impl RecordKind {
             Self::Subscription => 1,
             Self::Checkout | Self::Payment => 2,
             Self::Refund | Self::Dispute => 3,
+        }
+    }
+}
+
+impl From<MoneyKind> for RecordKind {
+    fn from(kind: MoneyKind) -> Self {
+        match kind {
+            MoneyKind::Payment => Self::Payment,
+            MoneyKind::Refund => Self::Refund,
+            MoneyKind::Dispute => Self::Dispute,
         }
     }
 }

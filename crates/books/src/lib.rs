@@ -55,8 +55,8 @@ pub use ledger::{
 pub use lookup::{Lookup, LookupKey};
 pub use merge::Merge;
 pub use mrr::{
-    Certainty, Discount, Interval, Metrics, Month, Mrr, MrrChange, MrrMovement, NotAMonth, Pricing,
-    Rate, Reduction, Tally, Timeline, TrialOutcome, mrr_changes,
+    Certainty, Discount, Interval, Metrics, Month, Mrr, MrrChange, MrrMove, MrrMovement, NotAMonth,
+    Pricing, Rate, Reduction, Tally, Timeline, TrialOutcome, mrr_changes,
 };
 pub use purchase::Purchase;
 pub use reading::{MissingObject, ObjectKind, Reading};

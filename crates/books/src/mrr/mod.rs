@@ -13,4 +13,4 @@ pub use history::{Certainty, Mrr, MrrChange, TrialOutcome, mrr_changes};
 pub use interval::Interval;
 pub use month::{Month, NotAMonth};
 pub use pricing::{Discount, Pricing, Rate, Reduction};
-pub use timeline::{Metrics, MrrMovement, Tally, Timeline};
+pub use timeline::{Metrics, MrrMove, MrrMovement, Tally, Timeline};

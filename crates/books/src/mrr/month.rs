@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::ToSpan;
 use jiff::civil::Date;
 use serde::{Serialize, Serializer};
 
@@ -24,6 +25,12 @@ impl Month {
     /// Returns its last day.
     pub fn last_day(self) -> Date {
         self.0.last_of_month()
+    }
+
+    /// Returns the month that is so many before this one, or else the first that there is.
+    #[must_use]
+    pub fn less(self, months: u16) -> Self {
+        Self::of(self.0.saturating_sub(i32::from(months).months()))
     }
 
     /// Yields each month from this one to `last`.

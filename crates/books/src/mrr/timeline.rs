@@ -49,6 +49,24 @@ impl Metrics {
         share(self.trials_converted, self.trials_ended)
     }
 
+    /// Returns the figures of these months and the one that follows them. `customers_at_start` adds
+    /// up too, so that the churn is that of an average month.
+    #[must_use]
+    pub fn followed_by(self, next: Self) -> Self {
+        Self {
+            new: self.new.saturating_add(next.new),
+            expansion: self.expansion.saturating_add(next.expansion),
+            reactivation: self.reactivation.saturating_add(next.reactivation),
+            contraction: self.contraction.saturating_add(next.contraction),
+            churn: self.churn.saturating_add(next.churn),
+            customers_at_start: self.customers_at_start + next.customers_at_start,
+            customers_lost: self.customers_lost + next.customers_lost,
+            trials_ended: self.trials_ended + next.trials_ended,
+            trials_converted: self.trials_converted + next.trials_converted,
+            ..next
+        }
+    }
+
     /// Returns the figures of a following month in which nothing happens.
     fn carried_over(&self) -> Self {
         Self {
@@ -81,7 +99,7 @@ fn share(part: i64, whole: i64) -> Option<f64> {
 }
 
 /// How a customer's MRR at a month's end differs from that at its start.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum MrrMovement {
     /// It rose from 0 for the first time.
@@ -107,6 +125,17 @@ impl MrrMovement {
             Some(_) => Self::Contraction,
         }
     }
+}
+
+/// How one customer's MRR moved over one month. Amounts are minor units.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MrrMove {
+    /// What it counts as.
+    pub movement: MrrMovement,
+    /// Their MRR at the month's start.
+    pub before: i64,
+    /// Their MRR at its end.
+    pub after: i64,
 }
 
 /// Collects changes, in any order. `C` names a customer.
@@ -160,7 +189,7 @@ impl<C: Clone + Ord> Tally<C> {
     pub fn into_timeline(self) -> Timeline<C> {
         let mut timeline = Timeline {
             months: BTreeMap::new(),
-            movements: BTreeMap::new(),
+            moves: BTreeMap::new(),
         };
         let mut mrr_of = BTreeMap::<C, i64>::new();
         for (month, changes) in self.0 {
@@ -180,7 +209,12 @@ impl<C: Clone + Ord> Tally<C> {
                 let movement = MrrMovement::between(before, after);
                 metrics.add(movement, change);
                 mrr_of.insert(customer.clone(), after);
-                timeline.movements.insert((month, customer), movement);
+                let moved = MrrMove {
+                    movement,
+                    before: before.unwrap_or(0),
+                    after,
+                };
+                timeline.moves.insert((month, customer), moved);
             }
             timeline.months.insert(month, metrics);
         }
@@ -192,7 +226,7 @@ impl<C: Clone + Ord> Tally<C> {
 pub struct Timeline<C> {
     /// Only the months in which something changed.
     months: BTreeMap<Month, Metrics>,
-    movements: BTreeMap<(Month, C), MrrMovement>,
+    moves: BTreeMap<(Month, C), MrrMove>,
 }
 
 impl<C: Ord> Timeline<C> {
@@ -212,6 +246,12 @@ impl<C: Ord> Timeline<C> {
 
     /// Says how a customer's MRR moved over a month, if it did.
     pub fn movement(&self, month: Month, customer: C) -> Option<MrrMovement> {
-        self.movements.get(&(month, customer)).copied()
+        Some(self.moves.get(&(month, customer))?.movement)
+    }
+
+    /// Yields each customer's move in each month, from the earliest month.
+    pub fn moves(&self) -> impl Iterator<Item = (Month, &C, MrrMove)> {
+        let moves = self.moves.iter();
+        moves.map(|((month, customer), moved)| (*month, customer, *moved))
     }
 }

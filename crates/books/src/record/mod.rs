@@ -209,6 +209,12 @@ impl Record {
         Some(subscription.verdict_on(fact.state.as_subscription()?))
     }
 
+    /// Tells, without reading it, whether an event may be one that decides this subscription's status.
+    pub fn may_be_decided_by(&self, event: &EventId, created: Timestamp) -> bool {
+        let subscription = self.own.as_subscription();
+        subscription.is_some_and(|subscription| subscription.may_be_decided_by(event, created))
+    }
+
     /// Returns the instant of a tie that the events cannot settle, if `fact` is a party to one.
     pub fn unsettled_tie_with(&self, fact: &Fact) -> Option<Timestamp> {
         let subscription = self.own.as_subscription()?;

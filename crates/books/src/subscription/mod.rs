@@ -108,6 +108,11 @@ impl Subscription {
         Some(&tie::decide(&self.claims)?.winner.event)
     }
 
+    /// Tells whether this event decides the state, or may be the cancellation that does.
+    pub(crate) fn may_be_decided_by(&self, event: &EventId, created: Timestamp) -> bool {
+        self.deciding_event() == Some(event) || self.canceled_at == Some(Greatest(created))
+    }
+
     /// Tells whether a subscription object has been seen, and not only what stands in for one.
     pub(crate) fn has_object(&self) -> bool {
         let top = self.claims.first();

@@ -33,6 +33,7 @@ const MAX_UNPARSED_BYTES: usize = 16 * MAX_LIST_BYTES;
     ToSchema,
     strum::Display,
     strum::EnumString,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -68,6 +69,18 @@ pub struct Item {
     pub product: Option<ProductId>,
     /// How many are subscribed to.
     pub quantity: Option<i64>,
+}
+
+impl Item {
+    /// Writes each item's quantity and price, if there are any.
+    pub fn describe_all(items: &[Self]) -> Option<String> {
+        let describe = |item: &Self| {
+            let price = item.price.as_ref().map(PriceId::as_str);
+            let name = item.lookup_key.as_deref().or(price).unwrap_or("-");
+            format!("{} × {name}", item.quantity.unwrap_or(1))
+        };
+        (!items.is_empty()).then(|| Vec::from_iter(items.iter().map(describe)).join(", "))
+    }
 }
 
 /// A subscription's state, as one event shows it.
