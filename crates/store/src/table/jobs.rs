@@ -66,6 +66,32 @@ impl Table {
         self.delete(&job.key(endpoint)).await
     }
 
+    /// Keeps the report of a reconciliation that a later one has `replaced`, until it expires.
+    pub async fn keep_earlier_report(
+        &self,
+        endpoint: &EndpointName,
+        report: &impl Serialize,
+        replaced: Timestamp,
+        expires: Timestamp,
+    ) -> Result<()> {
+        let key = ItemKey {
+            pk: earlier_reports_partition(endpoint),
+            sk: replaced.as_microsecond().to_string(),
+        };
+        let item = Item::new(&key).with_doc(report);
+        self.put(item.with(EXPIRES, number(expires.as_second())))
+            .await
+    }
+
+    /// Returns the reports that have been kept so, the oldest first.
+    pub async fn earlier_reports<T: DeserializeOwned>(
+        &self,
+        endpoint: &EndpointName,
+    ) -> Result<Vec<T>> {
+        let items = self.partition(&earlier_reports_partition(endpoint)).await?;
+        items.iter().map(Item::doc).collect()
+    }
+
     /// Keeps the hashes of some event ids that the provider listed in the reconciliation that
     /// began at `started`. Saving the same hashes again changes nothing.
     pub async fn save_listed_ids(
@@ -101,6 +127,10 @@ impl Table {
         }
         Ok(hashes)
     }
+}
+
+fn earlier_reports_partition(endpoint: &EndpointName) -> String {
+    join(&["K", "earlier", endpoint.as_str()])
 }
 
 fn listed_ids_partition(endpoint: &EndpointName, started: Timestamp) -> String {

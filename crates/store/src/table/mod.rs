@@ -34,7 +34,7 @@ pub use key::{ItemKey, NoticeKey, ReceiptKey, RecordKey};
 pub use lookup::{Heirs, StoredLookup};
 pub use notice::{Delivered, Notice, Payload, StoredNotice, Try};
 pub use read::Listing;
-pub use receipt::{Origin, Receipt, ReceiptState, Recorded};
+pub use receipt::{Origin, Receipt, ReceiptState, Recorded, Retry};
 pub use record::StoredRecord;
 pub use totals::ALL_DAYS;
 pub use turn::{Fence, Premise, Turn};

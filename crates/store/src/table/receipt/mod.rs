@@ -133,6 +133,9 @@ pub struct Receipt {
     /// Who voided it, when and why, for each time that it has been put back since.
     #[serde(rename = "vd", default, skip_serializing_if = "is_default")]
     pub earlier_voids: Vec<String>,
+    /// The last time that an operator had it tried again.
+    #[serde(rename = "rt", default, skip_serializing_if = "is_default")]
+    pub retry: Option<Retry>,
     /// The children that still wait to inherit what it has changed.
     #[serde(rename = "hs", default, skip_serializing_if = "is_default")]
     pub heirs: Vec<Heirs>,
@@ -164,6 +167,17 @@ pub struct Receipt {
     /// has changed, and whether that change was its own.
     #[serde(rename = "n", default)]
     revision: u32,
+}
+
+/// An operator's retry, from which a receipt's attempts are counted anew.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    /// When it was asked for.
+    #[serde(with = "microsecond::required")]
+    pub at: Timestamp,
+    /// How many attempts there had been until then.
+    #[serde(rename = "a")]
+    pub earlier_attempts: u32,
 }
 
 impl Receipt {
@@ -245,6 +259,12 @@ impl Receipt {
         }
     }
 
+    /// Counts its attempts, those before an operator's retry too.
+    pub fn total_attempts(&self) -> u32 {
+        let earlier = self.retry.map_or(0, |retry| retry.earlier_attempts);
+        earlier.saturating_add(self.attempts)
+    }
+
     /// Tells whether `hookbook doctor` sent the event.
     pub fn is_probe(&self) -> bool {
         self.kind.as_deref() == Some(Self::PROBE)
@@ -279,6 +299,7 @@ impl Receipt {
             attempts: 0,
             reason: None,
             earlier_voids: Vec::new(),
+            retry: None,
             heirs: Vec::new(),
             due: now + QUEUE_GRACE,
             subscription: None,
