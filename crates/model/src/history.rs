@@ -7,6 +7,8 @@ use crate::stripe::ApiVersion;
 
 pub(crate) struct Customer {
     pub(crate) serial: String,
+    pub(crate) name: String,
+    pub(crate) email: String,
     pub(crate) currency: &'static str,
     /// The version in which Stripe writes this customer's events.
     pub(crate) api_version: ApiVersion,
@@ -23,10 +25,6 @@ impl Customer {
 
     pub(crate) fn id_unless_guest(&self) -> Option<String> {
         (!self.is_guest).then(|| self.id())
-    }
-
-    pub(crate) fn email(&self) -> String {
-        format!("customer{}@example.com", self.serial)
     }
 
     /// Returns the app's own id for the user.
@@ -79,6 +77,8 @@ impl Status {
 pub(crate) enum Price {
     Basic,
     Pro,
+    /// Only the demo sells this.
+    Team,
 }
 
 impl Price {
@@ -86,6 +86,7 @@ impl Price {
         match self {
             Self::Basic => "basic",
             Self::Pro => "pro",
+            Self::Team => "team",
         }
     }
 
@@ -98,6 +99,7 @@ impl Price {
         match self {
             Self::Basic => 900,
             Self::Pro => 2900,
+            Self::Team => 9900,
         }
     }
 }

@@ -2,12 +2,13 @@
 //!
 //! From a seeded [`Plan`], a [`World`] plays out each customer's history, writes the events that
 //! Stripe or Paddle would send for it, and answers as their API would. Its [`Truth`] knows what
-//! really happened.
+//! really happened. A [`Business`] is a plainer history, which is meant to be looked at.
 //!
 //! This crate never shares code with the books, and never takes an expected value from an answer
 //! that it is checking. It does no I/O and reads no clock, so a plan always gives the same world.
 
 mod api;
+mod demo;
 mod history;
 mod life;
 mod paddle;
@@ -17,6 +18,7 @@ mod truth;
 mod update;
 mod world;
 
+pub use demo::Business;
 pub use plan::{DAY, Plan, Provider};
 pub use truth::{PLANS, Precision, Truth};
 pub use world::{Event, World};

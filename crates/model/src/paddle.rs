@@ -45,7 +45,7 @@ fn joined(customer: &Customer, now: i64, reference: Option<&str>) -> Update {
         "id": customer.id(),
         "created_at": rfc3339(now),
         "status": "active",
-        "email": customer.email(),
+        "email": customer.email,
         "custom_data": custom_data(reference),
     });
     Update::announced("customer.created", "customers", object)

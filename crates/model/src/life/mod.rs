@@ -17,6 +17,8 @@ use crate::{Event, Plan, Provider, World, paddle, stripe};
 
 /// Dollars are repeated to make them the most likely.
 const CURRENCIES: [&str; 5] = ["usd", "usd", "usd", "eur", "jpy"];
+/// A name that was cut through an emoji. [`Event::text`] writes it as it is sent.
+const CUT_NAME: &str = "Ada \u{fffd}";
 const SERIAL_LENGTH: usize = 14;
 const NEVER_GUESTS: usize = 2;
 
@@ -43,6 +45,8 @@ struct Ended;
 pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rng) {
     let customer = Customer {
         serial: format!("{number:05}"),
+        name: CUT_NAME.into(),
+        email: format!("customer{number:05}@example.com"),
         currency: CURRENCIES[random.usize(..CURRENCIES.len())],
         api_version: ApiVersion::ALL[random.usize(..ApiVersion::ALL.len())],
         is_guest: false,

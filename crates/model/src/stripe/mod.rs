@@ -10,9 +10,6 @@ use serde_json::{Value, json};
 use crate::history::{Customer, Happening};
 use crate::update::Update;
 
-/// A name that was cut through an emoji. [`Event::text`](crate::Event::text) writes it as it is sent.
-const CUT_NAME: &str = "Ada \u{fffd}";
-
 /// A version of Stripe's API. They differ most in how they show refunds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum ApiVersion {
@@ -104,8 +101,8 @@ fn joined(customer: &Customer, now: i64, reference: Option<&str>) -> Update {
         "id": customer.id(),
         "object": "customer",
         "created": now,
-        "email": customer.email(),
-        "name": CUT_NAME,
+        "email": customer.email,
+        "name": customer.name,
         "metadata": metadata(reference),
     });
     Update::announced("customer.created", "customers", object)
