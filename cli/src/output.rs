@@ -8,7 +8,7 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use hookbook_console::text::Field;
 use hookbook_engine::LeftUndone;
-use hookbook_engine::inert::{cell, printable, printable_json};
+use hookbook_engine::inert::{printable, printable_json};
 use serde::Serialize;
 
 use crate::cli::{Finding, Options};
@@ -35,28 +35,8 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print_line(printable_json(&serde_json::to_string_pretty(value)?))
 }
 
-/// Prints CSV in which no cell is a formula.
-pub(crate) fn print_csv<Row: IntoIterator<Item = String>>(
-    header: impl IntoIterator<Item = impl AsRef<str>>,
-    rows: impl IntoIterator<Item = Row>,
-) -> Result<()> {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(header.into_iter().map(|name| cell(name.as_ref())))?;
-    for row in rows {
-        csv.write_record(row.into_iter().map(|text| number_or_cell(&text)))?;
-    }
-    Ok(stdout().write_all(&csv.into_inner()?)?)
-}
-
-/// A negative number begins as a formula does, but is harmless.
-fn number_or_cell(text: &str) -> String {
-    let is_number = serde_json::from_str::<serde_json::Number>(text).is_ok() && text.trim() == text;
-    if is_number { text.into() } else { cell(text) }
-}
-
-/// Writes a value for CSV, or nothing if there is none.
-pub(crate) fn or_empty(value: Option<impl Display>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+pub(crate) fn print_csv(csv: &[u8]) -> Result<()> {
+    Ok(stdout().write_all(csv)?)
 }
 
 /// Names on standard error whatever a command had to pass over, which is a problem.

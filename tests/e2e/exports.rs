@@ -26,7 +26,7 @@ pub(crate) async fn exported_ids(engine: &Engine) -> hookbook_engine::Result<Vec
 pub(crate) async fn exported_ledger(engine: &Engine) -> hookbook_reports::Result<String> {
     let write = |file: &Snapshot| {
         let mut out = Vec::new();
-        file.write_ledger(&Selection::default(), &mut out)?;
+        file.write_ledger(&Selection::default().into(), &mut out)?;
         Ok(out)
     };
     let answer = Reports::new().try_to_ask(engine, write).await?;

@@ -11,7 +11,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{B, M, N, S};
 use hookbook_books::{Change, EDITION, Figures, Rules, utc_day};
 use hookbook_engine::Workers;
 use hookbook_engine::erase::{Subjects, erase};
-use hookbook_engine::events::requeue;
+use hookbook_engine::events::retry;
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Error, Silent};
 use hookbook_local::Dynamo;
@@ -207,8 +207,7 @@ async fn a_void_event_leaves_the_books_stays_out_and_can_be_put_back() {
     assert_eq!(subscription["removed"], true);
     assert_eq!(payment["entries"], json!([]));
 
-    requeue(&rig.engine, receipt).await.unwrap();
-    rig.apply_waiting().await;
+    retry(&rig.engine, receipt).await.unwrap();
     rig.deliver_notices().await;
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
     assert_eq!(

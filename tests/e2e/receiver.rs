@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use hookbook_engine::LogEvent;
-use hookbook_engine::events::requeue;
+use hookbook_engine::events::retry;
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_functions::logs::log_line;
 use hookbook_functions::receiver::{self, Answer};
@@ -326,8 +326,7 @@ async fn an_unsigned_id_that_comes_again_with_other_bytes_is_kept_as_failed_unti
         Some("id reused with a different body")
     );
     assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
-    requeue(&rig.engine, reused).await.unwrap();
-    rig.apply_waiting().await;
+    retry(&rig.engine, reused).await.unwrap();
     assert_eq!(rig.revenue().await, Revenue::net(1800).with_payments(2));
 }
 

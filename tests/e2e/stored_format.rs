@@ -140,7 +140,7 @@ async fn the_reports_of_format_version_1_need_no_rebuild() {
             file.find_persons("Customer00000@example.com")
         })
         .await;
-    assert_eq!(persons[0].reference, Some("linked".into()));
+    assert_eq!(persons[0].identity.reference, Some("linked".into()));
 }
 
 #[tokio::test]

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::{Access, Reference, Source};
-use hookbook_console::text::{Field, access_fields, or_dash, past_due_fields, time};
-use hookbook_engine::{Engine, endpoints, query};
+use hookbook_console::text::{access_fields, plan_given_by, time};
+use hookbook_engine::{Engine, query};
+use hookbook_reports::Zone;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -28,22 +29,10 @@ impl ShowAccess {
 
 pub(super) async fn show(options: &Options, engine: &Engine, reference: Reference) -> Result<()> {
     let access = query::access(engine, reference, None).await?;
-    let fields = fields_of(engine, &access).await?;
+    let fields = access_fields(engine, &access, &Zone::UTC).await?;
     options.show(&access, || {
         format!("{}\n\n{}", field_list(fields), sources(&access))
     })
-}
-
-pub(super) async fn fields_of(engine: &Engine, access: &Access) -> Result<Vec<Field>> {
-    let mut fields = access_fields(access);
-    if let Some(past_due) = &access.past_due {
-        let mut exponent = None;
-        if let Some(currency) = &past_due.debt.currency {
-            exponent = Some(endpoints::exponent(engine, &past_due.endpoint, currency).await?);
-        }
-        fields.extend(past_due_fields(past_due, exponent));
-    }
-    Ok(fields)
 }
 
 pub(super) fn sources(access: &Access) -> String {
@@ -64,15 +53,11 @@ pub(super) fn sources(access: &Access) -> String {
 }
 
 fn row(source: &Source) -> [String; 7] {
-    let plan = match source.quantity {
-        1 => or_dash(source.plan.as_ref()),
-        count => format!("{count} × {}", or_dash(source.plan.as_ref())),
-    };
     [
         source.kind.to_string(),
         source.endpoint.to_string(),
         source.id.to_string(),
-        plan,
+        plan_given_by(source),
         if source.in_force { "yes" } else { "no" }.into(),
         time(source.until),
         source.why.clone(),

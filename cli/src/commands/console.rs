@@ -21,9 +21,13 @@ pub(crate) struct Console {
 impl Console {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
+        let (report_file, _temporary) = deployment.place.report_file()?;
         let site = Site {
             engine: deployment.engine.clone(),
             deployment: deployment.place.to_string(),
+            report_file,
+            operator: deployment.place.operator().await?,
+            workers: deployment.workers(),
             lab: Box::new(LocalLab),
         };
         let console = hookbook_console::Console::bind(site, self.port).await?;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use hookbook_console::text::{or_dash, subscription_fields, time};
 use hookbook_engine::events::{self, Explained, Explanation};
+use hookbook_reports::Zone;
 
 use super::subscription::Which;
 use crate::cli::{Finding, Options};
@@ -16,7 +17,7 @@ use crate::output::{field_list, table};
 pub(crate) struct Explain {
     #[command(flatten)]
     which: Which,
-    /// Show only this many of the newest events
+    /// Show only this many of the newest events, beside the one that decides
     #[arg(long, default_value_t = 200, value_name = "N")]
     limit: usize,
 }
@@ -35,7 +36,7 @@ impl Explain {
 }
 
 fn describe(explanation: &Explanation) -> String {
-    let subscription = field_list(subscription_fields(&explanation.subscription));
+    let subscription = field_list(subscription_fields(&explanation.subscription, &Zone::UTC));
     let omission = match explanation.omitted {
         0 => String::new(),
         count => format!("{count} older events are left out; raise --limit.\n"),

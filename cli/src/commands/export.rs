@@ -33,20 +33,21 @@ pub(crate) enum Export {
 impl Export {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         match self {
-            Self::Ledger { range, zone } => ledger(options, &range.into(), zone).await,
+            Self::Ledger { range, zone } => ledger(options, range.into(), zone).await,
             Self::Events(range) => events(options, &range.into()).await,
         }
     }
 }
 
-async fn ledger(options: &Options, selection: &Selection, zone: InZone) -> Result<Finding> {
+async fn ledger(options: &Options, selection: Selection, zone: InZone) -> Result<Finding> {
     let reports = Reports::open(options, zone).await?;
     reports.ensure_exists(selection.endpoint.as_ref()).await?;
+    let filter = selection.into();
     // Nothing is printed until all is written, since a report file that proves damaged starts over.
     let mut answer = reports
         .ask(|file| {
             let csv = tempfile::tempfile().map_err(csv::Error::from)?;
-            file.write_ledger(selection, &csv)?;
+            file.write_ledger(&filter, &csv)?;
             Ok(csv)
         })
         .await?;

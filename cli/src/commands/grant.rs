@@ -44,7 +44,7 @@ impl Grant {
             until: self.until,
             quantity: self.quantity,
             reason: &self.reason,
-            operator: &deployment.operator().await?,
+            operator: &deployment.place.operator().await?,
         };
         grant(&deployment.engine, &granting).await?;
         access::show(options, &deployment.engine, self.reference).await?;
@@ -67,7 +67,7 @@ impl Revoke {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
-        let operator = deployment.operator().await?;
+        let operator = deployment.place.operator().await?;
         let revoked = revoke(engine, &self.reference, &self.plan, &operator).await?;
         if revoked == 0 {
             eprintln!(

@@ -24,7 +24,10 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
         });
     }
     let header = ["scenario", "receiver", "replies", "books", "audit"];
-    options.show(&results, || table(header, results.iter().flat_map(rows)))?;
+    options.show(&results, || {
+        let lessons = String::from_iter(results.iter().flat_map(lessons));
+        format!("{}{lessons}", table(header, results.iter().flat_map(rows)))
+    })?;
 
     let mut audits = results
         .iter()
@@ -49,4 +52,22 @@ fn rows(played: &Played) -> Vec<[String; 5]> {
         ]);
     }
     rows
+}
+
+/// Returns a paragraph for each receiver that was wrong.
+fn lessons(played: &Played) -> impl Iterator<Item = String> {
+    let wrong = played
+        .experiment
+        .receivers
+        .iter()
+        .filter(|audit| !audit.right);
+    wrong.map(|audit| {
+        let sentences = [&audit.errors[..], &audit.causes[..]].concat();
+        format!(
+            "\n\n{}, {}:\n  {}",
+            played.scenario,
+            audit.receiver,
+            sentences.join("\n  ")
+        )
+    })
 }

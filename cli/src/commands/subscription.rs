@@ -7,6 +7,7 @@ use hookbook_books::{EndpointName, SubscriptionId};
 use hookbook_console::text::subscription_fields;
 use hookbook_engine::query::{self, QueryError, Subscription};
 use hookbook_engine::{Engine, endpoints};
+use hookbook_reports::Zone;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -44,7 +45,7 @@ pub(crate) async fn run(options: &Options, which: Which) -> Result<Finding> {
         return Ok(Finding::Problem);
     };
     options.show(&subscription, || {
-        field_list(subscription_fields(&subscription))
+        field_list(subscription_fields(&subscription, &Zone::UTC))
     })?;
     Ok(Finding::Fine)
 }

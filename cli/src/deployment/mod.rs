@@ -13,7 +13,7 @@ use hookbook_engine::inert::printable;
 use hookbook_engine::{Engine, Telemetry, Workers};
 
 use folder::Stay;
-pub(crate) use folder::{Folder, Role};
+pub(crate) use folder::{DemoNote, Folder, Role};
 pub(crate) use place::{Needs, Place};
 pub(crate) use stack::Stack;
 
@@ -91,29 +91,24 @@ impl Deployment {
 
     /// Does as [`confirm`](Self::confirm), on the local instance too.
     pub(crate) fn confirm_anywhere(&self, action: &str) -> Result<()> {
-        if self.has_yes {
-            return Ok(());
-        }
         let warning = format!("This will {} on {}.", printable(action), self.place);
-        ensure!(
-            std::io::stdin().is_terminal(),
-            "{warning} Pass --yes to go ahead."
-        );
-        let question = dialoguer::Confirm::new()
-            .with_prompt(format!("{warning} Go ahead?"))
-            .default(false);
-        ensure!(question.interact()?, "nothing was done");
-        Ok(())
-    }
-
-    /// Names the person who is running the command.
-    pub(crate) async fn operator(&self) -> Result<String> {
-        match &self.place {
-            Place::Stack(stack) => stack.caller().await,
-            Place::Local(_) => {
-                let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
-                Ok(user.unwrap_or_else(|_| "a local user".into()))
-            }
+        if self.has_yes {
+            Ok(())
+        } else {
+            ask_to_go_ahead(&warning)
         }
     }
+}
+
+/// Fails unless a person at the terminal agrees.
+pub(crate) fn ask_to_go_ahead(warning: &str) -> Result<()> {
+    ensure!(
+        std::io::stdin().is_terminal(),
+        "{warning} Pass --yes to go ahead."
+    );
+    let question = dialoguer::Confirm::new()
+        .with_prompt(format!("{warning} Go ahead?"))
+        .default(false);
+    ensure!(question.interact()?, "nothing was done");
+    Ok(())
 }

@@ -9,8 +9,10 @@ use anstream::eprintln;
 use anyhow::Result;
 use etcetera::{BaseStrategy, choose_base_strategy};
 use hookbook_engine::SettingsCache;
+use hookbook_reports::ReportFile;
 use hookbook_store::Parameters;
 use jiff::{SignedDuration, Timestamp};
+use tempfile::TempDir;
 
 use super::{Folder, Stack};
 use crate::cli::Options;
@@ -56,6 +58,34 @@ impl Place {
             Self::Stack(_) => BTreeSet::new(),
         };
         SettingsCache::new(Some(store), folders, SETTINGS_MAX_AGE).beside_functions_with(variables)
+    }
+
+    /// Names the person who is running the command.
+    pub(crate) async fn operator(&self) -> Result<String> {
+        match self {
+            Self::Stack(stack) => stack.caller().await,
+            Self::Local(_) => {
+                let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
+                Ok(user.unwrap_or_else(|_| "a local user".into()))
+            }
+        }
+    }
+
+    /// Opens the report file. A scheduled job may have no home folder to write to, and then the file
+    /// is in the temporary folder that is returned with it.
+    pub(crate) fn report_file(&self) -> Result<(ReportFile, Option<TempDir>)> {
+        let usual = || anyhow::Ok(ReportFile::in_folder(self.report_folder()?)?);
+        match usual() {
+            Ok(file) => Ok((file, None)),
+            Err(error) => {
+                eprintln!("note: {error:#}; making one for this command alone");
+                let folder = TempDir::new()?;
+                Ok((
+                    ReportFile::in_folder(folder.path().join("reports"))?,
+                    Some(folder),
+                ))
+            }
+        }
     }
 
     /// Returns the folder of the report file. A stack's is in the user's cache.

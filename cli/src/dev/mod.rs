@@ -13,7 +13,7 @@ use clap::Args;
 use hookbook_config::{Config, Slot};
 use hookbook_console::{Console, Site};
 use hookbook_engine::schedule::{self, Scope};
-use hookbook_engine::{Engine, SettingsCache, log_trouble, secrets};
+use hookbook_engine::{Engine, SettingsCache, Workers, log_trouble, secrets};
 use hookbook_functions::receiver::signed_url;
 use hookbook_local::{Task, serve_gateway};
 use hookbook_verify::Delivery;
@@ -23,9 +23,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use crate::cli::{Finding, Options};
-use crate::deployment::{Folder, Role};
+use crate::deployment::{Folder, Place, Role};
 use crate::lab::LocalLab;
 use crate::{embedded, trouble};
+use demo::{Demo, Narrator};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 const CHORES_EVERY: Duration = Duration::from_secs(60);
@@ -45,7 +46,7 @@ pub(crate) struct Dev {
     /// Also send notices to this URL, as the destination `forward`; those of access, trials and failed payments only if there are plans
     #[arg(long, value_name = "URL")]
     forward: Option<Url>,
-    /// Play half a year of a model Stripe account into the data folder
+    /// Play a year of a made-up business into the data folder; it asks first if that holds other events
     #[arg(long)]
     demo: bool,
 }
@@ -58,11 +59,7 @@ impl Dev {
         );
         trouble::show_with(terminal::trouble)?;
         let folder = Arc::new(self.folder(options));
-        let settings = SettingsCache::new(
-            Some(folder.clone()),
-            SettingsCache::ALL_FOLDERS,
-            Folder::SETTINGS_LAG,
-        );
+        let settings = settings_of(&folder);
         let variables = variables_in_use(&settings, &settings.load().await?.config);
 
         // Whatever is likely to fail comes before anything is written to the folder.
@@ -78,14 +75,41 @@ impl Dev {
             .with_context(|| format!("cannot listen on {}; pass --listen", self.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
 
-        let generated = generate_missing_secrets(&folder, &settings).await?;
         let hosting = folder.host_dev(lock, url.clone(), variables).await?;
+        let ports = &hosting.embedded.ports;
+        if self.demo {
+            // This engine's settings are those from before the demo.
+            let engine = ports.engine(settings_of(&folder), Arc::new(|_| ()));
+            demo::ensure_welcome(&engine, &folder, options.yes).await?;
+        }
+        let has_demo = self.demo || folder.demo()?.is_some();
+        let demo = if has_demo {
+            Some(Demo::move_into(&folder).await?)
+        } else {
+            None
+        };
+        let generated = generate_missing_secrets(&folder, &settings).await?;
         drop(gate);
-        let engine = hosting
-            .embedded
-            .ports
-            .engine(settings, Arc::new(terminal::narrate));
-        let console = bind_console(&engine).await?;
+
+        let narrator = Narrator::default();
+        let engine = ports.engine(
+            settings,
+            Arc::new({
+                let narrator = narrator.clone();
+                move |event| narrator.narrate(event)
+            }),
+        );
+        let place = Place::Local(folder.clone());
+        let (report_file, _temporary) = place.report_file()?;
+        let site = Site {
+            engine: engine.clone(),
+            deployment: place.to_string(),
+            report_file,
+            operator: place.operator().await?,
+            workers: Workers::Running,
+            lab: Box::new(LocalLab),
+        };
+        let console = Console::bind(site, ANY_FREE_PORT).await?;
         let console_url = console.url().to_owned();
         // The queues were in memory, so whatever waits has lost its message.
         schedule::sweep(&engine, Scope::Everything).await?;
@@ -101,9 +125,15 @@ impl Dev {
             let engine = engine.clone();
             move |request| answer(engine.clone(), request)
         });
+        let playing = async {
+            match demo.as_ref().filter(|_| self.demo) {
+                Some(demo) => demo.play(&engine, &narrator, &url, &console_url).await,
+                None => Ok(()),
+            }
+        };
         tokio::select! {
             stopped = gateway => stopped?,
-            Err(error) = demo::play(&engine, &url, &console_url), if self.demo => return Err(error),
+            Err(error) = playing => return Err(error),
             interrupted = tokio::signal::ctrl_c() => interrupted?,
         }
         Ok(Finding::Fine)
@@ -127,13 +157,12 @@ fn variables_in_use(settings: &SettingsCache, config: &Config) -> Vec<String> {
         .collect()
 }
 
-async fn bind_console(engine: &Engine) -> Result<Console> {
-    let site = Site {
-        engine: engine.clone(),
-        deployment: "local instance".into(),
-        lab: Box::new(LocalLab),
-    };
-    Console::bind(site, ANY_FREE_PORT).await
+fn settings_of(folder: &Arc<Folder>) -> SettingsCache {
+    SettingsCache::new(
+        Some(folder.clone()),
+        SettingsCache::ALL_FOLDERS,
+        Folder::SETTINGS_LAG,
+    )
 }
 
 /// Answers as AWS would, and prints hints on a signature that does not hold.

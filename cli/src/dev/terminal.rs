@@ -70,6 +70,16 @@ fn warn_of_what_cannot_work(settings: &Settings) {
     }
 }
 
+/// Tells whether this is only the pipeline at its ordinary work.
+pub(super) fn is_routine(event: &LogEvent) -> bool {
+    match event {
+        LogEvent::Delivery { .. } | LogEvent::Sweep { .. } => true,
+        LogEvent::Outcome { state, .. } => *state == ReceiptState::Processed,
+        LogEvent::Notice { status, .. } => status.is_some_and(|status| status < 300),
+        _ => false,
+    }
+}
+
 /// Prints a line for whatever a developer would want to see.
 pub(super) fn narrate(event: &LogEvent) {
     match event {

@@ -1,14 +1,15 @@
 //! Runs the lab: a provider and a forger make their moves, and three receivers get the deliveries.
 
+mod auditor;
 mod provider;
 mod receivers;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use hookbook_console::lab::{Audit, Experiment, Lab, Move};
+use hookbook_console::lab::{Experiment, Lab, Move};
 
+use auditor::audit;
 use provider::Provider;
-use receivers::Outcome;
 
 /// The name of the real receiver among the three.
 pub(crate) const HOOKBOOK: &str = "Hookbook";
@@ -24,19 +25,25 @@ impl Lab for LocalLab {
             provider.play(step)?;
         }
 
-        let audit = |receiver, outcome: Outcome| Audit {
-            receiver,
-            right: outcome.belief == provider.truth,
-            replies: outcome.replies,
-            belief: outcome.belief,
-        };
         let receivers = vec![
-            audit("trusts the body", receivers::trusting(&provider)),
+            audit(
+                "trusts the body",
+                "It parses each request and applies it.",
+                &receivers::trusting(&provider),
+                &provider,
+            ),
             audit(
                 "verifies re-serialised JSON",
-                receivers::reserialising(&provider),
+                "It checks signatures and ids, but only after middleware has parsed the body. It applies events as they arrive.",
+                &receivers::reserialising(&provider),
+                &provider,
             ),
-            audit(HOOKBOOK, receivers::hookbook(&provider).await?),
+            audit(
+                HOOKBOOK,
+                "It verifies the raw bytes, records each id once, and goes by when an event was created.",
+                &receivers::hookbook(&provider).await?,
+                &provider,
+            ),
         ];
         Ok(Experiment {
             truth: provider.truth,

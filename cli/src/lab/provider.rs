@@ -15,11 +15,31 @@ const AGE_OF_REPLAY: SignedDuration = SignedDuration::from_mins(10);
 /// The events are created a minute apart, from the start of 2026.
 const START_SECOND: i64 = 1_767_225_600;
 
+/// What a request really is, which a receiver has to find out for itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Nature {
+    /// It tells of something new.
+    News,
+    /// It tells of something new, but a later event has overtaken it.
+    Late,
+    /// It repeats an event that has been delivered.
+    Copy,
+    /// It is a forger's invention.
+    Forgery,
+    /// It is an old genuine request, which a forger sends again.
+    Replay,
+}
+
+pub(super) struct Request {
+    pub(super) signed: Signed,
+    pub(super) nature: Nature,
+}
+
 pub(super) struct Provider {
     pub(super) scheme: Scheme,
     pub(super) secret: Secret,
     /// What has been sent so far, by the provider or the forger.
-    pub(super) requests: Vec<Signed>,
+    pub(super) requests: Vec<Request>,
     pub(super) truth: Belief,
     event_count: i64,
     last_body: Option<String>,
@@ -43,28 +63,28 @@ impl Provider {
         match step {
             Move::Pay => {
                 let payment = self.pay();
-                self.deliver(payment.to_string())
+                self.deliver(payment.to_string(), Nature::News)
             }
             Move::PayPretty => {
                 let payment = self.pay();
-                self.deliver(format!("{payment:#}"))
+                self.deliver(format!("{payment:#}"), Nature::News)
             }
-            Move::Redeliver => self.send_last_again(Timestamp::now()),
+            Move::Redeliver => self.send_last_again(Nature::Copy),
             Move::Cancel => {
                 let cancellation = self.cancel();
-                self.deliver(cancellation.to_string())
+                self.deliver(cancellation.to_string(), Nature::News)
             }
             Move::CancelOvertaking => {
                 let payment = self.pay();
                 let cancellation = self.cancel();
-                self.deliver(cancellation.to_string())?;
-                self.deliver(payment.to_string())
+                self.deliver(cancellation.to_string(), Nature::News)?;
+                self.deliver(payment.to_string(), Nature::Late)
             }
             Move::Forge => {
                 let forgery = self.payment_event(FORGED_AMOUNT).to_string();
-                self.send(Secret::new("a guess")?, &forgery, Timestamp::now())
+                self.send(&forgery, Nature::Forgery)
             }
-            Move::Replay => self.send_last_again(Timestamp::now() - AGE_OF_REPLAY),
+            Move::Replay => self.send_last_again(Nature::Replay),
         }
     }
 
@@ -97,26 +117,32 @@ impl Provider {
         json!({"id": id, "type": kind, "created": created, "data": data})
     }
 
-    fn deliver(&mut self, body: String) -> Result<()> {
-        self.send(self.secret.clone(), &body, Timestamp::now())?;
+    fn deliver(&mut self, body: String, nature: Nature) -> Result<()> {
+        self.send(&body, nature)?;
         self.last_body = Some(body);
         Ok(())
     }
 
-    fn send_last_again(&mut self, signed_at: Timestamp) -> Result<()> {
+    fn send_last_again(&mut self, nature: Nature) -> Result<()> {
         match self.last_body.clone() {
-            Some(body) => self.send(self.secret.clone(), &body, signed_at),
+            Some(body) => self.send(&body, nature),
             None => Ok(()),
         }
     }
 
-    fn send(&mut self, secret: Secret, body: &str, signed_at: Timestamp) -> Result<()> {
+    fn send(&mut self, body: &str, nature: Nature) -> Result<()> {
+        let now = Timestamp::now();
+        let (secret, signed_at) = match nature {
+            Nature::Forgery => (Secret::new("a guess")?, now),
+            Nature::Replay => (self.secret.clone(), now - AGE_OF_REPLAY),
+            Nature::News | Nature::Late | Nature::Copy => (self.secret.clone(), now),
+        };
         // This scheme's ids travel in the body.
         let id_for_header = "";
-        let request =
+        let signed =
             self.scheme
                 .sign(&[secret], PATH, id_for_header, body.as_bytes(), signed_at)?;
-        self.requests.push(request);
+        self.requests.push(Request { signed, nature });
         Ok(())
     }
 }

@@ -12,54 +12,56 @@ use hookbook_verify::{Delivery, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::provider::{Provider, SUBSCRIPTION};
+use super::provider::{Provider, Request, SUBSCRIPTION};
 use crate::embedded::Embedded;
 
-/// What a receiver made of all the requests.
-#[derive(Default)]
-pub(super) struct Outcome {
-    /// The status of each reply.
-    pub(super) replies: Vec<u16>,
+/// What a receiver made of one request.
+pub(super) struct Step {
+    /// The status of its reply.
+    pub(super) reply: u16,
+    /// Its books afterwards.
     pub(super) belief: Belief,
 }
 
 /// Believes every request.
-pub(super) fn trusting(provider: &Provider) -> Outcome {
-    let mut outcome = Outcome::default();
-    for request in &provider.requests {
-        take_at_its_word(&mut outcome.belief, &parsed(request));
-        outcome.replies.push(200);
-    }
-    outcome
+pub(super) fn trusting(provider: &Provider) -> Vec<Step> {
+    let mut belief = Belief::default();
+    let receive = |request: &Request| {
+        take_at_its_word(&mut belief, &parsed(&request.signed));
+        Step {
+            reply: 200,
+            belief: belief.clone(),
+        }
+    };
+    provider.requests.iter().map(receive).collect()
 }
 
 /// Checks signatures and ids, but behind JSON middleware, where the bytes that were signed are
 /// gone.
-pub(super) fn reserialising(provider: &Provider) -> Outcome {
+pub(super) fn reserialising(provider: &Provider) -> Vec<Step> {
     let secrets = std::slice::from_ref(&provider.secret);
-    let mut outcome = Outcome::default();
+    let mut belief = Belief::default();
     let mut seen = HashSet::new();
-    for request in &provider.requests {
-        let event = parsed(request);
+    let receive = |request: &Request| {
+        let event = parsed(&request.signed);
         let body = event.to_string();
         let delivery = Delivery {
             body: body.as_bytes(),
-            ..request.delivery()
+            ..request.signed.delivery()
         };
-        if provider
+        let is_verified = provider
             .scheme
             .verify(delivery, secrets, Timestamp::now())
-            .is_err()
-        {
-            outcome.replies.push(401);
-            continue;
+            .is_ok();
+        if is_verified && seen.insert(event["id"].to_string()) {
+            take_at_its_word(&mut belief, &event);
         }
-        if seen.insert(event["id"].to_string()) {
-            take_at_its_word(&mut outcome.belief, &event);
+        Step {
+            reply: if is_verified { 200 } else { 401 },
+            belief: belief.clone(),
         }
-        outcome.replies.push(200);
-    }
-    outcome
+    };
+    provider.requests.iter().map(receive).collect()
 }
 
 fn parsed(request: &Signed) -> Value {
@@ -78,7 +80,7 @@ fn take_at_its_word(belief: &mut Belief, event: &Value) {
 }
 
 /// Runs the real receiver, queue and worker, on a table in memory.
-pub(super) async fn hookbook(provider: &Provider) -> Result<Outcome> {
+pub(super) async fn hookbook(provider: &Provider) -> Result<Vec<Step>> {
     let embedded = Embedded::start(None).await?;
     let variables = BTreeMap::from([(
         "HOOKBOOK_SECRET_PAYMENTS".into(),
@@ -87,23 +89,29 @@ pub(super) async fn hookbook(provider: &Provider) -> Result<Outcome> {
     let settings = SettingsCache::new(None, &[], SettingsCache::MAX_AGE).with_variables(variables);
     let engine = embedded.ports.engine(settings, Arc::new(|_| ()));
 
-    let mut replies = Vec::new();
+    let mut steps = Vec::new();
     for request in &provider.requests {
-        let answer = receiver::receive(&engine, &request.request()?).await;
-        replies.push(answer.response.status().as_u16());
+        let answer = receiver::receive(&engine, &request.signed.request()?).await;
+        let reply = answer.response.status().as_u16();
         answer.afterwards.run(&engine).await;
         work_until_nothing_waits(&embedded, &engine).await?;
+        steps.push(Step {
+            reply,
+            belief: books_of(&engine).await?,
+        });
     }
+    Ok(steps)
+}
 
-    let subscription = query::subscription(&engine, &SUBSCRIPTION.into(), None)
+async fn books_of(engine: &Engine) -> Result<Belief> {
+    let subscription = query::subscription(engine, &SUBSCRIPTION.into(), None)
         .await
         .ok();
-    let report = query::revenue(&engine, &Selection::default()).await?;
-    let belief = Belief {
+    let report = query::revenue(engine, &Selection::default()).await?;
+    Ok(Belief {
         status: subscription.map(|found| found.view.status.to_string()),
         revenue: report.totals.iter().map(|total| total.net).sum(),
-    };
-    Ok(Outcome { replies, belief })
+    })
 }
 
 async fn work_until_nothing_waits(embedded: &Embedded, engine: &Engine) -> Result<()> {

@@ -9,8 +9,8 @@ use http::header::{
 };
 use http::{Method, StatusCode};
 
-const POLICY: &str = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; \
-                      base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; \
+                      img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub(crate) async fn guard(State(token): State<Secret>, request: Request, next: Next) -> Response {
     let is_allowed =

@@ -4,7 +4,11 @@
 use std::fmt;
 
 use async_trait::async_trait;
+use hookbook_books::Exponent;
 use serde::Serialize;
+
+/// Each page plays every move anew, so a game has at most so many.
+pub(crate) const MAX_MOVES: usize = 40;
 
 /// Plays moves against the three receivers. The command line supplies it, since one of them is the
 /// real one, on emulators.
@@ -55,12 +59,12 @@ impl Move {
 
     pub(crate) fn label(self) -> &'static str {
         match self {
-            Self::Pay => "Take a payment of 900",
+            Self::Pay => "Take a payment of 9.00",
             Self::PayPretty => "Take a payment, pretty-printed",
             Self::Redeliver => "Deliver the last event again",
             Self::Cancel => "Cancel",
             Self::CancelOvertaking => "Pay and cancel, delivered backwards",
-            Self::Forge => "Forge a payment of 100000",
+            Self::Forge => "Forge a payment of 1000.00",
             Self::Replay => "Replay a request from ten minutes ago",
         }
     }
@@ -112,6 +116,8 @@ pub struct Experiment {
 pub struct Audit {
     /// Names the receiver.
     pub receiver: &'static str,
+    /// Says how it works.
+    pub method: &'static str,
     /// The HTTP status of each of its replies.
     pub replies: Vec<u16>,
     /// Its books at the end.
@@ -119,6 +125,10 @@ pub struct Audit {
     pub belief: Belief,
     /// Whether they are the truth.
     pub right: bool,
+    /// Says what is wrong in them, and by how much.
+    pub errors: Vec<String>,
+    /// Says what it did wrong with each request that it mishandled.
+    pub causes: Vec<String>,
 }
 
 /// What someone believes of the one subscription in the lab.
@@ -131,9 +141,38 @@ pub struct Belief {
 }
 
 impl Belief {
+    /// Returns a sentence for each way in which this differs from the truth.
+    pub fn errors_against(&self, truth: &Self) -> Vec<String> {
+        let mut errors = Vec::new();
+        if self.revenue != truth.revenue {
+            let way = if self.revenue > truth.revenue {
+                "high"
+            } else {
+                "low"
+            };
+            errors.push(format!(
+                "Its revenue is {} too {way}.",
+                dollars((self.revenue - truth.revenue).abs())
+            ));
+        }
+        if self.status != truth.status {
+            errors.push(format!(
+                "It says “{}” where the truth is “{}”.",
+                self.status_in_words(),
+                truth.status_in_words()
+            ));
+        }
+        errors
+    }
+
     pub(crate) fn status_in_words(&self) -> &str {
         self.status.as_deref().unwrap_or("no subscription")
     }
+}
+
+/// Writes cents, which all of the lab's money is in.
+pub fn dollars(cents: i64) -> String {
+    format!("{} USD", Exponent(2).format(cents))
 }
 
 impl fmt::Display for Belief {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use hookbook_books::{Access, Currency, Exponent, Item, PastDue};
+use hookbook_books::{Access, Certainty, Currency, EventId, Exponent, Item, PastDue, Source};
 use hookbook_engine::health::Problem;
 use hookbook_engine::query::Subscription;
 use hookbook_engine::reconcile::{CountsByType, Mode, Reconciliation};
-use hookbook_store::Receipt;
+use hookbook_engine::{Engine, endpoints};
+use hookbook_reports::Zone;
+use hookbook_store::ReceiptKey;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::json;
@@ -22,7 +24,13 @@ pub fn or_dash(value: Option<impl Display>) -> String {
 
 /// Writes Unix seconds as a time in UTC, or a dash if there are none.
 pub fn time(seconds: impl Into<Option<i64>>) -> String {
-    or_dash(timestamp(seconds.into()).map(|at| at.strftime("%F %T")))
+    time_in(&Zone::UTC, seconds)
+}
+
+/// Does as [`time`], as the clocks of this zone show it.
+pub fn time_in(zone: &Zone, seconds: impl Into<Option<i64>>) -> String {
+    let at = timestamp(seconds.into()).map(|at| zone.time(at.as_second()));
+    or_dash(at.map(|at| at.strftime("%F %T")))
 }
 
 /// Writes minor units with their decimals and their currency, as in `9.00 USD`.
@@ -90,7 +98,8 @@ impl Field {
 }
 
 /// Describes a subscription by those of its fields that have a value.
-pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
+pub fn subscription_fields(subscription: &Subscription, zone: &Zone) -> Vec<Field> {
+    let time = |at| time_in(zone, at);
     let view = &subscription.view;
     let ambiguity = "events of one instant disagree; a provider key lets Hookbook settle it";
     let mut fields = vec![
@@ -104,7 +113,7 @@ pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
         Field::if_any("collection", view.collection_paused.then_some("paused")),
         Field::if_any("customer", view.customer.as_ref()),
         Field::if_any("reference", view.reference.as_ref()),
-        Field::if_any("plan", describe_items(&view.items)),
+        Field::if_any("plan", Item::describe_all(&view.items)),
         Field::if_any("paid through", view.paid_through.map(time)),
         Field::if_any("period ends", view.current_period_end.map(time)),
         Field::if_any("trial ends", view.trial_end.map(time)),
@@ -114,23 +123,40 @@ pub fn subscription_fields(subscription: &Subscription) -> Vec<Field> {
     fields
 }
 
-/// Writes each item's quantity and price, if there are any.
-pub fn describe_items(items: &[Item]) -> Option<String> {
-    if items.is_empty() {
-        return None;
+/// Names a listed subscription's plan, or else its prices.
+pub fn plan_of(subscription: &hookbook_reports::Subscription) -> String {
+    match &subscription.plan {
+        Some(plan) => plan.to_string(),
+        None => or_dash(Item::describe_all(&subscription.items)),
     }
-    let describe = |item: &Item| {
-        let price = item
-            .lookup_key
-            .clone()
-            .unwrap_or_else(|| or_dash(item.price.as_ref()));
-        format!("{} × {price}", item.quantity.unwrap_or(1))
-    };
-    Some(items.iter().map(describe).collect::<Vec<_>>().join(", "))
 }
 
-/// Describes what a user may do, apart from the sources.
-pub fn access_fields(access: &Access) -> Vec<Field> {
+/// Writes a listed subscription's MRR, and says if that is not certain.
+pub fn mrr_of(subscription: &hookbook_reports::Subscription) -> String {
+    let hookbook_reports::Subscription {
+        mrr: Some(mrr),
+        currency: Some(currency),
+        exponent: Some(exponent),
+        certainty: Some(certainty),
+        ..
+    } = subscription
+    else {
+        return or_dash(subscription.certainty);
+    };
+    let amount = money(*mrr, *exponent, currency);
+    match certainty {
+        Certainty::Estimated => format!("{amount}, estimated"),
+        _ => amount,
+    }
+}
+
+/// Describes what a user may do and what they owe, apart from the sources.
+pub async fn access_fields(
+    engine: &Engine,
+    access: &Access,
+    zone: &Zone,
+) -> hookbook_engine::Result<Vec<Field>> {
+    let time = |at| time_in(zone, at);
     let features = (!access.features.is_empty()).then(|| named_values(&access.features));
     let mut fields = vec![
         Field::new("reference", &access.reference),
@@ -139,49 +165,38 @@ pub fn access_fields(access: &Access) -> Vec<Field> {
         Field::new("features", or_dash(features)),
     ];
     fields.extend(Field::if_any("changes at", access.changes_at.map(time)));
-    fields
+
+    if let Some(PastDue {
+        endpoint,
+        since,
+        debt,
+    }) = &access.past_due
+    {
+        fields.push(Field::new("past due since", time(*since)));
+        if let (Some(amount), Some(currency)) = (debt.amount, &debt.currency) {
+            let exponent = endpoints::exponent(engine, endpoint, currency).await?;
+            fields.push(Field::new("owes", money(amount, exponent, currency)));
+        }
+        fields.extend(Field::if_any("next attempt", debt.next_attempt.map(time)));
+        fields.extend(Field::if_any("pays at", debt.pay_url.as_ref()));
+    }
+    Ok(fields)
 }
 
-/// Describes what a user owes. `exponent` is that of the debt's currency, if it has one.
-pub fn past_due_fields(
-    past_due: &PastDue,
-    exponent: Option<Exponent>,
-) -> impl Iterator<Item = Field> {
-    let PastDue { since, debt, .. } = past_due;
-    let owed = match (debt.amount, &debt.currency, exponent) {
-        (Some(amount), Some(currency), Some(exponent)) => Some(money(amount, exponent, currency)),
-        _ => None,
-    };
-    let fields = [
-        Some(Field::new("past due since", time(*since))),
-        Field::if_any("owes", owed),
-        Field::if_any("next attempt", debt.next_attempt.map(time)),
-        Field::if_any("pays at", debt.pay_url.as_ref()),
-    ];
-    fields.into_iter().flatten()
+/// Names the plan that a source gives, with how many of it unless that is one.
+pub fn plan_given_by(source: &Source) -> String {
+    match source.quantity {
+        1 => or_dash(source.plan.as_ref()),
+        count => format!("{count} × {}", or_dash(source.plan.as_ref())),
+    }
 }
 
-/// Describes a receipt, with the headers that it keeps.
-pub fn receipt_fields(receipt: &Receipt) -> Vec<Field> {
-    let arrived = time(receipt.received.as_second());
-    let mut fields = vec![
-        Field::new("id", &receipt.key.id),
-        Field::new("endpoint", &receipt.key.endpoint),
-        Field::new("type", or_dash(receipt.kind.as_ref())),
-        Field::new("created", time(receipt.created.map(Timestamp::as_second))),
-        Field::new("arrived", format!("{arrived} ({})", receipt.origin)),
-        Field::new("state", receipt.state),
-        Field::new("attempts", receipt.attempts),
-        Field::new("reason", or_dash(receipt.reason.as_ref())),
-        Field::new("secret", or_dash(receipt.secret.as_ref())),
-    ];
-    for void in &receipt.earlier_voids {
-        fields.push(Field::new("earlier", void));
+/// Counts things, as in `1 event` or `2 events`.
+pub fn counted(count: usize, thing: &str) -> String {
+    match count {
+        1 => format!("1 {thing}"),
+        _ => format!("{count} {thing}s"),
     }
-    for (name, value) in &receipt.headers {
-        fields.push(Field::new(name, value));
-    }
-    fields
 }
 
 /// One thing that a reconciliation found.
@@ -192,6 +207,18 @@ pub struct Discrepancy {
     pub id: String,
     /// What was done about it, or what to do.
     pub detail: String,
+    /// Where to learn more of it.
+    pub subject: Subject,
+}
+
+/// What the books have of the thing that a finding is about.
+pub enum Subject {
+    /// An event.
+    Event(ReceiptKey),
+    /// A payment or a refund.
+    Money,
+    /// Perhaps nothing.
+    Unknown,
 }
 
 /// Lists what a reconciliation in this mode found.
@@ -203,21 +230,23 @@ pub fn discrepancies(report: &Reconciliation, mode: Mode) -> Vec<Discrepancy> {
     let unknown = "delivered, but unknown to the provider; if it is forged, void it";
 
     let mut all = Vec::new();
-    let mut add = |finding, id: &str, detail: &str| {
+    let mut add = |finding, id: &str, detail: &str, subject| {
         all.push(Discrepancy {
             finding,
             id: id.into(),
             detail: detail.into(),
+            subject,
         })
     };
+    let event = |id: &EventId| Subject::Event(ReceiptKey::new(report.endpoint.clone(), id.clone()));
     for id in &report.missing {
-        add("missing", id.as_str(), recorded);
+        add("missing", id.as_str(), recorded, event(id));
     }
     for id in &report.in_flight {
-        add("in flight", id.as_str(), recorded);
+        add("in flight", id.as_str(), recorded, event(id));
     }
     for id in &report.surplus {
-        add("surplus", id.as_str(), unknown);
+        add("surplus", id.as_str(), unknown, event(id));
     }
     for drift in &report.drift {
         let exponent = drift.exponent.unwrap_or(Exponent::iso(&drift.currency));
@@ -228,10 +257,16 @@ pub fn discrepancies(report: &Reconciliation, mode: Mode) -> Vec<Discrepancy> {
             amount(drift.provider),
             drift.books.map_or("nothing".into(), amount)
         );
-        add("differs", drift.id.as_str(), &detail);
+        let subject = drift.books.map_or(Subject::Unknown, |_| Subject::Money);
+        add("differs", drift.id.as_str(), &detail, subject);
     }
     for skipped in &report.skipped {
-        add("skipped", skipped.id.as_str(), &skipped.why);
+        add(
+            "skipped",
+            skipped.id.as_str(),
+            &skipped.why,
+            Subject::Unknown,
+        );
     }
     all
 }

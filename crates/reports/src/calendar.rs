@@ -5,7 +5,7 @@ use std::ops::Range;
 use hookbook_books::Month;
 use hookbook_config::Config;
 use hookbook_engine::query::Selection;
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
@@ -48,8 +48,19 @@ impl Zone {
         self.0.to_datetime(timestamp(at)).date()
     }
 
-    pub(crate) fn month(&self, at: i64) -> Month {
+    /// Returns the month that a time falls in.
+    pub fn month(&self, at: i64) -> Month {
         Month::of(self.day(at))
+    }
+
+    /// Returns when the clocks here show this, or else the end of all time.
+    pub fn moment(&self, shown: DateTime) -> Timestamp {
+        self.0.to_timestamp(shown).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Lists the name of each zone, for a reader to choose from.
+    pub fn names() -> impl Iterator<Item = String> {
+        jiff::tz::db().available().map(|name| name.to_string())
     }
 
     /// Returns the times that fall on the selected days, however long each of those is.

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::str::FromStr;
 
+use hookbook_books::ObjectKey;
+use hookbook_store::{ReceiptKey, RecordKey};
 use rusqlite::types::{FromSql, Type, ValueRef};
 use rusqlite::{Connection, Params, Result};
 use serde::Serialize;
@@ -38,6 +40,25 @@ impl Row<'_> {
     pub(crate) fn optional_word<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
         let parsed = self.text(column)?.map(str::parse).transpose();
         parsed.map_err(|_| unreadable("a word is unknown"))
+    }
+
+    /// Reads the columns `endpoint`, `id` and `variant` of a receipt.
+    pub(crate) fn receipt_key(&self) -> Result<ReceiptKey> {
+        let variant: String = self.get("variant")?;
+        Ok(ReceiptKey {
+            endpoint: self.id("endpoint")?,
+            id: self.id("id")?,
+            variant: (!variant.is_empty()).then_some(variant),
+        })
+    }
+
+    /// Reads the columns `endpoint`, `kind` and `id` of an object.
+    pub(crate) fn record_key(&self) -> Result<RecordKey> {
+        let object = ObjectKey {
+            kind: self.word("kind")?,
+            id: self.id("id")?,
+        };
+        Ok(RecordKey::new(&self.id("endpoint")?, object))
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {

@@ -8,10 +8,11 @@ use hookbook_books::{
 };
 use hookbook_engine::inert::cell;
 use hookbook_engine::query::Selection;
+use rusqlite::Params;
 use serde::Serialize;
 
-use crate::columns::{Queries, Row, text};
-use crate::{Result, Snapshot, Zone};
+use crate::columns::{Queries, Row, json, text};
+use crate::{Owned, Page, PersonKey, Result, Snapshot, Window, Zone};
 
 const CSV_COLUMNS: [&str; 18] = [
     "day",
@@ -36,9 +37,46 @@ const CSV_COLUMNS: [&str; 18] = [
 
 const SELECT: &str = "
     SELECT at, endpoint, kind, id, object, invoice_number, currency, exponent, amount, tax,
-           tax_refunded, payment, subscription, plan, reference, customer
+           tax_refunded, payment, subscription, plan, person, reference, customer
     FROM ledger";
 const IN_ORDER: &str = "ORDER BY at, endpoint, kind, id, object, amount";
+const MATCHES: &str = "at >= ? AND at < ? AND endpoint = coalesce(?, endpoint)
+    AND kind = coalesce(?, kind) AND currency = coalesce(?, currency)";
+
+/// Which of the ledger's entries are meant. By default that is all of them.
+#[derive(Default)]
+pub struct LedgerFilter {
+    /// Their days and their endpoint.
+    pub selection: Selection,
+    /// Only payments, only refunds or only disputes.
+    pub kind: Option<MoneyKind>,
+    /// Only those in this currency.
+    pub currency: Option<Currency>,
+}
+
+impl LedgerFilter {
+    /// Returns the values for [`MATCHES`].
+    fn parameters(&self, zone: &Zone) -> Result<impl Params> {
+        let span = zone.span_of(&self.selection)?;
+        let endpoint = text(self.selection.endpoint.as_ref());
+        Ok((
+            span.start,
+            span.end,
+            endpoint,
+            text(self.kind),
+            text(self.currency.as_ref()),
+        ))
+    }
+}
+
+impl From<Selection> for LedgerFilter {
+    fn from(selection: Selection) -> Self {
+        Self {
+            selection,
+            ..Self::default()
+        }
+    }
+}
 
 /// One movement of money. Amounts are minor units.
 #[derive(Debug, Serialize)]
@@ -72,6 +110,9 @@ pub struct LedgerEntry {
     pub subscription: Option<SubscriptionId>,
     /// The highest plan that it was for.
     pub plan: Option<PlanName>,
+    /// Whom it counts under.
+    #[serde(skip)]
+    pub person: PersonKey,
     /// The app's own id for the user who paid.
     pub reference: Option<Reference>,
     /// The customer who paid.
@@ -79,27 +120,48 @@ pub struct LedgerEntry {
 }
 
 impl Snapshot {
-    /// Writes the entries of the selected days as CSV, in order of time.
-    pub fn write_ledger(&self, selection: &Selection, out: impl Write) -> Result<()> {
-        let span = self.zone.span_of(selection)?;
-        let sql = format!(
-            "{SELECT} WHERE at >= ? AND at < ? AND endpoint = coalesce(?, endpoint) {IN_ORDER}"
-        );
-        let endpoint = text(selection.endpoint.as_ref());
-
+    /// Writes the entries that match as CSV, in order of time.
+    pub fn write_ledger(&self, filter: &LedgerFilter, out: impl Write) -> Result<()> {
+        let sql = format!("{SELECT} WHERE {MATCHES} {IN_ORDER}");
         let mut csv = csv::Writer::from_writer(out);
         csv.write_record(CSV_COLUMNS)?;
         let write = |row: &Row| -> Result<()> {
             Ok(csv.write_record(LedgerEntry::read(row)?.cells(&self.zone))?)
         };
         self.file
-            .for_each(&sql, (span.start, span.end, endpoint), write)?;
+            .for_each(&sql, filter.parameters(&self.zone)?, write)?;
         Ok(csv.flush().map_err(csv::Error::from)?)
     }
 
-    pub(crate) fn entries_of(&self, person: &str) -> Result<Vec<LedgerEntry>> {
+    /// Lists the entries that match, from the latest.
+    pub fn ledger(
+        &self,
+        filter: &LedgerFilter,
+        window: Window,
+    ) -> Result<Page<Owned<LedgerEntry>>> {
+        let limit = window.clause();
+        let sql = format!("{SELECT} WHERE {MATCHES} ORDER BY at DESC, id, object {limit}");
+        let parameters = filter.parameters(&self.zone)?;
+        let entries = self.file.select(&sql, parameters, LedgerEntry::read)?;
+        self.with_owners(window.page(entries), |entry| &entry.person)
+    }
+
+    pub(crate) fn entries_of(&self, person: &PersonKey) -> Result<Vec<LedgerEntry>> {
         let sql = format!("{SELECT} WHERE person = ? {IN_ORDER}");
-        Ok(self.file.select(&sql, [person], LedgerEntry::read)?)
+        Ok(self
+            .file
+            .select(&sql, [person.as_str()], LedgerEntry::read)?)
+    }
+
+    pub(crate) fn entries_of_objects(&self, numbers: &[i64]) -> Result<Vec<LedgerEntry>> {
+        let sql = format!(
+            "{SELECT} WHERE (endpoint, kind, object) IN
+                 (SELECT endpoint, kind, id FROM objects WHERE number IN (SELECT value FROM json_each(?)))
+             {IN_ORDER}"
+        );
+        Ok(self
+            .file
+            .select(&sql, [json(&numbers)], LedgerEntry::read)?)
     }
 }
 
@@ -120,6 +182,7 @@ impl LedgerEntry {
             payment: row.optional_id("payment")?,
             subscription: row.optional_id("subscription")?,
             plan: row.optional_id("plan")?,
+            person: row.id("person")?,
             reference: row.optional_id("reference")?,
             customer: row.optional_id("customer")?,
         })

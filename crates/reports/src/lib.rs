@@ -6,25 +6,41 @@
 //!
 //! This crate never writes to the table, never prints, and never keeps an event's body.
 
+mod behind_metrics;
 mod calendar;
 mod columns;
 mod customer;
 mod error;
+mod events;
 mod file;
 mod freshness;
+mod history;
+mod identity;
 mod ledger;
 mod metrics;
+mod object;
+mod page;
 mod revenue;
+mod search;
+mod spreadsheet;
 mod sql;
 mod subscriptions;
 
+pub use behind_metrics::{EndedTrial, MonthlyMove};
 pub use calendar::Zone;
 pub use customer::{Customer, Person};
 pub use error::{Error, Result};
+pub use events::{EventFilter, ListedEvent};
 pub use file::{Answer, ReportFile, Snapshot};
 pub use freshness::Freshness;
-pub use ledger::LedgerEntry;
+pub use history::{History, Transition};
+pub use identity::{Identity, Owned, PersonKey};
+pub use ledger::{LedgerEntry, LedgerFilter};
 pub use metrics::{MonthRange, MonthlyMetrics};
+pub use object::Payment;
+pub use page::{Page, Window};
 pub use revenue::{Converted, Group, Grouping, Revenue, RevenueRow};
+pub use search::{Found, NamedObject};
+pub use spreadsheet::{or_empty, to_csv};
 pub use sql::Rows;
 pub use subscriptions::{Subscription, SubscriptionFilter};

@@ -7,7 +7,25 @@ use hookbook_engine::query::QueryError;
 use serde::Serialize;
 
 use crate::columns::Queries;
-use crate::{Result, Snapshot};
+use crate::{PersonKey, Result, Snapshot, or_empty, to_csv};
+
+const AMOUNTS: [&str; 6] = [
+    "mrr",
+    "new",
+    "expansion",
+    "reactivation",
+    "contraction",
+    "churn",
+];
+const COUNTS: [&str; 7] = [
+    "customers",
+    "customers_at_start",
+    "customers_lost",
+    "trials_ended",
+    "trials_converted",
+    "estimated",
+    "unpriced",
+];
 
 /// The months of a report. By default they run from the first subscription to the present.
 #[derive(Clone, Copy, Default)]
@@ -37,8 +55,58 @@ pub struct MonthlyMetrics {
     pub trial_conversion: Option<f64>,
 }
 
+impl MonthlyMetrics {
+    /// Writes months as CSV.
+    pub fn to_csv(months: &[Self]) -> Result<Vec<u8>> {
+        let plain = ["month", "currency"]
+            .into_iter()
+            .chain(AMOUNTS)
+            .chain(COUNTS);
+        let decimals = AMOUNTS.map(|name| format!("{name}_decimal"));
+        to_csv(
+            plain.map(String::from).chain(decimals),
+            months.iter().map(Self::cells),
+        )
+    }
+
+    /// Returns the MRR, and then what was new, expansion, reactivation, contraction and churn.
+    pub fn amounts(&self) -> [i64; AMOUNTS.len()] {
+        let figures = &self.metrics;
+        [
+            figures.mrr,
+            figures.new,
+            figures.expansion,
+            figures.reactivation,
+            figures.contraction,
+            figures.churn,
+        ]
+    }
+
+    fn counts(&self) -> [i64; COUNTS.len()] {
+        let figures = &self.metrics;
+        [
+            figures.customers,
+            figures.customers_at_start,
+            figures.customers_lost,
+            figures.trials_ended,
+            figures.trials_converted,
+            figures.estimated,
+            figures.unpriced,
+        ]
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let decimal = |amount| or_empty(self.exponent.map(|unit| unit.format(amount)));
+        let mut cells = vec![self.month.to_string(), or_empty(self.currency.as_ref())];
+        cells.extend(self.amounts().map(|amount| amount.to_string()));
+        cells.extend(self.counts().map(|count| count.to_string()));
+        cells.extend(self.amounts().map(decimal));
+        cells
+    }
+}
+
 /// Each currency's figures, by person.
-pub(crate) type Timelines = BTreeMap<Option<Currency>, Timeline<String>>;
+pub(crate) type Timelines = BTreeMap<Option<Currency>, Timeline<PersonKey>>;
 
 impl Snapshot {
     /// Returns a row for each month and each currency that has had a subscription.
@@ -87,7 +155,7 @@ impl Snapshot {
         let sql = "
             SELECT at, person, currency, exponent, mrr_before, certainty_before, mrr, certainty, trial
             FROM changes JOIN objects ON number = object WHERE at <= now()";
-        let mut tallies = BTreeMap::<_, Tally<String>>::new();
+        let mut tallies = BTreeMap::<_, Tally<PersonKey>>::new();
         self.file.for_each(sql, [], |change| -> Result<()> {
             let currency: Option<Currency> = change.optional_id("currency")?;
             let unit = Exponent(change.get::<Option<_>>("exponent")?.unwrap_or_default());
@@ -101,7 +169,7 @@ impl Snapshot {
             };
             tallies.entry(currency).or_default().add(
                 self.zone.month(change.get("at")?),
-                change.get("person")?,
+                change.id("person")?,
                 mrr("mrr_before", "certainty_before")?,
                 mrr("mrr", "certainty")?,
                 change.optional_word("trial")?,

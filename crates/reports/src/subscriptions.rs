@@ -4,12 +4,34 @@ use hookbook_books::{
     Certainty, Currency, CustomerId, EndpointName, Exponent, Item, PlanName, Reference, Status,
     SubscriptionId,
 };
+use rusqlite::Params;
 use serde::Serialize;
 
 use crate::columns::{Queries, Row, json, text};
-use crate::{Result, Snapshot};
+use crate::{Owned, Page, PersonKey, Result, Snapshot, Window, Zone, or_empty, to_csv};
 
 const IN_ORDER: &str = "ORDER BY started, endpoint, id";
+
+const CSV_COLUMNS: [&str; 18] = [
+    "id",
+    "endpoint",
+    "status",
+    "entitled",
+    "reference",
+    "customer",
+    "email",
+    "plan",
+    "items",
+    "currency",
+    "mrr",
+    "mrr_decimal",
+    "certainty",
+    "started",
+    "paid_through",
+    "current_period_end",
+    "trial_end",
+    "cancel_at",
+];
 
 /// Which subscriptions to list. By default that is all of them.
 #[derive(Default)]
@@ -34,6 +56,9 @@ pub struct Subscription {
     pub status: Status,
     /// Whether that status gives access.
     pub entitled: bool,
+    /// Whom it counts under.
+    #[serde(skip)]
+    pub person: PersonKey,
     /// The app's own id for the user.
     pub reference: Option<Reference>,
     /// The provider's id for its customer.
@@ -64,37 +89,96 @@ pub struct Subscription {
     pub cancel_at: Option<i64>,
 }
 
+impl SubscriptionFilter {
+    const CONDITION: &str = "(?1 = '[]' OR status IN (SELECT value FROM json_each(?1)))
+        AND (?2 IS NULL OR ?2 IN (SELECT value FROM json_each(plans)))
+        AND (?3 IS NULL OR endpoint = ?3)";
+
+    fn parameters(&self) -> impl Params {
+        (
+            json(&self.statuses),
+            text(self.plan.as_ref()),
+            text(self.endpoint.as_ref()),
+        )
+    }
+}
+
 impl Snapshot {
     /// Lists subscriptions, from the oldest.
     pub fn subscriptions(&self, filter: &SubscriptionFilter) -> Result<Vec<Subscription>> {
-        let sql = format!(
-            "SELECT * FROM subscriptions
-             WHERE (?1 = '[]' OR status IN (SELECT value FROM json_each(?1)))
-               AND (?2 IS NULL OR ?2 IN (SELECT value FROM json_each(plans)))
-               AND (?3 IS NULL OR endpoint = ?3)
-             {IN_ORDER}"
-        );
-        let parameters = (
-            json(&filter.statuses),
-            text(filter.plan.as_ref()),
-            text(filter.endpoint.as_ref()),
-        );
-        Ok(self.file.select(&sql, parameters, Subscription::read)?)
+        let condition = SubscriptionFilter::CONDITION;
+        let sql = format!("SELECT * FROM subscriptions WHERE {condition} {IN_ORDER}");
+        Ok(self
+            .file
+            .select(&sql, filter.parameters(), Subscription::read)?)
     }
 
-    pub(crate) fn subscriptions_of(&self, person: &str) -> Result<Vec<Subscription>> {
+    /// Lists some subscriptions, from the newest.
+    pub fn newest_subscriptions(
+        &self,
+        filter: &SubscriptionFilter,
+        window: Window,
+    ) -> Result<Page<Owned<Subscription>>> {
+        let sql = format!(
+            "SELECT * FROM subscriptions WHERE {} ORDER BY started DESC, endpoint, id {}",
+            SubscriptionFilter::CONDITION,
+            window.clause()
+        );
+        let rows = self
+            .file
+            .select(&sql, filter.parameters(), Subscription::read)?;
+        self.with_owners(window.page(rows), |subscription| &subscription.person)
+    }
+
+    pub(crate) fn subscriptions_of(&self, person: &PersonKey) -> Result<Vec<Subscription>> {
         let sql = format!("SELECT * FROM subscriptions WHERE person = ? {IN_ORDER}");
-        Ok(self.file.select(&sql, [person], Subscription::read)?)
+        Ok(self
+            .file
+            .select(&sql, [person.as_str()], Subscription::read)?)
     }
 }
 
 impl Subscription {
+    /// Writes subscriptions as CSV, with their times in this zone.
+    pub fn to_csv(subscriptions: &[Self], zone: &Zone) -> Result<Vec<u8>> {
+        to_csv(CSV_COLUMNS, subscriptions.iter().map(|one| one.cells(zone)))
+    }
+
+    fn cells(&self, zone: &Zone) -> [String; CSV_COLUMNS.len()] {
+        let time = |at: Option<i64>| or_empty(at.map(|at| zone.time(at).strftime("%F %T")));
+        let decimal = self
+            .exponent
+            .zip(self.mrr)
+            .map(|(unit, mrr)| unit.format(mrr));
+        [
+            self.id.to_string(),
+            self.endpoint.to_string(),
+            self.status.to_string(),
+            self.entitled.to_string(),
+            or_empty(self.reference.as_ref()),
+            or_empty(self.customer.as_ref()),
+            or_empty(self.email.as_ref()),
+            or_empty(self.plan.as_ref()),
+            or_empty(Item::describe_all(&self.items)),
+            or_empty(self.currency.as_ref()),
+            or_empty(self.mrr),
+            or_empty(decimal),
+            or_empty(self.certainty),
+            time(self.started),
+            time(self.paid_through),
+            time(self.current_period_end),
+            time(self.trial_end),
+            time(self.cancel_at),
+        ]
+    }
+
     fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.id("id")?,
             endpoint: row.id("endpoint")?,
             status: row.word("status")?,
             entitled: row.get("entitled")?,
+            person: row.id("person")?,
             reference: row.optional_id("reference")?,
             customer: row.optional_id("customer")?,
             email: row.get("email")?,

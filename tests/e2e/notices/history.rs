@@ -97,7 +97,7 @@ async fn an_event_shows_what_it_caused_and_no_days_leave_no_trace() {
 
     let caused_by = async |id: &str| {
         let event = ReceiptKey::new("payments".into(), id.into());
-        let caused = notices::caused_by(&rig.engine, &event).await.unwrap();
+        let caused = notices::caused_by(&rig.engine, &[event]).await.unwrap();
         let describe =
             |n: &notices::NoticeSummary| format!("{} {} {}", n.destination, n.about, n.state);
         let mut caused = Vec::from_iter(caused.iter().map(describe));

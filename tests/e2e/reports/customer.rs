@@ -12,7 +12,7 @@ async fn found(rig: &Rig, reports: &Reports, query: &str) -> Value {
         .await;
     let summaries = persons.iter().map(|person| {
         json!([
-            person.reference,
+            person.identity.reference,
             person.subscriptions.len(),
             person.entries.len()
         ])

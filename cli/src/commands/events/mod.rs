@@ -12,13 +12,14 @@ use anstream::eprintln;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use hookbook_books::{EndpointName, EventId, SubscriptionId};
-use hookbook_console::text::{or_dash, receipt_fields, time};
+use hookbook_console::text::{Field, counted, or_dash, time};
 use hookbook_engine::events;
 use hookbook_engine::inert::printable_lines;
 use hookbook_engine::notices::{self, NoticeSummary};
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::{Engine, endpoints};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use filters::Filters;
@@ -166,7 +167,8 @@ impl Show {
             subscription: &receipt.subscription,
             secret: &receipt.secret,
             headers: &receipt.headers,
-            notices: notices::caused_by(&deployment.engine, &receipt.key).await?,
+            notices: notices::caused_by(&deployment.engine, std::slice::from_ref(&receipt.key))
+                .await?,
             body: text.as_deref(),
         };
         options.show(&shown, || {
@@ -180,6 +182,36 @@ impl Show {
         })?;
         Ok(Finding::Fine)
     }
+}
+
+/// Describes a receipt, with the headers that it keeps.
+fn receipt_fields(receipt: &Receipt) -> Vec<Field> {
+    let arrived = time(receipt.received.as_second());
+    let mut fields = vec![
+        Field::new("id", &receipt.key.id),
+        Field::new("endpoint", &receipt.key.endpoint),
+        Field::new("type", or_dash(receipt.kind.as_ref())),
+        Field::new("created", time(receipt.created.map(Timestamp::as_second))),
+        Field::new("arrived", format!("{arrived} ({})", receipt.origin)),
+        Field::new("state", receipt.state),
+        Field::new("attempts", receipt.attempts),
+        Field::new("reason", or_dash(receipt.reason.as_ref())),
+        Field::new("secret", or_dash(receipt.secret.as_ref())),
+    ];
+    if let Some(retry) = receipt.retry {
+        let earlier = counted(retry.earlier_attempts as usize, "attempt");
+        fields.push(Field::new(
+            "retried",
+            format!("{}, after {earlier}", time(retry.at.as_second())),
+        ));
+    }
+    for void in &receipt.earlier_voids {
+        fields.push(Field::new("earlier", void));
+    }
+    for (name, value) in &receipt.headers {
+        fields.push(Field::new(name, value));
+    }
+    fields
 }
 
 /// Writes the exact bytes to a file or a pipe. A terminal gets them escaped.

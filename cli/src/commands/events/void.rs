@@ -6,7 +6,7 @@ use clap::Args;
 use hookbook_engine::events::Filter;
 use hookbook_engine::inert::printable;
 use hookbook_engine::query::EventSummary;
-use hookbook_engine::rebuild::{self, Differences, Voiding};
+use hookbook_engine::rebuild::{self, Differences, MAX_REASON_BYTES, Voiding};
 use hookbook_store::{ReceiptKey, ReceiptState};
 use serde::Serialize;
 
@@ -16,9 +16,6 @@ use crate::commands::rebuild::differences_table;
 use crate::deployment::{Deployment, Needs};
 use crate::output::report;
 use crate::progress::Spinner;
-
-/// The reason is stored with each receipt.
-const MAX_REASON_BYTES: usize = 1000;
 
 #[derive(Args)]
 #[command(mut_arg("of_endpoint", |endpoint| endpoint.required_unless_present("Filters")))]
@@ -108,7 +105,7 @@ impl Run<'_> {
         let deployment = &self.deployment;
         let voiding = Voiding {
             keys,
-            operator: &deployment.operator().await?,
+            operator: &deployment.place.operator().await?,
             reason: &self.reason,
         };
         let workers = deployment.workers();

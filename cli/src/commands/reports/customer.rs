@@ -1,17 +1,14 @@
 //! `hookbook customer`
 
-use std::collections::BTreeMap;
-
 use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::Access;
-use hookbook_console::text::{Field, money, or_dash};
+use hookbook_console::text::{Field, access_fields, money, mrr_of, or_dash, plan_of};
 use hookbook_engine::query;
-use hookbook_reports::{LedgerEntry, Person, Subscription};
+use hookbook_reports::{LedgerEntry, Person, Subscription, Zone};
 use serde::Serialize;
 
-use super::subscriptions::{mrr_of, plan_of};
 use super::{InZone, Reports, finding_of};
 use crate::cli::{Finding, Options};
 use crate::commands::access;
@@ -29,7 +26,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Customer {
-    /// An e-mail address, a reference, an invoice number, or the id of a customer, subscription, invoice, payment, charge or checkout
+    /// An e-mail address, a name, a reference, an invoice number, or the id of a customer, subscription, invoice, payment, charge or checkout
     query: String,
     /// Show all of their money, and not only the latest
     #[arg(long)]
@@ -52,7 +49,7 @@ impl Customer {
         let answer = reports.ask(|file| file.find_persons(&self.query)).await?;
         let mut matches = Vec::new();
         for person in answer.value {
-            let access = match person.reference.clone() {
+            let access = match person.identity.reference.clone() {
                 Some(reference) => Some(query::access(reports.engine(), reference, None).await?),
                 None => None,
             };
@@ -84,7 +81,7 @@ async fn describe(reports: &Reports, found: &Match, entries_shown: usize) -> Res
     let mut tables = Vec::new();
     match &found.access {
         Some(access) => {
-            fields.extend(access::fields_of(reports.engine(), access).await?);
+            fields.extend(access_fields(reports.engine(), access, &Zone::UTC).await?);
             tables.push(access::sources(access));
         }
         None => fields.push(Field::new(
@@ -92,7 +89,9 @@ async fn describe(reports: &Reports, found: &Match, entries_shown: usize) -> Res
             "none, so the app cannot ask for their access",
         )),
     }
-    fields.extend(net_paid(&person.entries));
+    for ((currency, exponent), sum) in person.net_paid() {
+        fields.push(Field::new("paid, net", money(sum, exponent, currency)));
+    }
     if !person.subscriptions.is_empty() {
         tables.push(subscriptions(reports, &person.subscriptions));
     }
@@ -106,32 +105,21 @@ async fn describe(reports: &Reports, found: &Match, entries_shown: usize) -> Res
 
 fn identity(person: &Person) -> Vec<Field> {
     let mut fields = vec![
-        Field::new("name", or_dash(person.name.as_ref())),
-        Field::new("e-mail", or_dash(person.email.as_ref())),
+        Field::new("name", or_dash(person.identity.name.as_ref())),
+        Field::new("e-mail", or_dash(person.identity.email.as_ref())),
     ];
     for customer in &person.customers {
         let mut text = format!("{} at {}", customer.id, customer.endpoint);
         if let Some(email) = customer
             .email
             .as_ref()
-            .filter(|_| customer.email != person.email)
+            .filter(|_| customer.email != person.identity.email)
         {
             text += &format!(", as {email}");
         }
         fields.push(Field::new("customer", text));
     }
     fields
-}
-
-fn net_paid(entries: &[LedgerEntry]) -> Vec<Field> {
-    let mut sums = BTreeMap::<_, i64>::new();
-    for entry in entries {
-        let sum = sums.entry((&entry.currency, entry.exponent)).or_default();
-        *sum = sum.saturating_add(entry.amount);
-    }
-    let field =
-        |((currency, exponent), sum)| Field::new("paid, net", money(sum, exponent, currency));
-    sums.into_iter().map(field).collect()
 }
 
 fn subscriptions(reports: &Reports, subscriptions: &[Subscription]) -> String {

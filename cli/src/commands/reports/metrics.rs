@@ -10,25 +10,7 @@ use serde_json::json;
 
 use super::{InZone, Reports, finding_of};
 use crate::cli::{Finding, Options};
-use crate::output::{or_empty, print_csv, table_or};
-
-const AMOUNTS: [&str; 6] = [
-    "mrr",
-    "new",
-    "expansion",
-    "reactivation",
-    "contraction",
-    "churn",
-];
-const COUNTS: [&str; 7] = [
-    "customers",
-    "customers_at_start",
-    "customers_lost",
-    "trials_ended",
-    "trials_converted",
-    "estimated",
-    "unpriced",
-];
+use crate::output::{print_csv, table_or};
 
 /// Report MRR, its movements, customer churn and trial conversion by month
 #[derive(Args)]
@@ -60,7 +42,7 @@ impl Metrics {
         let answer = reports.ask(|file| file.metrics(range)).await?;
         let months = &answer.value;
         if self.csv {
-            print_csv(csv_header(), months.iter().map(csv_row))?;
+            print_csv(&MonthlyMetrics::to_csv(months)?)?;
         } else {
             let report = json!({
                 "timeZone": reports.zone.name(),
@@ -88,48 +70,6 @@ fn note_on_unpriced(month: Month) -> String {
     )
 }
 
-fn amounts(row: &MonthlyMetrics) -> [i64; AMOUNTS.len()] {
-    let figures = &row.metrics;
-    [
-        figures.mrr,
-        figures.new,
-        figures.expansion,
-        figures.reactivation,
-        figures.contraction,
-        figures.churn,
-    ]
-}
-
-fn counts(row: &MonthlyMetrics) -> [i64; COUNTS.len()] {
-    let figures = &row.metrics;
-    [
-        figures.customers,
-        figures.customers_at_start,
-        figures.customers_lost,
-        figures.trials_ended,
-        figures.trials_converted,
-        figures.estimated,
-        figures.unpriced,
-    ]
-}
-
-fn csv_header() -> Vec<String> {
-    let plain = ["month", "currency"]
-        .into_iter()
-        .chain(AMOUNTS)
-        .chain(COUNTS);
-    let decimals = AMOUNTS.map(|name| format!("{name}_decimal"));
-    plain.map(String::from).chain(decimals).collect()
-}
-
-fn csv_row(row: &MonthlyMetrics) -> Vec<String> {
-    let mut cells = vec![row.month.to_string(), or_empty(row.currency.as_ref())];
-    cells.extend(amounts(row).map(|amount| amount.to_string()));
-    cells.extend(counts(row).map(|count| count.to_string()));
-    cells.extend(amounts(row).map(|amount| or_empty(row.exponent.map(|unit| unit.format(amount)))));
-    cells
-}
-
 fn describe(months: &[MonthlyMetrics]) -> String {
     let header = [
         "month",
@@ -155,8 +95,9 @@ fn describe(months: &[MonthlyMetrics]) -> String {
 
 fn cells(row: &MonthlyMetrics) -> [String; 13] {
     let figures = &row.metrics;
-    let [mrr, new, expansion, reactivation, contraction, churn] =
-        amounts(row).map(|amount| or_dash(row.exponent.map(|unit| unit.format(amount))));
+    let [mrr, new, expansion, reactivation, contraction, churn] = row
+        .amounts()
+        .map(|amount| or_dash(row.exponent.map(|unit| unit.format(amount))));
     [
         row.month.to_string(),
         or_dash(row.currency.as_ref()),

@@ -43,17 +43,7 @@ impl Reports {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let settings = deployment.engine.settings().await?;
         let zone = tz.map_or_else(|| Zone::of_settings(&settings.config), Ok)?;
-        let usual = || anyhow::Ok(ReportFile::in_folder(deployment.place.report_folder()?)?);
-        // A scheduled job may have no home folder to write to.
-        let (file, temporary) = match usual() {
-            Ok(file) => (file, None),
-            Err(error) => {
-                eprintln!("note: {error:#}; making one for this command alone");
-                let folder = TempDir::new()?;
-                let file = ReportFile::in_folder(folder.path().join("reports"))?;
-                (file, Some(folder))
-            }
-        };
+        let (file, temporary) = deployment.place.report_file()?;
         Ok(Self {
             deployment,
             settings,

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use clap::Args;
 use hookbook_console::text::DASH;
-use hookbook_reports::Rows;
+use hookbook_reports::{Rows, to_csv};
 use serde_json::Value;
 
 use super::{InZone, Reports, finding_of};
@@ -41,7 +41,7 @@ impl Sql {
             bail!("two columns are named {name:?}, and JSON can hold only one; rename one with AS");
         }
         if self.csv {
-            print_csv(&rows.columns, cells(rows, ""))?;
+            print_csv(&to_csv(&rows.columns, cells(rows, ""))?)?;
         } else {
             options.show(rows, || table(&rows.columns, cells(rows, DASH)))?;
         }

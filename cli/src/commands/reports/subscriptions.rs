@@ -2,35 +2,15 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
-use hookbook_books::{Certainty, EndpointName, PlanName, Status};
-use hookbook_console::text::{describe_items, money, or_dash};
+use hookbook_books::{EndpointName, PlanName, Status};
+use hookbook_console::text::{mrr_of, or_dash, plan_of};
 use hookbook_reports::{Subscription, SubscriptionFilter};
 
 use super::{InZone, Reports, finding_of};
 use crate::cli::{Finding, Options};
-use crate::output::{or_empty, print_csv, table_or};
+use crate::output::{print_csv, table_or};
 
 const STATUSES: &str = "incomplete, trialing, active, past_due, unpaid, paused or canceled";
-const CSV_COLUMNS: [&str; 18] = [
-    "id",
-    "endpoint",
-    "status",
-    "entitled",
-    "reference",
-    "customer",
-    "email",
-    "plan",
-    "items",
-    "currency",
-    "mrr",
-    "mrr_decimal",
-    "certainty",
-    "started",
-    "paid_through",
-    "current_period_end",
-    "trial_end",
-    "cancel_at",
-];
 
 /// List subscriptions, with their MRR
 #[derive(Args)]
@@ -76,8 +56,7 @@ impl Subscriptions {
 
         let subscriptions = &answer.value;
         if self.csv {
-            let rows = subscriptions.iter().map(|one| csv_row(&reports, one));
-            print_csv(CSV_COLUMNS, rows)?;
+            print_csv(&Subscription::to_csv(subscriptions, &reports.zone)?)?;
         } else {
             options.show(subscriptions, || describe(&reports, subscriptions))?;
         }
@@ -114,58 +93,4 @@ fn describe(reports: &Reports, subscriptions: &[Subscription]) -> String {
         subscriptions.iter().map(row),
         "No subscription matches.",
     )
-}
-
-/// Names the plan, or else the prices.
-pub(super) fn plan_of(subscription: &Subscription) -> String {
-    match &subscription.plan {
-        Some(plan) => plan.to_string(),
-        None => or_dash(describe_items(&subscription.items)),
-    }
-}
-
-pub(super) fn mrr_of(subscription: &Subscription) -> String {
-    let Subscription {
-        mrr: Some(mrr),
-        currency: Some(currency),
-        exponent: Some(exponent),
-        certainty: Some(certainty),
-        ..
-    } = subscription
-    else {
-        return or_dash(subscription.certainty);
-    };
-    let amount = money(*mrr, *exponent, currency);
-    match certainty {
-        Certainty::Estimated => format!("{amount}, estimated"),
-        _ => amount,
-    }
-}
-
-fn csv_row(reports: &Reports, one: &Subscription) -> [String; CSV_COLUMNS.len()] {
-    let time = |at: Option<i64>| or_empty(at.map(|at| reports.zone.time(at).strftime("%F %T")));
-    let decimal = one
-        .exponent
-        .zip(one.mrr)
-        .map(|(unit, mrr)| unit.format(mrr));
-    [
-        one.id.to_string(),
-        one.endpoint.to_string(),
-        one.status.to_string(),
-        one.entitled.to_string(),
-        or_empty(one.reference.as_ref()),
-        or_empty(one.customer.as_ref()),
-        or_empty(one.email.as_ref()),
-        or_empty(one.plan.as_ref()),
-        or_empty(describe_items(&one.items)),
-        or_empty(one.currency.as_ref()),
-        or_empty(one.mrr),
-        or_empty(decimal),
-        or_empty(one.certainty),
-        time(one.started),
-        time(one.paid_through),
-        time(one.current_period_end),
-        time(one.trial_end),
-        time(one.cancel_at),
-    ]
 }

@@ -1,5 +1,6 @@
 //! The local instance's data folder: its table, its secrets, and a note of where it is running.
 
+mod demo;
 mod locks;
 mod settings_file;
 
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub(crate) use demo::DemoNote;
 pub(crate) use locks::Role;
 use locks::{Gate, GuestLock, HostLock};
 use settings_file::SettingsFile;
@@ -28,11 +30,13 @@ use crate::cli::Options;
 use crate::embedded::{Embedded, Ports};
 use crate::text_file::read_text;
 
+const DEMO: &str = "demo.json";
 const INSTANCE: &str = "instance.json";
 const SECRETS: &str = "secrets.json";
 const TABLE: &str = "table.db";
 /// The folder holds secrets and events, and usually lies inside a repository.
-const GITIGNORE: &str = "/.gitignore\n/lock\n/instance.json\n/secrets.json\n/table.db*\n";
+const GITIGNORE: &str =
+    "/.gitignore\n/lock\n/demo.json\n/instance.json\n/secrets.json\n/table.db*\n";
 
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
@@ -241,6 +245,24 @@ impl Folder {
         settings.read()
     }
 
+    /// Returns the demo's note, if the demo has been played into this folder.
+    pub(crate) fn demo(&self) -> Result<Option<DemoNote>> {
+        self.read(DEMO)
+    }
+
+    pub(crate) fn note_demo(&self, note: &DemoNote) -> Result<()> {
+        self.write(DEMO, note)
+    }
+
+    /// Returns the settings that are in force here, which in the demo's folder are more than the user's.
+    fn config_in_force(&self) -> Result<String> {
+        let mut text = self.config_text()?;
+        if let Some(demo) = self.demo()? {
+            demo.add_to(&mut text);
+        }
+        Ok(text)
+    }
+
     /// Stores a secret under the name that its parameter would have on a stack.
     pub(crate) fn put_secret(&self, name: &str, value: &str) -> Result<()> {
         let mut secrets = self.secrets()?;
@@ -299,7 +321,7 @@ impl Parameters for Folder {
     async fn folder(&self, folder: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
         let parameters = match folder {
             "config" => self
-                .config_text()
+                .config_in_force()
                 .map(|text| BTreeMap::from([(CONFIG_PARAMETER.into(), text)])),
             _ => self.secrets(),
         };

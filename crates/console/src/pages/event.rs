@@ -1,107 +1,177 @@
-//! One event, with its body.
+//! One event: what it changed, its attempts, its notices and its body.
 
-use anyhow::Context;
-use axum::extract::{Form, Query, State};
-use axum::response::{IntoResponse, Redirect, Response};
-use hookbook_engine::events;
-use hookbook_engine::notices::{self, NoticeSummary};
-use hookbook_store::{Receipt, ReceiptKey};
-use http::header::CONTENT_TYPE;
+use hookbook_engine::{events, notices};
+use hookbook_reports::Transition;
+use hookbook_store::{Receipt, ReceiptState};
+use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::Shared;
-use crate::Site;
-use crate::layout::{Page, Section, badge, field_panel, table};
-use crate::links::{self, href, receipt_query};
-use crate::text::{receipt_fields, time};
+use crate::links;
+use crate::params::Params;
+use crate::routes::Reply;
+use crate::text::counted;
+use crate::trouble::{Result, Trouble};
+use crate::view::story::Teller;
+use crate::view::{Detail, Page, Section, badge, button, details, empty, heading, when};
+use crate::visit::Visit;
 
 /// The rest of a longer body is left to the raw view.
 const MAX_SHOWN_CHARS: usize = 100_000;
+const BODY_IS_GONE: &str = "The body has been removed, by retention or erasure. Its ids and amounts are still in the books.";
 
-pub(super) async fn page(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page {
-    let receipt = find(&site, &key).await?;
-    let body = events::body(&site.engine, &receipt).await?;
-    let caused = notices::caused_by(&site.engine, &key).await?;
+/// Reads the event that a page's address or a form names.
+pub(crate) async fn receipt_of(visit: &Visit) -> Result<Receipt> {
+    let key = visit.params.receipt_key()?;
+    let why = format!(
+        "No event with the id {} has arrived at {}.",
+        key.id, key.endpoint
+    );
+    let receipt = events::find(visit.engine(), &key).await?;
+    receipt.ok_or_else(|| Trouble::not_found("No such event", why))
+}
+
+pub(crate) async fn page(visit: &Visit) -> Result {
+    let receipt = receipt_of(visit).await?;
+    let body = events::body(visit.engine(), &receipt).await?;
+    let caused = notices::caused_by(visit.engine(), std::slice::from_ref(&receipt.key)).await?;
+    let key = receipt.key.clone();
+    let effects = visit.ask(move |file| file.effects_of(&key)).await;
+
     let content = html! {
-        (field_panel(receipt_fields(&receipt)))
-        div .actions {
-            @if events::can_retry(&receipt) { (retry_button(&key)) }
-            @if let Some(id) = &receipt.subscription {
-                span { "Subscription " (links::to_subscription(&key.endpoint, id)) }
-            }
+        (facts(visit, &receipt))
+        h2 { "What it changed" }
+        @match &effects {
+            Ok(transitions) => (changes(visit, &receipt, transitions).await?),
+            Err(trouble) => (empty(trouble.message())),
         }
-        (notices_section(&caused))
+        h2 { "Attempts" }
+        (attempts(visit, &receipt))
+        h2 { "Notices that it caused" }
+        (super::notices::table_of(&caused, &visit.zone, "No notice of it is on record."))
         @match body {
-            Some(body) => (body_section(&key, &body)),
-            None => {
-                div .heading { h2 { "Body" } }
-                p .panel .empty {
-                    "The body has been removed, by retention or erasure. "
-                    "Its ids and amounts are still in the books."
+            Some(body) => (formatted_body(&receipt, &body)),
+            None => { h2 { "Body" } (empty(BODY_IS_GONE)) }
+        }
+    };
+    let is_waiting = receipt.state == ReceiptState::Received
+        || super::notices::any_waits(&caused)
+        || effects.is_err_and(|trouble| trouble.is_passing());
+    let page = Page::new(Section::Events, &receipt.key.id, content);
+    Ok(page
+        .beside_title(actions(visit, &receipt).await?)
+        .waiting_if(is_waiting))
+}
+
+pub(crate) async fn raw(visit: &Visit) -> Result<Reply> {
+    let body = events::body(visit.engine(), &receipt_of(visit).await?).await?;
+    body.map(Reply::Text)
+        .ok_or_else(|| Trouble::not_found("No body", BODY_IS_GONE))
+}
+
+async fn actions(visit: &Visit, receipt: &Receipt) -> Result<Markup> {
+    let href = |action| Params::from(&receipt.key).href(action);
+    let settings = visit.settings().await?;
+    let can_forward = !events::destinations_for(receipt, &settings.config).is_empty();
+    Ok(html! {
+        (badge(receipt.state))
+        div .actions {
+            @if events::can_retry(receipt) { (button("Retry", href("retry-event"))) }
+            @if can_forward { (button("Forward", href("forward-event"))) }
+            @if receipt.state != ReceiptState::Void { (button("Void", href("void-event"))) }
+        }
+    })
+}
+
+fn facts(visit: &Visit, receipt: &Receipt) -> Markup {
+    let facts = [
+        Detail::if_any("type", receipt.kind.as_deref()),
+        Some(Detail::new("endpoint", receipt.key.endpoint.as_str())),
+        Some(Detail::new(
+            "created",
+            when(&visit.zone, receipt.created.map(Timestamp::as_second)),
+        )),
+        Some(Detail::new("origin", receipt.origin.to_string())),
+        Detail::if_any("variant of a reused id", receipt.key.variant.as_deref()),
+        Detail::if_any("signed with the secret", receipt.secret.as_deref()),
+    ];
+    details(facts.into_iter().flatten())
+}
+
+async fn changes(visit: &Visit, receipt: &Receipt, transitions: &[Transition]) -> Result<Markup> {
+    if transitions.is_empty() {
+        return Ok(empty(match receipt.state {
+            ReceiptState::Processed => "It says nothing that the books keep.",
+            ReceiptState::Received => "It has not been applied yet.",
+            ReceiptState::Failed => "It has failed, so it is not in the books.",
+            ReceiptState::Void => "It is void, so it is not in the books.",
+        }));
+    }
+    let settings = visit.settings().await?;
+    let teller = Teller {
+        policy: &settings.config.access,
+        zone: &visit.zone,
+    };
+    let line = |step: &Transition| {
+        let sentences = teller.sentences(step);
+        let mut others = step
+            .events
+            .iter()
+            .filter(|&event| *event != receipt.key)
+            .peekable();
+        html! {
+            div { (step.key.object.kind) div { (links::to_object_or_its_person(&step.key)) } }
+            div {
+                @if sentences.is_empty() { "Nothing that a customer would notice." } @else { (sentences.join(" ")) }
+                @if others.peek().is_some() {
+                    div .note { "With the same second's" @for event in others { " " (links::to_event(event)) } }
                 }
             }
         }
     };
-    Ok(site.page(Some(Section::EVENTS), key.id.as_str(), content))
+    Ok(html! { ul .panel .timeline { @for step in transitions { li { (line(step)) } } } })
 }
 
-fn retry_button(key: &ReceiptKey) -> Markup {
+/// Tells what is kept of its attempts: how many there were, and how the last one ended.
+fn attempts(visit: &Visit, receipt: &Receipt) -> Markup {
+    let attempts = |count: u32| counted(count as usize, "attempt");
     html! {
-        form method="post" action="retry-event" {
-            @for (name, value) in receipt_query(key) {
-                @if !value.is_empty() { input type="hidden" name=(name) value=(value); }
+        ol .panel .timeline {
+            li {
+                span { "Now" }
+                div {
+                    (badge(receipt.state)) " after " (attempts(receipt.total_attempts())) " in all"
+                    @if let Some(reason) = &receipt.reason { div { (reason) } }
+                }
             }
-            button .primary { "Retry" }
+            @if let Some(retry) = receipt.retry {
+                li { (when(&visit.zone, retry.at.as_second())) div { "It was retried by hand, after " (attempts(retry.earlier_attempts)) "." } }
+            }
+            @for void in receipt.earlier_voids.iter().rev() {
+                li { span { "Earlier" } div { "It was " (void) } }
+            }
+            li { (when(&visit.zone, receipt.received.as_second())) div { "It arrived." } }
         }
     }
 }
 
-fn notices_section(caused: &[NoticeSummary]) -> Markup {
-    let row = |notice: &NoticeSummary| {
-        html! {
-            td .time { (time(notice.created)) }
-            td { (notice.destination) }
-            td { (notice.r#type) div .id { (notice.id) } }
-            td { (badge(notice.state)) }
-            td .note { (notice.reason.as_deref().unwrap_or_default()) }
-        }
-    };
-    let headings = ["Created", "Destination", "Notice", "State", "Last answer"];
+fn formatted_body(receipt: &Receipt, body: &[u8]) -> Markup {
+    let text = indented(&String::from_utf8_lossy(body));
+    let start = String::from_iter(text.chars().take(MAX_SHOWN_CHARS));
+    let raw = html! { a href=(Params::from(&receipt.key).href("raw")) { "The exact " (counted(body.len(), "byte")) } };
     html! {
-        h2 { "Notices" }
-        (table(&headings, caused.iter().map(row), html! { "No notice of it is on record." }))
-    }
-}
-
-fn body_section(key: &ReceiptKey, body: &[u8]) -> Markup {
-    let start: String = String::from_utf8_lossy(body)
-        .chars()
-        .take(MAX_SHOWN_CHARS)
-        .collect();
-    html! {
-        div .heading {
-            h2 { "Body" }
-            a href=(href("raw", &receipt_query(key))) { "The exact " (body.len()) " bytes" }
-        }
+        (heading("Body", raw))
+        @if start.len() < text.len() { p .note { "Only its start is shown here." } }
         pre .panel tabindex="0" { (start) }
+        @if !receipt.headers.is_empty() {
+            h2 { "Headers" }
+            (details(receipt.headers.iter().map(|(name, value)| Detail::new(name, value))))
+        }
     }
 }
 
-pub(super) async fn raw(State(site): Shared, Query(key): Query<ReceiptKey>) -> Page<Response> {
-    let receipt = find(&site, &key).await?;
-    let body = events::body(&site.engine, &receipt).await?;
-    let body = body.context("the body has been removed")?;
-    Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], body).into_response())
-}
-
-pub(super) async fn retry(State(site): Shared, Form(key): Form<ReceiptKey>) -> Page<Redirect> {
-    let receipt = find(&site, &key).await?;
-    events::requeue(&site.engine, receipt).await?;
-    Ok(Redirect::to(&href("event", &receipt_query(&key))))
-}
-
-async fn find(site: &Site, key: &ReceiptKey) -> anyhow::Result<Receipt> {
-    events::find(&site.engine, key)
-        .await?
-        .context("no such event has arrived")
+/// Indents JSON, and changes nothing else of it. serde_json's limit on depth bounds the indents.
+fn indented(text: &str) -> String {
+    let json = serde_json::from_str::<serde_json::Value>(text).ok();
+    json.and_then(|_| jsonxf::pretty_print(text).ok())
+        .unwrap_or_else(|| text.into())
 }

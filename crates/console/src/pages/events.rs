@@ -1,113 +1,102 @@
-//! The list of events.
+//! The events that have arrived.
 
-use axum::extract::{Query, State};
-use hookbook_books::EndpointName;
-use hookbook_engine::endpoints;
-use hookbook_engine::events::{self, Filter};
-use hookbook_engine::query::EventSummary;
+use hookbook_engine::events;
+use hookbook_reports::{EventFilter, ListedEvent};
+use hookbook_store::ReceiptState;
 use jiff::Timestamp;
-use maud::{Markup, html};
-use serde::Deserialize;
+use maud::{Markup, Render, html};
 
-use super::Shared;
-use crate::layout::{Page, Section, badge, table};
-use crate::links::{self, href};
-use crate::text::{or_dash, time};
+use crate::links;
+use crate::text::or_dash;
+use crate::trouble::{Result, Trouble};
+use crate::view::Column::Text;
+use crate::view::{Page, Section, badge, forms, pager, table, when};
+use crate::visit::Visit;
 
-const PAGE: usize = 50;
-const STATES: [&str; 4] = ["received", "processed", "failed", "void"];
+const STATES: [ReceiptState; 4] = [
+    ReceiptState::Received,
+    ReceiptState::Processed,
+    ReceiptState::Failed,
+    ReceiptState::Void,
+];
 
-/// The filters as the form sends them, with its empty fields.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Form {
-    state: String,
-    endpoint: String,
-    r#type: String,
-    until: String,
+fn filter_of(visit: &Visit) -> Result<EventFilter> {
+    let params = &visit.params;
+    let time = |name| -> Result<Option<Timestamp>> {
+        let shown = params.parsed(name, "a time such as 2026-01-31T14:00")?;
+        Ok(shown.map(|shown| visit.zone.moment(shown)))
+    };
+    let (since, until) = (time("since")?, time("until")?);
+    if since.zip(until).is_some_and(|(since, until)| since > until) {
+        return Err(Trouble::bad_input(
+            "The first time is later than the second.",
+        ));
+    }
+    Ok(EventFilter {
+        since,
+        until,
+        state: params.parsed("state", "received, processed, failed or void")?,
+        endpoint: params.id("endpoint"),
+        kind: params.typed("type").map(String::from),
+        customer: params.typed("customer").map(String::from),
+    })
 }
 
-impl Form {
-    fn filter(&self) -> Filter {
-        Filter {
-            state: self.state.parse().ok(),
-            endpoint: given(&self.endpoint),
-            kind: given(&self.r#type),
-            until: self.until.parse().ok(),
-            ..Filter::default()
-        }
-    }
+pub(crate) async fn page(visit: &Visit) -> Result {
+    let params = &visit.params;
+    let window = params.window("page")?;
+    let filter = filter_of(visit)?;
+    let (listed, types) = visit
+        .ask(move |file| Ok((file.events(&filter, window)?, file.recent_event_types()?)))
+        .await?;
+    let unsettled = listed
+        .rows
+        .iter()
+        .filter(|event| event.state != ReceiptState::Processed);
+    let reasons = events::reasons(
+        visit.engine(),
+        unsettled.map(|event| event.key.clone()).collect(),
+    )
+    .await?;
 
-    /// Returns the address of the page with these filters that begins at `until`.
-    fn href_until(&self, until: Timestamp) -> String {
-        let until = until.to_string();
-        href(
-            "events",
-            &[
-                ("state", &self.state),
-                ("endpoint", &self.endpoint),
-                ("type", &self.r#type),
-                ("until", &until),
-            ],
-        )
-    }
-}
-
-fn given<'a, T: From<&'a str>>(field: &'a str) -> Option<T> {
-    match field.trim() {
-        "" => None,
-        text => Some(text.into()),
-    }
-}
-
-pub(super) async fn page(State(site): Shared, Query(form): Query<Form>) -> Page {
-    let filter = form.filter();
-    let page = events::list(&site.engine, &filter, PAGE).await?;
-    let endpoints = endpoints::select(&site.engine, None).await?;
-    let names: Vec<_> = endpoints.keys().map(EndpointName::as_str).collect();
-
-    let when_empty = if filter == Filter::default() {
+    let fields = html! {
+        (forms::input("Arrived after", "since", params, "datetime-local"))
+        (forms::input("Arrived before", "until", params, "datetime-local"))
+        (forms::any_of("State", "state", params, STATES))
+        (forms::any_of("Endpoint", "endpoint", params, visit.settings().await?.config.endpoints.keys()))
+        (forms::suggesting("Type, such as invoice.*", "type", params.typed("type"), types))
+        (forms::input("Customer", "customer", params, "text"))
+    };
+    let when_empty = if params.is_empty() {
         html! { "No events have arrived yet. Send one with " code { "hookbook send ENDPOINT FILE" } "." }
     } else {
-        html! { "No events match. " a href="events" { "Show all" } }
+        "No event matches.".render()
     };
+    let columns = ["Arrived", "Event", "Endpoint", "Created", "State"].map(Text);
+    let rows = listed
+        .rows
+        .iter()
+        .map(|event| row(visit, event, reasons.get(&event.key)));
     let content = html! {
-        form .filters {
-            label { "State" select name="state" { (options(&STATES, &form.state)) } }
-            label { "Endpoint" select name="endpoint" { (options(&names, &form.endpoint)) } }
-            label { "Type" input name="type" value=(form.r#type) placeholder="invoice.paid"; }
-            button { "Filter" }
+        (forms::filters("events", params, fields))
+        @if params.typed("customer").is_some() {
+            p .note {
+                "A customer is found by a whole name, e-mail address, reference or id. "
+                "Only an event that is in the books is known to be theirs."
+            }
         }
-        (events_table(&page.events, when_empty))
-        @if let Some(next) = page.next {
-            p { a .button rel="next" href=(form.href_until(next)) { "Older" } }
-        }
+        (table(&columns, rows, when_empty))
+        (pager(visit, "page", window, listed.has_more))
     };
-    Ok(site.section_page(Section::EVENTS, content))
+    Ok(Page::of_section(Section::Events, content))
 }
 
-fn options(choices: &[&str], chosen: &str) -> Markup {
-    html! {
-        option value="" { "any" }
-        @for &choice in choices { option selected[choice == chosen] { (choice) } }
-    }
-}
-
-pub(super) fn events_table(events: &[EventSummary], when_empty: Markup) -> Markup {
-    let headings = ["Arrived", "Event", "Type", "Endpoint", "Created", "State"];
-    table(&headings, events.iter().map(row), when_empty)
-}
-
-fn row(event: &EventSummary) -> Markup {
-    html! {
-        td .time { (time(event.received_at)) }
-        td {
-            (links::to_event(&event.key()))
-            @if let Some(reason) = &event.reason { div .note { (reason) } }
-        }
-        td { (or_dash(event.r#type.as_ref())) }
-        td { (event.endpoint) }
-        td .time { (time(event.created)) }
-        td { (badge(event.state)) }
-    }
+fn row(visit: &Visit, event: &ListedEvent, reason: Option<&String>) -> [Markup; 5] {
+    [
+        when(&visit.zone, event.received),
+        html! { (or_dash(event.kind.as_ref())) div { (links::to_event(&event.key)) } },
+        html! { (event.key.endpoint) },
+        when(&visit.zone, event.created),
+        html! { (badge(event.state)) @if let Some(reason) = reason { div .note { (reason) } } },
+    ]
 }

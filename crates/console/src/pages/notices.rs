@@ -1,69 +1,150 @@
-//! What the app has not taken yet.
+//! What the app has been told, and what it has not taken yet.
 
-use axum::extract::{Form, State};
-use axum::response::Redirect;
-use hookbook_engine::notices::{self, Filter, NoticeSummary};
-use hookbook_store::NoticeKey;
-use maud::{Markup, html};
+use std::cmp::Reverse;
 
-use super::Shared;
-use crate::layout::{Page, Section, badge, table};
+use hookbook_engine::notices::{self, Cursor, Filter, MAX_BROWSED, NoticeState, NoticeSummary};
+use hookbook_reports::Zone;
+use maud::{Markup, Render, html};
+
 use crate::links;
-use crate::text::time;
+use crate::params::Params;
+use crate::trouble::Result;
+use crate::view::Column::{self, Number, Text};
+use crate::view::{Page, Section, badge, button, table, tabs, when, whole};
+use crate::visit::Visit;
 
-const PAGE: usize = 100;
+const ROWS_A_PAGE: usize = 50;
+const COLUMNS: [Column; 6] = [
+    Text("Created"),
+    Text("Notice"),
+    Text("About"),
+    Text("Destination"),
+    Text("State"),
+    Number("Tries"),
+];
+const STATES: [(&str, Option<NoticeState>); 4] = [
+    ("Not taken yet", None),
+    ("Waiting", Some(NoticeState::Waiting)),
+    ("Failed", Some(NoticeState::Failed)),
+    ("Delivered", Some(NoticeState::Delivered)),
+];
 
-pub(super) async fn page(State(site): Shared) -> Page {
-    let listed = notices::list(&site.engine, &Filter::default(), PAGE).await?;
-    let settings = site.engine.settings().await?;
+pub(crate) fn filter_of(params: &Params) -> Result<Filter> {
+    Ok(Filter {
+        destination: params.id("destination"),
+        id: params.id("id"),
+        state: params.parsed("state", "waiting, failed or delivered")?,
+    })
+}
 
-    let when_empty = if settings.config.destinations.is_empty() {
-        html! {
+fn params_of(filter: &Filter) -> Params {
+    Params::default()
+        .with_any("state", filter.state)
+        .with_any("destination", filter.destination.as_ref())
+}
+
+/// Returns the address of the list with this filter's state and destination.
+pub(crate) fn href_of(filter: &Filter) -> String {
+    params_of(filter).href("notices")
+}
+
+pub(crate) async fn page(visit: &Visit) -> Result {
+    let filter = filter_of(&visit.params)?;
+    let cursor: Option<Cursor> = visit
+        .params
+        .parsed("after", "the place that a Next button gives")?;
+    let browsed = notices::browse(visit.engine(), &filter, cursor, ROWS_A_PAGE).await?;
+    let settings = visit.settings().await?;
+    let destinations = &settings.config.destinations;
+
+    let state_tab = |(label, state)| {
+        (
+            label,
+            href_of(&Filter {
+                state,
+                ..filter.clone()
+            }),
+            state == filter.state,
+        )
+    };
+    let destination_tabs = [None]
+        .into_iter()
+        .chain(destinations.keys().cloned().map(Some))
+        .map(|destination| {
+            let label = destination
+                .clone()
+                .map_or("Every destination".into(), String::from);
+            let is_current = destination == filter.destination;
+            (
+                label,
+                href_of(&Filter {
+                    destination,
+                    ..filter.clone()
+                }),
+                is_current,
+            )
+        });
+    let when_empty = match filter.state {
+        _ if browsed.next.is_some() => {
+            html! { "None of the next " (whole(MAX_BROWSED as i64)) " notices matches." }
+        }
+        _ if destinations.is_empty() => html! {
             "There is no destination yet. Add one to " code { "hookbook.toml" }
             ", or run " code { "hookbook dev --forward URL" } "."
-        }
-    } else {
-        html! { "The app has taken every notice." }
+        },
+        Some(NoticeState::Delivered) => "No delivered notice is on record.".render(),
+        Some(state) => html! { "No notice is " (state) "." },
+        None => "The app has taken every notice.".render(),
     };
-    let headings = [
-        "Created",
-        "Destination",
-        "Notice",
-        "State",
-        "Attempts",
-        "Last answer",
-        "",
-    ];
     let content = html! {
-        (table(&headings, listed.notices.iter().map(row), when_empty))
-        @if listed.has_more {
-            p .note {
-                "These are the first " (PAGE) ". " code { "hookbook notices retry --all" } " sends them all."
+        div .picker {
+            (tabs("State", STATES.map(state_tab)))
+            @if !destinations.is_empty() { (tabs("Destination", destination_tabs)) }
+        }
+        (table(&COLUMNS, browsed.notices.iter().map(|notice| cells(notice, &visit.zone)), when_empty))
+        div .pager {
+            @if cursor.is_some() { (button("First", href_of(&filter))) }
+            @if let Some(next) = browsed.next { a .button rel="next" href=(visit.href_with("after", next)) { "Next" } }
+        }
+    };
+    let can_act = !browsed.notices.is_empty() && filter.state != Some(NoticeState::Delivered);
+    let actions = html! {
+        @if can_act {
+            div .actions {
+                (button("Retry all that match", params_of(&filter).href("retry-notices")))
+                (button("Drop all that match", params_of(&filter).href("drop-notices")))
             }
         }
     };
-    Ok(site.section_page(Section::NOTICES, content))
+    Ok(Page::of_section(Section::Notices, content)
+        .beside_title(actions)
+        .waiting_if(any_waits(&browsed.notices)))
 }
 
-fn row(notice: &NoticeSummary) -> Markup {
-    html! {
-        td .time { (time(notice.created)) }
-        td { (notice.destination) }
-        td { (notice.r#type) div { (links::to_search(&notice.about)) } }
-        td { (badge(notice.state)) }
-        td { (notice.attempts) }
-        td .note { (notice.reason.as_deref().unwrap_or_default()) }
-        td {
-            form method="post" action="retry-notices" {
-                input type="hidden" name="destination" value=(notice.destination);
-                input type="hidden" name="id" value=(notice.id);
-                button { "Retry" }
-            }
-        }
-    }
+pub(super) fn any_waits(notices: &[NoticeSummary]) -> bool {
+    notices
+        .iter()
+        .any(|notice| notice.state == NoticeState::Waiting)
 }
 
-pub(super) async fn retry(State(site): Shared, Form(key): Form<NoticeKey>) -> Page<Redirect> {
-    notices::retry(&site.engine, &key).await?;
-    Ok(Redirect::to("notices"))
+/// Lists some notices, from the latest.
+pub(super) fn table_of(notices: &[NoticeSummary], zone: &Zone, when_empty: &str) -> Markup {
+    let mut notices = Vec::from_iter(notices);
+    notices.sort_by_key(|notice| Reverse(notice.created));
+    table(
+        &COLUMNS,
+        notices.into_iter().map(|notice| cells(notice, zone)),
+        when_empty,
+    )
+}
+
+fn cells(notice: &NoticeSummary, zone: &Zone) -> [Markup; COLUMNS.len()] {
+    [
+        when(zone, notice.created),
+        html! { a href=(links::notice(&notice.destination, &notice.id)) { (notice.r#type) } },
+        links::to_search(&notice.about),
+        html! { (notice.destination) },
+        html! { (badge(notice.state)) @if let Some(reason) = &notice.reason { div .note { (reason) } } },
+        notice.total_attempts.render(),
+    ]
 }

@@ -1,42 +1,61 @@
-//! The last reconciliation of each endpoint.
+//! What each comparison of the books with the provider has found.
 
-use axum::extract::State;
-use hookbook_engine::health;
-use hookbook_engine::reconcile::{Mode, Reconciliation};
-use maud::{Markup, html};
+use hookbook_books::EndpointName;
+use hookbook_engine::endpoints;
+use hookbook_engine::reconcile::{self, DAYS_KEPT, History, Mode, Reconciliation};
+use hookbook_reports::Zone;
+use maud::{Markup, Render, html};
 
-use super::Shared;
-use crate::layout::{Page, Section, badge, field_panel, table};
 use crate::links;
-use crate::text::{Discrepancy, Field, discrepancies, time, unchecked};
+use crate::params::Params;
+use crate::text::{Discrepancy, Field, Subject, discrepancies, time_in, unchecked};
+use crate::trouble::Result;
+use crate::view::Column::Text;
+use crate::view::{Detail, Page, Section, badge, button, details, empty, heading, table, when};
+use crate::visit::Visit;
 
-pub(super) async fn page(State(site): Shared) -> Page {
-    let endpoints = health::status(&site.engine, health::Effort::Least)
-        .await?
-        .endpoints;
-    let reports: Vec<_> = endpoints
-        .into_iter()
-        .filter_map(|endpoint| endpoint.reconciliation)
-        .collect();
+pub(crate) async fn page(visit: &Visit) -> Result {
+    let mut histories = Vec::new();
+    for name in endpoints::select(visit.engine(), None).await?.into_keys() {
+        let history = reconcile::history(visit.engine(), &name).await?;
+        if !history.reports.is_empty() {
+            histories.push((name, history));
+        }
+    }
     let content = html! {
-        @for report in &reports { (section(report)) }
-        @if reports.is_empty() {
-            p .panel .empty {
-                "Nothing has been reconciled yet. "
-                "It runs daily for each Stripe or Paddle endpoint that has a key: "
+        p .note {
+            "Each day Hookbook compares the books with what the provider lists. "
+            "A run that found anything can be read here for " (DAYS_KEPT) " days after the next."
+        }
+        @for (name, history) in &histories { (endpoint(name, history, &visit.zone)) }
+        @if histories.is_empty() {
+            (empty(html! {
+                "Nothing has been reconciled yet. An endpoint needs its provider's key, from "
                 code { "hookbook secret add provider ENDPOINT" } "." br;
                 "To run it now: " code { "hookbook reconcile ENDPOINT" } "."
-            }
+            }))
         }
     };
-    Ok(site.section_page(Section::RECONCILIATION, content))
+    Ok(Page::of_section(Section::Reconciliation, content))
 }
 
-fn section(report: &Reconciliation) -> Markup {
+fn endpoint(name: &EndpointName, history: &History, zone: &Zone) -> Markup {
+    let dismiss = Params::default()
+        .with("endpoint", name)
+        .href("dismiss-findings");
+    html! {
+        (heading(name.as_str(), html! { @if history.has_open_findings { (button("Dismiss the findings", dismiss)) } }))
+        @for report in &history.reports {
+            h3 { "The run of " (when(zone, report.started.as_second())) }
+            (run(report, zone))
+        }
+    }
+}
+
+fn run(report: &Reconciliation, zone: &Zone) -> Markup {
     let mut fields = vec![
-        Field::new("ran", time(report.started.as_second())),
-        Field::new("from", time(report.since.as_second())),
-        Field::new("to", time(report.until.as_second())),
+        Field::new("from", time_in(zone, report.since.as_second())),
+        Field::new("to", time_in(zone, report.until.as_second())),
         Field::new("events listed", report.listed),
         Field::new("missing", report.missing_count),
         Field::new("surplus", report.surplus_count),
@@ -44,18 +63,23 @@ fn section(report: &Reconciliation) -> Markup {
         Field::new("not compared", report.skipped_count),
     ];
     fields.extend(unchecked(report));
+    let counted =
+        report.missing_count + report.surplus_count + report.drift_count + report.skipped_count;
+    let named =
+        report.missing.len() + report.surplus.len() + report.drift.len() + report.skipped.len();
     let rows = discrepancies(report, Mode::Record).into_iter().map(row);
     html! {
-        h2 { (report.endpoint) }
-        (field_panel(fields))
-        (table(&["Finding", "Id", "Detail"], rows, html! { "The provider and the books agree." }))
+        (details(fields.into_iter().filter_map(Detail::of)))
+        (table(&["Finding", "Id", "Detail"].map(Text), rows, "The provider and the books agree."))
+        @if counted > named { p .note { "Of " (counted - named) " more findings, only the count is kept." } }
     }
 }
 
-fn row(discrepancy: Discrepancy) -> Markup {
-    html! {
-        td { (badge(discrepancy.finding)) }
-        td { (links::to_search(&discrepancy.id)) }
-        td .note { (discrepancy.detail) }
-    }
+fn row(discrepancy: Discrepancy) -> [Markup; 3] {
+    let id = match &discrepancy.subject {
+        Subject::Event(key) => links::to_event(key),
+        Subject::Money => links::to_search(&discrepancy.id),
+        Subject::Unknown => html! { span .id { (discrepancy.id) } },
+    };
+    [badge(discrepancy.finding), id, discrepancy.detail.render()]
 }

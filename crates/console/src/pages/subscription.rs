@@ -1,75 +1,97 @@
 //! A subscription, and the events behind it.
 
-use axum::extract::{Query, State};
-use hookbook_books::{EndpointName, SubscriptionId};
+use hookbook_books::{ObjectKey, RecordKind, SubscriptionId};
 use hookbook_engine::events::{self, Explained, Explanation};
-use hookbook_engine::query;
+use hookbook_engine::query::{self, QueryError, Subscription};
+use hookbook_reports::Zone;
+use hookbook_store::RecordKey;
 use maud::{Markup, html};
-use serde::Deserialize;
 
-use super::Shared;
-use crate::layout::{Page, badge, field_panel, table};
 use crate::links;
-use crate::text::{or_dash, subscription_fields, time};
+use crate::text::{counted, or_dash, subscription_fields};
+use crate::trouble::{Result, Trouble};
+use crate::view::Column::Text;
+use crate::view::{Detail, Page, Section, badge, details, table, when};
+use crate::visit::Visit;
 
 const MAX_EVENTS: usize = 100;
 
-#[derive(Deserialize)]
-pub(super) struct Which {
-    id: SubscriptionId,
-    endpoint: Option<EndpointName>,
-}
-
-pub(super) async fn page(State(site): Shared, Query(which): Query<Which>) -> Page {
-    let found = query::subscription(&site.engine, &which.id, which.endpoint.as_ref()).await?;
+pub(crate) async fn page(visit: &Visit) -> Result {
     let Explanation {
         subscription,
         events,
         omitted,
-    } = events::explain(&site.engine, found, MAX_EVENTS).await?;
+    } = events::explain(visit.engine(), find(visit).await?, MAX_EVENTS).await?;
+    let view = &subscription.view;
+    let key = RecordKey::new(
+        &subscription.endpoint,
+        ObjectKey::new(RecordKind::Subscription, view.id.as_str()),
+    );
+    // The rest of the page does without the report file.
+    let owner = visit
+        .ask(move |file| file.owner_of(&key))
+        .await
+        .ok()
+        .flatten();
 
-    let headings = ["#", "Created", "Arrived", "Event", "Says", "Verdict"];
+    let owner = Detail::if_any("belongs to", owner.as_ref().map(links::to_person));
+    let fields = subscription_fields(&subscription, &visit.zone)
+        .into_iter()
+        .filter_map(Detail::of);
+    let columns = ["Created", "Arrived", "Event", "Says", "Verdict"].map(Text);
     let rows = events
         .iter()
-        .zip(omitted + 1..)
-        .map(|(explained, number)| row(number, explained));
+        .rev()
+        .map(|explained| row(explained, &visit.zone));
     let content = html! {
-        (field_panel(subscription_fields(&subscription)))
+        (details(owner.into_iter().chain(fields)))
         h2 { "Created against arrived" }
+        p .note { "Lines cross where one event overtook another. The order of arrival never changes the result." }
         (crossings(&events))
-        h2 { "Events, in order of creation" }
+        h2 { "Events, from the latest to be created" }
+        (table(&columns, rows, "Its events have not reached the index yet."))
         @if omitted > 0 {
             p .note {
-                (omitted) " older events are left out; " code { "hookbook explain --limit" } " shows them."
+                "This leaves out " (counted(omitted, "older event")) ", but never the one that decides. "
+                code { "hookbook explain --limit" } " shows more."
             }
         }
-        (table(&headings, rows, html! { "Its events have not reached the index yet." }))
     };
-    Ok(site.page(None, which.id.as_str(), content))
+    Ok(Page::new(Section::Subscriptions, &view.id, content).beside_title(badge(view.status)))
 }
 
-fn row(number: usize, explained: &Explained) -> Markup {
+async fn find(visit: &Visit) -> Result<Subscription> {
+    let id: SubscriptionId = visit.params.required("id")?;
+    match query::subscription(visit.engine(), &id, visit.params.id("endpoint").as_ref()).await {
+        Err(QueryError::NoSuchSubscription) => {
+            let why = format!(
+                "No event in the books gives a status for {id}. Its events may be waiting, failed or void."
+            );
+            Err(Trouble::not_found("No such subscription", why))
+        }
+        Err(fault @ QueryError::Ambiguous { .. }) => Err(Trouble::bad_input(fault)),
+        found => Ok(found?),
+    }
+}
+
+fn row(explained: &Explained, zone: &Zone) -> [Markup; 5] {
     let Explained {
         event,
         arrival,
         verdict,
     } = explained;
-    html! {
-        td { (number) }
-        td .time { (time(event.created)) }
-        td .time { (time(event.received_at)) div .note { "number " (arrival) " to arrive" } }
-        td { (links::to_event(&event.key())) div .note { (or_dash(event.r#type.as_ref())) } }
-        td { @if let Some(status) = verdict.says { (badge(status)) } }
-        td { @if verdict.won { (badge("won")) " " } span .note[!verdict.won] { (verdict.why) } }
-    }
+    [
+        when(zone, event.created),
+        html! { (when(zone, event.received_at)) div .note { "number " (arrival) " to arrive" } },
+        html! { (links::to_event(&event.key())) div .note { (or_dash(event.r#type.as_ref())) } },
+        html! { @if let Some(status) = verdict.says { (badge(status)) } },
+        html! { @if verdict.won { (badge("decides")) " " } span .note[!verdict.won] { (verdict.why) } },
+    ]
 }
 
-/// Draws a line for each event, from its place by creation to its place by arrival. Lines cross
-/// where one event overtook another.
+/// Draws a line for each event, from its place by creation to its place by arrival.
 fn crossings(events: &[Explained]) -> Markup {
-    const LEFT: f64 = 90.0;
-    const WIDTH: f64 = 960.0;
-    let x = |place: usize| LEFT + WIDTH * (place as f64 + 0.5) / events.len() as f64;
+    let x = |place: usize| format!("{:.2}%", 100.0 * (place as f64 + 0.5) / events.len() as f64);
     let place_by_arrival = |event: &Explained| {
         events
             .iter()
@@ -77,18 +99,19 @@ fn crossings(events: &[Explained]) -> Markup {
             .count()
     };
     html! {
-        svg .panel .chart .crossings viewBox="0 0 1080 130" role="img"
-            aria-label="The order of creation against the order of arrival" {
-            text x="20" y="30" { "created" }
-            text x="20" y="108" { "arrived" }
-            @for (place, explained) in events.iter().enumerate() {
-                @let from = x(place);
-                @let to = x(place_by_arrival(explained));
-                g .won[explained.verdict.won] {
-                    title { (explained.event.id) }
-                    path d=(format!("M{from} 26 C{from} 65 {to} 65 {to} 104")) {}
-                    circle cx=(from) cy="26" r="4" {}
-                    circle cx=(to) cy="104" r="4" {}
+        div .panel .chart .crossings {
+            svg height="90" role="img" aria-label="The order of creation against the order of arrival" {
+                text x="-4" y="10" text-anchor="end" { "created" }
+                text x="-4" y="88" text-anchor="end" { "arrived" }
+                @for (place, explained) in events.iter().enumerate() {
+                    @let from = x(place);
+                    @let to = x(place_by_arrival(explained));
+                    g .won[explained.verdict.won] {
+                        title { (explained.event.id) }
+                        line x1=(from) y1="6" x2=(to) y2="84" {}
+                        circle cx=(from) cy="6" r="3" {}
+                        circle cx=(to) cy="84" r="3" {}
+                    }
                 }
             }
         }

@@ -15,7 +15,7 @@ use crate::{Engine, READS_AT_ONCE, ReadError, Result, endpoints};
 pub struct Explanation {
     /// The subscription as it is now.
     pub subscription: Subscription,
-    /// The newest events, in order of creation.
+    /// The newest events and the deciding one, in order of creation.
     pub events: Vec<Explained>,
     /// How many older events are left out.
     pub omitted: usize,
@@ -34,7 +34,7 @@ pub struct Explained {
     pub verdict: Verdict,
 }
 
-/// Judges the newest `limit` events about a subscription.
+/// Judges the newest `limit` events about a subscription, and the one that decides it, however old.
 pub async fn explain(
     engine: &Engine,
     subscription: Subscription,
@@ -53,8 +53,12 @@ pub async fn explain(
     let mut timeline = table.timeline(endpoint, id).await?;
     let mut arrivals: Vec<_> = timeline.iter().map(|entry| entry.received).collect();
     arrivals.sort_unstable();
-    let omitted = timeline.len().saturating_sub(limit);
-    let newest = timeline.split_off(omitted);
+    let newest = timeline.split_off(timeline.len().saturating_sub(limit));
+    let may_decide = |entry: &IndexEntry| {
+        let key = entry.receipt_key();
+        key.is_ok_and(|key| record.may_be_decided_by(&key.id, entry.happened()))
+    };
+    let (deciding, omitted): (Vec<_>, Vec<_>) = timeline.into_iter().partition(may_decide);
 
     let judge = Judge {
         table,
@@ -62,12 +66,13 @@ pub async fn explain(
         record,
         arrivals,
     };
-    let judging = stream::iter(newest).map(|entry| judge.explain(entry));
+    let judging =
+        stream::iter(deciding.into_iter().chain(newest)).map(|entry| judge.explain(entry));
     let events: Vec<_> = judging.buffered(READS_AT_ONCE).try_collect().await?;
     Ok(Explanation {
         subscription,
         events: events.into_iter().flatten().collect(),
-        omitted,
+        omitted: omitted.len(),
     })
 }
 

@@ -114,6 +114,18 @@ impl Forwarding {
     }
 }
 
+/// Names the destinations that an event can be forwarded to.
+pub fn destinations_for<'a>(receipt: &Receipt, config: &'a Config) -> Vec<&'a DestinationName> {
+    let takes_it = |destination: &&Destination| {
+        let has_content = receipt.has_body() || !destination.is_raw;
+        has_content
+            && destination.lists(NoticeType::EventReceived)
+            && draft_of_event(receipt, destination).is_some()
+    };
+    let destinations = config.destinations.values().filter(takes_it);
+    destinations.map(|destination| &destination.name).collect()
+}
+
 fn is_doubtful(receipt: &Receipt) -> bool {
     let is_unjudged = receipt.key.variant.is_some() && receipt.state != ReceiptState::Processed;
     receipt.state == ReceiptState::Void || is_unjudged

@@ -5,16 +5,17 @@ mod forward;
 mod list;
 mod retry;
 
-use hookbook_books::{LookupKey, ObjectKey, RecordKind};
-use hookbook_store::{Receipt, ReceiptKey};
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hookbook_store::{Receipt, ReceiptKey, StoreError};
 
 pub use explain::{Explained, Explanation, explain};
-pub use forward::{Doubtful, Forwarding};
+pub use forward::{Doubtful, Forwarding, destinations_for};
 pub use list::{Filter, Page, list, waiting};
-pub use retry::{can_retry, requeue, retry_failed, retry_with_id};
+pub use retry::{can_retry, retry, retry_failed, retry_with_id};
 
-use crate::query::{self, EventSummary, Subscription};
-use crate::{Engine, Result, endpoints};
+use crate::{Engine, READS_AT_ONCE, Result};
 
 /// Reads an event's receipt, if it has arrived. That works even if its body is damaged.
 pub async fn find(engine: &Engine, key: &ReceiptKey) -> Result<Option<Receipt>> {
@@ -26,36 +27,19 @@ pub async fn body(engine: &Engine, receipt: &Receipt) -> Result<Option<Vec<u8>>>
     Ok(engine.table.body(receipt).await?)
 }
 
-/// Everything that has one id.
-pub struct Found {
-    /// The subscriptions that have the id, or whose customer or user has it.
-    pub subscriptions: Vec<Subscription>,
-    /// The events that have the id.
-    pub events: Vec<EventSummary>,
-}
-
-/// Looks for an id of unknown kind in every endpoint's books.
-pub async fn search(engine: &Engine, id: &str) -> Result<Found> {
-    let table = &engine.table;
-    let mut events = Vec::new();
-    for endpoint in endpoints::select(engine, None).await?.keys() {
-        let receipts = table.receipts_with_id(endpoint, &id.into()).await?;
-        events.extend(receipts.iter().map(EventSummary::from));
-    }
-
-    let records = table
-        .records_of(&ObjectKey::new(RecordKind::Subscription, id))
-        .await?;
-    let mut subscriptions: Vec<_> = records.iter().filter_map(Subscription::of).collect();
-    for owner in [
-        LookupKey::Customer(id.into()),
-        LookupKey::Reference(id.into()),
-    ] {
-        let owned = query::subscriptions_by(engine, &owner, None).await?;
-        subscriptions.extend(owned.subscriptions);
-    }
-    Ok(Found {
-        subscriptions,
-        events,
-    })
+/// Reads why each of these events waits, has failed or is void. A damaged one gives its damage.
+pub async fn reasons(
+    engine: &Engine,
+    keys: Vec<ReceiptKey>,
+) -> Result<BTreeMap<ReceiptKey, String>> {
+    let read = |key: ReceiptKey| async move {
+        let reason = match engine.table.receipt_summary(&key).await {
+            Err(damage @ StoreError::Damaged { .. }) => Some(damage.to_string()),
+            receipt => receipt?.and_then(|receipt| receipt.reason),
+        };
+        Ok::<_, StoreError>(reason.map(|reason| (key, reason)))
+    };
+    let reads = stream::iter(keys).map(read).buffered(READS_AT_ONCE);
+    let found: Vec<_> = reads.try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
 }

@@ -1,11 +1,12 @@
 //! Gives failed and void events another run of attempts.
 
 use hookbook_books::EndpointName;
-use hookbook_store::{ALL_TIME, ItemKey, List, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState};
+use hookbook_store::{
+    ALL_TIME, ItemKey, List, QUEUE_GRACE, Receipt, ReceiptKey, ReceiptState, Retry,
+};
 
 use crate::apply::Applier;
-use crate::engine::EnqueueTimeout;
-use crate::query::EventSummary;
+use crate::query::{self, EventSummary};
 use crate::{Engine, Error, Result, endpoints};
 
 /// Tells whether trying the event again could change anything. A processed receipt that has a
@@ -14,13 +15,11 @@ pub fn can_retry(receipt: &Receipt) -> bool {
     receipt.state != ReceiptState::Processed || receipt.reason.is_some()
 }
 
-/// Hands an event back to the workers, if trying it again could change anything.
-pub async fn requeue(engine: &Engine, mut receipt: Receipt) -> Result<()> {
-    if can_retry(&receipt) {
-        reopen(engine, &mut receipt).await?;
-        engine.enqueue(&receipt.key, EnqueueTimeout::OPERATOR).await;
-    }
-    Ok(())
+/// Applies the event again as it was read, and returns what became of it. It fails if the receipt
+/// has been written since, so that nothing comes back which someone has just voided.
+pub async fn retry(engine: &Engine, receipt: Receipt) -> Result<EventSummary> {
+    let applier = Applier::for_command(engine).await?;
+    retry_with(&applier, engine, receipt).await
 }
 
 /// Applies again the receipts with this id, or the one variant that the key names, and returns what
@@ -48,7 +47,7 @@ pub async fn retry_with_id(engine: &Engine, key: &ReceiptKey) -> Result<Vec<Even
         return Err(Error::VariantNeeded);
     }
     let keys: Vec<_> = receipts.into_iter().map(|receipt| receipt.key).collect();
-    retry_now(engine, &keys).await
+    retry_all(engine, &keys).await
 }
 
 /// Applies again every failed event, or those of one endpoint, and returns what became of them.
@@ -61,23 +60,31 @@ pub async fn retry_failed(
         .map(|name| List::Settled(ReceiptState::Failed, name))
         .collect();
     let keys = engine.table.receipt_keys(&lists, ALL_TIME).await?;
-    retry_now(engine, &keys).await
+    retry_all(engine, &keys).await
 }
 
-/// Applies the receipts in this process, so that their outcome can be shown.
-async fn retry_now(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSummary>> {
+async fn retry_all(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSummary>> {
     let applier = Applier::for_command(engine).await?;
     let mut outcomes = Vec::new();
     for key in keys {
-        if let Some(mut receipt) = engine.table.receipt(key).await?.filter(can_retry) {
-            reopen(engine, &mut receipt).await?;
-            applier.apply_or_enqueue(key).await?;
-        }
-        if let Some(receipt) = engine.table.receipt_summary(key).await? {
-            outcomes.push(EventSummary::from(&receipt));
+        if let Some(receipt) = engine.table.receipt(key).await? {
+            outcomes.push(retry_with(&applier, engine, receipt).await?);
         }
     }
     Ok(outcomes)
+}
+
+/// Applies the receipt in this process, so that its outcome can be shown.
+async fn retry_with(
+    applier: &Applier<'_>,
+    engine: &Engine,
+    mut receipt: Receipt,
+) -> Result<EventSummary> {
+    if can_retry(&receipt) {
+        reopen(engine, &mut receipt).await?;
+        applier.apply_or_enqueue(&receipt.key).await?;
+    }
+    Ok(query::event(engine, &receipt.key).await?)
 }
 
 /// Makes a receipt wait again, with all its attempts.
@@ -85,6 +92,10 @@ async fn reopen(engine: &Engine, receipt: &mut Receipt) -> Result<()> {
     if receipt.state == ReceiptState::Void {
         receipt.earlier_voids.extend(receipt.reason.take());
     }
+    receipt.retry = Some(Retry {
+        at: engine.now(),
+        earlier_attempts: receipt.total_attempts(),
+    });
     receipt.state = ReceiptState::Received;
     receipt.attempts = 0;
     receipt.reason = None;

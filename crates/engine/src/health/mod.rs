@@ -19,4 +19,4 @@ pub(crate) use silence::is_silent;
 pub use status::{Effort, EndpointStatus, Problem, Status, count_in_words, status};
 
 /// No list is read further than this.
-const MAX_COUNTED: usize = 10_000;
+pub(crate) const MAX_COUNTED: usize = 10_000;

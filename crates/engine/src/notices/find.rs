@@ -4,16 +4,17 @@ use futures::future::ready;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use hookbook_books::{DestinationName, NoticeId};
 use hookbook_store::{
-    ALL_TIME, IndexEntry, List, Listing, NoticeKey, Order, ReceiptKey, StoreError, StoredNotice,
+    IndexEntry, List, Listing, NoticeKey, Order, ReceiptKey, StoreError, StoredNotice,
 };
 use jiff::Timestamp;
 
 use super::{NoticeDetails, NoticeState, NoticeSummary};
+use crate::health::MAX_COUNTED;
 use crate::schedule::LONGEST_POSTPONEMENT;
 use crate::{Engine, READS_AT_ONCE, Result};
 
 /// Says which notices are meant. By default, those are all that the app should have taken by now.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Filter {
     /// The destination that they go to.
     pub destination: Option<DestinationName>,
@@ -24,7 +25,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn matches(&self, key: &NoticeKey) -> bool {
+    pub(super) fn matches(&self, key: &NoticeKey) -> bool {
         let has_destination = self
             .destination
             .as_ref()
@@ -63,6 +64,19 @@ pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Page
     })
 }
 
+/// Counts the notices that match as the index has them, which is quick. It stops where a status does.
+pub async fn count(engine: &Engine, filter: &Filter) -> Result<usize> {
+    let mut count = 0;
+    for state in filter.states() {
+        count += keys_matching(engine, filter, state)
+            .take(MAX_COUNTED - count)
+            .try_collect::<Vec<_>>()
+            .await?
+            .len();
+    }
+    Ok(count)
+}
+
 /// Returns the notices with this id, in any state. Each destination that was told the same has one.
 pub async fn show(
     engine: &Engine,
@@ -82,10 +96,12 @@ pub async fn show(
     Ok(found.iter().map(|stored| (&stored.notice).into()).collect())
 }
 
-/// Returns the notices that an event has caused, as far as their destinations keep history.
-pub async fn caused_by(engine: &Engine, event: &ReceiptKey) -> Result<Vec<NoticeSummary>> {
-    let keys = engine.table.notices_caused_by(event).await?;
-    let found = read_all(engine, keys).await?;
+/// Returns the notices that these events have caused, as far as their destinations keep history.
+pub async fn caused_by(engine: &Engine, events: &[ReceiptKey]) -> Result<Vec<NoticeSummary>> {
+    let table = &engine.table;
+    let queries = Vec::from_iter(events.iter().map(|event| table.notices_caused_by(event)));
+    let keys = stream::iter(queries).buffered(READS_AT_ONCE).try_concat();
+    let found = read_all(engine, keys.await?).await?;
     Ok(found.iter().map(|stored| (&stored.notice).into()).collect())
 }
 
@@ -96,9 +112,7 @@ pub(super) async fn matching(
 ) -> Result<Vec<StoredNotice>> {
     let mut found = Vec::new();
     for state in filter.states() {
-        let keys = entries(engine, state)
-            .map(|entry| entry?.notice_key())
-            .try_filter(|key| ready(filter.matches(key)));
+        let keys = keys_matching(engine, filter, state);
         // The index lags, so a notice may have moved on to another state.
         let notices: Vec<_> = read_each(engine, keys)
             .try_filter(|stored| ready(NoticeState::of(&stored.notice) == state))
@@ -117,27 +131,52 @@ pub(super) async fn matching(
     Ok(found)
 }
 
+fn keys_matching<'a>(
+    engine: &'a Engine,
+    filter: &'a Filter,
+    state: NoticeState,
+) -> Listing<'a, NoticeKey> {
+    let keys = entries(engine, state).map(|entry| entry?.notice_key());
+    keys.try_filter(|key| ready(filter.matches(key))).boxed()
+}
+
 /// Lists the notices in one state, as the index has them.
 pub(crate) fn entries(engine: &Engine, state: NoticeState) -> Listing<'_, IndexEntry> {
-    let all = |list, order| engine.table.list(&[list], ALL_TIME, order);
+    entries_from(engine, state, None)
+}
+
+/// Does as [`entries`], but begins at this position if one is given.
+pub(super) fn entries_from(
+    engine: &Engine,
+    state: NoticeState,
+    start: Option<Timestamp>,
+) -> Listing<'_, IndexEntry> {
+    let table = &engine.table;
+    let oldest_first = |list, end| {
+        let start = start.unwrap_or(Timestamp::UNIX_EPOCH);
+        table.list(&[list], start..=end, Order::OldestFirst)
+    };
     match state {
-        NoticeState::Waiting => all(List::NoticesWaiting, Order::OldestFirst),
-        NoticeState::Failed => all(List::NoticesFailed, Order::OldestFirst),
-        NoticeState::Delivered => all(List::NoticesDelivered, Order::NewestFirst),
+        NoticeState::Waiting => oldest_first(List::NoticesWaiting, Timestamp::MAX),
+        NoticeState::Failed => oldest_first(List::NoticesFailed, Timestamp::MAX),
+        NoticeState::Delivered => {
+            let before = Timestamp::UNIX_EPOCH..=start.unwrap_or(Timestamp::MAX);
+            table.list(&[List::NoticesDelivered], before, Order::NewestFirst)
+        }
         NoticeState::Scheduled => {
             let now = engine.now();
             // The sweeper moves a notice on in its list, although its deadline stays.
-            let near = Timestamp::UNIX_EPOCH..=now + LONGEST_POSTPONEMENT;
-            let near = engine
-                .table
-                .list(&[List::NoticesScheduled], near, Order::OldestFirst);
+            let near = oldest_first(List::NoticesScheduled, now + LONGEST_POSTPONEMENT);
             near.try_filter(move |entry| ready(entry.received <= now))
                 .boxed()
         }
     }
 }
 
-async fn read_all(engine: &Engine, keys: Vec<NoticeKey>) -> Result<Vec<StoredNotice>, StoreError> {
+pub(super) async fn read_all(
+    engine: &Engine,
+    keys: Vec<NoticeKey>,
+) -> Result<Vec<StoredNotice>, StoreError> {
     read_each(engine, stream::iter(keys).map(Ok))
         .try_collect()
         .await

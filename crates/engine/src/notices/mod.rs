@@ -1,17 +1,22 @@
 //! Lets an operator find, retry, drop and replay notices. The courier's own retries are in
 //! [`deliver`](crate::deliver).
 
+mod browse;
 mod find;
 mod replay;
 mod summary;
+mod watch;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_store::{Notice, NoticeKey, QUEUE_GRACE, StoredNotice};
+use jiff::Timestamp;
 
+pub use browse::{Browsed, Cursor, MAX_BROWSED, NotACursor, browse};
 pub(crate) use find::entries;
-pub use find::{Filter, Page, caused_by, list, show};
+pub use find::{Filter, Page, caused_by, count, list, show};
 pub use replay::{ReplayFilter, Replayed, replay};
 pub use summary::{NoticeDetails, NoticeState, NoticeSummary, TrySummary};
+pub use watch::{Retried, retry_and_watch};
 
 use crate::engine::EnqueueTimeout;
 use crate::{Engine, Error, READS_AT_ONCE, Result};
@@ -28,10 +33,13 @@ pub async fn choose(engine: &Engine, filter: &Filter) -> Result<Vec<NoticeKey>> 
         .collect())
 }
 
-/// Sends a notice now, and gives it three more days. It does nothing if the app has taken it.
+/// Sends a notice now, and gives it three more days. It does nothing if the app has taken it, or if
+/// it is on its way, since a second message could have two couriers send it.
 pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
     // If the courier or an erasure writes the notice meanwhile, it is read again.
-    while let Some(stored) = undelivered(engine, key).await? {
+    while let Some(stored) = undelivered(engine, key).await?
+        && !is_on_its_way(&stored.notice, engine.now())
+    {
         let now = engine.now();
         let notice = Notice {
             since: now,
@@ -45,6 +53,12 @@ pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Tells whether the notice has just been handed to the courier, who has not yet said how it went.
+fn is_on_its_way(notice: &Notice, now: Timestamp) -> bool {
+    let is_untried = notice.attempts == 0 && !notice.is_scheduled;
+    is_untried && notice.due.is_some_and(|due| now < due)
 }
 
 /// Retries every notice that matches, and returns how many did.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use hookbook_books::{Currency, EndpointName, Exponent, Figures};
+use hookbook_books::{Currency, EndpointName, Exponent, Figures, Month};
 use hookbook_store::ALL_DAYS;
 use jiff::civil::Date;
 use serde::Serialize;
@@ -26,6 +26,15 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Selects every day of these months, at every endpoint.
+    pub fn of_months(months: RangeInclusive<Month>) -> Self {
+        Self {
+            from: Some(months.start().first_day()),
+            to: Some(months.end().last_day()),
+            endpoint: None,
+        }
+    }
+
     /// Fails if the first day is after the last.
     pub fn ensure_in_order(&self) -> Result<(), QueryError> {
         match (self.from, self.to) {

@@ -21,7 +21,7 @@ use tokio::task::spawn_blocking;
 use compare::{Comparison, EarlierRounds};
 pub use differences::{Difference, Differences};
 use survey::Survey;
-pub use void::{Voiding, finish_voids, void};
+pub use void::{MAX_REASON_BYTES, Voiding, finish_voids, void};
 
 use crate::endpoints::{self, Endpoints};
 use crate::{Engine, Error, Progress, Result, Silent, Workers};

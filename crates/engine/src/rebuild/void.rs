@@ -13,6 +13,9 @@ use crate::endpoints::{self, Endpoints};
 use crate::erase::remove_body_if_erased;
 use crate::{Engine, Error, Progress, Result, Stage, Workers};
 
+/// The reason for a void is stored with each receipt, so it is no longer than this.
+pub const MAX_REASON_BYTES: usize = 1000;
+
 /// An operator's decision to take events out of the books.
 pub struct Voiding<'a> {
     /// Names the events.

@@ -6,6 +6,7 @@ pub(crate) mod daily;
 mod drift;
 mod failure;
 mod findings;
+mod history;
 mod missing;
 mod report;
 mod seen;
@@ -21,6 +22,7 @@ pub(crate) use failure::Failure;
 pub(crate) use findings::Findings;
 use findings::Subject;
 pub use findings::dismiss;
+pub use history::{DAYS_KEPT, History, history};
 pub use report::{CountsByType, Drift, Reconciliation, Skipped};
 use seen::Seen;
 
@@ -249,9 +251,7 @@ impl<'a> Reconciler<'a> {
             table
                 .end_job(Job::ReconciliationFailure, &report.endpoint)
                 .await?;
-            table
-                .save_job(Job::LastReconciliation, &report.endpoint, &report.capped())
-                .await?;
+            history::store(self.engine, &report).await?;
             self.engine.log(LogEvent::Reconciled {
                 endpoint: report.endpoint.clone(),
                 missing: report.missing_count,

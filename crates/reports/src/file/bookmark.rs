@@ -80,8 +80,12 @@ impl Bookmark {
             file.execute_batch(SCHEMA)?;
             return Ok(None);
         }
+        Self::load(file).map(Some)
+    }
+
+    pub(super) fn load(file: &Connection) -> Result<Self> {
         let stored = file.find("SELECT json FROM bookmark", [], |row| row.json("json"))?;
-        stored.ok_or(Error::Outdated).map(Some)
+        stored.ok_or(Error::Outdated)
     }
 
     pub(super) fn save(&self, file: &Connection) -> Result<()> {

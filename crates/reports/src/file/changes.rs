@@ -102,16 +102,9 @@ async fn moved(file: &Connection, engine: &Engine) -> Result<BTreeSet<ReceiptKey
 /// Returns the state of each receipt that the file does not have as processed, unless it is so
 /// damaged that it has no key to read it by.
 fn unprocessed_in(file: &Connection) -> Result<BTreeMap<ReceiptKey, String>> {
-    let sql = "SELECT endpoint, id, nullif(variant, '') AS variant, state
+    let sql = "SELECT endpoint, id, variant, state
                FROM receipts WHERE state != 'processed' AND endpoint != ''";
-    let states = file.select(sql, [], |row| {
-        let key = ReceiptKey {
-            endpoint: row.id("endpoint")?,
-            id: row.id("id")?,
-            variant: row.get("variant")?,
-        };
-        Ok((key, row.get("state")?))
-    })?;
+    let states = file.select(sql, [], |row| Ok((row.receipt_key()?, row.get("state")?)))?;
     Ok(states.into_iter().collect())
 }
 

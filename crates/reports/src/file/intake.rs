@@ -64,7 +64,7 @@ impl<'a> Intake<'a> {
         let [endpoint, id, variant] = columns_of(&receipt.key);
         Ok(self.file.run(
             "INSERT INTO receipts
-                 (endpoint, id, variant, state, type, origin, created, received, subscription)
+                 (endpoint, id, variant, state, type, origin, created, arrived, subscription)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 endpoint,
@@ -74,7 +74,7 @@ impl<'a> Intake<'a> {
                 receipt.kind,
                 receipt.origin.to_string(),
                 receipt.created.map(|at| at.as_second()),
-                receipt.received.as_second(),
+                receipt.received.as_microsecond(),
                 text(subscription),
             ],
         )?)
@@ -92,7 +92,7 @@ impl<'a> Intake<'a> {
 }
 
 /// Returns a key as the table `receipts` has it.
-pub(super) fn columns_of(key: &ReceiptKey) -> [&str; 3] {
+pub(crate) fn columns_of(key: &ReceiptKey) -> [&str; 3] {
     let variant = key.variant.as_deref().unwrap_or_default();
     [key.endpoint.as_str(), key.id.as_str(), variant]
 }

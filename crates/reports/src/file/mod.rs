@@ -13,13 +13,18 @@ mod update;
 
 use std::path::PathBuf;
 
+use hookbook_books::{EndpointName, Record};
 use hookbook_engine::{Engine, Progress};
+use hookbook_providers::{Provider, provider_of};
+use hookbook_store::RecordKey;
 use jiff::Timestamp;
 use rusqlite::Connection;
 
+use bookmark::Bookmark;
 use folder::{Folder, Lock};
+pub(crate) use intake::columns_of;
 
-use crate::{Freshness, Result, Zone, sql};
+use crate::{Error, Freshness, Result, Zone, sql};
 
 /// One deployment's report file.
 pub struct ReportFile(Folder);
@@ -82,5 +87,17 @@ impl Snapshot {
         let begin = "PRAGMA query_only = ON; BEGIN; SELECT count(*) FROM bookmark;";
         snapshot.file.execute_batch(begin)?;
         Ok(snapshot)
+    }
+
+    /// Returns what the processed events say of an object, which may be nothing.
+    pub(crate) fn record(&self, key: &RecordKey) -> Result<Record> {
+        rows::stored_record(&self.file, &key.endpoint, &key.object)
+    }
+
+    /// Returns the provider that has read an endpoint's events.
+    pub(crate) fn provider(&self, endpoint: &EndpointName) -> Result<&'static dyn Provider> {
+        let bookmark = Bookmark::load(&self.file)?;
+        let pin = bookmark.pins.get(endpoint).ok_or(Error::Outdated)?;
+        Ok(provider_of(&pin.rules.format)?)
     }
 }

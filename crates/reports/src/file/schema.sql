@@ -4,7 +4,7 @@
 -- One row, which says how far the file has followed the table.
 CREATE TABLE bookmark (json TEXT NOT NULL);
 
--- `state` is the receipt's, or 'damaged'.
+-- `state` is the receipt's, or 'damaged'. `arrived` is in microseconds, so that it gives the order.
 CREATE TABLE receipts (
     number INTEGER PRIMARY KEY,
     endpoint TEXT NOT NULL,
@@ -14,11 +14,12 @@ CREATE TABLE receipts (
     type TEXT,
     origin TEXT,
     created INTEGER,
-    received INTEGER,
+    arrived INTEGER,
     subscription TEXT,
     damage TEXT,
     UNIQUE (endpoint, id, variant)
 );
+CREATE INDEX receipts_by_arrival ON receipts (arrived);
 CREATE INDEX unprocessed_receipts ON receipts (state) WHERE state != 'processed';
 
 -- What each processed receipt says of each object. A merge cannot be undone, so they are all kept.
@@ -58,13 +59,14 @@ CREATE TABLE parents (
 ) WITHOUT ROWID;
 CREATE INDEX children ON parents (parent);
 
--- Whatever an object can be found by, in lower case.
+-- Whatever an object can be found by, in lower case: its own ids and numbers, and its owner's names.
 CREATE TABLE names (
     object INTEGER NOT NULL,
     name TEXT NOT NULL,
+    is_own INTEGER NOT NULL,
     PRIMARY KEY (object, name)
 ) WITHOUT ROWID;
-CREATE INDEX objects_by_name ON names (name);
+CREATE INDEX objects_by_name ON names (name, is_own);
 
 CREATE TABLE entries (
     object INTEGER NOT NULL,

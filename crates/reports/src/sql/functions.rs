@@ -1,6 +1,7 @@
 //! The views, and the functions that give them the report's time zone and clock.
 
 use hookbook_books::{Currency, Exponent};
+use hookbook_config::is_of_type;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ToSql};
@@ -30,6 +31,11 @@ pub(crate) fn define_views(snapshot: &Snapshot) -> Result<()> {
     of_time("local_day", |zone, at| zone.day(at).to_string())?;
     of_time("local_month", |zone, at| zone.month(at).to_string())?;
 
+    define(file, "is_of_type", 2, |arguments| {
+        let event_type = arguments.get_raw(0).as_str().ok();
+        let pattern = arguments.get_raw(1).as_str().unwrap_or_default();
+        Ok(is_of_type(event_type, pattern))
+    })?;
     define(file, "money", 2, |arguments| {
         let amount = match arguments.get_raw(0) {
             ValueRef::Real(average) => Some(average.round() as i64),
@@ -51,7 +57,7 @@ pub(super) fn define_movement_of(snapshot: &Snapshot) -> Result<()> {
     define(&snapshot.file, "movement_of", 3, move |arguments| {
         let currency = arguments.get::<Option<String>>(0)?.map(Currency::from);
         let month = zone.month(arguments.get(1)?);
-        let person = arguments.get(2)?;
+        let person = arguments.get::<String>(2)?.into();
         let timeline = timelines.get(&currency);
         Ok(text(
             timeline.and_then(|timeline| timeline.movement(month, person)),

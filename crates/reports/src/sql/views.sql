@@ -98,5 +98,6 @@ JOIN objects AS subscription ON subscription.number = changes.object
 WHERE changes.at <= now();
 
 CREATE TEMP VIEW events AS
-SELECT endpoint, id, nullif(variant, '') AS variant, type, state, origin, created, received, subscription
+SELECT endpoint, id, nullif(variant, '') AS variant, type, state, origin, created,
+       arrived / 1000000 AS received, subscription
 FROM receipts;

@@ -10,7 +10,9 @@ mod upgrade;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, Rules};
 use hookbook_config::Endpoint;
-use hookbook_store::{ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState, Vitals};
+use hookbook_store::{
+    ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState, RecordKey, Vitals,
+};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
@@ -47,9 +49,11 @@ pub struct Status {
 
 /// How much of the books a status may read.
 #[derive(Clone, Copy)]
-pub enum Effort {
+pub enum Effort<'a> {
     /// It reads no record, and says what that leaves out.
     Least,
+    /// It reads only these. The caller knows that no other has a price or a plan which the settings lack.
+    Only(&'a [RecordKey]),
     /// It stops at a limit, and says so.
     Quick,
     /// It reads all that it needs.
@@ -100,7 +104,7 @@ impl Problem {
 }
 
 /// Looks at every endpoint, at the notices and at the scheduler.
-pub async fn status(engine: &Engine, effort: Effort) -> Result<Status> {
+pub async fn status(engine: &Engine, effort: Effort<'_>) -> Result<Status> {
     let mut checkup = Checkup::begin(engine).await?;
     let settings = engine.settings().await?;
     checkup.check_settings().await;

@@ -2,29 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use hookbook_books::{PlanName, Policy, PriceId};
-use hookbook_store::{StoreError, StoredRecord};
+use hookbook_store::{Listing, StoreError, StoredRecord};
 use jiff::Timestamp;
 
 use super::{Checkup, Effort, Problem, some_of};
-use crate::{Engine, Result};
+use crate::Result;
 
 /// A quick look reads this many records, which takes a few seconds.
 const MAX_RECORDS_READ: usize = 5000;
 
 impl Checkup<'_> {
     /// Reports the prices and the granted plans that the settings do not know.
-    pub(super) async fn check_plans(&mut self, policy: &Policy, effort: Effort) -> Result<()> {
+    pub(super) async fn check_plans(&mut self, policy: &Policy, effort: Effort<'_>) -> Result<()> {
         if !policy.has_plans() {
             return Ok(());
         }
-        let limit = match effort {
-            Effort::Least => 0,
-            Effort::Quick => MAX_RECORDS_READ,
-            Effort::Thorough => usize::MAX,
+        let table = &self.engine.table;
+        let (records, limit) = match effort {
+            Effort::Only(keys) => {
+                let records = self.engine.records(keys).await?;
+                (stream::iter(records).map(Ok).boxed(), usize::MAX)
+            }
+            Effort::Least => (table.scan_records(), 0),
+            Effort::Quick => (table.scan_records(), MAX_RECORDS_READ),
+            Effort::Thorough => (table.scan_records(), usize::MAX),
         };
-        let unplanned = find(self.engine, policy, limit).await?;
+        let unplanned = find(records, limit, policy, self.now).await?;
         if let Some(&since) = unplanned.prices.values().min() {
             let prices = some_of(unplanned.prices.keys());
             let what = format!("subscriptions have prices that are in no plan: {prices}");
@@ -57,16 +62,21 @@ struct Unplanned {
 }
 
 /// Looks through up to `limit` records. They come in no order, so those are a fair sample.
-async fn find(engine: &Engine, policy: &Policy, limit: usize) -> Result<Unplanned> {
+async fn find(
+    records: Listing<'_, StoredRecord>,
+    limit: usize,
+    policy: &Policy,
+    now: Timestamp,
+) -> Result<Unplanned> {
     let mut unplanned = Unplanned::default();
-    let mut records = engine.table.scan_records().enumerate();
+    let mut records = records.enumerate();
     while let Some((seen, stored)) = records.next().await {
         if seen == limit {
             unplanned.is_partial = true;
             break;
         }
         match stored {
-            Ok(stored) => unplanned.add(&stored, policy, engine.now()),
+            Ok(stored) => unplanned.add(&stored, policy, now),
             // It is a rebuild's job to name that.
             Err(StoreError::Damaged { .. }) => {}
             Err(trouble) => return Err(trouble.into()),

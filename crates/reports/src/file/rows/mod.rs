@@ -13,6 +13,7 @@ use hookbook_store::PinnedRules;
 use rusqlite::{Connection, Params};
 
 use object::Object;
+pub(super) use object::stored_record;
 
 use crate::Result;
 use crate::columns::Queries;

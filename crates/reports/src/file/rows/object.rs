@@ -112,7 +112,7 @@ impl<'a> Object<'a> {
 }
 
 /// Returns the record that the file has of an object, which may be empty.
-pub(super) fn stored_record(
+pub(in crate::file) fn stored_record(
     file: &Connection,
     endpoint: &EndpointName,
     key: &ObjectKey,

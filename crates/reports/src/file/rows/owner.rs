@@ -6,8 +6,8 @@ use hookbook_books::{Contact, CustomerId, PlanName};
 use rusqlite::params;
 
 use super::object::Object;
-use crate::Result;
 use crate::columns::{Queries, json, text};
+use crate::{PersonKey, Result};
 
 impl Object<'_> {
     pub(super) fn write_owner(&self, plan: Option<PlanName>) -> Result<()> {
@@ -24,7 +24,7 @@ impl Object<'_> {
              SET (person, reference, customer, payment, plan, contact) = (?, ?, ?, ?, ?, ?)
              WHERE number = ?",
             params![
-                self.person(),
+                self.person().as_str(),
                 text(self.record.reference()),
                 text(self.customer()),
                 text(self.record.payment_id()),
@@ -33,9 +33,12 @@ impl Object<'_> {
                 self.number,
             ],
         )?;
-        for name in self.names() {
-            self.file
-                .run("INSERT INTO names VALUES (?, ?)", (self.number, name))?;
+        for (names, is_own) in [(self.own_names(), true), (self.names_of_owner(), false)] {
+            for name in names {
+                // A customer's id is both, and counts as the owner's.
+                let row = (self.number, name.trim().to_lowercase(), is_own);
+                self.file.run("REPLACE INTO names VALUES (?, ?, ?)", row)?;
+            }
         }
         Ok(())
     }
@@ -47,19 +50,19 @@ impl Object<'_> {
 
     /// Names whom the reports count the object under: the app's user, or else the provider's
     /// customer, or else a guest who is known only by one subscription or payment.
-    fn person(&self) -> String {
+    fn person(&self) -> PersonKey {
         let Self {
             endpoint, record, ..
         } = self;
         if let Some(reference) = record.reference() {
-            return format!("user:{reference}");
+            return PersonKey::user(&reference);
         }
         if let Some(customer) = self.customer() {
-            return format!("customer:{endpoint}:{customer}");
+            return PersonKey::customer(endpoint, &customer);
         }
         let id = text(record.subscription_id()).or(text(record.payment_id()));
         let id = id.as_deref().unwrap_or(record.key().id.as_str());
-        format!("guest:{endpoint}:{id}")
+        PersonKey::guest(endpoint, id)
     }
 
     fn contacts(&self) -> impl Iterator<Item = &Contact> {
@@ -82,22 +85,26 @@ impl Object<'_> {
         })
     }
 
-    /// An address that the customer has since changed still finds them.
-    fn names(&self) -> BTreeSet<String> {
-        let mut names = vec![self.record.key().id.to_string()];
-        names.extend(text(self.record.reference()));
-        names.extend(text(self.customer()));
+    fn own_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::from([self.record.key().id.to_string()]);
         for said in &self.statements {
             names.extend(said.details.aliases.iter().cloned());
             names.extend(said.details.invoice_number.clone());
         }
-        names.extend(self.contacts().filter_map(|contact| contact.email.clone()));
         if let Some(money) = self.record.money() {
             names.extend(money.entries.iter().map(|entry| entry.id.to_string()));
         }
         names
-            .iter()
-            .map(|name| name.trim().to_lowercase())
-            .collect()
+    }
+
+    /// An address or a name that the customer has since changed still finds them.
+    fn names_of_owner(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::from_iter(text(self.record.reference()));
+        names.extend(text(self.customer()));
+        for contact in self.contacts() {
+            names.extend(contact.email.clone());
+            names.extend(contact.name.clone());
+        }
+        names
     }
 }
