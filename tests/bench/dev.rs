@@ -61,7 +61,7 @@ pub(crate) async fn measure() -> Result<()> {
 }
 
 /// A process that is killed when this is dropped.
-struct Process(Child);
+pub(crate) struct Process(pub(crate) Child);
 
 impl Drop for Process {
     fn drop(&mut self) {

@@ -49,6 +49,9 @@ async fn main() -> Result<()> {
     if wanted("reports") {
         reports::measure().await?;
     }
+    if wanted("console") {
+        reports::console::measure().await?;
+    }
     if wanted("pause") {
         pause::measure().await?;
     }

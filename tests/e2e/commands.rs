@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use hookbook_books::utc_day;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -32,6 +33,23 @@ async fn the_lab_shows_each_faulty_receiver_wrong_and_hookbook_right() {
         "active 1800, active 900, active 900",
     ];
     assert_eq!(rows, expected);
+
+    // A receiver is told its errors and their causes exactly when it is wrong.
+    for audit in array(&lab.output)
+        .iter()
+        .flat_map(|result| array(&result["receivers"]))
+    {
+        assert_eq!(
+            audit["right"],
+            array(&audit["errors"]).is_empty(),
+            "{audit}"
+        );
+        assert_eq!(
+            audit["right"],
+            array(&audit["causes"]).is_empty(),
+            "{audit}"
+        );
+    }
 }
 
 #[tokio::test]
@@ -201,7 +219,13 @@ async fn the_demo_fills_the_books_and_the_ledger_export_sums_to_revenue_with_no_
     })
     .await;
 
-    for range in ["--from 2026-01-01", "--from 2026-03-01 --to 2026-03-31"] {
+    assert!(dev.log().lines().count() < 50, "{}", dev.log());
+
+    let days_ago = |days: i64| utc_day(Timestamp::now() - SignedDuration::from_hours(24 * days));
+    for range in [
+        "--from 2026-01-01".into(),
+        format!("--from {} --to {}", days_ago(60), days_ago(30)),
+    ] {
         let ledger = dev.run(&format!("export ledger {range}")).await.stdout;
         let mut sums = BTreeMap::new();
         for row in csv::Reader::from_reader(ledger.as_bytes()).records() {
@@ -218,7 +242,7 @@ async fn the_demo_fills_the_books_and_the_ledger_export_sums_to_revenue_with_no_
             let currency = total["currency"].as_str().unwrap().to_owned();
             totals.insert(currency, total["net"].as_i64().unwrap());
         }
-        assert_eq!(sums.len(), 3);
+        assert_eq!(sums.len(), 2);
         assert_eq!(sums, totals);
     }
 
@@ -228,6 +252,22 @@ async fn the_demo_fills_the_books_and_the_ledger_export_sums_to_revenue_with_no_
         .map(|line| serde_json::from_str::<Value>(line).unwrap())
         .filter(|event| event["id"] == event["payload"]["id"]);
     assert_eq!(with_payload.count(), sent);
+}
+
+#[tokio::test]
+async fn the_demo_mixes_into_other_events_only_when_told_to() {
+    let mut dev = Dev::running().await;
+    dev.pay_and_settle(&paid(1, "sub_ada", T0)).await;
+    dev.kill();
+    let refused = dev.run("dev --demo --listen 127.0.0.1:0").await;
+    assert_eq!(refused.code, 2);
+    assert!(refused.stderr.contains("Pass --yes"), "{}", refused.stderr);
+    assert_eq!(dev.run("export events").await.stdout.lines().count(), 1);
+    assert_eq!(dev.json("access ada").await["plan"], Value::Null);
+
+    dev.start(&["--demo", "--yes"]).await;
+    dev.printed_after("Playing the demo").await;
+    assert_eq!(dev.json("access ada").await["plan"], "free");
 }
 
 #[tokio::test]

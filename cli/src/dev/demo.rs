@@ -95,7 +95,9 @@ impl Demo {
         base_url: &str,
         console_url: &str,
     ) -> Result<()> {
-        terminal::say("Playing the demo. Until that is done, only what goes wrong gets a line.");
+        terminal::say(
+            "Playing the demo, which takes about a minute. Meanwhile, only what goes wrong gets a line.",
+        );
         narrator.is_demo_playing.store(true, Relaxed);
         let business = Business::until(self.year_ends.as_second());
         let deliveries = business.deliveries();

@@ -38,7 +38,7 @@ fn mistake(nature: Nature, before: &Belief, step: &Step) -> Option<String> {
     };
     let has_changed = step.belief != *before;
     Some(match nature {
-        Nature::News | Nature::Late if step.reply != 200 => {
+        Nature::News | Nature::Late if step.reply >= 300 => {
             "was genuine, but was refused: the signature holds only for the exact bytes that were sent.".into()
         }
         Nature::Late if step.belief.status != before.status => {

@@ -56,12 +56,14 @@ function sayThatItIsStale() {
   return false;
 }
 
-let pause = FIRST_PAUSE_MS;
-while (document.body.hasAttribute("data-live")) {
-  await new Promise((resolve) => setTimeout(resolve, pause));
-  if (document.hidden) continue;
-  const hasChanged = await refresh().catch(sayThatItIsStale);
-  pause = hasChanged ? FIRST_PAUSE_MS : Math.min(1.3 * pause, LONGEST_PAUSE_MS);
+async function keepUpToDate() {
+  let pause = FIRST_PAUSE_MS;
+  while (document.body.hasAttribute("data-live")) {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    if (document.hidden) continue;
+    const hasChanged = await refresh().catch(sayThatItIsStale);
+    pause = hasChanged ? FIRST_PAUSE_MS : Math.min(1.3 * pause, LONGEST_PAUSE_MS);
+  }
 }
 
-export {};
+keepUpToDate();

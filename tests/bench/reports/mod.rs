@@ -2,6 +2,7 @@
 //!
 //! Each time is that of a whole command, which also serves the local table.
 
+pub(crate) mod console;
 mod table;
 
 use std::fs;

@@ -34,7 +34,7 @@ impl DemoNote {
                 r#"
 [destinations.{name}]
 url = "{url}"
-types = ["subscription.changed", "ledger.changed", "access.changed", "payment.failed"]
+types = ["subscription.changed", "ledger.changed", "access.changed", "payment.failed", "event.received"]
 notify_from = "{from}"
 "#,
                 name = Self::DESTINATION,

@@ -110,7 +110,6 @@ fn link_to_events(key: &PersonKey) -> Markup {
     html! { a href=(Params::default().with("customer", key.id()).href("events")) { "All of their events" } }
 }
 
-/// Returns them from the latest.
 async fn notices_of(visit: &Visit, history: &History) -> Result<Vec<NoticeSummary>> {
     let events = Vec::from_iter(history.events.iter().take(EVENTS_WITH_NOTICES).cloned());
     Ok(notices::caused_by(visit.engine(), &events).await?)

@@ -7,10 +7,9 @@ use jiff::Timestamp;
 use maud::{Markup, Render, html};
 
 use crate::links;
-use crate::text::or_dash;
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::Text;
-use crate::view::{Page, Section, badge, forms, pager, table, when};
+use crate::view::{Page, Section, badge, event_type, forms, pager, table, when};
 use crate::visit::Visit;
 
 const STATES: [ReceiptState; 4] = [
@@ -94,7 +93,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
 fn row(visit: &Visit, event: &ListedEvent, reason: Option<&String>) -> [Markup; 5] {
     [
         when(&visit.zone, event.received),
-        html! { (or_dash(event.kind.as_ref())) div { (links::to_event(&event.key)) } },
+        html! { (event_type(event.kind.as_deref())) div { (links::to_event(&event.key)) } },
         html! { (event.key.endpoint) },
         when(&visit.zone, event.created),
         html! { (badge(event.state)) @if let Some(reason) = reason { div .note { (reason) } } },

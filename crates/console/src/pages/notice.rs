@@ -74,7 +74,13 @@ fn facts(visit: &Visit, notice: &NoticeDetails) -> Markup {
             "sent because",
             notice.replay.then_some("an operator asked for it"),
         ),
-        Detail::if_any("last failure", summary.reason.as_deref()),
+        Detail::if_any(
+            "last failure",
+            summary
+                .reason
+                .as_deref()
+                .filter(|_| notice.tries.is_empty()),
+        ),
     ];
     details(facts.into_iter().flatten())
 }

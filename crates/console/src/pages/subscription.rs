@@ -8,10 +8,10 @@ use hookbook_store::RecordKey;
 use maud::{Markup, html};
 
 use crate::links;
-use crate::text::{counted, or_dash, subscription_fields};
+use crate::text::{counted, subscription_fields};
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::Text;
-use crate::view::{Detail, Page, Section, badge, details, table, when};
+use crate::view::{Detail, Page, Section, badge, details, event_type, table, when};
 use crate::visit::Visit;
 
 const MAX_EVENTS: usize = 100;
@@ -83,7 +83,7 @@ fn row(explained: &Explained, zone: &Zone) -> [Markup; 5] {
     [
         when(zone, event.created),
         html! { (when(zone, event.received_at)) div .note { "number " (arrival) " to arrive" } },
-        html! { (links::to_event(&event.key())) div .note { (or_dash(event.r#type.as_ref())) } },
+        html! { (links::to_event(&event.key())) div .note { (event_type(event.r#type.as_deref())) } },
         html! { @if let Some(status) = verdict.says { (badge(status)) } },
         html! { @if verdict.won { (badge("decides")) " " } span .note[!verdict.won] { (verdict.why) } },
     ]

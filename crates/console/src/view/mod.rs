@@ -11,7 +11,7 @@ mod table;
 pub(crate) use frame::{Page, Section, framed};
 pub(crate) use numbers::{amount, amount_in, code_of, whole};
 pub(crate) use pieces::{
-    Detail, Tone, badge, banner, button, day, details, download, empty, heading, tabs, uncounted,
-    when,
+    Detail, Tone, badge, banner, button, day, details, download, empty, event_type, heading, tabs,
+    uncounted, when,
 };
 pub(crate) use table::{Column, pager, table};

@@ -71,6 +71,11 @@ pub(crate) fn tabs<Label: Render>(
     }
 }
 
+/// Draws the type of an event, which may break after a dot.
+pub(crate) fn event_type(name: Option<&str>) -> Markup {
+    html! { @for part in name.unwrap_or(DASH).split_inclusive('.') { (part) wbr; } }
+}
+
 /// Draws Unix seconds as a time, or a dash if there are none.
 pub(crate) fn when(zone: &Zone, at: impl Into<Option<i64>>) -> Markup {
     html! { span .time { (time_in(zone, at)) } }
