@@ -11,7 +11,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{B, M, N, S};
 use hookbook_books::{Change, EDITION, Figures, Rules, utc_day};
 use hookbook_engine::Workers;
 use hookbook_engine::erase::{Subjects, erase};
-use hookbook_engine::events::retry;
+use hookbook_engine::events::{retry, retry_failed};
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Error, Silent};
 use hookbook_local::Dynamo;
@@ -398,4 +398,26 @@ async fn a_void_that_was_killed_is_finished_by_a_second_run_although_nothing_mat
     assert_eq!(dev.run(line).await.code, 0);
     assert_eq!(dev.json("revenue").await["totals"], json!([]));
     assert_eq!(dev.run(line).await.code, 1);
+}
+
+#[tokio::test]
+async fn retrying_every_failed_event_leaves_one_that_is_voided_meanwhile() {
+    let rig = Rig::new("").await;
+    rig.play(
+        "payments",
+        &[json!({"id": "evt_bad", "type": "invoice.paid"})],
+    )
+    .await;
+    let (engine, signal) = rig.suspendable(at_call(0, Fault::Suspend, |call| {
+        call.body.contains("evt_bad")
+    }));
+    let voiding = async {
+        rig.void("payments", &["evt_bad"]).await;
+    };
+    let (retried, was_suspended) = signal.interrupt(retry_failed(&engine, None), voiding).await;
+    assert!(was_suspended && retried.unwrap().is_empty());
+    assert_eq!(
+        rig.receipt("payments", "evt_bad").await.state,
+        ReceiptState::Void
+    );
 }

@@ -46,8 +46,12 @@ pub async fn retry_with_id(engine: &Engine, key: &ReceiptKey) -> Result<Vec<Even
     if receipts.is_empty() {
         return Err(Error::VariantNeeded);
     }
-    let keys: Vec<_> = receipts.into_iter().map(|receipt| receipt.key).collect();
-    retry_all(engine, &keys).await
+    let applier = Applier::for_command(engine).await?;
+    let mut outcomes = Vec::new();
+    for receipt in receipts {
+        outcomes.push(retry_with(&applier, engine, receipt).await?);
+    }
+    Ok(outcomes)
 }
 
 /// Applies again every failed event, or those of one endpoint, and returns what became of them.
@@ -60,14 +64,12 @@ pub async fn retry_failed(
         .map(|name| List::Settled(ReceiptState::Failed, name))
         .collect();
     let keys = engine.table.receipt_keys(&lists, ALL_TIME).await?;
-    retry_all(engine, &keys).await
-}
-
-async fn retry_all(engine: &Engine, keys: &[ReceiptKey]) -> Result<Vec<EventSummary>> {
     let applier = Applier::for_command(engine).await?;
     let mut outcomes = Vec::new();
-    for key in keys {
-        if let Some(receipt) = engine.table.receipt(key).await? {
+    for key in &keys {
+        // Someone may have voided it since it was listed.
+        let receipt = engine.table.receipt(key).await?;
+        if let Some(receipt) = receipt.filter(|receipt| receipt.state == ReceiptState::Failed) {
             outcomes.push(retry_with(&applier, engine, receipt).await?);
         }
     }
