@@ -2,6 +2,7 @@
 
 mod history;
 mod libraries;
+mod operator;
 mod raw;
 mod replay;
 

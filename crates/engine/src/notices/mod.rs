@@ -33,14 +33,15 @@ pub async fn choose(engine: &Engine, filter: &Filter) -> Result<Vec<NoticeKey>> 
         .collect())
 }
 
-/// Sends a notice now, and gives it three more days. It does nothing if the app has taken it, or if
-/// it is on its way, since a second message could have two couriers send it.
-pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
+/// Sends a notice now, and gives it three more days. Returns false if it has been taken or dropped.
+pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<bool> {
     // If the courier or an erasure writes the notice meanwhile, it is read again.
-    while let Some(stored) = undelivered(engine, key).await?
-        && !is_on_its_way(&stored.notice, engine.now())
-    {
+    while let Some(stored) = undelivered(engine, key).await? {
         let now = engine.now();
+        // A second message could have two couriers send it.
+        if has_just_been_enqueued(&stored.notice, now) {
+            return Ok(true);
+        }
         let notice = Notice {
             since: now,
             due: Some(now + QUEUE_GRACE),
@@ -49,26 +50,29 @@ pub async fn retry(engine: &Engine, key: &NoticeKey) -> Result<()> {
         };
         if engine.table.update_notice(&stored, &notice).await? {
             engine.enqueue(key, EnqueueTimeout::OPERATOR).await;
-            break;
+            return Ok(true);
         }
     }
-    Ok(())
+    Ok(false)
 }
 
-/// Tells whether the notice has just been handed to the courier, who has not yet said how it went.
-fn is_on_its_way(notice: &Notice, now: Timestamp) -> bool {
-    let is_untried = notice.attempts == 0 && !notice.is_scheduled;
-    is_untried && notice.due.is_some_and(|due| now < due)
+fn has_just_been_enqueued(notice: &Notice, now: Timestamp) -> bool {
+    let is_untried = NoticeState::of(notice) == NoticeState::Waiting && notice.attempts == 0;
+    is_untried && now < notice.since + QUEUE_GRACE
 }
 
-/// Retries every notice that matches, and returns how many did.
+/// Retries every notice that matches, and returns how many are on their way.
 pub async fn retry_matching(engine: &Engine, filter: &Filter) -> Result<usize> {
     let keys = choose(engine, filter).await?;
-    let retrying = stream::iter(&keys).map(Ok);
-    retrying
-        .try_for_each_concurrent(READS_AT_ONCE, |key| retry(engine, key))
+    let retrying = stream::iter(&keys).map(|key| retry(engine, key));
+    let outcomes: Vec<_> = retrying
+        .buffer_unordered(READS_AT_ONCE)
+        .try_collect()
         .await?;
-    Ok(keys.len())
+    Ok(outcomes
+        .into_iter()
+        .filter(|&is_on_its_way| is_on_its_way)
+        .count())
 }
 
 /// Deletes for good those of these notices that the filter still matches, and returns them.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hookbook_store::NoticeKey;
 use tokio::time::{Instant, sleep};
 
-use super::{retry, undelivered};
+use super::retry;
 use crate::deliver::ATTEMPT_TIMEOUT;
 use crate::{Engine, Result, Workers};
 
@@ -33,10 +33,9 @@ pub async fn retry_and_watch(
     key: &NoticeKey,
     workers: Workers,
 ) -> Result<Retried> {
-    if undelivered(engine, key).await?.is_none() {
+    if !retry(engine, key).await? {
         return Ok(Retried::NothingToSend);
     }
-    retry(engine, key).await?;
 
     let deadline = Instant::now() + PATIENCE;
     while workers == Workers::Running && Instant::now() < deadline {
