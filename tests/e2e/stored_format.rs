@@ -10,6 +10,7 @@ use hookbook_engine::Silent;
 use hookbook_engine::Workers;
 use hookbook_engine::apply::Applier;
 use hookbook_engine::erase::{Subjects, erase};
+use hookbook_engine::events::retry;
 use hookbook_engine::grants::{Granting, grant};
 use hookbook_engine::rebuild::{Mode, Voiding, void};
 use hookbook_engine::reconcile::{Reconciliation, Run};
@@ -92,6 +93,12 @@ async fn assert_opens_whole(version: u32) {
     let endpoint = "stripe".into();
     let last = table.job::<Reconciliation>(Job::LastReconciliation, &endpoint);
     assert!(last.await.unwrap().is_some());
+    let earlier = table
+        .earlier_reports::<Reconciliation>(&endpoint)
+        .await
+        .unwrap();
+    let has_retry = rig.receipt("payments", "failed").await.retry.is_some();
+    assert_eq!([!earlier.is_empty(), has_retry], [version > 1; 2]);
     let unfinished = table.job::<Run>(Job::Reconcile, &endpoint);
     assert!(unfinished.await.unwrap().is_some());
 
@@ -266,7 +273,10 @@ async fn write_table_export() {
         ],
     )
     .await;
-    // An operator voids an event, erases a customer and links another.
+    // An operator retries an event, voids another, erases a customer and links another.
+    retry(engine, rig.receipt("payments", "failed").await)
+        .await
+        .unwrap();
     let voiding = Voiding {
         keys: &[ReceiptKey::new("inbound".into(), "evt_2".into())],
         operator: "operator",
@@ -340,6 +350,11 @@ async fn write_table_export() {
             endpoint,
             &serde_json::json!(run)["report"],
         )
+        .await
+        .unwrap();
+    let report = &json!(run)["report"];
+    table
+        .keep_earlier_report(endpoint, report, now, now)
         .await
         .unwrap();
     table
