@@ -20,6 +20,9 @@ use tokio::time::sleep;
 use super::terminal;
 use crate::deployment::{DemoNote, Folder, ask_to_go_ahead};
 
+pub(super) const WHAT_IT_ADDS: &str = "This data folder holds the demo, which adds to the settings the destination `demo`, \
+and plans if they have none. To be rid of it, delete the folder or pass another --data.";
+
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const MAX_NOTICES_WATCHED: usize = 50;
 
@@ -54,7 +57,7 @@ pub(super) async fn ensure_welcome(engine: &Engine, folder: &Folder, has_yes: bo
     if has_events && folder.demo()?.is_none() && !has_yes {
         let path = folder.path.display();
         ask_to_go_ahead(&format!(
-            "The demo will mix made-up money into the events in {path}, unless --data gives it a folder of its own."
+            "The demo will add made-up money, plans and an app to the data in {path} for good, unless --data gives it a folder of its own."
         ))?;
     }
     Ok(())
@@ -165,15 +168,19 @@ async fn deliver(engine: &Engine, base_url: &str, events: &[&Event]) -> Result<(
             .body(signed.body);
         request.send().await?.error_for_status()?;
     }
-    while is_busy(engine).await? {
+    while is_busy_with(engine, events).await? {
         sleep(LOOK_EVERY).await;
     }
     Ok(())
 }
 
-async fn is_busy(engine: &Engine) -> Result<bool> {
-    if !events::waiting(engine).await?.is_empty() {
-        return Ok(true);
+/// The user's own events may wait for much longer, and are not waited for.
+async fn is_busy_with(engine: &Engine, events: &[&Event]) -> Result<bool> {
+    for entry in events::waiting(engine).await? {
+        let waiting = entry.receipt_key()?.id;
+        if events.iter().any(|event| event.id == waiting.as_str()) {
+            return Ok(true);
+        }
     }
     let waiting = notices::list(engine, &notices_of_app(), MAX_NOTICES_WATCHED).await?;
     Ok(waiting.notices.iter().any(|notice| notice.attempts == 0))

@@ -116,6 +116,9 @@ impl Dev {
         schedule::beat(&engine).await?;
         terminal::welcome(&url, &console_url, &folder, &*engine.settings().await?);
         terminal::generated(&generated);
+        if has_demo {
+            terminal::say(demo::WHAT_IT_ADDS);
+        }
 
         let _functions = hosting.embedded.drain_queues(&engine)?;
         let _console = Task::spawn(console.run());

@@ -181,7 +181,7 @@ impl fmt::Display for Belief {
             formatter,
             "{}, revenue {}",
             self.status_in_words(),
-            self.revenue
+            dollars(self.revenue)
         )
     }
 }

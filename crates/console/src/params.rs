@@ -3,14 +3,16 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use hookbook_books::{Month, ObjectKey, RecordKind};
+use hookbook_books::{Currency, Month, ObjectKey, RecordKind};
 use hookbook_reports::Window;
 use hookbook_store::{ReceiptKey, RecordKey};
 use jiff::civil::Date;
 
 use crate::trouble::{Result, Trouble};
 
-const ROWS_A_PAGE: u32 = 50;
+pub(crate) const ROWS_A_PAGE: u32 = 50;
+/// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
+const MAX_VALUE_BYTES: usize = 2 * hookbook_verify::MAX_ID_BYTES;
 
 /// Names and their values. A form sends its empty fields too, and those count as absent.
 #[derive(Clone, Default, PartialEq)]
@@ -22,6 +24,20 @@ impl Params {
         pairs.fold(Self::default(), |params, (name, value)| {
             params.with(&name, value)
         })
+    }
+
+    /// Refuses a value that is too long to name anything. A reason has a limit of its own.
+    pub(crate) fn ensure_short(&self) -> Result<()> {
+        match self
+            .0
+            .iter()
+            .find(|(name, value)| name != "reason" && value.len() > MAX_VALUE_BYTES)
+        {
+            Some((name, _)) => Err(Trouble::bad_input(format!(
+                "“{name}” is longer than anything that Hookbook keeps."
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Sets a value, in place of any earlier one.
@@ -103,6 +119,17 @@ impl Params {
 
     pub(crate) fn month(&self, name: &str) -> Result<Option<Month>> {
         self.parsed(name, "a month such as 2026-01")
+    }
+
+    /// Reads the currency, in any letter case.
+    pub(crate) fn currency(&self) -> Option<Currency> {
+        self.typed("currency")
+            .map(|code| code.to_lowercase().into())
+    }
+
+    pub(crate) fn required_currency(&self) -> Result<Currency> {
+        self.currency()
+            .ok_or_else(|| Trouble::bad_input("No currency was given."))
     }
 
     /// Returns the rows of the page whose number has this name.

@@ -26,7 +26,7 @@ impl<T, F: Fn(&Snapshot) -> hookbook_reports::Result<T> + Send + 'static> Questi
 #[derive(Default)]
 pub(crate) struct Reports {
     /// Whoever holds this has the file. In it is the failure of an update that no page waited for.
-    turn: Arc<Mutex<Option<hookbook_reports::Error>>>,
+    lock: Arc<Mutex<Option<hookbook_reports::Error>>>,
     meter: Meter,
 }
 
@@ -38,19 +38,19 @@ impl Reports {
         question: impl Question<T>,
     ) -> Result<Answer<T>> {
         tokio::select! {
-            answer = self.ask_in_turn(site, zone, question) => answer,
+            answer = self.ask_when_free(site, zone, question) => answer,
             Some(step) = self.meter.passes(LONG_UPDATE) => Err(Trouble::Loading(step)),
         }
     }
 
-    async fn ask_in_turn<T: Send + 'static>(
+    async fn ask_when_free<T: Send + 'static>(
         &self,
         site: Arc<Site>,
         zone: Zone,
         question: impl Question<T>,
     ) -> Result<Answer<T>> {
-        let mut turn = self.turn.clone().lock_owned().await;
-        if let Some(unseen_failure) = turn.take() {
+        let mut lock = self.lock.clone().lock_owned().await;
+        if let Some(unseen_failure) = lock.take() {
             return Err(unseen_failure.into());
         }
         let meter = self.meter.clone();
@@ -62,7 +62,7 @@ impl Reports {
                 .await;
             meter.reset();
             if let Err(Err(failure)) = sender.send(answer) {
-                *turn = Some(failure);
+                *lock = Some(failure);
             }
         })?;
         Ok(answer.await.context("the report file gave no answer")??)

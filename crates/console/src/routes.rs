@@ -47,11 +47,7 @@ pub(crate) async fn answer(
         return asset;
     }
 
-    let reply = match visit.find_zone().await {
-        Ok(()) if is_form => act(&visit).await.map(Reply::Redirect),
-        Ok(()) => show(&visit).await,
-        Err(trouble) => Err(trouble),
-    };
+    let reply = reply_to(&mut visit, is_form).await;
     match reply.unwrap_or_else(|trouble| trouble.into_page().into()) {
         Reply::Page(page) => (page.status, view::framed(page, &visit, job)).into_response(),
         Reply::Redirect(href) => Redirect::to(&href).into_response(),
@@ -62,6 +58,16 @@ pub(crate) async fn answer(
             let saved_as = [(CONTENT_DISPOSITION, format!("attachment; filename={name}"))];
             ([(CONTENT_TYPE, "text/csv; charset=utf-8")], saved_as, bytes).into_response()
         }
+    }
+}
+
+async fn reply_to(visit: &mut Visit, is_form: bool) -> Result<Reply> {
+    visit.find_zone().await?;
+    visit.params.ensure_short()?;
+    if is_form {
+        act(visit).await.map(Reply::Redirect)
+    } else {
+        show(visit).await
     }
 }
 
@@ -128,7 +134,7 @@ async fn act(visit: &Visit) -> Result<String> {
         "void-event" => event::void(visit).await,
         "forward-event" => event::forward(visit).await,
         "retry-notices" => notices::retry(visit).await,
-        "drop-notices" => notices::give_up(visit).await,
+        "drop-notices" => notices::drop_chosen(visit).await,
         "dismiss-findings" => findings::dismiss(visit).await,
         _ => Err(no_such_page()),
     }

@@ -5,7 +5,7 @@ use hookbook_store::{ReceiptKey, ReceiptState};
 use jiff::Timestamp;
 
 use crate::columns::{Queries, json, text};
-use crate::{Page, Result, Snapshot, Window};
+use crate::{Page, PersonKey, Result, Snapshot, Window};
 
 /// Which events to list. By default that is all of them.
 #[derive(Default, PartialEq)]
@@ -20,9 +20,17 @@ pub struct EventFilter {
     pub endpoint: Option<EndpointName>,
     /// Their type, or the start of it followed by `*`.
     pub kind: Option<String>,
-    /// Whatever [finds](Snapshot::find_persons) whom they are about. Only a processed event is
-    /// about anyone.
-    pub customer: Option<String>,
+    /// Whom they are about. Only a processed event is about anyone.
+    pub about: Option<Someone>,
+}
+
+/// A way to say who is meant.
+#[derive(PartialEq)]
+pub enum Someone {
+    /// This very person.
+    Exactly(PersonKey),
+    /// Whomever this [finds](Snapshot::find_persons).
+    FoundBy(String),
 }
 
 /// An event in a list. Times are Unix seconds.
@@ -42,10 +50,14 @@ pub struct ListedEvent {
 impl Snapshot {
     /// Lists the events that match. Damaged ones are not among them, and each answer names those.
     pub fn events(&self, filter: &EventFilter, window: Window) -> Result<Page<ListedEvent>> {
-        let mut objects = None;
-        if let Some(query) = &filter.customer {
-            objects = Some(json(&self.objects_of(&self.find_person_keys(query)?)?));
-        }
+        let persons = match &filter.about {
+            Some(Someone::Exactly(person)) => Some(vec![person.clone()]),
+            Some(Someone::FoundBy(query)) => Some(self.find_person_keys(query)?),
+            None => None,
+        };
+        let objects = persons
+            .map(|persons| self.objects_of(&persons))
+            .transpose()?;
         let sql = format!(
             "SELECT endpoint, id, variant, type, state, created, arrived / 1000000 AS received
              FROM receipts
@@ -64,7 +76,7 @@ impl Snapshot {
             text(filter.state),
             text(filter.endpoint.as_ref()),
             &filter.kind,
-            objects,
+            objects.as_ref().map(json),
         );
         let events = self.file.select(&sql, parameters, |row| {
             Ok(ListedEvent {

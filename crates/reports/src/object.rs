@@ -4,7 +4,7 @@ use hookbook_books::{PlanName, Policy, Record};
 use hookbook_store::RecordKey;
 
 use crate::columns::{Queries, text};
-use crate::{History, Identity, LedgerEntry, Result, Snapshot, Window};
+use crate::{Identity, LedgerEntry, Result, Snapshot, Story, Window};
 
 /// A payment, refund or dispute, with all else that moved the same payment's money.
 pub struct Payment {
@@ -17,7 +17,7 @@ pub struct Payment {
     /// The payment, its refunds and its disputes, from the oldest.
     pub entries: Vec<LedgerEntry>,
     /// What happened to those.
-    pub history: History,
+    pub story: Story,
 }
 
 impl Snapshot {
@@ -49,7 +49,7 @@ impl Snapshot {
             owner,
             plan: plan.flatten(),
             entries: self.entries_of_objects(&related)?,
-            history: self.history(&related, window)?,
+            story: self.story(&related, window)?,
         }))
     }
 

@@ -33,7 +33,7 @@ const PERSONS_NAMED: &str = "
 /// What a search has found.
 #[derive(Default)]
 pub struct Found {
-    /// Whether the query is the whole of each one's name. Only if nothing has it so are parts tried.
+    /// Whether the query is the whole of each one's id or address. If not, parts of names were tried.
     pub is_exact: bool,
     /// The people.
     pub persons: Vec<Person>,
@@ -59,6 +59,15 @@ impl Found {
     pub fn is_empty(&self) -> bool {
         self.persons.is_empty() && self.objects.is_empty() && self.events.is_empty()
     }
+
+    /// Unlike an id, one person's whole name is often part of another's.
+    fn has_someone_called(&self, name: &str) -> bool {
+        let mut names = self
+            .persons
+            .iter()
+            .filter_map(|person| person.identity.name.as_ref());
+        names.any(|theirs| theirs.to_lowercase() == name)
+    }
 }
 
 impl Snapshot {
@@ -73,7 +82,7 @@ impl Snapshot {
         let [whole, bare] = spellings(query);
         for name in [&whole, &bare] {
             let found = self.with_name(name)?;
-            if !found.is_empty() {
+            if !found.is_empty() && !found.has_someone_called(name) {
                 return Ok(found);
             }
         }

@@ -34,7 +34,7 @@ impl Transition {
 }
 
 /// Some of the events about a person or a payment, and what they did.
-pub struct History {
+pub struct Story {
     /// The events, from the latest to be created.
     pub events: Vec<ReceiptKey>,
     /// What they did, from the latest.
@@ -52,8 +52,8 @@ struct Said {
 
 impl Snapshot {
     /// Says what some of the events about a person did.
-    pub fn history_of_person(&self, person: &PersonKey, window: Window) -> Result<History> {
-        self.history(&self.objects_of(std::slice::from_ref(person))?, window)
+    pub fn story_of_person(&self, person: &PersonKey, window: Window) -> Result<Story> {
+        self.story(&self.objects_of(std::slice::from_ref(person))?, window)
     }
 
     /// Says what an event did to each object that it names. One that is not processed names none.
@@ -83,7 +83,7 @@ impl Snapshot {
             .select(sql, [json(&persons)], |row| row.get("number"))?)
     }
 
-    pub(crate) fn history(&self, objects: &[i64], window: Window) -> Result<History> {
+    pub(crate) fn story(&self, objects: &[i64], window: Window) -> Result<Story> {
         let sql = format!(
             "SELECT endpoint, id, variant, json_group_array(object) AS objects
              FROM statements JOIN receipts ON number = receipt
@@ -97,7 +97,7 @@ impl Snapshot {
         let page = window.page(rows);
         let (events, named): (Vec<_>, Vec<_>) = page.rows.into_iter().unzip();
         let named = Vec::from_iter(BTreeSet::from_iter(named.concat()));
-        Ok(History {
+        Ok(Story {
             transitions: self.transitions(&named, &events.iter().collect())?,
             events,
             has_more: page.has_more,

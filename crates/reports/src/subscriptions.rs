@@ -42,6 +42,8 @@ pub struct SubscriptionFilter {
     pub plan: Option<PlanName>,
     /// Only those in this endpoint's books.
     pub endpoint: Option<EndpointName>,
+    /// Only those whose MRR is known this well.
+    pub certainty: Option<Certainty>,
 }
 
 /// A subscription as it is now. Times are Unix seconds.
@@ -92,13 +94,15 @@ pub struct Subscription {
 impl SubscriptionFilter {
     const CONDITION: &str = "(?1 = '[]' OR status IN (SELECT value FROM json_each(?1)))
         AND (?2 IS NULL OR ?2 IN (SELECT value FROM json_each(plans)))
-        AND (?3 IS NULL OR endpoint = ?3)";
+        AND (?3 IS NULL OR endpoint = ?3)
+        AND (?4 IS NULL OR certainty = ?4)";
 
     fn parameters(&self) -> impl Params {
         (
             json(&self.statuses),
             text(self.plan.as_ref()),
             text(self.endpoint.as_ref()),
+            text(self.certainty),
         )
     }
 }

@@ -258,3 +258,31 @@ async fn a_paddle_invoice_that_is_only_billed_leads_to_its_customer() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_whole_name_hides_nobody_whose_name_holds_it_and_a_whole_address_does() {
+    let rig = Rig::new("").await;
+    let named = |id: &str, name: &str, email: &str| {
+        let customer = json!({"id": id, "object": "customer", "name": name, "email": email, "metadata": {"user_id": id}});
+        stripe(&format!("evt_{id}"), "customer.created", T0, customer)
+    };
+    let events = [
+        named("cus_1", "Fern", "fern@example.com"),
+        named("cus_2", "Fern Labs", "a.fern@example.com"),
+    ];
+    rig.play("stripe", &events).await;
+    let reports = Reports::new();
+    for (query, is_exact, persons) in [
+        ("fern", false, 2),
+        ("FERN@example.com", true, 1),
+        ("rn la", false, 1),
+        ("%", false, 0),
+    ] {
+        let found = reports.ask(&rig.engine, |file| file.search(query)).await;
+        assert_eq!(
+            (found.is_exact, found.persons.len()),
+            (is_exact, persons),
+            "{query}"
+        );
+    }
+}

@@ -51,6 +51,7 @@ impl Subscriptions {
             statuses: self.status,
             plan: self.plan,
             endpoint: self.endpoint,
+            certainty: None,
         };
         let answer = reports.ask(|file| file.subscriptions(&filter)).await?;
 

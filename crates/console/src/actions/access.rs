@@ -72,7 +72,7 @@ pub(crate) async fn grant(visit: &Visit) -> Result<String> {
             operator: &site.operator,
         };
         grants::grant(&site.engine, &granting).await?;
-        Ok(Outcome(
+        Ok(Outcome::new(
             Tone::Good,
             format!("The plan {plan} is granted, and in force."),
         ))
@@ -102,11 +102,11 @@ pub(crate) async fn revoke(visit: &Visit) -> Result<String> {
     start(visit, page_of(&reference), async move |site, _| {
         Ok(
             match grants::revoke(&site.engine, &reference, &plan, &site.operator).await? {
-                0 => Outcome(
+                0 => Outcome::new(
                     Tone::Warn,
                     format!("They had no grant of {plan} to take back."),
                 ),
-                _ => Outcome(Tone::Good, format!("The grant of {plan} is revoked.")),
+                _ => Outcome::new(Tone::Good, format!("The grant of {plan} is revoked.")),
             },
         )
     })

@@ -16,8 +16,8 @@ use crate::trouble::{Result, Trouble};
 use crate::view::{Section, Tone, banner};
 use crate::visit::Visit;
 
-/// The field by which a form says that its reader has been warned of a void.
-const KNOWS_OF_VOID: &str = "void";
+/// The field by which a form says what its reader has been warned of.
+const WARNED_OF: &str = "warned-of";
 
 fn confirmation(verb: &'static str, receipt: &Receipt, content: Markup) -> Confirmation {
     Confirmation {
@@ -30,31 +30,41 @@ fn confirmation(verb: &'static str, receipt: &Receipt, content: Markup) -> Confi
     }
 }
 
-fn warning_if_void(receipt: &Receipt, consequence: &str) -> Markup {
+fn warning_if_doubtful(receipt: &Receipt, consequence: &str) -> Markup {
+    let doubt = match (receipt.state, &receipt.reason) {
+        (ReceiptState::Void, Some(record)) => format!("This event was {record}"),
+        (state, _) => format!("This event is {state}, and may be forged."),
+    };
     html! {
-        @if receipt.state == ReceiptState::Void {
-            @let record = receipt.reason.as_deref().unwrap_or("voided");
-            (banner(Tone::Warn, html! { p { "This event was " (record) } p { strong { (consequence) } } }))
-            input type="hidden" name=(KNOWS_OF_VOID) value="yes";
+        @if events::is_doubtful(receipt) {
+            (banner(Tone::Warn, html! { p { (doubt) } p { strong { (consequence) } } }))
+            input type="hidden" name=(WARNED_OF) value=(receipt.state);
         }
     }
 }
 
-/// Reads the event that a form names. It fails if that has been voided since the form was drawn.
+/// Reads the event that a form names. It fails if that has come into doubt since the form was drawn.
 async fn receipt_as_confirmed(visit: &Visit) -> Result<Receipt> {
     let receipt = receipt_of(visit).await?;
-    if receipt.state == ReceiptState::Void && visit.params.text(KNOWS_OF_VOID).is_none() {
-        return Err(Trouble::bad_input(
-            "This event is void by now, so nothing was done. Open it again to see why.",
-        ));
+    let state = receipt.state.to_string();
+    if events::is_doubtful(&receipt) && visit.params.text(WARNED_OF) != Some(&state) {
+        return Err(Trouble::bad_input(format!(
+            "This event is {state} by now, so nothing was done. Open it again to see why."
+        )));
     }
     Ok(receipt)
 }
 
 pub(crate) async fn confirm_retry(visit: &Visit) -> Result {
     let receipt = receipt_of(visit).await?;
+    let consequence = match receipt.state {
+        ReceiptState::Void => {
+            "If you retry it, it will count again. The record of the void stays on it."
+        }
+        _ => "It has the id of an earlier event, with another body.",
+    };
     let content = html! {
-        (warning_if_void(&receipt, "If you retry it, it will count again. The record of the void stays on it."))
+        (warning_if_doubtful(&receipt, consequence))
         p { "It is applied to the books now, and the app is told of whatever that changes." }
     };
     Ok(confirmation("Retry", &receipt, content).page(visit))
@@ -64,9 +74,9 @@ pub(crate) async fn retry(visit: &Visit) -> Result<String> {
     let receipt = receipt_as_confirmed(visit).await?;
     start(visit, links::event(&receipt.key), async move |site, _| {
         if !events::can_retry(&receipt) {
-            return Ok(Outcome(
+            return Ok(Outcome::new(
                 Tone::Plain,
-                "It is in the books already, so nothing was done.".into(),
+                "It is in the books already, so nothing was done.",
             ));
         }
         Ok(outcome_of_retry(
@@ -89,7 +99,7 @@ fn outcome_of_retry(event: EventSummary) -> Outcome {
     let ending = event
         .reason
         .map_or(".".into(), |reason| format!(": {reason}"));
-    Outcome(tone, format!("The event was retried, and {result}{ending}"))
+    Outcome::new(tone, format!("The event was retried, and {result}{ending}"))
 }
 
 pub(crate) async fn confirm_void(visit: &Visit) -> Result {
@@ -141,9 +151,9 @@ fn outcome_of_void(changed: &Differences) -> Outcome {
 
 fn unless_left_undone(done: String, left: &LeftUndone) -> Outcome {
     if left.is_empty() {
-        return Outcome(Tone::Good, done);
+        return Outcome::new(Tone::Good, done);
     }
-    Outcome(
+    Outcome::new(
         Tone::Bad,
         format!(
             "{done} Not done: {}.",
@@ -156,7 +166,7 @@ pub(crate) async fn confirm_forward(visit: &Visit) -> Result {
     let receipt = receipt_of(visit).await?;
     let settings = visit.settings().await?;
     let content = html! {
-        (warning_if_void(&receipt, "It may be forged, and the destination will get it under a good signature."))
+        (warning_if_doubtful(&receipt, "The destination will get it under a good signature."))
         p { "The destination gets this event now, even if it has had it before." }
         label { "Destination" select name="destination" required autofocus {
             @for name in events::destinations_for(&receipt, &settings.config) { option { (name) } }
@@ -167,14 +177,22 @@ pub(crate) async fn confirm_forward(visit: &Visit) -> Result {
 
 pub(crate) async fn forward(visit: &Visit) -> Result<String> {
     let key = receipt_as_confirmed(visit).await?.key;
+    let was_warned = visit.params.text(WARNED_OF).is_some();
+    let doubtful = if was_warned {
+        Doubtful::Included
+    } else {
+        Doubtful::LeftOut
+    };
     let destination: DestinationName = visit.params.required("destination")?;
     start(visit, links::event(&key), async move |site, meter| {
         let engine = &site.engine;
-        let forwarding =
-            Forwarding::plan(engine, &destination, vec![key], Doubtful::Included).await?;
+        let forwarding = Forwarding::plan(engine, &destination, vec![key], doubtful).await?;
         forwarding.send(engine, meter).await?;
         Ok(match forwarding.count() {
-            0 if forwarding.left.is_empty() => Outcome(
+            0 if forwarding.doubtful > 0 => {
+                Outcome::new(Tone::Warn, "It has been voided since, so it was not sent.")
+            }
+            0 if forwarding.left.is_empty() => Outcome::new(
                 Tone::Bad,
                 format!("{destination} does not take this event."),
             ),

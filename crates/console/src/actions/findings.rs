@@ -33,12 +33,12 @@ pub(crate) async fn dismiss(visit: &Visit) -> Result<String> {
     let endpoint: EndpointName = visit.params.required("endpoint")?;
     start(visit, BACK.into(), async move |site, _| {
         Ok(if reconcile::dismiss(&site.engine, &endpoint).await? {
-            Outcome(
+            Outcome::new(
                 Tone::Good,
                 format!("The findings of {endpoint} are dismissed."),
             )
         } else {
-            Outcome(Tone::Plain, format!("{endpoint} had no open findings."))
+            Outcome::new(Tone::Plain, format!("{endpoint} had no open findings."))
         })
     })
     .await

@@ -23,7 +23,19 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What came of an action, in a sentence or two.
 #[derive(Clone)]
-pub(crate) struct Outcome(pub(super) Tone, pub(super) String);
+pub(crate) struct Outcome {
+    tone: Tone,
+    text: String,
+}
+
+impl Outcome {
+    pub(super) fn new(tone: Tone, text: impl Into<String>) -> Self {
+        Self {
+            tone,
+            text: text.into(),
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Jobs(Mutex<Vec<Job>>);
@@ -58,7 +70,7 @@ pub(super) async fn start(
         let site = visit.shared.site.clone();
         background::start(async move || {
             let failure =
-                |error| Outcome(Tone::Bad, format!("That was not done in full: {error:#}"));
+                |error| Outcome::new(Tone::Bad, format!("That was not done in full: {error:#}"));
             sender.send_replace(Some(work(&site, &meter).await.unwrap_or_else(failure)));
         })?;
     }
@@ -79,9 +91,9 @@ impl Jobs {
         let has_stopped = job.outcome.has_changed().is_err();
         Some(match job.outcome.borrow().clone() {
             Some(outcome) => JobState::Ended(outcome),
-            None if has_stopped => JobState::Ended(Outcome(
+            None if has_stopped => JobState::Ended(Outcome::new(
                 Tone::Bad,
-                "That broke off before it was done.".into(),
+                "That broke off before it was done.",
             )),
             None => JobState::Running(job.meter.step()),
         })
@@ -113,7 +125,7 @@ impl JobState {
 
     pub(crate) fn banner(&self) -> Markup {
         match self {
-            Self::Ended(Outcome(tone, text)) => banner(*tone, text),
+            Self::Ended(Outcome { tone, text }) => banner(*tone, text),
             Self::Running(step) => {
                 let text = html! {
                     "This is under way" @if let Some(step) = step { " (" (step) ")" }

@@ -81,20 +81,19 @@ pub(crate) async fn retry(visit: &Visit) -> Result<String> {
     start(visit, back, async move |site, _| {
         Ok(
             match notices::retry_and_watch(&site.engine, &key, site.workers).await? {
-                Retried::NothingToSend => Outcome(
+                Retried::NothingToSend => Outcome::new(
                     Tone::Plain,
-                    "That notice no longer waits, so nothing was sent.".into(),
+                    "That notice no longer waits, so nothing was sent.",
                 ),
-                Retried::Taken => Outcome(
+                Retried::Taken => Outcome::new(
                     Tone::Good,
-                    "The notice was sent again, and the app took it.".into(),
+                    "The notice was sent again, and the app took it.",
                 ),
-                Retried::Gone => Outcome(
+                Retried::Gone => Outcome::new(
                     Tone::Good,
-                    "The notice is done with: the app took it, or it had nothing left to say."
-                        .into(),
+                    "The notice is done with: the app took it, or it had nothing left to say.",
                 ),
-                Retried::Refused(why) => Outcome(
+                Retried::Refused(why) => Outcome::new(
                     Tone::Bad,
                     format!("The notice was sent again, and that failed: {why}"),
                 ),
@@ -125,8 +124,8 @@ async fn retry_all(visit: &Visit, filter: Filter) -> Result<String> {
 /// Says that something has been handed to the courier, and if there is none to take it.
 pub(super) fn on_their_way(site: &Site, text: String) -> Outcome {
     match site.workers {
-        Workers::Running => Outcome(Tone::Good, text),
-        Workers::Stopped => Outcome(
+        Workers::Running => Outcome::new(Tone::Good, text),
+        Workers::Stopped => Outcome::new(
             Tone::Warn,
             format!("{text} Nothing is sent until `hookbook dev` runs."),
         ),
@@ -144,7 +143,7 @@ pub(crate) async fn confirm_drop(visit: &Visit) -> Result {
     Ok(confirmation.page(visit))
 }
 
-pub(crate) async fn give_up(visit: &Visit) -> Result<String> {
+pub(crate) async fn drop_chosen(visit: &Visit) -> Result<String> {
     let filter = filter_of(&visit.params)?;
     start(visit, href_of(&filter), async move |site, _| {
         let keys = match key_of(&filter) {
@@ -153,11 +152,11 @@ pub(crate) async fn give_up(visit: &Visit) -> Result<String> {
         };
         Ok(
             match notices::drop_all(&site.engine, &keys, &filter).await?.len() {
-                0 => Outcome(
+                0 => Outcome::new(
                     Tone::Plain,
-                    "No such notice waits any more, so none was dropped.".into(),
+                    "No such notice waits any more, so none was dropped.",
                 ),
-                count => Outcome(Tone::Good, format!("Dropped {}.", counted(count, "notice"))),
+                count => Outcome::new(Tone::Good, format!("Dropped {}.", counted(count, "notice"))),
             },
         )
     })

@@ -3,7 +3,7 @@
 use hookbook_books::{Access, Reference, Source, SourceKind};
 use hookbook_engine::notices::{self, NoticeSummary};
 use hookbook_engine::query::{self, QueryError};
-use hookbook_reports::{History, Person, PersonKey};
+use hookbook_reports::{Person, PersonKey, Story};
 use hookbook_store::RecordKey;
 use maud::{Markup, Render, html};
 
@@ -26,15 +26,10 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     let key = PersonKey::from(visit.params.required::<String>("key")?);
     let window = visit.params.window("page")?;
     let asked = key.clone();
-    let (mut person, history) = visit
-        .ask(move |file| {
-            Ok((
-                file.person(&asked)?,
-                file.history_of_person(&asked, window)?,
-            ))
-        })
+    let (mut person, story) = visit
+        .ask(move |file| Ok((file.person(&asked)?, file.story_of_person(&asked, window)?)))
         .await?;
-    if key.reference().is_none() && person.customers.is_empty() && history.events.is_empty() {
+    if key.reference().is_none() && person.customers.is_empty() && story.events.is_empty() {
         let why = "The books have nobody by this name. They may have been linked to a user since, so search for them above.";
         return Err(Trouble::not_found("No such customer", why));
     }
@@ -49,12 +44,9 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     );
     let subscriptions = subscriptions_window.of(person.subscriptions);
     let money = money_window.of(person.entries);
-    let told = notices_of(visit, &history).await?;
+    let told = notices_of(visit, &story).await?;
     let settings = visit.settings().await?;
-    let teller = Teller {
-        policy: &settings.config.access,
-        zone: &visit.zone,
-    };
+    let teller = Teller::new(&settings.config, &visit.zone);
     let content = html! {
         (who)
         (uncounted(visit))
@@ -75,11 +67,12 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         (payments::table_of(&money.rows, &visit.zone))
         (pager(visit, "money", money_window, money.has_more))
         (heading("Timeline", link_to_events(&key)))
-        (teller.timeline(&history))
-        (pager(visit, "page", window, history.has_more))
+        (teller.timeline(&story))
+        (pager(visit, "page", window, story.has_more))
         h2 { "What the app was told" }
         (super::notices::table_of(&told, &visit.zone, "No notice is on record for these events."))
-        @if history.events.len() > EVENTS_WITH_NOTICES {
+        (super::notices::note_on_history(&settings.config))
+        @if story.events.len() > EVENTS_WITH_NOTICES {
             p .note { "These are the notices of the timeline's latest " (EVENTS_WITH_NOTICES) " events. Each event's page has its own." }
         }
     };
@@ -107,11 +100,11 @@ fn identity(person: &Person) -> Markup {
 }
 
 fn link_to_events(key: &PersonKey) -> Markup {
-    html! { a href=(Params::default().with("customer", key.id()).href("events")) { "All of their events" } }
+    html! { a href=(Params::default().with("person", key.as_str()).href("events")) { "All of their events" } }
 }
 
-async fn notices_of(visit: &Visit, history: &History) -> Result<Vec<NoticeSummary>> {
-    let events = Vec::from_iter(history.events.iter().take(EVENTS_WITH_NOTICES).cloned());
+async fn notices_of(visit: &Visit, story: &Story) -> Result<Vec<NoticeSummary>> {
+    let events = Vec::from_iter(story.events.iter().take(EVENTS_WITH_NOTICES).cloned());
     Ok(notices::caused_by(visit.engine(), &events).await?)
 }
 

@@ -17,7 +17,6 @@ use crate::visit::Visit;
 
 /// The rest of a longer body is left to the raw view.
 const MAX_SHOWN_CHARS: usize = 100_000;
-const BODY_IS_GONE: &str = "The body has been removed, by retention or erasure. Its ids and amounts are still in the books.";
 
 /// Reads the event that a page's address or a form names.
 pub(crate) async fn receipt_of(visit: &Visit) -> Result<Receipt> {
@@ -32,7 +31,7 @@ pub(crate) async fn receipt_of(visit: &Visit) -> Result<Receipt> {
 
 pub(crate) async fn page(visit: &Visit) -> Result {
     let receipt = receipt_of(visit).await?;
-    let body = events::body(visit.engine(), &receipt).await?;
+    let body = body_of(visit, &receipt).await;
     let caused = notices::caused_by(visit.engine(), std::slice::from_ref(&receipt.key)).await?;
     let key = receipt.key.clone();
     let effects = visit.ask(move |file| file.effects_of(&key)).await;
@@ -48,9 +47,10 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         (attempts(visit, &receipt))
         h2 { "Notices that it caused" }
         (super::notices::table_of(&caused, &visit.zone, "No notice of it is on record."))
+        (super::notices::note_on_history(&visit.settings().await?.config))
         @match body {
-            Some(body) => (formatted_body(&receipt, &body)),
-            None => { h2 { "Body" } (empty(BODY_IS_GONE)) }
+            Ok(body) => (formatted_body(&receipt, &body)),
+            Err(trouble) => { h2 { "Body" } (empty(trouble.message())) }
         }
     };
     let is_waiting = receipt.state == ReceiptState::Received
@@ -63,9 +63,16 @@ pub(crate) async fn page(visit: &Visit) -> Result {
 }
 
 pub(crate) async fn raw(visit: &Visit) -> Result<Reply> {
-    let body = events::body(visit.engine(), &receipt_of(visit).await?).await?;
-    body.map(Reply::Text)
-        .ok_or_else(|| Trouble::not_found("No body", BODY_IS_GONE))
+    Ok(Reply::Text(
+        body_of(visit, &receipt_of(visit).await?).await?,
+    ))
+}
+
+async fn body_of(visit: &Visit, receipt: &Receipt) -> Result<Vec<u8>> {
+    let why = "The body has been removed, by retention or erasure. Its ids and amounts are still in the books.";
+    events::body(visit.engine(), receipt)
+        .await?
+        .ok_or_else(|| Trouble::not_found("No body", why))
 }
 
 async fn actions(visit: &Visit, receipt: &Receipt) -> Result<Markup> {
@@ -107,10 +114,7 @@ async fn changes(visit: &Visit, receipt: &Receipt, transitions: &[Transition]) -
         }));
     }
     let settings = visit.settings().await?;
-    let teller = Teller {
-        policy: &settings.config.access,
-        zone: &visit.zone,
-    };
+    let teller = Teller::new(&settings.config, &visit.zone);
     let line = |step: &Transition| {
         let sentences = teller.sentences(step);
         let mut others = step

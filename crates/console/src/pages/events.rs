@@ -1,7 +1,7 @@
 //! The events that have arrived.
 
 use hookbook_engine::events;
-use hookbook_reports::{EventFilter, ListedEvent};
+use hookbook_reports::{EventFilter, ListedEvent, PersonKey, Someone};
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
@@ -19,6 +19,11 @@ const STATES: [ReceiptState; 4] = [
     ReceiptState::Void,
 ];
 
+/// Names the person whose page has led here.
+fn person_of(visit: &Visit) -> Option<PersonKey> {
+    visit.params.id::<String>("person").map(PersonKey::from)
+}
+
 fn filter_of(visit: &Visit) -> Result<EventFilter> {
     let params = &visit.params;
     let time = |name| -> Result<Option<Timestamp>> {
@@ -31,13 +36,16 @@ fn filter_of(visit: &Visit) -> Result<EventFilter> {
             "The first time is later than the second.",
         ));
     }
+    let typed = params
+        .typed("customer")
+        .map(|query| Someone::FoundBy(query.into()));
     Ok(EventFilter {
         since,
         until,
         state: params.parsed("state", "received, processed, failed or void")?,
         endpoint: params.id("endpoint"),
         kind: params.typed("type").map(String::from),
-        customer: params.typed("customer").map(String::from),
+        about: person_of(visit).map(Someone::Exactly).or(typed),
     })
 }
 
@@ -58,13 +66,17 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     )
     .await?;
 
+    let person = person_of(visit);
     let fields = html! {
         (forms::input("Arrived after", "since", params, "datetime-local"))
         (forms::input("Arrived before", "until", params, "datetime-local"))
         (forms::any_of("State", "state", params, STATES))
         (forms::any_of("Endpoint", "endpoint", params, visit.settings().await?.config.endpoints.keys()))
         (forms::suggesting("Type, such as invoice.*", "type", params.typed("type"), types))
-        (forms::input("Customer", "customer", params, "text"))
+        @match &person {
+            Some(person) => input type="hidden" name="person" value=(person.as_str());,
+            None => (forms::input("Customer", "customer", params, "text")),
+        }
     };
     let when_empty = if params.is_empty() {
         html! { "No events have arrived yet. Send one with " code { "hookbook send ENDPOINT FILE" } "." }
@@ -78,7 +90,9 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         .map(|event| row(visit, event, reasons.get(&event.key)));
     let content = html! {
         (forms::filters("events", params, fields))
-        @if params.typed("customer").is_some() {
+        @if let Some(person) = &person {
+            p .note { "These are the events in the books that are about " a href=(links::person(person)) { (person.id()) } "." }
+        } @else if params.typed("customer").is_some() {
             p .note {
                 "A customer is found by a whole name, e-mail address, reference or id. "
                 "Only an event that is in the books is known to be theirs."

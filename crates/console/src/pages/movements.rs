@@ -37,7 +37,7 @@ struct Listing {
 
 async fn list(visit: &Visit, window: Window) -> Result<Listing> {
     let period = Period::of(visit)?;
-    let currency: Currency = visit.params.required("currency")?;
+    let currency = visit.params.required_currency()?;
     let only = visit
         .params
         .parsed("movement", "a movement such as churn")?;

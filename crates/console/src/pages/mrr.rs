@@ -27,7 +27,7 @@ struct Listing {
 
 async fn list(visit: &Visit, window: Window) -> Result<Listing> {
     let month = Period::of(visit)?.to;
-    let currency: Currency = visit.params.required("currency")?;
+    let currency = visit.params.required_currency()?;
     let asked = currency.clone();
     let payers = visit
         .ask(move |file| file.mrr_by_person(month, &asked, window))

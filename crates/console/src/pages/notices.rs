@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
+use hookbook_config::{Config, Destination};
 use hookbook_engine::notices::{self, Cursor, Filter, MAX_BROWSED, NoticeState, NoticeSummary};
 use hookbook_reports::Zone;
 use maud::{Markup, Render, html};
 
 use crate::links;
-use crate::params::Params;
+use crate::params::{Params, ROWS_A_PAGE};
 use crate::trouble::Result;
 use crate::view::Column::{self, Number, Text};
 use crate::view::{Page, Section, badge, button, table, tabs, when, whole};
 use crate::visit::Visit;
 
-const ROWS_A_PAGE: usize = 50;
 const COLUMNS: [Column; 6] = [
     Text("Created"),
     Text("Notice"),
@@ -49,11 +49,14 @@ pub(crate) fn href_of(filter: &Filter) -> String {
 }
 
 pub(crate) async fn page(visit: &Visit) -> Result {
-    let filter = filter_of(&visit.params)?;
+    let filter = Filter {
+        id: None,
+        ..filter_of(&visit.params)?
+    };
     let cursor: Option<Cursor> = visit
         .params
         .parsed("after", "the place that a Next button gives")?;
-    let browsed = notices::browse(visit.engine(), &filter, cursor, ROWS_A_PAGE).await?;
+    let browsed = notices::browse(visit.engine(), &filter, cursor, ROWS_A_PAGE as usize).await?;
     let settings = visit.settings().await?;
     let destinations = &settings.config.destinations;
 
@@ -125,6 +128,20 @@ pub(super) fn any_waits(notices: &[NoticeSummary]) -> bool {
     notices
         .iter()
         .any(|notice| notice.state == NoticeState::Waiting)
+}
+
+/// Names the destinations whose notices cannot be found by their event.
+pub(super) fn note_on_history(config: &Config) -> Markup {
+    let without_history = config
+        .destinations
+        .values()
+        .filter(|destination| destination.keep_delivered.is_none());
+    html! {
+        @for Destination { name, .. } in without_history {
+            @let list = Params::default().with("destination", name).href("notices");
+            p .note { "This leaves out " a href=(list) { "the notices for " (name) } ", which keeps no history." }
+        }
+    }
 }
 
 /// Lists some notices, from the latest.

@@ -29,7 +29,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         owner,
         plan,
         entries,
-        history,
+        story,
     } = payment;
 
     let own_entry = entries.iter().find(|entry| entry.object == key.object.id);
@@ -45,17 +45,14 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         Detail::if_any("plan", plan.map(String::from)),
     ];
     let settings = visit.settings().await?;
-    let teller = Teller {
-        policy: &settings.config.access,
-        zone: &visit.zone,
-    };
+    let teller = Teller::new(&settings.config, &visit.zone);
     let content = html! {
         (details(facts.into_iter().flatten()))
         h2 { "Money" }
         (payments::table_of(&entries, &visit.zone))
         h2 { "Timeline" }
-        (teller.timeline(&history))
-        (pager(visit, "page", window, history.has_more))
+        (teller.timeline(&story))
+        (pager(visit, "page", window, story.has_more))
         (uncounted(visit))
     };
     let is_unpaid = own_entry.is_none() && record.failed_payment().is_some();

@@ -41,9 +41,7 @@ fn filter_of(params: &Params) -> Result<LedgerFilter> {
     Ok(LedgerFilter {
         selection,
         kind: params.parsed("kind", "payment, refund or dispute")?,
-        currency: params
-            .typed("currency")
-            .map(|code| code.to_lowercase().into()),
+        currency: params.currency(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use hookbook_books::EndpointName;
 use hookbook_engine::endpoints;
-use hookbook_engine::reconcile::{self, DAYS_KEPT, History, Mode, Reconciliation};
+use hookbook_engine::reconcile::{self, DAYS_KEPT, Mode, PastRuns, Reconciliation};
 use hookbook_reports::Zone;
 use maud::{Markup, Render, html};
 
@@ -15,11 +15,11 @@ use crate::view::{Detail, Page, Section, badge, button, details, empty, heading,
 use crate::visit::Visit;
 
 pub(crate) async fn page(visit: &Visit) -> Result {
-    let mut histories = Vec::new();
+    let mut of_endpoints = Vec::new();
     for name in endpoints::select(visit.engine(), None).await?.into_keys() {
-        let history = reconcile::history(visit.engine(), &name).await?;
-        if !history.reports.is_empty() {
-            histories.push((name, history));
+        let past_runs = reconcile::past_runs(visit.engine(), &name).await?;
+        if !past_runs.reports.is_empty() {
+            of_endpoints.push((name, past_runs));
         }
     }
     let content = html! {
@@ -27,8 +27,8 @@ pub(crate) async fn page(visit: &Visit) -> Result {
             "Each day Hookbook compares the books with what the provider lists. "
             "A run that found anything can be read here for " (DAYS_KEPT) " days after the next."
         }
-        @for (name, history) in &histories { (endpoint(name, history, &visit.zone)) }
-        @if histories.is_empty() {
+        @for (name, past_runs) in &of_endpoints { (endpoint(name, past_runs, &visit.zone)) }
+        @if of_endpoints.is_empty() {
             (empty(html! {
                 "Nothing has been reconciled yet. An endpoint needs its provider's key, from "
                 code { "hookbook secret add provider ENDPOINT" } "." br;
@@ -39,13 +39,13 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     Ok(Page::of_section(Section::Reconciliation, content))
 }
 
-fn endpoint(name: &EndpointName, history: &History, zone: &Zone) -> Markup {
+fn endpoint(name: &EndpointName, past_runs: &PastRuns, zone: &Zone) -> Markup {
     let dismiss = Params::default()
         .with("endpoint", name)
         .href("dismiss-findings");
     html! {
-        (heading(name.as_str(), html! { @if history.has_open_findings { (button("Dismiss the findings", dismiss)) } }))
-        @for report in &history.reports {
+        (heading(name.as_str(), html! { @if past_runs.has_open_findings { (button("Dismiss the findings", dismiss)) } }))
+        @for report in &past_runs.reports {
             h3 { "The run of " (when(zone, report.started.as_second())) }
             (run(report, zone))
         }

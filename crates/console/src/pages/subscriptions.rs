@@ -1,6 +1,6 @@
 //! Subscriptions, by status and plan.
 
-use hookbook_books::Status;
+use hookbook_books::{Certainty, Status};
 use hookbook_reports::{Owned, Subscription, SubscriptionFilter, Zone};
 use maud::{Markup, Render, html};
 use strum::VariantNames;
@@ -28,6 +28,7 @@ fn filter_of(params: &Params) -> Result<SubscriptionFilter> {
         statuses: Vec::from_iter(params.parsed::<Status>("status", "a status such as past_due")?),
         plan: params.id("plan"),
         endpoint: params.id("endpoint"),
+        certainty: params.parsed("mrr", "estimated or unpriced")?,
     })
 }
 
@@ -44,6 +45,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         (forms::any_of("Status", "status", params, Status::VARIANTS))
         (forms::any_of("Plan", "plan", params, config.access.plans.iter().map(|plan| &plan.name)))
         (forms::any_of("Endpoint", "endpoint", params, config.endpoints.keys()))
+        (forms::any_of("MRR", "mrr", params, [Certainty::Estimated, Certainty::Unpriced]))
     };
     let columns = [&[Text("Customer")], COLUMNS.as_slice()].concat();
     let row = |Owned { owner, row }: &Owned<Subscription>| {

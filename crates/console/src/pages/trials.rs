@@ -1,6 +1,5 @@
 //! The trials that ended in a period.
 
-use hookbook_books::Currency;
 use hookbook_reports::{EndedTrial, Owned, Window, or_empty, to_csv};
 use maud::{Render, html};
 
@@ -15,7 +14,7 @@ use crate::visit::Visit;
 
 async fn list(visit: &Visit, window: Window) -> Result<hookbook_reports::Page<Owned<EndedTrial>>> {
     let period = Period::of(visit)?;
-    let currency: Currency = visit.params.required("currency")?;
+    let currency = visit.params.required_currency()?;
     visit
         .ask(move |file| file.ended_trials(period.range(), &currency, window))
         .await

@@ -3,7 +3,8 @@
 use hookbook_books::{
     CheckoutState, Item, MoneyKind, MoneyView, Policy, Record, RecordKind, Status, SubscriptionView,
 };
-use hookbook_reports::{History, Transition, Zone};
+use hookbook_config::Config;
+use hookbook_reports::{Story, Transition, Zone};
 use maud::{Markup, html};
 
 use super::{amount_in, empty, when};
@@ -11,15 +12,22 @@ use crate::links;
 
 /// Knows what things are called, and on which day they fall.
 pub(crate) struct Teller<'a> {
-    pub(crate) policy: &'a Policy,
-    pub(crate) zone: &'a Zone,
+    policy: &'a Policy,
+    zone: &'a Zone,
 }
 
-impl Teller<'_> {
+impl<'a> Teller<'a> {
+    pub(crate) fn new(config: &'a Config, zone: &'a Zone) -> Self {
+        Self {
+            policy: &config.access,
+            zone,
+        }
+    }
+
     /// Draws the transitions that a person would notice, from the latest.
-    pub(crate) fn timeline(&self, history: &History) -> Markup {
+    pub(crate) fn timeline(&self, story: &Story) -> Markup {
         let mut lines = Vec::from_iter(
-            history
+            story
                 .transitions
                 .iter()
                 .map(|step| (step, self.sentences(step))),

@@ -126,7 +126,8 @@ pub fn destinations_for<'a>(receipt: &Receipt, config: &'a Config) -> Vec<&'a De
     destinations.map(|destination| &destination.name).collect()
 }
 
-fn is_doubtful(receipt: &Receipt) -> bool {
+/// Tells whether the event may be forged: it is void, or reuses an id and has not been applied.
+pub fn is_doubtful(receipt: &Receipt) -> bool {
     let is_unjudged = receipt.key.variant.is_some() && receipt.state != ReceiptState::Processed;
     receipt.state == ReceiptState::Void || is_unjudged
 }

@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_store::{Receipt, ReceiptKey, StoreError};
 
 pub use explain::{Explained, Explanation, explain};
-pub use forward::{Doubtful, Forwarding, destinations_for};
+pub use forward::{Doubtful, Forwarding, destinations_for, is_doubtful};
 pub use list::{Filter, Page, list, waiting};
 pub use retry::{can_retry, retry, retry_failed, retry_with_id};
 

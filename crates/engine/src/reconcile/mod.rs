@@ -6,8 +6,8 @@ pub(crate) mod daily;
 mod drift;
 mod failure;
 mod findings;
-mod history;
 mod missing;
+mod past_runs;
 mod report;
 mod seen;
 
@@ -22,7 +22,7 @@ pub(crate) use failure::Failure;
 pub(crate) use findings::Findings;
 use findings::Subject;
 pub use findings::dismiss;
-pub use history::{DAYS_KEPT, History, history};
+pub use past_runs::{DAYS_KEPT, PastRuns, past_runs};
 pub use report::{CountsByType, Drift, Reconciliation, Skipped};
 use seen::Seen;
 
@@ -251,7 +251,7 @@ impl<'a> Reconciler<'a> {
             table
                 .end_job(Job::ReconciliationFailure, &report.endpoint)
                 .await?;
-            history::store(self.engine, &report).await?;
+            past_runs::store(self.engine, &report).await?;
             self.engine.log(LogEvent::Reconciled {
                 endpoint: report.endpoint.clone(),
                 missing: report.missing_count,

@@ -11,7 +11,7 @@ use crate::{Engine, Result};
 pub const DAYS_KEPT: i64 = 90;
 
 /// What is known of an endpoint's reconciliations.
-pub struct History {
+pub struct PastRuns {
     /// The reports, the latest first.
     pub reports: Vec<Reconciliation>,
     /// Whether anything that they found is still to be dealt with.
@@ -19,13 +19,13 @@ pub struct History {
 }
 
 /// Reads the last report of an endpoint, and the earlier ones that found anything.
-pub async fn history(engine: &Engine, endpoint: &EndpointName) -> Result<History> {
+pub async fn past_runs(engine: &Engine, endpoint: &EndpointName) -> Result<PastRuns> {
     let table = &engine.table;
     let mut reports = table.earlier_reports(endpoint).await?;
     reports.extend(table.job(Job::LastReconciliation, endpoint).await?);
     reports.reverse();
     let findings = Findings::open(engine, endpoint).await?;
-    Ok(History {
+    Ok(PastRuns {
         reports,
         has_open_findings: findings.covered_from().is_some(),
     })

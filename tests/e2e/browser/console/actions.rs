@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use aws_sdk_dynamodb::primitives::Blob;
+use aws_sdk_dynamodb::types::AttributeValue::{B, M, S};
+use hookbook_local::Dynamo;
 use serde_json::json;
 
 use super::Console;
@@ -180,5 +183,43 @@ async fn a_user_who_has_never_paid_is_granted_a_plan_and_loses_it_again() {
     console.go_ahead("The grant of pro is revoked.").await;
     console.sees("tbody", "not in force").await;
     assert_eq!(dev.json("access ada").await["entitled"], false);
+    console.close().await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn an_event_with_a_damaged_body_has_a_page_and_a_reused_id_is_forwarded_with_a_warning() {
+    let app = App::start(|| Mood::Takes).await;
+    let mut dev = Dev::idle();
+    dev.start(&["--forward", &app.url]).await;
+    for (file, event) in [
+        ("first.json", paid(1, "sub_ada", T0)),
+        ("second.json", json!({"type": "invoice.paid"})),
+    ] {
+        dev.write(file, event.to_string());
+        dev.run(&format!("send inbound {file} --id ev_1")).await;
+    }
+    let console = Console::of(&dev).await;
+    console.open("events?state=failed").await;
+    console.click("ev_1").await;
+    console
+        .ask_to("Forward", "This event is failed, and may be forged.")
+        .await;
+
+    let not_compressed = M([("z".into(), B(Blob::new("not compressed")))].into());
+    let damage = dev.dynamodb().update_item().table_name(Dynamo::TABLE);
+    let damage = damage
+        .key("pk", S("R#inbound#ev_1".into()))
+        .key("sk", S("-".into()));
+    damage
+        .update_expression("SET b = :b")
+        .expression_attribute_values(":b", not_compressed)
+        .send()
+        .await
+        .unwrap();
+    console.open("event?endpoint=inbound&id=ev_1").await;
+    console
+        .sees("main:has(.title .button)", "cannot be read")
+        .await;
     console.close().await;
 }

@@ -62,7 +62,7 @@ async fn links_of(console: &Console, page: &str) -> Vec<String> {
     }
     assert_eq!(reply.status, 200, "{page}: {}", reply.body);
     let is_dead_end = reply.body.contains("has this in it")
-        || (page.contains("customer=") && reply.body.contains("No event matches"));
+        || (page.contains("person=") && reply.body.contains("No event matches"));
     assert!(!is_dead_end, "{page} finds nothing");
     if !reply.headers["content-type"]
         .to_str()

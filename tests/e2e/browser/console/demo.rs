@@ -54,7 +54,7 @@ async fn figures_are_those_of_the_commands_and_of_their_rows(dev: &Dev, console:
         .find(|total| total["currency"] == "usd")
         .unwrap();
 
-    console.open("").await;
+    console.open("?currency=USD").await;
     for (name, value) in [("from", month), ("to", month), ("tz", ZONE)] {
         console.fill(name, value).await;
     }

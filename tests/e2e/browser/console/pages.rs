@@ -49,7 +49,11 @@ async fn an_empty_console_says_what_to_do_and_what_is_not_there_is_a_404_that_ex
             404,
             "No event in the books gives a status for sub_2",
         ),
-        ("subscription?id=sub_ada&endpoint=nope", 404, "gives a status for sub_ada"),
+        (
+            "subscription?id=sub_ada&endpoint=nope",
+            404,
+            "gives a status for sub_ada",
+        ),
         (
             "payment?endpoint=payments&id=in_2",
             404,
@@ -67,6 +71,11 @@ async fn an_empty_console_says_what_to_do_and_what_is_not_there_is_a_404_that_ex
         ),
         ("notices?destination=nope", 200, "There is no destination"),
         ("nothing", 404, "no page at this address"),
+        (
+            &format!("subscription?id={}", "x".repeat(3000)),
+            400,
+            "longer than anything",
+        ),
         ("event", 400, "No endpoint was given"),
         ("events?since=soon", 400, "expected a time such as"),
         ("payments?from=2026-02-01&to=2026-01-01", 400, "later than"),

@@ -64,10 +64,11 @@ pub(crate) async fn metrics_csv(visit: &Visit) -> Result<Reply> {
         from: Some(from),
         to: Some(to),
     };
-    let bytes = visit
-        .ask(move |file| MonthlyMetrics::to_csv(&file.metrics(range)?))
-        .await?;
-    Ok(Reply::Csv("metrics.csv", bytes))
+    let mut months = visit.ask(move |file| file.metrics(range)).await?;
+    if let Some(currency) = visit.params.currency() {
+        months.retain(|row| row.currency.as_ref() == Some(&currency));
+    }
+    Ok(Reply::Csv("metrics.csv", MonthlyMetrics::to_csv(&months)?))
 }
 
 async fn business(visit: &Visit, figures: &Figures) -> Result<Markup> {
@@ -75,7 +76,7 @@ async fn business(visit: &Visit, figures: &Figures) -> Result<Markup> {
     let currencies = figures.currencies();
     let chosen = visit
         .params
-        .id("currency")
+        .currency()
         .or_else(|| currencies.first().cloned());
     let Some(currency) = chosen else {
         let why = html! {

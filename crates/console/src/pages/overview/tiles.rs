@@ -1,6 +1,6 @@
 //! The overview's figures, each beside that of the period before.
 
-use hookbook_books::{Metrics, MoneyKind, MrrMovement};
+use hookbook_books::{Exponent, Metrics, MoneyKind, MrrMovement};
 use hookbook_reports::RevenueRow;
 use maud::{Markup, html};
 
@@ -10,7 +10,7 @@ use crate::text::{DASH, counted};
 use crate::view::{amount, whole};
 
 /// One figure of one period.
-struct Reading {
+struct Figure {
     text: String,
     /// Tells whether it has risen. A share of nothing has none.
     size: Option<f64>,
@@ -23,8 +23,8 @@ enum Hope {
     Fall,
 }
 
-impl Reading {
-    fn money(minor_units: i64, exponent: hookbook_books::Exponent) -> Self {
+impl Figure {
+    fn money(minor_units: i64, exponent: Exponent) -> Self {
         Self {
             text: amount(minor_units, exponent),
             size: Some(minor_units as f64 / 10_f64.powi(exponent.0.into())),
@@ -46,7 +46,7 @@ impl Reading {
     }
 }
 
-fn tile(name: &str, [now, before]: [Reading; 2], hope: Hope, href: String) -> Markup {
+fn tile(name: &str, [now, before]: [Figure; 2], hope: Hope, href: String) -> Markup {
     let trend = match now.size.zip(before.size) {
         Some((now, before)) if now > before => Some((Hope::Rise, "▲", "up")),
         Some((now, before)) if now < before => Some((Hope::Fall, "▼", "down")),
@@ -71,16 +71,16 @@ fn tile(name: &str, [now, before]: [Reading; 2], hope: Hope, href: String) -> Ma
 }
 
 pub(super) fn revenue(shown: InCurrency) -> Markup {
-    let figures = shown.figures;
+    let all = shown.figures;
     let tile = |name, pick: fn(&RevenueRow) -> i64, hope, kind| {
-        let readings = [&figures.revenue, &figures.revenue_before].map(|revenue| {
-            Reading::money(
+        let figures = [&all.revenue, &all.revenue_before].map(|revenue| {
+            Figure::money(
                 shown.total_of(revenue).map_or(0, pick),
                 shown.exponent_of(revenue),
             )
         });
-        let rows = payments::params(&figures.period.days(), shown.currency).with_any("kind", kind);
-        tile(name, readings, hope, rows.href("payments"))
+        let rows = payments::params(&all.period.days(), shown.currency).with_any("kind", kind);
+        tile(name, figures, hope, rows.href("payments"))
     };
     html! {
         div .tiles {
@@ -100,10 +100,10 @@ fn metrics_now_and_before(shown: InCurrency) -> [Metrics; 2] {
 pub(super) fn subscribers(shown: InCurrency) -> Markup {
     let period = shown.figures.period;
     let both = metrics_now_and_before(shown);
-    let mrr = both.map(|metrics| Reading::money(metrics.mrr, shown.exponent_of_mrr()));
-    let customers = both.map(|metrics| Reading::count(metrics.customers));
-    let churn = both.map(|metrics| Reading::share(metrics.customer_churn()));
-    let conversion = both.map(|metrics| Reading::share(metrics.trial_conversion()));
+    let mrr = both.map(|metrics| Figure::money(metrics.mrr, shown.exponent_of_mrr()));
+    let customers = both.map(|metrics| Figure::count(metrics.customers));
+    let churn = both.map(|metrics| Figure::share(metrics.customer_churn()));
+    let conversion = both.map(|metrics| Figure::share(metrics.trial_conversion()));
 
     let paying = mrr::href(period.to, shown.currency);
     let lost = movements::href(period, shown.currency, Some(MrrMovement::Churn));
@@ -121,10 +121,10 @@ pub(super) fn subscribers(shown: InCurrency) -> Markup {
 pub(super) fn movements(shown: InCurrency) -> Markup {
     let both = metrics_now_and_before(shown);
     let tile = |name, movement, pick: fn(Metrics) -> i64, hope| {
-        let readings = both.map(|metrics| Reading::money(pick(metrics), shown.exponent_of_mrr()));
+        let figures = both.map(|metrics| Figure::money(pick(metrics), shown.exponent_of_mrr()));
         tile(
             name,
-            readings,
+            figures,
             hope,
             movements::href(shown.figures.period, shown.currency, Some(movement)),
         )
@@ -144,10 +144,9 @@ pub(super) fn movements(shown: InCurrency) -> Markup {
 pub(super) fn caveats(shown: InCurrency) -> Markup {
     let estimated = shown.metrics(shown.figures.period).estimated;
     let unpriced = shown.figures.unpriced();
-    let link =
-        |count: i64| html! { a href="subscriptions" { (counted(count as usize, "subscription")) } };
+    let link = |count: i64, href: &str| html! { a href=(href) { (counted(count as usize, "subscription")) } };
     html! {
-        @if estimated > 0 { p .note { "MRR holds an estimate for " (link(estimated)) "." } }
-        @if unpriced > 0 { p .note { "MRR leaves out " (link(unpriced)) " whose events give no price." } }
+        @if estimated > 0 { p .note { "MRR holds an estimate for " (link(estimated, "subscriptions?mrr=estimated")) "." } }
+        @if unpriced > 0 { p .note { "MRR leaves out " (link(unpriced, "subscriptions?mrr=unpriced")) " whose events give no price." } }
     }
 }
