@@ -48,7 +48,7 @@ pub(crate) async fn answer(
     }
 
     let reply = reply_to(&mut visit, is_form).await;
-    match reply.unwrap_or_else(|trouble| trouble.into_page().into()) {
+    match reply.unwrap_or_else(|trouble| trouble.into_page(&visit.root()).into()) {
         Reply::Page(page) => (page.status, view::framed(page, &visit, job)).into_response(),
         Reply::Redirect(href) => Redirect::to(&href).into_response(),
         Reply::Text(bytes) => {

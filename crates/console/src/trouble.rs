@@ -43,7 +43,7 @@ impl Trouble {
         matches!(self, Self::Loading(_))
     }
 
-    pub(crate) fn into_page(self) -> Page {
+    pub(crate) fn into_page(self, root: &str) -> Page {
         let (status, title) = match &self {
             Self::BadInput(_) => (StatusCode::BAD_REQUEST, "That cannot be done"),
             Self::NotFound { title, .. } => (StatusCode::NOT_FOUND, *title),
@@ -53,7 +53,12 @@ impl Trouble {
                 "This page could not be shown",
             ),
         };
-        let content = html! { p .panel .empty { (self.message()) } };
+        let content = html! {
+            p .panel .empty {
+                (self.message())
+                @if status == StatusCode::BAD_REQUEST { br; "Go back to mend it, or start from the " a href=(root) { "overview" } "." }
+            }
+        };
         Page {
             status,
             ..Page::new(None, title, content).waiting_if(self.is_passing())

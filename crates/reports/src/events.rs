@@ -90,6 +90,22 @@ impl Snapshot {
         Ok(window.page(events))
     }
 
+    /// Names the other events in the books that tell of the payments, refunds and disputes that this one does.
+    pub fn other_events_of_its_money(&self, event: &ReceiptKey) -> Result<Vec<ReceiptKey>> {
+        let sql = "
+            SELECT DISTINCT other.endpoint, other.id, other.variant
+            FROM receipts AS this
+            JOIN statements AS own ON own.receipt = this.number
+            JOIN statements AS others ON others.object = own.object AND others.receipt != this.number
+            JOIN receipts AS other ON other.number = others.receipt
+            WHERE (this.endpoint, this.id, this.variant) = (?, ?, ?)
+              AND EXISTS (SELECT 1 FROM entries WHERE object = own.object)
+            ORDER BY other.id";
+        Ok(self
+            .file
+            .select(sql, crate::file::columns_of(event), |row| row.receipt_key())?)
+    }
+
     /// Lists the types of the latest events, for a reader to choose from.
     pub fn recent_event_types(&self) -> Result<Vec<String>> {
         let sql =

@@ -219,7 +219,9 @@ fn spellings(query: &str) -> [String; 2] {
     let bare = address
         .trim_start_matches("mailto:")
         .trim_matches(|character: char| character.is_whitespace() || "#>\"'.,".contains(character));
-    [whole.clone(), bare.into()]
+    let words = Vec::from_iter(bare.split_whitespace());
+    let bare = words.join(" ");
+    [whole, bare]
 }
 
 #[cfg(test)]
@@ -232,6 +234,7 @@ mod tests {
             ("Ada L. <Ada@Example.com>", "ada@example.com"),
             ("mailto:ada@example.com.", "ada@example.com"),
             (" #A1B2-0007\n", "a1b2-0007"),
+            ("Fern \u{a0} Labs", "fern labs"),
         ] {
             assert_eq!(spellings(pasted)[1], bare);
         }

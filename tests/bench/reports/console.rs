@@ -11,7 +11,7 @@ use crate::{print_table, time_ms};
 
 const EVENTS: u64 = 100_000;
 const PERSON: &str = "search?id=cus_EXAMPLE";
-const PAGES: [&str; 24] = [
+const PAGES: [&str; 25] = [
     "?from=2026-10&to=2026-12",
     "?from=2026-01&to=2026-12",
     "in/America~Los_Angeles/?from=2026-06&to=2026-06",
@@ -26,6 +26,7 @@ const PAGES: [&str; 24] = [
     "subscriptions?status=paused",
     "payments",
     "payments?page=600",
+    "payments?from=2026-01-01",
     "payments?kind=dispute",
     "events",
     "events?page=1900",

@@ -3,9 +3,9 @@
 use hookbook_books::DestinationName;
 use hookbook_engine::LeftUndone;
 use hookbook_engine::events::{self, Doubtful, Forwarding};
-use hookbook_engine::query::EventSummary;
+use hookbook_engine::query::{self, EventSummary};
 use hookbook_engine::rebuild::{self, Differences, MAX_REASON_BYTES, Voiding};
-use hookbook_store::{Receipt, ReceiptState};
+use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 use maud::{Markup, html};
 
 use super::{Confirmation, Outcome, notices, start};
@@ -104,7 +104,15 @@ fn outcome_of_retry(event: EventSummary) -> Outcome {
 
 pub(crate) async fn confirm_void(visit: &Visit) -> Result {
     let receipt = receipt_of(visit).await?;
+    let key = receipt.key.clone();
+    let twins = visit
+        .ask(move |file| file.other_events_of_its_money(&key))
+        .await;
     let content = html! {
+        @match twins {
+            Ok(twins) => (warning_of_twins(&twins)),
+            Err(trouble) => p .note { "It is not known whether other events tell of the same money. " (trouble.message()) },
+        }
         p {
             "The books of " (receipt.key.endpoint) " are worked out again without this event, and the app is told of "
             "whatever that changes. It takes from some seconds to some minutes. A retry puts the event back."
@@ -121,6 +129,14 @@ pub(crate) async fn confirm_void(visit: &Visit) -> Result {
     Ok(confirmation.page(visit))
 }
 
+fn warning_of_twins(twins: &[ReceiptKey]) -> Markup {
+    let warning = html! {
+        p { strong { "Other events tell of the same money, so it may still count until they are void too:" } }
+        @for twin in twins { p { (links::to_event(twin)) } }
+    };
+    html! { @if !twins.is_empty() { (banner(Tone::Warn, warning)) } }
+}
+
 pub(crate) async fn void(visit: &Visit) -> Result<String> {
     let key = receipt_of(visit).await?.key;
     let reason = visit
@@ -131,11 +147,17 @@ pub(crate) async fn void(visit: &Visit) -> Result<String> {
     let reason = reason.ok_or_else(|| Trouble::bad_input(fault))?.to_owned();
     start(visit, links::event(&key), async move |site, meter| {
         let voiding = Voiding {
-            keys: &[key],
+            keys: std::slice::from_ref(&key),
             operator: &site.operator,
             reason: &reason,
         };
         let changed = rebuild::void(&site.engine, voiding, site.workers, meter).await?;
+        if query::event(&site.engine, &key).await?.state != ReceiptState::Void {
+            return Ok(Outcome::new(
+                Tone::Warn,
+                "The event was voided, but a retry has put it back meanwhile.",
+            ));
+        }
         Ok(outcome_of_void(&changed))
     })
     .await

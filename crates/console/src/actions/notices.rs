@@ -127,7 +127,7 @@ pub(super) fn on_their_way(site: &Site, text: String) -> Outcome {
         Workers::Running => Outcome::new(Tone::Good, text),
         Workers::Stopped => Outcome::new(
             Tone::Warn,
-            format!("{text} Nothing is sent until `hookbook dev` runs."),
+            format!("{text} The app is sent nothing until `hookbook dev` runs."),
         ),
     }
 }

@@ -42,7 +42,7 @@ fn cells(person: &Person) -> [Markup; 4] {
         html! { span .id { (person.identity.key.id()) } },
         html! {
             @match person.subscriptions.last() {
-                Some(latest) => { (badge(latest.status)) " " (plan_of(latest)) }
+                Some(latest) => { (badge(latest.status)) @if !latest.items.is_empty() { " " (plan_of(latest)) } }
                 None => (DASH),
             }
         },

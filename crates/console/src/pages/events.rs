@@ -4,7 +4,7 @@ use hookbook_engine::events;
 use hookbook_reports::{EventFilter, ListedEvent, PersonKey, Someone};
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
 use crate::links;
 use crate::trouble::{Result, Trouble};
@@ -81,7 +81,10 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     let when_empty = if params.is_empty() {
         html! { "No events have arrived yet. Send one with " code { "hookbook send ENDPOINT FILE" } "." }
     } else {
-        "No event matches.".render()
+        html! {
+            "No event matches."
+            @if params.typed("type").is_some() { " A type must be spelt as the provider does, whole or with a * at its end." }
+        }
     };
     let columns = ["Arrived", "Event", "Endpoint", "Created", "State"].map(Text);
     let rows = listed

@@ -61,6 +61,12 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     } else {
         badge(kind)
     };
-    let title = invoice_number.unwrap_or(key.object.id.as_str());
+    let title = match own_entry {
+        // Refunds are kept together, under their charge.
+        Some(entry) if entry.id != entry.object && kind == RecordKind::Refund => {
+            format!("Refunds of {}", entry.object)
+        }
+        _ => invoice_number.unwrap_or(key.object.id.as_str()).into(),
+    };
     Ok(Page::new(Section::Payments, title, content).beside_title(state))
 }

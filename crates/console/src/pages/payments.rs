@@ -2,7 +2,7 @@
 
 use hookbook_books::{Currency, MoneyKind};
 use hookbook_engine::query::Selection;
-use hookbook_reports::{LedgerEntry, LedgerFilter, Owned, Zone};
+use hookbook_reports::{Grouping, LedgerEntry, LedgerFilter, Owned, RevenueRow, Snapshot, Zone};
 use maud::{Markup, Render, html};
 
 use crate::links;
@@ -37,7 +37,9 @@ fn filter_of(params: &Params) -> Result<LedgerFilter> {
         to: params.day("to")?,
         endpoint: params.id("endpoint"),
     };
-    selection.ensure_in_order().map_err(Trouble::bad_input)?;
+    selection
+        .ensure_in_order()
+        .map_err(|_| Trouble::bad_input("The first day is later than the last."))?;
     Ok(LedgerFilter {
         selection,
         kind: params.parsed("kind", "payment, refund or dispute")?,
@@ -49,7 +51,9 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     let params = &visit.params;
     let window = params.window("page")?;
     let filter = filter_of(params)?;
-    let entries = visit.ask(move |file| file.ledger(&filter, window)).await?;
+    let (entries, totals) = visit
+        .ask(move |file| Ok((file.ledger(&filter, window)?, totals_of(file, &filter)?)))
+        .await?;
 
     let fields = html! {
         (forms::input("From", "from", params, "date"))
@@ -71,6 +75,11 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     };
     let content = html! {
         (forms::filters("payments", params, fields))
+        @if !totals.is_empty() {
+            h2 { "All the money of these days" }
+            (table_of_totals(&totals))
+            h2 { "Entries" }
+        }
         (table(&columns, entries.rows.iter().map(row), when_empty))
         (pager(visit, "page", window, entries.has_more))
         (uncounted(visit))
@@ -78,9 +87,50 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     Ok(Page::of_section(Section::Payments, content).beside_title(download(visit)))
 }
 
+/// Adds up the days that a filter names, if it names any.
+fn totals_of(file: &Snapshot, filter: &LedgerFilter) -> hookbook_reports::Result<Vec<RevenueRow>> {
+    let days = &filter.selection;
+    if days.from.or(days.to).is_none() {
+        return Ok(Vec::new());
+    }
+    let mut totals = file.revenue(days, Grouping::Endpoint)?.totals;
+    totals.retain(|total| {
+        filter
+            .currency
+            .as_ref()
+            .is_none_or(|only| *only == total.currency)
+    });
+    Ok(totals)
+}
+
+fn table_of_totals(totals: &[RevenueRow]) -> Markup {
+    let columns = [
+        "Gross",
+        "Tax in gross",
+        "Refunded",
+        "Tax refunded",
+        "Disputed",
+        "Net",
+    ]
+    .map(Number);
+    let row = |total: &RevenueRow| {
+        let figures = total.figures;
+        [
+            figures.gross,
+            figures.tax,
+            figures.refunded,
+            total.tax_refunded,
+            figures.disputed,
+            total.net,
+        ]
+        .map(|sum| amount_in(sum, total.exponent, &total.currency).render())
+    };
+    table(&columns, totals.iter().map(row), "")
+}
+
 pub(crate) async fn csv(visit: &Visit) -> Result<Reply> {
     let filter = filter_of(&visit.params)?;
-    let write = move |file: &hookbook_reports::Snapshot| {
+    let write = move |file: &Snapshot| {
         let mut bytes = Vec::new();
         file.write_ledger(&filter, &mut bytes)?;
         Ok(bytes)

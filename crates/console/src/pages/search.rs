@@ -18,8 +18,9 @@ pub(crate) async fn page(visit: &Visit) -> Result<Reply> {
         return Ok(Reply::Redirect("customers".into()));
     };
     let title = format!("Search for {query}");
-    if notify::is_id(query) {
-        let found = notices::show(visit.engine(), &query.into(), None).await?;
+    let lowercase = query.to_lowercase();
+    if notify::is_id(&lowercase) {
+        let found = notices::show(visit.engine(), &lowercase.into(), None).await?;
         let found = Vec::from_iter(found.into_iter().map(|details| details.summary));
         if let [only] = found.as_slice() {
             return Ok(Reply::Redirect(links::notice(&only.destination, &only.id)));

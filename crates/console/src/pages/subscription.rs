@@ -85,7 +85,7 @@ fn row(explained: &Explained, zone: &Zone) -> [Markup; 5] {
         html! { (when(zone, event.received_at)) div .note { "number " (arrival) " to arrive" } },
         html! { (links::to_event(&event.key())) div .note { (event_type(event.r#type.as_deref())) } },
         html! { @if let Some(status) = verdict.says { (badge(status)) } },
-        html! { @if verdict.won { (badge("decides")) " " } span .note[!verdict.won] { (verdict.why) } },
+        html! { @if verdict.won { (badge("decides")) } div .sentence .note[!verdict.won] { (verdict.why) } },
     ]
 }
 

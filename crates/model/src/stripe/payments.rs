@@ -40,6 +40,7 @@ pub(super) fn failed(customer: &Customer, now: i64, failure: &FailedRenewal) -> 
         "object": "invoice",
         "created": now,
         "status": "open",
+        "number": invoice_number(&failure.serial),
         "customer": customer.id(),
         "amount_paid": 0,
         "amount_remaining": failure.amount,
@@ -104,6 +105,10 @@ fn charge_id(payment: &Payment) -> String {
 
 fn invoice_id(payment: &Payment) -> String {
     format!("in_{}", payment.serial)
+}
+
+fn invoice_number(serial: &str) -> String {
+    format!("NL-{}", serial.to_uppercase())
 }
 
 fn intent_id(payment: &Payment) -> String {
@@ -206,7 +211,7 @@ fn invoice_object(customer: &Customer, payment: &Payment, period: &PaidPeriod) -
         "created": payment.at,
         "status": "paid",
         "customer": customer.id(),
-        "number": format!("NL-{}", payment.serial.to_uppercase()),
+        "number": invoice_number(&payment.serial),
         "billing_reason": if period.is_first { "subscription_create" } else { "subscription_cycle" },
         "subtotal": payment.amount - payment.tax,
         "amount_paid": payment.amount,

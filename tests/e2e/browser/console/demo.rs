@@ -29,6 +29,7 @@ async fn the_demo_has_no_dead_end_reads_well_agrees_with_the_commands_and_can_be
 
     figures_are_those_of_the_commands_and_of_their_rows(&dev, &console).await;
     support_finds_the_debtor_by_keyboard(&console, &debtor).await;
+    a_void_warns_of_the_twin_of_a_payment(&console).await;
     subscriptions_are_listed_by_status_and_plan(&console).await;
     a_retry_mends_what_the_overview_names(&console).await;
     console.close().await;
@@ -86,6 +87,14 @@ async fn figures_are_those_of_the_commands_and_of_their_rows(dev: &Dev, console:
         assert_eq!(sum_of(&csv, column), *figure, "{csv}");
     }
     console.page.goto(overview.as_str()).await.unwrap();
+    console.press(".tile[href*='payments?']").await;
+    console.sees("main", "All the money of these days").await;
+    assert_eq!(
+        cents_in(&console.text_of("td[data-label=Net]").await),
+        total["net"]
+    );
+
+    console.page.goto(overview.as_str()).await.unwrap();
     let beside = console.text_of(".tile[href*='mrr?'] > :last-child").await;
     assert_eq!(cents_in(&beside), before["mrr"]);
     console.press(".pair summary").await;
@@ -141,6 +150,16 @@ async fn support_finds_the_debtor_by_keyboard(console: &Console, debtor: &str) {
         .sees("main > table:last-of-type", "answered 503")
         .await;
     assert_eq!(console.count("td a[href^='payment?']").await, 5);
+}
+
+async fn a_void_warns_of_the_twin_of_a_payment(console: &Console) {
+    console.open("events?type=invoice.paid").await;
+    console.press("tbody a").await;
+    console
+        .ask_to("Void", "Other events tell of the same money")
+        .await;
+    console.press(".confirm .banner a").await;
+    console.sees(".details", "invoice_payment.paid").await;
 }
 
 async fn subscriptions_are_listed_by_status_and_plan(console: &Console) {

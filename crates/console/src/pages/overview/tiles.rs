@@ -147,6 +147,6 @@ pub(super) fn caveats(shown: InCurrency) -> Markup {
     let link = |count: i64, href: &str| html! { a href=(href) { (counted(count as usize, "subscription")) } };
     html! {
         @if estimated > 0 { p .note { "MRR holds an estimate for " (link(estimated, "subscriptions?mrr=estimated")) "." } }
-        @if unpriced > 0 { p .note { "MRR leaves out " (link(unpriced, "subscriptions?mrr=unpriced")) " whose events give no price." } }
+        @if unpriced > 0 { p .note { "MRR leaves out " (link(unpriced, "subscriptions?mrr=unpriced")) ", of any currency, whose events give no price." } }
     }
 }
