@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use hookbook_books::{Currency, Month};
 use hookbook_engine::query::Selection;
+use hookbook_reports::MonthRange;
 
 use crate::params::Params;
 use crate::trouble::{Result, Trouble};
@@ -84,5 +85,14 @@ impl fmt::Display for Period {
             return name(self.to).fmt(formatter);
         }
         write!(formatter, "{} to {}", name(self.from), name(self.to))
+    }
+}
+
+impl From<Period> for MonthRange {
+    fn from(Period { from, to }: Period) -> Self {
+        Self {
+            from: Some(from),
+            to: Some(to),
+        }
     }
 }

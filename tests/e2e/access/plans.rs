@@ -1,10 +1,11 @@
 //! Plans in the settings.
 
 use hookbook_config::{Config, DEFAULT_CONFIG};
+use hookbook_engine::health::{Effort, status};
 use serde_json::json;
 
 use super::PLANS;
-use crate::support::Dev;
+use crate::support::{Dev, Reports, Rig, T0, stripe};
 
 #[test]
 fn a_wrong_plan_is_an_error_that_names_its_line_and_the_other_plan() {
@@ -80,5 +81,37 @@ async fn config_check_shows_the_plans_in_rank_and_the_events_that_they_need() {
     let text = dev.run("config check").await.stdout;
     for wanted in [failures, "30d", "for 7d", "`revoke_on` can miss"] {
         assert!(text.contains(wanted), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn the_report_file_finds_prices_in_no_plan_and_status_says_when_it_stops_reading_them() {
+    let rig = Rig::new(PLANS).await;
+    let policy = rig.engine.settings().await.unwrap().config.access.clone();
+    let reports = Reports::new();
+    let subscribed = |n| {
+        let items = json!({"data": [{"price": {"id": format!("price_{n}")}}]});
+        let object = json!({"id": format!("sub_{n}"), "object": "subscription", "status": "active", "items": items});
+        stripe(
+            &format!("evt_{n}"),
+            "customer.subscription.created",
+            T0,
+            object,
+        )
+    };
+    for (numbers, gaps) in [(0..100, 0), (100..101, 1)] {
+        rig.play("stripe", &Vec::from_iter(numbers.map(subscribed)))
+            .await;
+        let records = reports
+            .ask(&rig.engine, |file| file.records_in_no_plan(&policy))
+            .await;
+        let status = status(&rig.engine, Effort::Only(&records)).await.unwrap();
+        assert!(
+            status
+                .problems
+                .iter()
+                .any(|problem| problem.what.contains("in no plan: price_0"))
+        );
+        assert_eq!(status.unchecked.len(), gaps);
     }
 }

@@ -5,6 +5,7 @@ mod converted;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use hookbook_books::{
     Currency, EndpointName, Exponent, Figures, FinestUnits, MoneyKind, Month, PlanName,
@@ -134,6 +135,34 @@ fn into_rows(
         rows.push(sum.into_row(group, currency, unit));
     }
     rows
+}
+
+impl Revenue {
+    /// Picks some months out of a revenue that is broken down by day.
+    #[must_use]
+    pub fn within(&self, months: RangeInclusive<Month>) -> Self {
+        let is_within = |row: &&RevenueRow| matches!(row.group, Some(Group::Day(day)) if months.contains(&Month::of(day)));
+        let rows = Vec::from_iter(self.rows.iter().filter(is_within).cloned());
+        let mut totals = BTreeMap::<_, Sum>::new();
+        for row in &rows {
+            let sum = Sum {
+                figures: row.figures,
+                tax_refunded: row.tax_refunded,
+            };
+            totals
+                .entry((None, row.currency.clone()))
+                .or_default()
+                .add(sum);
+        }
+        let units = self
+            .totals
+            .iter()
+            .map(|total| (total.currency.clone(), total.exponent));
+        Self {
+            rows,
+            totals: into_rows(totals, &units.collect()),
+        }
+    }
 }
 
 impl Snapshot {

@@ -2,7 +2,6 @@
 
 use hookbook_books::Month;
 use hookbook_engine::query::Selection;
-use hookbook_reports::{Group, Revenue};
 use jiff::ToSpan;
 
 use super::figures::InCurrency;
@@ -22,27 +21,17 @@ const MOVEMENTS: [(&str, &str); 5] = [
 pub(super) fn revenue(shown: InCurrency) -> Chart<'static> {
     let figures = shown.figures;
     let is_single_month = figures.period.from == figures.period.to;
-    let (unit, revenue, period, bars) = if is_single_month {
-        (
-            "Day",
-            &figures.revenue,
-            figures.period,
-            revenue_by_day(shown),
-        )
+    let (unit, period, bars) = if is_single_month {
+        ("Day", figures.period, revenue_by_day(shown))
     } else {
-        (
-            "Month",
-            &figures.revenue_by_month,
-            figures.charted,
-            revenue_by_month(shown),
-        )
+        ("Month", figures.charted, revenue_by_month(shown))
     };
     Chart {
         title: format!("Net revenue by {}", unit.to_lowercase()),
         unit,
         series: &[("Net revenue", "total")],
         bars,
-        exponent: shown.exponent_of(revenue),
+        exponent: shown.exponent_of_revenue(),
         csv: payments::params(&period.days(), shown.currency).href("payments.csv"),
     }
 }
@@ -62,7 +51,7 @@ fn revenue_by_day(shown: InCurrency) -> Vec<Bar> {
         Bar {
             name: day.to_string(),
             tick: day.strftime("%-d %b").to_string(),
-            values: vec![net(shown, &shown.figures.revenue, Group::Day(day))],
+            values: vec![shown.net_on(day)],
             href: payments::params(&selection, shown.currency).href("payments"),
             is_faint: false,
         }
@@ -72,19 +61,12 @@ fn revenue_by_day(shown: InCurrency) -> Vec<Bar> {
 
 fn revenue_by_month(shown: InCurrency) -> Vec<Bar> {
     monthly_bars(shown, |month| {
-        let net = net(shown, &shown.figures.revenue_by_month, Group::Month(month));
+        let net = shown
+            .total(Period::single(month))
+            .map_or(0, |total| total.net);
         let rows = payments::params(&Period::single(month).days(), shown.currency);
         (vec![net], rows.href("payments"))
     })
-}
-
-fn net(shown: InCurrency, revenue: &Revenue, group: Group) -> i64 {
-    let mut rows = revenue
-        .rows
-        .iter()
-        .filter(|row| row.currency == *shown.currency);
-    rows.find(|row| row.group.as_ref() == Some(&group))
-        .map_or(0, |row| row.net)
 }
 
 pub(super) fn mrr(shown: InCurrency) -> Chart<'static> {

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use hookbook_books::{Currency, Exponent, Metrics};
-use hookbook_reports::{Grouping, MonthRange, MonthlyMetrics, Revenue, RevenueRow, Snapshot};
+use hookbook_reports::{Group, Grouping, MonthlyMetrics, Revenue, RevenueRow, Snapshot};
+use jiff::civil::Date;
 
 use crate::period::Period;
 
@@ -15,11 +16,8 @@ pub(super) struct Figures {
     pub(super) period: Period,
     /// The months that the charts show, which end with the period.
     pub(super) charted: Period,
-    /// The period's revenue, by day.
-    pub(super) revenue: Revenue,
-    pub(super) revenue_before: Revenue,
-    pub(super) revenue_by_month: Revenue,
-    /// These cover the charts and the period before.
+    /// This is by day. Like `metrics`, it covers the charts and the period before.
+    revenue: Revenue,
     metrics: Vec<MonthlyMetrics>,
 }
 
@@ -38,28 +36,25 @@ impl Figures {
                 .min(Period::ending(period.to, MONTHS_CHARTED).from),
             to: period.to,
         };
-        let months = MonthRange {
-            from: Some(charted.from.min(period.before().from)),
-            to: Some(period.to),
+        let covered = Period {
+            from: charted.from.min(period.before().from),
+            ..period
         };
         Ok(Self {
             period,
             charted,
-            revenue: file.revenue(&period.days(), Grouping::Day)?,
-            revenue_before: file.revenue(&period.before().days(), Grouping::Month)?,
-            revenue_by_month: file.revenue(&charted.days(), Grouping::Month)?,
-            metrics: file.metrics(months)?,
+            revenue: file.revenue(&covered.days(), Grouping::Day)?,
+            metrics: file.metrics(covered.into())?,
         })
+    }
+
+    pub(super) fn revenue(&self, period: Period) -> Revenue {
+        self.revenue.within(period.range())
     }
 
     /// Lists the currencies that have had money or a subscription, from the one with the most payments.
     pub(super) fn currencies(&self) -> Vec<Currency> {
-        let mut totals = Vec::from_iter(
-            self.revenue_by_month
-                .totals
-                .iter()
-                .chain(&self.revenue_before.totals),
-        );
+        let mut totals = Vec::from_iter(&self.revenue.totals);
         totals.sort_by_key(|total| Reverse(total.figures.payments));
         let of_money = totals.into_iter().map(|total| &total.currency);
         let of_subscriptions = self.metrics.iter().filter_map(|row| row.currency.as_ref());
@@ -84,17 +79,31 @@ impl Figures {
 }
 
 impl<'a> InCurrency<'a> {
-    /// Returns the currency's total, unless no money has moved in it.
-    pub(super) fn total_of(self, revenue: &'a Revenue) -> Option<&'a RevenueRow> {
-        revenue
-            .totals
-            .iter()
-            .find(|total| total.currency == *self.currency)
+    /// Returns a period's total, unless no money has moved in it.
+    pub(super) fn total(self, period: Period) -> Option<RevenueRow> {
+        let mut totals = self.figures.revenue(period).totals.into_iter();
+        totals.find(|total| total.currency == *self.currency)
     }
 
-    pub(super) fn exponent_of(self, revenue: &'a Revenue) -> Exponent {
-        self.total_of(revenue)
-            .map_or(Exponent::iso(self.currency), |total| total.exponent)
+    pub(super) fn net_on(self, day: Date) -> i64 {
+        let mut rows = self
+            .figures
+            .revenue
+            .rows
+            .iter()
+            .filter(|row| row.currency == *self.currency);
+        rows.find(|row| row.group == Some(Group::Day(day)))
+            .map_or(0, |row| row.net)
+    }
+
+    pub(super) fn exponent_of_revenue(self) -> Exponent {
+        let total = self
+            .figures
+            .revenue
+            .totals
+            .iter()
+            .find(|total| total.currency == *self.currency);
+        total.map_or(Exponent::iso(self.currency), |total| total.exponent)
     }
 
     pub(super) fn metrics(self, period: Period) -> Metrics {

@@ -6,7 +6,7 @@ mod health;
 mod tiles;
 
 use hookbook_books::Currency;
-use hookbook_reports::{MonthRange, MonthlyMetrics, Zone};
+use hookbook_reports::{MonthlyMetrics, Zone};
 use maud::{Markup, html};
 
 use crate::period::Period;
@@ -59,12 +59,8 @@ pub(crate) async fn page(visit: &Visit) -> Result<Reply> {
 }
 
 pub(crate) async fn metrics_csv(visit: &Visit) -> Result<Reply> {
-    let Period { from, to } = Period::of(visit)?;
-    let range = MonthRange {
-        from: Some(from),
-        to: Some(to),
-    };
-    let mut months = visit.ask(move |file| file.metrics(range)).await?;
+    let period = Period::of(visit)?;
+    let mut months = visit.ask(move |file| file.metrics(period.into())).await?;
     if let Some(currency) = visit.params.currency() {
         months.retain(|row| row.currency.as_ref() == Some(&currency));
     }
@@ -153,11 +149,12 @@ fn picker(visit: &Visit, period: Period, currency: Option<&Currency>) -> Markup 
 /// Gives one total over all the currencies, if there are several and the settings have rates.
 async fn converted_total(visit: &Visit, figures: &Figures) -> Result<Markup> {
     let settings = visit.settings().await?;
+    let revenue = figures.revenue(figures.period);
     let rates = settings.config.reports.conversion.as_ref();
-    let Some(rates) = rates.filter(|_| figures.revenue.totals.len() > 1) else {
+    let Some(rates) = rates.filter(|_| revenue.totals.len() > 1) else {
         return Ok(html! {});
     };
-    let converted = figures.revenue.converted(rates)?;
+    let converted = revenue.converted(rates)?;
     let total = &converted.total;
     Ok(html! {
         p .note {

@@ -71,15 +71,12 @@ fn tile(name: &str, [now, before]: [Figure; 2], hope: Hope, href: String) -> Mar
 }
 
 pub(super) fn revenue(shown: InCurrency) -> Markup {
-    let all = shown.figures;
+    let period = shown.figures.period;
+    let both = [period, period.before()].map(|period| shown.total(period));
     let tile = |name, pick: fn(&RevenueRow) -> i64, hope, kind| {
-        let figures = [&all.revenue, &all.revenue_before].map(|revenue| {
-            Figure::money(
-                shown.total_of(revenue).map_or(0, pick),
-                shown.exponent_of(revenue),
-            )
-        });
-        let rows = payments::params(&all.period.days(), shown.currency).with_any("kind", kind);
+        let amounts = both.each_ref().map(|total| total.as_ref().map_or(0, pick));
+        let figures = amounts.map(|amount| Figure::money(amount, shown.exponent_of_revenue()));
+        let rows = payments::params(&period.days(), shown.currency).with_any("kind", kind);
         tile(name, figures, hope, rows.href("payments"))
     };
     html! {

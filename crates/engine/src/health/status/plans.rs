@@ -12,6 +12,8 @@ use crate::Result;
 
 /// A quick look reads this many records, which takes a few seconds.
 const MAX_RECORDS_READ: usize = 5000;
+/// Of the records that are named, it reads this many. With prices made on the fly, there is one for each subscription.
+const MAX_NAMED_RECORDS_READ: usize = 100;
 
 impl Checkup<'_> {
     /// Reports the prices and the granted plans that the settings do not know.
@@ -22,8 +24,12 @@ impl Checkup<'_> {
         let table = &self.engine.table;
         let (records, limit) = match effort {
             Effort::Only(keys) => {
-                let records = self.engine.records(keys).await?;
-                (stream::iter(records).map(Ok).boxed(), usize::MAX)
+                let one_too_many = keys.get(..=MAX_NAMED_RECORDS_READ).unwrap_or(keys);
+                let records = self.engine.records(one_too_many).await?;
+                (
+                    stream::iter(records).map(Ok).boxed(),
+                    MAX_NAMED_RECORDS_READ,
+                )
             }
             Effort::Least => (table.scan_records(), 0),
             Effort::Quick => (table.scan_records(), MAX_RECORDS_READ),
