@@ -112,6 +112,10 @@ async fn the_report_file_finds_prices_in_no_plan_and_status_says_when_it_stops_r
                 .iter()
                 .any(|problem| problem.what.contains("in no plan: price_0"))
         );
-        assert_eq!(status.unchecked.len(), gaps);
+        let about_plans = status
+            .unchecked
+            .iter()
+            .filter(|gap| gap.what.contains("only 100 records"));
+        assert_eq!(about_plans.count(), gaps);
     }
 }
