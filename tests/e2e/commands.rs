@@ -206,8 +206,7 @@ fn is_formula(cell: &str) -> bool {
 
 #[tokio::test]
 async fn the_demo_fills_the_books_and_the_ledger_export_sums_to_revenue_with_no_formula() {
-    let mut dev = Dev::idle();
-    dev.start(&["--demo"]).await;
+    let dev = Dev::with_demo().await;
     let data =
         json!({"invoice": "=1+1", "subscription": "@SUM(A1)", "customer": "a;-2,\"b", "amount": 5});
     dev.pay(&json!({"id": "evt_formula", "type": "invoice.paid", "created": T0, "data": data}))

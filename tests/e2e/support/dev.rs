@@ -3,13 +3,14 @@
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::process::{Child, Command};
+use std::time::Duration;
 
 use hookbook_verify::Signed;
 use jiff::Timestamp;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{API_KEY, Reply, Revenue, SECRET, client, eventually, percent_encoded, sign};
+use super::{API_KEY, Reply, Revenue, SECRET, client, eventually, percent_encoded, sign, within};
 
 /// A child process that is killed when this is dropped, with no chance to flush.
 pub(crate) struct Process(Child);
@@ -76,6 +77,15 @@ impl Dev {
     pub(crate) async fn running() -> Self {
         let mut dev = Self::idle();
         dev.start(&[]).await;
+        dev
+    }
+
+    /// Starts `hookbook dev --demo`, and waits until it has played.
+    pub(crate) async fn with_demo() -> Self {
+        let mut dev = Self::idle();
+        dev.start(&["--demo"]).await;
+        let has_played = async || dev.log().contains("The demo sent").then_some(());
+        within(Duration::from_secs(900), "the demo has played", has_played).await;
         dev
     }
 

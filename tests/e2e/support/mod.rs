@@ -242,9 +242,12 @@ pub(crate) async fn wait_until(what: &str, mut condition: impl AsyncFnMut() -> b
 }
 
 /// Polls until `look` finds something, and returns it.
-pub(crate) async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+pub(crate) async fn eventually<T>(what: &str, look: impl AsyncFnMut() -> Option<T>) -> T {
     // The limit is generous because it is only there to end a test that would hang.
-    let patience = Duration::from_secs(scaled(120, 1800));
+    within(Duration::from_secs(scaled(120, 1800)), what, look).await
+}
+
+async fn within<T>(patience: Duration, what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = look().await {

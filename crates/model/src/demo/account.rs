@@ -160,7 +160,9 @@ impl<'a> Account<'a> {
     /// Takes the period's payment, now and then only at the second attempt.
     fn collect(&mut self, subscription: &mut Subscription) -> Payment {
         let is_renewal = self.now > subscription.created;
-        if !(is_renewal && self.chance(4)) {
+        let is_declined = is_renewal && self.chance(4);
+        // Only one customer is left owing at the end.
+        if !is_declined || self.now + NEXT_ATTEMPT >= self.end {
             return self.pay(subscription);
         }
         self.fail_to_pay(subscription);

@@ -14,8 +14,7 @@ const PAGES: &str = " customer customers drop-notices event events forward-event
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_demo_has_no_dead_end_reads_well_agrees_with_the_commands_and_can_be_mended() {
-    let mut dev = Dev::idle();
-    dev.start(&["--demo"]).await;
+    let dev = Dev::with_demo().await;
     let debtor = dev.printed_after("  hookbook customer ").await;
     let console = Console::of(&dev).await;
 

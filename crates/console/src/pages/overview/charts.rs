@@ -122,7 +122,7 @@ fn monthly_bars(
         let (values, href) = values_and_href(month);
         Bar {
             name: Period::single(month).to_string(),
-            tick: month.first_day().strftime("%b %y").to_string(),
+            tick: month.first_day().strftime("%b ’%y").to_string(),
             values,
             href,
             is_faint: month < shown.figures.period.from,

@@ -46,7 +46,7 @@ impl Checkup<'_> {
                 let answer = answer.unwrap_or("its answer has been erased");
                 let count = count_in_words(failing.len());
                 self.report(
-                    format!("{name} is not taking its notices: {count} waiting after a failed try (the last: {answer})"),
+                    format!("the destination {name} is not taking its notices: {count} waiting after a failed try (the last: {answer})"),
                     failing.iter().map(|entry| entry.received).min(),
                     fix_for(&stored.notice, config),
                 );
