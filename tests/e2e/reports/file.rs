@@ -271,6 +271,7 @@ async fn commands_that_are_killed_or_run_at_once_agree_and_only_the_owner_can_re
 #[tokio::test]
 async fn a_command_with_nowhere_to_keep_the_file_still_answers() {
     let dev = dev_with("", &story_of("ada")).await;
+    fs::remove_dir_all(dev.home.path().join(".hookbook/reports")).unwrap();
     dev.write(".hookbook/reports", "in the way");
     let ran = dev.run("revenue").await;
     assert_eq!(ran.code, 0);
