@@ -1,5 +1,6 @@
 //! Plans in the settings.
 
+use aws_sdk_dynamodb::types::AttributeValue::S;
 use hookbook_config::{Config, DEFAULT_CONFIG};
 use hookbook_engine::health::{Effort, status};
 use serde_json::json;
@@ -104,6 +105,9 @@ async fn the_report_file_finds_prices_in_no_plan_and_status_says_when_it_stops_r
             .await;
         let records = reports
             .ask(&rig.engine, |file| file.records_in_no_plan(&policy))
+            .await;
+        // A damaged record is passed over, as it is in a scan.
+        rig.corrupt("F#subscription#sub_1", "stripe", "doc", S("garbage".into()))
             .await;
         let status = status(&rig.engine, Effort::Only(&records)).await.unwrap();
         assert!(

@@ -8,7 +8,7 @@ use hookbook_store::{Listing, StoreError, StoredRecord};
 use jiff::Timestamp;
 
 use super::{Checkup, Effort, Problem, some_of};
-use crate::Result;
+use crate::{READS_AT_ONCE, Result};
 
 /// A quick look reads this many records, which takes a few seconds.
 const MAX_RECORDS_READ: usize = 5000;
@@ -24,10 +24,9 @@ impl Checkup<'_> {
         let table = &self.engine.table;
         let (records, limit) = match effort {
             Effort::Only(keys) => {
-                let one_too_many = keys.get(..=MAX_NAMED_RECORDS_READ).unwrap_or(keys);
-                let records = self.engine.records(one_too_many).await?;
+                let reads = Vec::from_iter(keys.iter().map(|key| table.record(key)));
                 (
-                    stream::iter(records).map(Ok).boxed(),
+                    stream::iter(reads).buffered(READS_AT_ONCE).boxed(),
                     MAX_NAMED_RECORDS_READ,
                 )
             }
