@@ -11,6 +11,7 @@ use hookbook_config::Slot;
 use hookbook_console::text::{DASH, minute_or_never, or_dash};
 use hookbook_engine::Engine;
 use hookbook_engine::secrets::{self, SecretSummary};
+use hookbook_reports::Zone;
 use hookbook_verify::Secret;
 use serde_json::json;
 
@@ -199,7 +200,7 @@ async fn list(options: &Options) -> Result<()> {
 
 fn row(secret: &SecretSummary) -> [String; 5] {
     let last_matched = match (secret.kind, secret.in_use) {
-        ("signing", _) => minute_or_never(secret.last_matched),
+        ("signing", _) => minute_or_never(&Zone::UTC, secret.last_matched),
         (_, Some(true)) => "in use".into(),
         (_, Some(false)) => "not used".into(),
         _ => DASH.into(),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use hookbook_console::text::{Field, minute_or_never, or_dash, since};
 use hookbook_engine::health::{self, Effort, EndpointStatus, Problem, Status, count_in_words};
+use hookbook_reports::Zone;
 
 use crate::cli::{Finding, Options};
 use crate::deployment::{Deployment, Needs};
@@ -64,7 +65,7 @@ fn row(endpoint: &EndpointStatus) -> [String; 5] {
     [
         endpoint.name.to_string(),
         or_dash(endpoint.path.as_ref()),
-        minute_or_never(endpoint.last_delivery),
+        minute_or_never(&Zone::UTC, endpoint.last_delivery),
         format!("{}{pause}", count_in_words(endpoint.waiting)),
         count_in_words(endpoint.failed),
     ]

@@ -7,6 +7,8 @@ use async_trait::async_trait;
 use hookbook_books::Exponent;
 use serde::Serialize;
 
+use crate::text::money;
+
 /// Each page plays every move anew, so a game has at most so many.
 pub(crate) const MAX_MOVES: usize = 40;
 
@@ -172,7 +174,7 @@ impl Belief {
 
 /// Writes cents, which all of the lab's money is in.
 pub fn dollars(cents: i64) -> String {
-    format!("{} USD", Exponent(2).format(cents))
+    money(cents, Exponent(2), &"usd".into())
 }
 
 impl fmt::Display for Belief {

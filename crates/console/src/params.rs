@@ -4,15 +4,14 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use hookbook_books::{Currency, Month, ObjectKey, RecordKind};
-use hookbook_reports::Window;
+use hookbook_engine::query::MAX_LOOKUP_BYTES;
+use hookbook_reports::{Window, or_empty};
 use hookbook_store::{ReceiptKey, RecordKey};
 use jiff::civil::Date;
 
 use crate::trouble::{Result, Trouble};
 
 pub(crate) const ROWS_A_PAGE: u32 = 50;
-/// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
-const MAX_VALUE_BYTES: usize = 2 * hookbook_verify::MAX_ID_BYTES;
 
 /// Names and their values. A form sends its empty fields too, and those count as absent.
 #[derive(Clone, Default, PartialEq)]
@@ -31,7 +30,7 @@ impl Params {
         match self
             .0
             .iter()
-            .find(|(name, value)| name != "reason" && value.len() > MAX_VALUE_BYTES)
+            .find(|(name, value)| name != "reason" && value.len() > MAX_LOOKUP_BYTES)
         {
             Some((name, _)) => Err(Trouble::bad_input(format!(
                 "“{name}” is longer than anything that Hookbook keeps."
@@ -51,10 +50,7 @@ impl Params {
     }
 
     pub(crate) fn with_any(self, name: &str, value: Option<impl Display>) -> Self {
-        match value {
-            Some(value) => self.with(name, value),
-            None => self.without(name),
-        }
+        self.with(name, or_empty(value))
     }
 
     pub(crate) fn without(mut self, name: &str) -> Self {

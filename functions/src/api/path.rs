@@ -1,12 +1,10 @@
 //! Prepares a request's path for the router.
 
-use hookbook_verify::MAX_ID_BYTES;
+use hookbook_engine::query::MAX_LOOKUP_BYTES;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::problem::Problem;
 
-/// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
-const MAX_LOOKUP_BYTES: usize = 2 * MAX_ID_BYTES;
 const ALL_BUT_SLASH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
 
 /// Gives a path one spelling, whether or not a gateway has decoded it, and refuses an unusable id.

@@ -42,9 +42,9 @@ pub fn money(minor_units: i64, exponent: Exponent, currency: &Currency) -> Strin
 }
 
 /// Writes the last time that something happened, which is kept to the minute.
-pub fn minute_or_never(seconds: Option<i64>) -> String {
+pub fn minute_or_never(zone: &Zone, seconds: Option<i64>) -> String {
     match timestamp(seconds) {
-        Some(at) => at.strftime("%F %R").to_string(),
+        Some(at) => zone.time(at.as_second()).strftime("%F %R").to_string(),
         None => "never".into(),
     }
 }

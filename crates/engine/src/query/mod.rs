@@ -23,6 +23,9 @@ pub use subscriptions::{
 };
 pub use totals::{DailyTotals, daily_totals};
 
+/// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
+pub const MAX_LOOKUP_BYTES: usize = 2 * hookbook_verify::MAX_ID_BYTES;
+
 /// Why a question has no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum QueryError {

@@ -6,7 +6,7 @@ use hookbook_store::RecordKey;
 use maud::{Markup, Render, html};
 
 use crate::params::Params;
-use crate::text::or_dash;
+use crate::text::{minute_or_never, or_dash};
 use crate::trouble::Result;
 use crate::view::Column::{Number, Text};
 use crate::view::{Tone, banner, table, when};
@@ -84,9 +84,7 @@ pub(super) fn endpoints(status: &Status, zone: &Zone) -> Markup {
         let events = Params::default()
             .with("endpoint", &endpoint.name)
             .href("events");
-        let last_delivery = endpoint
-            .last_delivery
-            .map(|at| zone.time(at).strftime("%F %R").to_string());
+
         [
             html! {
                 a href=(events) { (endpoint.name) }
@@ -94,7 +92,7 @@ pub(super) fn endpoints(status: &Status, zone: &Zone) -> Markup {
             },
             html! { span .id { (or_dash(endpoint.path.as_ref())) } },
             html! { (endpoint.format) },
-            html! { span .time { (last_delivery.as_deref().unwrap_or("never")) } },
+            html! { span .time { (minute_or_never(zone, endpoint.last_delivery)) } },
             count_in_words(endpoint.waiting).render(),
             count_in_words(endpoint.failed).render(),
         ]
