@@ -1,7 +1,6 @@
-//! The twenty schemes, their handshakes and a custom scheme, through the receiver.
+//! The built-in schemes, their handshakes and a custom scheme, through the receiver.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hookbook_config::Slot;
 use hookbook_store::List;
 use hookbook_verify::{Scheme, Signed};
 use http::HeaderMap;
@@ -25,13 +24,6 @@ async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_
         .map(|scheme| format!("[endpoints.by-{0}]\nscheme = \"{0}\"\n", scheme.name()))
         .collect();
     let rig = Rig::new(&config).await;
-    // Some schemes need a secret of their own form.
-    rig.parameters()
-        .retain(|name, _| !name.starts_with("signing/by-"));
-    for scheme in Scheme::all() {
-        let slot = Slot::Signing(format!("by-{}", scheme.name()).into());
-        rig.add_secret(&slot, scheme.secret_from(&[9; 32]).expose());
-    }
 
     let file = read_json("tests/signatures.json");
     let mut recorded = 0;
@@ -48,6 +40,7 @@ async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_
             "timestamped" | "inbound" => (202, ""),
             "twilio" => (200, "<Response/>"),
             "adyen" => (200, "[accepted]"),
+            "discord" => (204, ""),
             _ => (200, ""),
         };
         for _copy in 0..2 {
@@ -57,7 +50,7 @@ async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_
         recorded += if case == "batch-of-twelve" { 12 } else { 1 };
         assert_eq!(rig.listed(List::Waiting).await.len(), recorded, "{scheme}");
     }
-    assert_eq!(recorded, 20 + 12 + 1);
+    assert_eq!(recorded, Scheme::all().count() + 12 + 1);
 }
 
 #[tokio::test]
@@ -86,6 +79,26 @@ async fn handshakes_are_answered_only_after_verification_and_record_nothing() {
             ..signed
         };
         assert_eq!(rig.post(&tampered).await.status, 401);
+    }
+    assert_eq!(rig.listed(List::Waiting).await, []);
+}
+
+#[tokio::test]
+async fn both_of_discords_pings_are_answered_and_a_forged_one_is_refused() {
+    let rig = Rig::new("[endpoints.discord]\nscheme = \"discord\"").await;
+    for (ping, answer) in [
+        (r#"{"type":0}"#, (204, "")),
+        (r#"{"type":1}"#, (200, r#"{"type":1}"#)),
+    ] {
+        let signed = rig.signed("discord", ping).await;
+        let reply = rig.post(&signed).await;
+        assert_eq!((reply.status, &*reply.body), answer);
+        assert_eq!(reply.headers["content-type"], "application/json");
+        let forged = Signed {
+            body: format!("{ping} ").into(),
+            ..signed
+        };
+        assert_eq!(rig.post(&forged).await.status, 401);
     }
     assert_eq!(rig.listed(List::Waiting).await, []);
 }

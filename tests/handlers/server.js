@@ -6,7 +6,10 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 
 import { createNodeMiddleware, Webhooks } from "@octokit/webhooks";
+import { EventWebhook, EventWebhookHeader } from "@sendgrid/eventwebhook";
 import { ApiVersion, LogSeverity, shopifyApi } from "@shopify/shopify-api";
+import { basicAuthValidator } from "chargebee";
+import { verifyKey } from "discord-interactions";
 import * as gocardless from "gocardless-nodejs/webhooks";
 import Stripe from "stripe";
 import { Webhook } from "svix";
@@ -50,6 +53,27 @@ const handlers = {
       : twilio.validateRequest(SECRET, signature, url, fields);
     if (!isValid) throw new Error("the signature does not hold");
     return fields.Body;
+  },
+
+  async discord({ headers }, body) {
+    const isValid = await verifyKey(body, headers["x-signature-ed25519"], headers["x-signature-timestamp"], SECRET);
+    if (!isValid) throw new Error("the signature does not hold");
+    return JSON.parse(body).event.type;
+  },
+
+  sendgrid({ headers }, body) {
+    const webhook = new EventWebhook();
+    const signature = headers[EventWebhookHeader.SIGNATURE().toLowerCase()];
+    const timestamp = headers[EventWebhookHeader.TIMESTAMP().toLowerCase()];
+    const isValid = webhook.verifySignature(webhook.convertPublicKeyToECDSA(SECRET), body, signature, timestamp);
+    if (!isValid) throw new Error("the signature does not hold");
+    return JSON.parse(body)[0].sg_event_id;
+  },
+
+  // It quotes the password, as a careless handler might.
+  async chargebee({ headers }) {
+    await basicAuthValidator((user, password) => `${user}:${password}` === SECRET)(headers);
+    return `hello, ${SECRET.replace(":", " with ")}`;
   },
 };
 

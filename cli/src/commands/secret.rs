@@ -70,7 +70,7 @@ pub(crate) struct Add {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
-    /// Verifies deliveries to an endpoint
+    /// Verifies deliveries to an endpoint: a secret, a public key, a token or USER:PASSWORD
     Signing,
     /// The provider's API key for an endpoint
     Provider,
@@ -115,13 +115,23 @@ impl Add {
             folder.warn_of_missing_variables()?;
         }
 
-        // A secret that the operator has typed is never shown.
-        let generated = self.generates().then(|| secret.expose());
+        // A secret that the operator has typed is never shown, and a handler needs no private key.
+        let public_key = secrets::public_key(&config, &slot, &secret);
+        let is_for_handler = public_key.is_some() && matches!(slot, Slot::Destination(_));
+        let generated = (self.generates() && !is_for_handler).then(|| secret.expose());
         if options.json {
             let at = in_force.at.as_second();
-            print_json(&json!({"fingerprint": fingerprint, "secret": generated, "inForceAt": at}))?;
+            let mut added =
+                json!({"fingerprint": fingerprint, "secret": generated, "inForceAt": at});
+            if let Some(key) = public_key {
+                added["publicKey"] = key.into();
+            }
+            print_json(&added)?;
         } else if let Some(text) = generated {
             print_line(text)?;
+        } else if let Some(key) = public_key.filter(|_| is_for_handler) {
+            eprintln!("Give the handler this public key, in place of the provider's:");
+            print_line(&key)?;
         }
 
         if self.wait {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use hookbook_books::EndpointName;
-use hookbook_config::Slot;
+use hookbook_config::{Endpoint, Slot};
+use hookbook_engine::Settings;
 use hookbook_engine::inert::printable;
-use hookbook_engine::{Settings, secrets};
-use hookbook_verify::{Secret, Signed, well_formed};
+use hookbook_verify::{Secret, SignError, Signed, well_formed};
 use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::SignedDuration;
 use serde::Serialize;
@@ -62,7 +62,11 @@ impl Send {
         let settings = deployment.engine.settings().await?;
         let endpoint = settings.config.endpoint(&self.endpoint)?;
         let url = format!("{}{}", deployment.url()?, endpoint.path);
-        let secret = self.secret(&settings)?;
+        ensure!(
+            !(self.tamper && endpoint.scheme.sends_token()),
+            "this scheme signs nothing, so the receiver would take the changed body for a true one"
+        );
+        let secret = self.secret(&settings, endpoint)?;
         deployment.confirm(&format!(
             "deliver {} to `{}` as if the provider had",
             self.file.display(),
@@ -90,18 +94,27 @@ impl Send {
         Ok(Finding::problem_if(!answers.iter().all(Answer::is_success)))
     }
 
-    fn secret(&self, settings: &Settings) -> Result<Secret> {
-        let slot = Slot::Signing(self.endpoint.clone());
+    fn secret(&self, settings: &Settings, endpoint: &Endpoint) -> Result<Secret> {
+        let scheme = &endpoint.scheme;
         if self.forge {
-            return Ok(secrets::generate(&settings.config, &slot)?);
+            return Ok(scheme.generate_secret()?);
         }
-        let first = settings.secrets.get(&slot).first().cloned();
-        first.with_context(|| {
-            format!(
+        let slot = Slot::Signing(self.endpoint.clone());
+        let held = settings.secrets.get(&slot);
+        if let Some(secret) = held.iter().find(|secret| scheme.can_sign_with(secret)) {
+            return Ok(secret.clone());
+        }
+        match held.first() {
+            None => bail!(
                 "no signing secret is stored, and {} is not set",
                 slot.variable()
-            )
-        })
+            ),
+            Some(key) if scheme.public_key_of(key).is_some() => bail!(
+                "a public key cannot sign; to send events of your own, add a private key beside \
+                 it with `hookbook secret add {slot} --generate`"
+            ),
+            Some(_) => bail!(SignError::Key),
+        }
     }
 
     fn event_id(&self, body: &str) -> String {

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use hookbook_console::lab::{Belief, Move};
-use hookbook_engine::secrets::entropy;
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -48,7 +47,7 @@ pub(super) struct Provider {
 impl Provider {
     pub(super) fn new() -> Result<Self> {
         let scheme = Scheme::named("timestamped").context("the lab's scheme is gone")?;
-        let secret = scheme.secret_from(&entropy()?);
+        let secret = scheme.generate_secret()?;
         Ok(Self {
             scheme,
             secret,

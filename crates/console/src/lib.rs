@@ -31,7 +31,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::middleware::from_fn_with_state;
-use hookbook_engine::{Engine, Workers, secrets};
+use hookbook_engine::{Engine, Workers};
 use hookbook_reports::ReportFile;
 use hookbook_verify::Secret;
 use tokio::net::TcpListener;
@@ -70,7 +70,7 @@ impl Console {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .await
             .with_context(|| format!("cannot listen on port {port}"))?;
-        let token = hex::encode(&secrets::entropy()?[..TOKEN_BYTES]);
+        let token = hex::encode(&hookbook_verify::entropy()?[..TOKEN_BYTES]);
         let url = format!("http://{}/{token}/", listener.local_addr()?);
         let guard = from_fn_with_state(Secret::new(&token)?, guard::guard);
         let router = Router::new()

@@ -2,7 +2,7 @@
 
 use hookbook_config::{Config, Destination, Endpoint, Secrets, Slot, UnknownName};
 use hookbook_providers::{KeyError, check_api_key, provider_of};
-use hookbook_verify::{Delivery, Scheme, Secret, SecretError, diagnose};
+use hookbook_verify::{Delivery, NoEntropy, Scheme, Secret, SecretError, diagnose, entropy};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -35,8 +35,8 @@ pub enum SlotError {
     #[error("only the provider can make its API key")]
     NotOursToMake,
     /// The operating system failed.
-    #[error("the system gave no random bytes: {0}")]
-    NoEntropy(getrandom::Error),
+    #[error(transparent)]
+    NoEntropy(#[from] NoEntropy),
     /// No secret has the fingerprint.
     #[error("no stored secret has that fingerprint; see `hookbook secret list`")]
     NoSuchSecret,
@@ -45,24 +45,19 @@ pub enum SlotError {
     InSeveralSlots,
 }
 
-/// Returns random bytes that are fit for a secret.
-pub fn entropy() -> Result<[u8; 32], SlotError> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(SlotError::NoEntropy)?;
-    Ok(bytes)
-}
-
 /// Makes a new secret of the form that the slot needs.
 pub fn generate(config: &Config, slot: &Slot) -> Result<Secret, SlotError> {
     match slot {
-        Slot::Signing(name) => Ok(config.endpoint(name)?.scheme.secret_from(&entropy()?)),
+        Slot::Signing(name) => Ok(config.endpoint(name)?.scheme.generate_secret()?),
         Slot::Destination(name) => {
-            let entropy = entropy()?;
-            let schemes = schemes_of(config, config.destination(name)?);
             // The form of one of the schemes always suits the others too.
-            let mut candidates = schemes.iter().map(|scheme| scheme.secret_from(&entropy));
-            let fitting = candidates.find(|secret| check(config, slot, secret).is_ok());
-            Ok(fitting.unwrap_or_else(|| Scheme::standard_webhooks().secret_from(&entropy)))
+            for scheme in schemes_of(config, config.destination(name)?) {
+                let secret = scheme.generate_secret()?;
+                if check(config, slot, &secret).is_ok() {
+                    return Ok(secret);
+                }
+            }
+            Ok(Scheme::standard_webhooks().generate_secret()?)
         }
         Slot::ReadApiKey => Ok(Secret::new(&format!("hbk_{}", hex::encode(entropy()?)))?),
         Slot::ProviderKey(_) => Err(SlotError::NotOursToMake),
@@ -96,6 +91,16 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
         Slot::ReadApiKey => {}
     }
     Ok(())
+}
+
+/// Returns the public key of a slot's secret, if requests are signed by a private one there.
+pub fn public_key(config: &Config, slot: &Slot, secret: &Secret) -> Option<String> {
+    let scheme = match slot {
+        Slot::Signing(name) => config.endpoint(name).ok()?.scheme.clone(),
+        Slot::Destination(name) => schemes_of(config, config.destination(name).ok()?).pop()?,
+        Slot::ProviderKey(_) | Slot::ReadApiKey => return None,
+    };
+    scheme.public_key_of(secret)
 }
 
 /// Tells whether requests to this destination carry only one signature, whatever its slot holds.

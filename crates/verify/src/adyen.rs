@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use crate::payload::batch;
 use crate::recipe::Recipe;
 use crate::signature::{Signature, matching_secret};
+use crate::signing_key::SigningKey;
 use crate::{Refusal, Secret, Wrapping, json};
 
 const ITEMS: &str = "/notificationItems";
@@ -32,8 +33,8 @@ pub(crate) fn verify<'a>(
 ) -> Result<&'a Secret, Refusal> {
     let root = serde_json::from_slice(body).map_err(|_| Refusal::Missing)?;
     let list = json::at(root, ITEMS).ok_or(Refusal::Missing)?;
-    let items =
-        batch(list).map_err(|_| Refusal::Malformed("the items are not a list of at most 1000"))?;
+    let items = batch(list, recipe.max_batch)
+        .map_err(|_| Refusal::Malformed("the items are not a list of at most 1000"))?;
 
     let mut last_secret = None;
     for item in items {
@@ -67,13 +68,13 @@ fn signed_text(item: &RawValue) -> String {
 }
 
 /// Returns the body with a signature written into each item, or `None` if it lacks Adyen's shape.
-pub(crate) fn sign(recipe: &Recipe, key: &[u8], body: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn sign(recipe: &Recipe, key: &SigningKey, body: &[u8]) -> Option<Vec<u8>> {
     let root = serde_json::from_slice(body).ok()?;
-    let items = batch(json::at(root, ITEMS)?).ok()?;
+    let items = batch(json::at(root, ITEMS)?, recipe.max_batch).ok()?;
     let mut signed = Vec::new();
     for wrapper in &items {
         let text = signed_text(json::at(wrapper, ITEM)?);
-        let signature = recipe.encoded_mac(key, &[text.as_bytes()]);
+        let signature = key.sign(recipe, &[text.as_bytes()]).ok()?;
         let bytes = wrapper.get().as_bytes();
         signed.push(json::with_value(bytes, SIGNATURE, signature.into())?);
     }

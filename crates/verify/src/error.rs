@@ -1,6 +1,6 @@
 //! The two ways in which a delivery is turned away: before it is believed, and after.
 
-use crate::{MAX_BATCH, MAX_ID_BYTES, MAX_NESTING};
+use crate::{MAX_ID_BYTES, MAX_NESTING};
 
 /// Why a delivery is not believed.
 ///
@@ -59,8 +59,8 @@ pub enum Unusable {
     #[error("Body has no list of events.")]
     NoBatch,
     /// The batch holds more events than one request may record.
-    #[error("Body holds more than {MAX_BATCH} events.")]
-    BatchTooLarge,
+    #[error("Body holds more than {0} events.")]
+    BatchTooLarge(usize),
     /// The scheme needs an id, and an event has none.
     #[error("The event has no id.")]
     NoId,
@@ -73,7 +73,9 @@ impl Unusable {
     /// Returns the error type that the sender is told, such as `invalid_body`.
     pub fn code(&self) -> &'static str {
         match self {
-            Self::NotJson | Self::TooDeep | Self::NoBatch | Self::BatchTooLarge => "invalid_body",
+            Self::NotJson | Self::TooDeep | Self::NoBatch | Self::BatchTooLarge(_) => {
+                "invalid_body"
+            }
             Self::NoId | Self::IdTooLong => "missing_event_id",
         }
     }

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
+use serde_json::json;
 
-use crate::recipe::{Recipe, Source};
+use crate::recipe::{Place, Recipe, Source};
 use crate::sign::{Signing, Spelling};
-use crate::{Scheme, Secret, SignError, Signed, Wrapping};
+use crate::signing_key::SigningKey;
+use crate::{Scheme, Secret, SignError, Signed, Wrapping, json};
 
 /// A custom scheme may keep these, but they are true only of the connection that they came by.
 const OF_THE_CONNECTION: [HeaderName; 4] = [HOST, CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING];
@@ -59,6 +61,26 @@ impl Scheme {
         self.recipe.lists_signatures()
     }
 
+    /// Makes up an event that has nothing but this id and this type, each where the scheme looks.
+    pub fn empty_event(&self, id: &str, kind: &str) -> Original {
+        // Where a scheme has no id, this gives the event a content of its own.
+        let mut body = json!({"id": id}).to_string().into_bytes();
+        for (source, value) in [(&self.recipe.id, id), (&self.recipe.kind, kind)] {
+            if let Some(Place::Body(pointer)) = source.as_ref().and_then(Source::for_signing) {
+                body = json::with_value(&body, pointer, value.into()).unwrap_or(body);
+            }
+        }
+        Original {
+            id: id.into(),
+            kind: Some(kind.into()),
+            created: None,
+            body,
+            is_form: false,
+            wrapping: None,
+            headers: BTreeMap::new(),
+        }
+    }
+
     /// Returns the request that the provider would send to `url` at this time. An event of a batch
     /// goes as a batch of one.
     ///
@@ -95,14 +117,15 @@ impl Scheme {
     }
 }
 
-fn keys_for_turn(recipe: &Recipe, secrets: &[Secret], turn: u32) -> Vec<Vec<u8>> {
-    let keys = secrets
+fn keys_for_turn(recipe: &Recipe, secrets: &[Secret], turn: u32) -> Vec<SigningKey> {
+    let mut keys: Vec<_> = secrets
         .iter()
-        .flat_map(|secret| recipe.key.keys(secret.expose()));
-    if recipe.lists_signatures() {
-        return keys.collect();
+        .flat_map(|secret| SigningKey::all_of(recipe, secret))
+        .collect();
+    if recipe.lists_signatures() || keys.is_empty() {
+        return keys;
     }
-    Vec::from_iter(keys.cycle().nth(turn as usize))
+    vec![keys.swap_remove(turn as usize % keys.len())]
 }
 
 impl Original {

@@ -1,8 +1,9 @@
 //! Verifies webhook signatures, signs requests as providers do, and says why a signature fails.
 //!
-//! This crate never does I/O and never reads a clock. It never parses a body before its signature
-//! holds, except for Adyen, whose signatures are inside the body. Verifying and opening a body
-//! never build a tree of it, so they need only a small multiple of its size in memory.
+//! This crate never reads a clock, and asks the system for nothing but random bytes. It never parses
+//! a body before its signature holds, except for Adyen, whose signatures are inside the body.
+//! Verifying and opening a body never build a tree of it, so they need only a small multiple of its
+//! size in memory.
 //!
 //! A [`Scheme`] is one provider's way of signing. The built-in ones are rows of `schemes.toml`.
 //! Only [`Scheme::verify`] makes a [`Verified`], and only that can be opened into [`Event`]s:
@@ -37,11 +38,16 @@ mod handshake;
 mod json;
 mod mac;
 mod payload;
+mod public_key;
+mod random;
 mod recipe;
 mod scheme;
 mod secret;
+mod secret_form;
 mod sign;
 mod signature;
+mod signing_key;
+mod token;
 mod twilio;
 mod verified;
 mod wrapping;
@@ -53,6 +59,7 @@ pub use event::Event;
 pub use forward::Original;
 pub use json::well_formed;
 pub use payload::payload;
+pub use random::{NoEntropy, entropy};
 pub use recipe::Recipe;
 pub use scheme::Scheme;
 pub use secret::{Secret, SecretError};
@@ -68,5 +75,3 @@ pub const MAX_ID_BYTES: usize = 255;
 const MAX_NESTING: usize = 100;
 /// The most signatures in one header.
 const MAX_SIGNATURES: usize = 16;
-/// The most events in one delivery.
-const MAX_BATCH: usize = 1000;

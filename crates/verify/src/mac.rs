@@ -66,7 +66,7 @@ impl Encoding {
 }
 
 /// How a secret's text becomes the key.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum KeyForm {
     /// The key is the text itself, prefix included.
@@ -80,6 +80,15 @@ pub(crate) enum KeyForm {
 }
 
 impl KeyForm {
+    /// Returns the one encoding that the key is written in, if there is one.
+    pub(crate) fn encoding(self) -> Option<Encoding> {
+        match self {
+            Self::Hex => Some(Encoding::Hex),
+            Self::Base64 => Some(Encoding::Base64),
+            Self::Text | Self::Base64OrText => None,
+        }
+    }
+
     /// Returns every key that a secret may stand for.
     pub(crate) fn keys(self, secret: &str) -> Vec<Vec<u8>> {
         let mut keys = match self {
@@ -94,10 +103,5 @@ impl KeyForm {
         // Anybody could sign with an empty key.
         keys.retain(|key| !key.is_empty());
         keys
-    }
-
-    /// Returns the key to sign with, which is the first that the secret may stand for.
-    pub(crate) fn signing_key(self, secret: &str) -> Option<Vec<u8>> {
-        self.keys(secret).into_iter().next()
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::form::Form;
-use crate::{MAX_BATCH, MAX_NESTING, Unusable, json};
+use crate::{MAX_NESTING, Unusable, json};
 
 /// Returns the JSON that a body stands for.
 ///
@@ -35,11 +35,11 @@ fn parse_json(body: &[u8]) -> Result<&RawValue, Unusable> {
 }
 
 /// Splits a list of events into the exact text of each.
-pub(crate) fn batch(list: &RawValue) -> Result<Vec<&RawValue>, Unusable> {
+pub(crate) fn batch(list: &RawValue, limit: usize) -> Result<Vec<&RawValue>, Unusable> {
     // Counting comes first, so that millions of tiny elements are never collected.
     let length = json::list_len(list).ok_or(Unusable::NoBatch)?;
-    if length > MAX_BATCH {
-        return Err(Unusable::BatchTooLarge);
+    if length > limit {
+        return Err(Unusable::BatchTooLarge(limit));
     }
     serde_json::from_str(list.get()).map_err(|_| Unusable::NoBatch)
 }
@@ -81,11 +81,14 @@ mod tests {
     #[test]
     fn a_batch_is_a_list_of_at_most_1000() {
         let full = to_raw_value(&vec![0; 1000]).unwrap();
-        assert_eq!(batch(&full).unwrap().len(), 1000);
+        assert_eq!(batch(&full, 1000).unwrap().len(), 1000);
 
         let too_large = to_raw_value(&vec![0; 1001]).unwrap();
-        assert_eq!(batch(&too_large).err(), Some(Unusable::BatchTooLarge));
-        assert_eq!(batch(RawValue::NULL).err(), Some(Unusable::NoBatch));
+        assert_eq!(
+            batch(&too_large, 1000).err(),
+            Some(Unusable::BatchTooLarge(1000))
+        );
+        assert_eq!(batch(RawValue::NULL, 1000).err(), Some(Unusable::NoBatch));
     }
 
     #[test]

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use http::header::AUTHORIZATION;
 use jiff::Timestamp;
 
-use crate::recipe::{Construction, Part, Place, Recipe, Source, TemplateValues};
-use crate::{Delivery, Refusal, Secret, Verified, adyen, clock, json, signature, twilio};
+use crate::recipe::{Algorithm, Construction, Part, Place, Recipe, Source, TemplateValues};
+use crate::{Delivery, Refusal, Secret, Verified, adyen, clock, json, signature, token, twilio};
 
 static BUILT_IN: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
     toml::from_str(include_str!("schemes.toml")).expect("schemes.toml is checked by the tests")
@@ -60,6 +61,9 @@ impl Scheme {
     /// Names each event by its content, so that a captured request cannot come again under a new
     /// id. This fails for a scheme whose signature covers the id, which has no need of it.
     pub fn deduplicating_by_body(mut self) -> Result<Self, &'static str> {
+        if self.sends_token() {
+            return Err("whoever has captured this scheme's token can send any body with it");
+        }
         if self.recipe.signs_id() {
             return Err("this scheme signs its event ids, so a replay cannot change them");
         }
@@ -97,10 +101,17 @@ impl Scheme {
 
     /// Names the first built-in scheme that finds a well-formed signature in a request's headers.
     pub fn suggested_by(delivery: Delivery) -> Option<&'static str> {
-        let mut recipes = BUILT_IN.iter();
-        let (name, _) =
-            recipes.find(|(_, recipe)| signature::parse_header(recipe, delivery).is_ok())?;
-        Some(name)
+        let mut schemes = Self::all().filter(|scheme| !scheme.recipe.header.is_empty());
+        let scheme = schemes.find(|scheme| scheme.is_suggested_by(delivery))?;
+        Some(scheme.name)
+    }
+
+    /// Tells whether a request looks like one of this scheme's. Any client may send `Authorization`,
+    /// so that header suggests nothing.
+    pub(crate) fn is_suggested_by(&self, delivery: Delivery) -> bool {
+        // With no secrets, only a well-formed signature gets as far as a mismatch.
+        let verdict = self.verify(delivery, &[], Timestamp::UNIX_EPOCH);
+        matches!(verdict, Err(Refusal::Bad)) && self.recipe.header.usual() != Some(&AUTHORIZATION)
     }
 
     /// Accepts the delivery if any of its signatures matches any of the secrets, and it was signed
@@ -112,10 +123,11 @@ impl Scheme {
         now: Timestamp,
     ) -> Result<Verified<'a>, Refusal> {
         let recipe = &self.recipe;
-        let secret = match recipe.construction {
-            Construction::Template => verify_template(recipe, delivery, secrets)?,
-            Construction::Twilio => twilio::verify(recipe, delivery, secrets)?,
-            Construction::Adyen => adyen::verify(recipe, delivery.body, secrets)?,
+        let secret = match (recipe.algorithm, recipe.construction) {
+            (Algorithm::Token(form), _) => token::verify(recipe, form, delivery, secrets)?,
+            (_, Construction::Template) => verify_template(recipe, delivery, secrets)?,
+            (_, Construction::Twilio) => twilio::verify(recipe, delivery, secrets)?,
+            (_, Construction::Adyen) => adyen::verify(recipe, delivery.body, secrets)?,
         };
         if recipe.timestamp.is_some() {
             // The signature holds, so the body may now be parsed.

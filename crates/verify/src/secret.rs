@@ -1,17 +1,12 @@
-//! Holds secrets, and checks that they have the form that a scheme needs.
+//! Holds secrets, and finds what was pasted along with one.
 
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::Scheme;
-use crate::mac::{Encoding, KeyForm};
-
 const FINGERPRINT_BYTES: usize = 4;
-/// An extra prefix that is longer may be another secret, which an error must not show.
-const MAX_SHOWN_PREFIX_BYTES: usize = 8;
 
-/// A signing secret or an API key. It is never blank, and `Debug` hides it.
+/// A signing secret, a token, a public or private key, or an API key. It is never blank, and `Debug` hides it.
 #[derive(Clone, Debug)]
 pub struct Secret(SecretString);
 
@@ -40,6 +35,14 @@ pub enum SecretError {
         /// A description of the scheme's secrets.
         expected: String,
     },
+    /// A shared token could be guessed.
+    #[error("a token or a password needs at least {0} characters, so that nobody can guess it")]
+    TooShort(usize),
+    /// The key verifies, but something has to be signed with it.
+    #[error(
+        "that is a public key, and Hookbook needs a private one to sign with; let it generate one"
+    )]
+    PublicKey,
 }
 
 impl Secret {
@@ -125,102 +128,9 @@ pub(crate) fn extra_prefix(text: &str) -> Option<&str> {
         .find(|label| text.starts_with(label))
 }
 
-impl Scheme {
-    /// Catches a secret that cannot be the provider's, before it costs a delivery.
-    pub fn check_secret(&self, secret: &Secret) -> Result<(), SecretError> {
-        self.check_key(secret)?;
-        if !secret.expose().starts_with(&self.recipe.secret_prefix) {
-            return Err(self.wrong_form());
-        }
-        Ok(())
-    }
-
-    /// Catches a secret with which nobody would sign in this scheme. It need not be the provider's.
-    pub fn check_key(&self, secret: &Secret) -> Result<(), SecretError> {
-        let text = secret.expose();
-        if unpadded(text) != text {
-            return Err(SecretError::Padded);
-        }
-        if let Some(extra) = extra_prefix(text) {
-            let shown = if extra.len() <= MAX_SHOWN_PREFIX_BYTES {
-                extra
-            } else {
-                "…"
-            };
-            return Err(SecretError::ExtraPrefix {
-                extra: shown.into(),
-                expected: self.describe_secrets(),
-            });
-        }
-        if self.recipe.key.keys(text).is_empty() {
-            return Err(self.wrong_form());
-        }
-        Ok(())
-    }
-
-    fn wrong_form(&self) -> SecretError {
-        SecretError::Form {
-            expected: self.describe_secrets(),
-        }
-    }
-
-    /// Makes a secret of this scheme's form from random bytes.
-    pub fn secret_from(&self, entropy: &[u8; 32]) -> Secret {
-        let text = match self.recipe.key {
-            KeyForm::Text | KeyForm::Hex => {
-                format!("{}{}", self.recipe.secret_prefix, hex::encode(entropy))
-            }
-            KeyForm::Base64 | KeyForm::Base64OrText => {
-                format!("whsec_{}", Encoding::Base64.encode(entropy))
-            }
-        };
-        Secret(text.into())
-    }
-
-    fn describe_secrets(&self) -> String {
-        let prefix = &self.recipe.secret_prefix;
-        match self.recipe.key {
-            KeyForm::Hex => "hexadecimal digits".into(),
-            KeyForm::Base64 => "`whsec_` followed by base64".into(),
-            _ if prefix.is_empty() => "the secret alone, as the provider shows it".into(),
-            _ => format!("text that starts with `{prefix}`"),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn fault(scheme: &str, text: &str) -> String {
-        let scheme = Scheme::named(scheme).unwrap();
-        let secret = Secret::new(text).unwrap();
-        scheme.check_secret(&secret).unwrap_err().to_string()
-    }
-
-    #[test]
-    fn a_secret_of_the_wrong_form_is_caught() {
-        assert_eq!(
-            fault("stripe", "v1,whsec_abc"),
-            "the secret has the extra prefix `v1,`; expected text that starts with `whsec_`"
-        );
-        assert_eq!(
-            fault("adyen", "xyz"),
-            "the secret has the wrong form; expected hexadecimal digits"
-        );
-        assert_eq!(
-            fault("standard-webhooks", "whsec_"),
-            "the secret has the wrong form; expected `whsec_` followed by base64"
-        );
-    }
-
-    #[test]
-    fn an_extra_prefix_that_could_be_another_secret_is_not_shown() {
-        assert_eq!(
-            fault("stripe", "whsec_oldwhsec_new"),
-            "the secret has the extra prefix `…`; expected text that starts with `whsec_`"
-        );
-    }
 
     #[test]
     fn a_list_with_a_blank_entry_is_refused() {

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::mac::Hash;
-use crate::recipe::{Construction, Place, Recipe, Source, TemplateValues};
-use crate::{Delivery, Scheme, Secret, adyen, form, json, twilio};
+use crate::recipe::{Algorithm, Construction, Place, Recipe, Source, TemplateValues};
+use crate::signing_key::SigningKey;
+use crate::{Delivery, NoEntropy, Scheme, Secret, adyen, form, json, twilio};
 
 /// A request that is ready to post.
 #[derive(Clone, Debug)]
@@ -44,16 +45,22 @@ pub enum SignError {
     /// None of the secrets can be decoded into a key.
     #[error("no secret has the form that this scheme needs")]
     Key,
+    /// The scheme has public keys, and none of the secrets is a private one.
+    #[error("only the provider can sign in this scheme, since Hookbook has no private key for it")]
+    NoPrivateKey,
+    /// An ECDSA signature needs random bytes.
+    #[error(transparent)]
+    NoEntropy(#[from] NoEntropy),
     /// The body lacks the shape that the scheme needs, which the text describes.
     #[error("this scheme signs inside the body, which must be {0}")]
     Body(&'static str),
-    /// The id holds a character that a header cannot.
-    #[error("the event id cannot be sent in a header")]
+    /// The id or the token holds a character that a header cannot.
+    #[error("the event id or the token cannot be sent in a header")]
     Header(#[from] http::header::InvalidHeaderValue),
 }
 
 impl Scheme {
-    /// Signs a body once with each secret, as a provider does during a rotation.
+    /// Signs a body once with each secret that can sign, as a provider does during a rotation.
     ///
     /// `id` is used only by schemes that send the event's id in a header.
     pub fn sign(
@@ -65,10 +72,13 @@ impl Scheme {
         at: Timestamp,
     ) -> Result<Signed, SignError> {
         let recipe = &self.recipe;
-        let keys: Vec<_> = secrets
+        let mut keys: Vec<_> = secrets
             .iter()
-            .filter_map(|secret| recipe.key.signing_key(secret.expose()))
+            .filter_map(|secret| SigningKey::all_of(recipe, secret).into_iter().next())
             .collect();
+        if self.sends_token() {
+            keys.truncate(1);
+        }
         let signing = Signing {
             recipe,
             request: Signed {
@@ -105,12 +115,15 @@ impl Signing<'_> {
     /// Writes the content type, the id, the time, and a signature for each key.
     pub(crate) fn finish(
         mut self,
-        keys: &[Vec<u8>],
+        keys: &[SigningKey],
         id: &str,
         at: Timestamp,
     ) -> Result<Signed, SignError> {
         let recipe = self.recipe;
-        let first_key = keys.first().ok_or(SignError::Key)?;
+        let first_key = keys.first().ok_or(match recipe.algorithm {
+            Algorithm::PublicKey(_) => SignError::NoPrivateKey,
+            Algorithm::Hmac | Algorithm::Token(_) => SignError::Key,
+        })?;
         let content_type = if self.is_form {
             form::CONTENT_TYPE
         } else {
@@ -145,9 +158,15 @@ impl Signing<'_> {
                 return Ok(self.request);
             }
         };
-        header_fields.extend(signature_fields(recipe, keys, &message));
+        for key in keys {
+            header_fields.push(format!("{}{}", recipe.prefix, key.sign(recipe, &message)?));
+        }
         if !recipe.sha1_header.is_empty() {
-            let signature = recipe.encoding.encode(&Hash::Sha1.mac(first_key, &message));
+            let by_sha1 = Recipe {
+                hash: Hash::Sha1,
+                ..recipe.clone()
+            };
+            let signature = first_key.sign(&by_sha1, &message)?;
             self.set_header(recipe.sha1_header.iter(), &format!("sha1={signature}"))?;
         }
         self.set_header(recipe.header.iter(), &join_fields(recipe, &header_fields))?;
@@ -184,7 +203,9 @@ impl Signing<'_> {
             Spelling::Every => Vec::from_iter(&names),
         };
         for &name in picked {
-            let value = HeaderValue::from_bytes(value.as_bytes())?;
+            let mut value = HeaderValue::from_bytes(value.as_bytes())?;
+            // It may hold a token, which `Debug` must not show.
+            value.set_sensitive(self.recipe.header.iter().any(|own| own == name));
             self.request.headers.insert(name, value);
         }
         Ok(())
@@ -193,13 +214,6 @@ impl Signing<'_> {
 
 fn looks_like_json(body: &[u8]) -> bool {
     matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
-}
-
-/// Returns a field of the signature header for each key, such as `v1=5257a8…`.
-fn signature_fields(recipe: &Recipe, keys: &[Vec<u8>], message: &[&[u8]]) -> Vec<String> {
-    keys.iter()
-        .map(|key| format!("{}{}", recipe.prefix, recipe.encoded_mac(key, message)))
-        .collect()
 }
 
 fn join_fields(recipe: &Recipe, fields: &[String]) -> String {

@@ -1,21 +1,24 @@
-//! Finds the signatures in a header, and compares them with the ones that our secrets give.
+//! Finds the signatures in a header, and checks them against our secrets.
 
 use subtle::{Choice, ConstantTimeEq};
 
-use crate::recipe::{Place, Recipe, SEPARATORS};
+use crate::public_key::PublicKey;
+use crate::recipe::{Algorithm, Place, Recipe, SEPARATORS};
 use crate::{Delivery, MAX_SIGNATURES, Refusal, Secret};
 
-/// A MAC that a sender claims, decoded and of the right length.
+/// A signature that a sender claims, decoded and of the right length.
 pub(crate) struct Signature(Vec<u8>);
 
 impl Signature {
     /// Decodes a signature, or returns `None` if its encoding or length is not the recipe's.
     pub(crate) fn decode(recipe: &Recipe, text: &str) -> Option<Self> {
-        let mac = recipe.encoding.decode(text)?;
-        if mac.len() != recipe.hash.output_bytes() {
-            return None;
-        }
-        Some(Self(mac))
+        let bytes = recipe.encoding.decode(text)?;
+        let has_right_length = match recipe.algorithm {
+            Algorithm::Hmac => bytes.len() == recipe.hash.output_bytes(),
+            Algorithm::PublicKey(curve) => curve.signature_bytes().contains(&bytes.len()),
+            Algorithm::Token(_) => false,
+        };
+        has_right_length.then_some(Self(bytes))
     }
 }
 
@@ -26,15 +29,24 @@ pub(crate) fn matching_secret<'a>(
     message: &[&[u8]],
     signatures: &[Signature],
 ) -> Result<&'a Secret, Refusal> {
-    for secret in secrets {
-        for key in recipe.key.keys(secret.expose()) {
-            let mac = recipe.hash.mac(&key, message);
-            if is_among(&mac, signatures) {
-                return Ok(secret);
-            }
+    let has_signed = |secret: &&Secret| match recipe.algorithm {
+        Algorithm::Hmac => {
+            let keys = recipe.key.keys(secret.expose());
+            keys.iter()
+                .any(|key| is_among(&recipe.hash.mac(key, message), signatures))
         }
-    }
-    Err(Refusal::Bad)
+        Algorithm::PublicKey(_) => recipe
+            .public_key(secret)
+            .is_some_and(|key| verifies_any(&key, &message.concat(), signatures)),
+        Algorithm::Token(_) => false,
+    };
+    secrets.iter().find(has_signed).ok_or(Refusal::Bad)
+}
+
+fn verifies_any(key: &PublicKey, message: &[u8], signatures: &[Signature]) -> bool {
+    signatures
+        .iter()
+        .any(|Signature(claimed)| key.verifies(message, claimed))
 }
 
 /// Compares a MAC with every signature, in constant time.
@@ -48,9 +60,7 @@ fn is_among(mac: &[u8], signatures: &[Signature]) -> bool {
 
 /// Returns the well-formed signatures in the header. A malformed one does not spoil the others.
 pub(crate) fn parse_header(recipe: &Recipe, delivery: Delivery) -> Result<Vec<Signature>, Refusal> {
-    let Some(header) = header(recipe, delivery) else {
-        return Err(why_no_header(recipe, delivery));
-    };
+    let header = required_header(recipe, delivery)?;
     let mut candidates: Vec<_> = fields_after(&header, &recipe.prefix).collect();
     if recipe.prefix_optional && !recipe.prefix.is_empty() {
         candidates.extend(header.split(SEPARATORS));
@@ -86,6 +96,10 @@ pub(crate) fn read_from_headers(
         }
         Place::Body(_) => None,
     }
+}
+
+pub(crate) fn required_header(recipe: &Recipe, delivery: Delivery) -> Result<String, Refusal> {
+    header(recipe, delivery).ok_or_else(|| why_no_header(recipe, delivery))
 }
 
 fn header(recipe: &Recipe, delivery: Delivery) -> Option<String> {

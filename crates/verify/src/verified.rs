@@ -1,7 +1,6 @@
 //! A delivery whose signature holds, and how it is opened into events and a reply.
 
 use http::header::CONTENT_TYPE;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::event::EventReader;
@@ -36,12 +35,16 @@ pub struct Reply {
     pub body: String,
 }
 
-impl Reply {
-    fn json(body: &Value) -> Self {
+impl Contents {
+    /// Discord wants a content type even where there is no content.
+    fn of_handshake(status: u16, json: String) -> Self {
         Self {
-            status: 200,
-            headers: vec![("content-type", "application/json".into())],
-            body: body.to_string(),
+            events: Vec::new(),
+            reply: Reply {
+                status,
+                headers: vec![("content-type", "application/json".into())],
+                body: json,
+            },
         }
     }
 }
@@ -65,12 +68,9 @@ impl<'a> Verified<'a> {
             Some(Answer::Body(body)) => {
                 // Escaping can make a form's JSON and the reply each six times the body's size.
                 drop(root);
-                let reply = Reply::json(&body);
-                return Ok(Contents {
-                    events: Vec::new(),
-                    reply,
-                });
+                return Ok(Contents::of_handshake(200, body.to_string()));
             }
+            Some(Answer::Nothing) => return Ok(Contents::of_handshake(204, String::new())),
             Some(Answer::Header { name, value }) => reply.headers.push((name, value)),
             None => {}
         }
@@ -116,7 +116,7 @@ impl<'a> Verified<'a> {
             return Ok(vec![reader.read()?]);
         };
         let list = json::at(root, pointer).ok_or(Unusable::NoBatch)?;
-        let elements = batch(list)?;
+        let elements = batch(list, self.recipe.max_batch)?;
         // A form is parsed into new text, so only JSON has its elements within the body.
         let text = if self.is_form() {
             root.get().as_bytes()

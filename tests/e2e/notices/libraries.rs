@@ -4,13 +4,14 @@ use std::process::Command;
 
 use hookbook_config::Slot;
 use hookbook_store::List;
+use hookbook_verify::Scheme;
 use tokio::net::TcpStream;
 
 use super::history::history;
 use crate::support::{Process, Rig, free_port, repository, wait_until};
 
 const HANDLERS_SECRET: &str = "whsec_dGhlLWhhbmRsZXJzLW93bi1zZWNyZXQ=";
-/// Each handler in `tests/handlers/server.js`, with its provider's scheme.
+/// Each handler in `tests/handlers/server.js` that checks a MAC, with its provider's scheme.
 const HANDLERS: [(&str, &str); 6] = [
     ("stripe", "stripe"),
     ("github", "github"),
@@ -20,17 +21,30 @@ const HANDLERS: [(&str, &str); 6] = [
     ("svix", "standard-webhooks"),
 ];
 
-async fn start_handlers() -> (Process, u16) {
+async fn start_handlers(secret: &str) -> (Process, u16) {
     let port = free_port().await;
     let process = Process::start(
         Command::new("node")
             .arg(repository("tests/handlers/server.js"))
             .env("PORT", port.to_string())
-            .env("SECRET", HANDLERS_SECRET),
+            .env("SECRET", secret),
     );
     let is_up = async || TcpStream::connect(("127.0.0.1", port)).await.is_ok();
     wait_until("the handlers listen", is_up).await;
     (process, port)
+}
+
+fn settings_of(handler: &str, scheme: &str, port: u16) -> String {
+    format!(
+        r#"
+        [endpoints.of-{handler}]
+        scheme = "{scheme}"
+        [destinations.{handler}]
+        url = "http://127.0.0.1:{port}/{handler}"
+        raw = true
+        endpoints = ["of-{handler}"]
+        "#
+    )
 }
 
 async fn deliver(rig: &Rig, handler: &str, id: &str, body: &str, headers: &[(&'static str, &str)]) {
@@ -38,7 +52,7 @@ async fn deliver(rig: &Rig, handler: &str, id: &str, body: &str, headers: &[(&'s
     for (name, value) in headers {
         signed.headers.insert(*name, value.parse().unwrap());
     }
-    assert_eq!(rig.post(&signed).await.status, 200);
+    assert_eq!(rig.post(&signed).await.status / 100, 2);
 }
 
 async fn deliver_one_of_each(rig: &Rig) {
@@ -81,19 +95,8 @@ async fn deliver_one_of_each(rig: &Rig) {
 #[tokio::test]
 #[ignore = "needs Node"]
 async fn the_providers_libraries_refuse_another_secret_and_accept_the_destinations() {
-    let (_handlers, port) = start_handlers().await;
-    let settings = HANDLERS.map(|(name, scheme)| {
-        format!(
-            r#"
-            [endpoints.of-{name}]
-            scheme = "{scheme}"
-            [destinations.{name}]
-            url = "http://127.0.0.1:{port}/{name}"
-            raw = true
-            endpoints = ["of-{name}"]
-            "#
-        )
-    });
+    let (_handlers, port) = start_handlers(HANDLERS_SECRET).await;
+    let settings = HANDLERS.map(|(name, scheme)| settings_of(name, scheme, port));
     let rig = Rig::new(&settings.concat()).await;
     // The libraries go by the true time, so the clock moves on only to renew the settings.
     rig.advance(-60);
@@ -133,4 +136,47 @@ async fn the_providers_libraries_refuse_another_secret_and_accept_the_destinatio
             "twilio: by form",
         ]
     );
+}
+
+#[tokio::test]
+#[ignore = "needs Node"]
+async fn the_providers_libraries_accept_a_destinations_own_key_or_password() {
+    const EVENTS: [(&str, &str); 3] = [
+        (
+            "discord",
+            r#"{"type": 1, "event": {"type": "ENTITLEMENT_CREATE"}}"#,
+        ),
+        (
+            "sendgrid",
+            "[{\"sg_event_id\": \"a\"},\r\n{\"sg_event_id\": \"b\"}]\r\n",
+        ),
+        ("chargebee", r#"{"id": "ev_1"}"#),
+    ];
+    for (name, body) in EVENTS {
+        let scheme = Scheme::named(name).unwrap();
+        let secret = scheme.generate_secret().unwrap();
+        let public_key = scheme.public_key_of(&secret);
+        let (_handlers, port) =
+            start_handlers(public_key.as_deref().unwrap_or(secret.expose())).await;
+        let rig = Rig::new(&settings_of(name, name, port)).await;
+        deliver(&rig, name, "", body, &[]).await;
+        rig.apply_waiting().await;
+
+        for secret in [scheme.generate_secret().unwrap(), secret] {
+            rig.parameters()
+                .retain(|name, _| !name.starts_with("destination/"));
+            rig.add_secret(&Slot::Destination(name.into()), secret.expose());
+            rig.advance(61);
+            rig.deliver_notices().await;
+        }
+        let notices = history(&rig).await;
+        assert_eq!(notices.len(), body.lines().count(), "{name}");
+        for notice in notices {
+            let statuses = Vec::from_iter(notice.tries.iter().map(|tried| tried.status));
+            assert_eq!(statuses, [Some(400), Some(200)], "{name}");
+            if name == "chargebee" {
+                assert_eq!(notice.tries[1].answer, "hello, hookbook with [secret]");
+            }
+        }
+    }
 }

@@ -184,6 +184,7 @@ async fn an_event_that_is_voided_while_it_waits_is_not_sent_unless_it_is_put_bac
 #[test]
 fn a_generated_secret_suits_every_scheme_of_its_destination() {
     let endpoints: String = Scheme::all()
+        .filter(|scheme| scheme.shares_secrets_with(&Scheme::standard_webhooks()))
         .map(|scheme| format!("[endpoints.{0}]\nscheme = \"{0}\"\n", scheme.name()))
         .collect();
     let text = format!("{endpoints}[destinations.old]\nurl = \"http://a\"\nraw = true");

@@ -108,10 +108,18 @@ fn check_raw(destination: &Destination, config: &Config) -> Result<(), String> {
     if !matches!(destination.address, Address::Url(_)) {
         return Err("a raw destination needs a `url`, since a bus takes no requests".into());
     }
-    if config.endpoints_of(destination).next().is_none() {
+    let Some(first) = config.endpoints_of(destination).next() else {
         return Err("`endpoints` is empty; leave it out to get the events of all".into());
-    }
+    };
     for endpoint in config.endpoints_of(destination) {
+        if !endpoint.scheme.shares_secrets_with(&first.scheme) {
+            return Err(format!(
+                "the schemes of `{}` and `{}` need different kinds of secret, and a destination \
+                 has one kind; list only one of them in `endpoints`, and give the other a \
+                 destination of its own",
+                first.name, endpoint.name
+            ));
+        }
         endpoint.scheme.check_signing_anew().map_err(|why| {
             format!(
                 "the scheme of `{}` cannot be signed anew for a raw destination, since {why}; \

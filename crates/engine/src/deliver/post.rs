@@ -60,9 +60,10 @@ impl Poster {
         }
 
         let slot = Slot::Destination(destination.clone());
-        let signed = match sign(ready, url, secrets.get(&slot), now) {
+        let secrets = secrets.get(&slot);
+        let signed = match sign(ready, url, secrets, now) {
             Ok(signed) => signed,
-            Err(SignError::Key) => {
+            Err(SignError::Key | SignError::NoPrivateKey) => {
                 return Outcome::unanswered(format!(
                     "there is no usable signing secret; run `hookbook secret add {slot}`"
                 ));
@@ -76,7 +77,13 @@ impl Poster {
             .body(signed.body)
             .timeout(self.timeout);
         match request.send().await {
-            Ok(response) => outcome_of(response, now).await,
+            Ok(response) => {
+                let mut outcome = outcome_of(response, now).await;
+                if let Content::Raw(scheme, _) = &ready.content {
+                    outcome.answer = scheme.hide_tokens(&outcome.answer, secrets);
+                }
+                outcome
+            }
             Err(error) if error.is_timeout() => {
                 let until = (self.clock)() + COOLDOWN;
                 self.cooling_until

@@ -11,7 +11,7 @@ pub(super) struct Guess<T> {
 }
 
 /// Returns the secrets that the sender may hold in place of this one.
-pub(super) fn secrets(text: &str) -> [Guess<String>; 6] {
+pub(super) fn secrets(text: &str) -> [Guess<String>; 7] {
     let bare = unpadded(text);
     let prefix_length = extra_prefix(bare).map_or(0, str::len);
     [
@@ -30,6 +30,10 @@ pub(super) fn secrets(text: &str) -> [Guess<String>; 6] {
         Guess {
             mistake: "without its prefix `whsec_`, which the sender left out of the key",
             original: bare.trim_start_matches("whsec_").into(),
+        },
+        Guess {
+            mistake: "with `Bearer ` before it, which is part of the token",
+            original: format!("Bearer {bare}"),
         },
         Guess {
             mistake: "followed by a line end: the sender's copy has whitespace pasted with it",

@@ -38,11 +38,12 @@ pub fn diagnose(
         .hints(other_endpoints),
     };
     if hints.is_empty() {
-        hints.push(
-            "No usual mistake explains it: \
-             the secret is another one, or the body was changed on its way."
-                .into(),
-        );
+        let causes = if scheme.sends_token() {
+            "the token is another one"
+        } else {
+            "the secret is another one, or the body was changed on its way"
+        };
+        hints.push(format!("No usual mistake explains it: {causes}."));
     }
     for secret in secrets {
         if let Err(fault) = scheme.check_secret(secret) {
@@ -63,7 +64,7 @@ fn header_hints(scheme: &Scheme, delivery: Delivery, refusal: &Refusal) -> Vec<S
         scheme.name()
     )];
     for other in Scheme::all() {
-        if finds_signature(&other, delivery) {
+        if other.is_suggested_by(delivery) {
             hints.push(format!(
                 "The request carries another provider's signature: it fits scheme = \"{}\".",
                 other.name()
@@ -71,14 +72,6 @@ fn header_hints(scheme: &Scheme, delivery: Delivery, refusal: &Refusal) -> Vec<S
         }
     }
     hints
-}
-
-fn finds_signature(scheme: &Scheme, delivery: Delivery) -> bool {
-    // With no secrets, only a scheme that finds a well-formed signature gets as far as a mismatch.
-    matches!(
-        scheme.verify(delivery, &[], Timestamp::UNIX_EPOCH),
-        Err(Refusal::Bad)
-    )
 }
 
 /// A delivery whose signature is well formed but matches none of the secrets.

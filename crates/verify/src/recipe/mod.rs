@@ -1,5 +1,7 @@
 //! The settings of a scheme: a row of `schemes.toml`, or an endpoint's `custom` table.
 
+mod algorithm;
+mod check;
 mod header_names;
 mod source;
 mod template;
@@ -7,13 +9,16 @@ mod time_format;
 
 use serde::Deserialize;
 
+pub(crate) use algorithm::Algorithm;
 pub(crate) use header_names::HeaderNames;
 pub(crate) use source::{Place, Source};
 pub(crate) use template::{Part, Template, TemplateValues};
 pub(crate) use time_format::TimeFormat;
 
+use crate::Secret;
 use crate::handshake::Handshake;
 use crate::mac::{Encoding, Hash, KeyForm};
+use crate::public_key::PublicKey;
 
 /// The characters that can stand between the fields of a signature header.
 pub(crate) const SEPARATORS: [char; 3] = [',', ';', ' '];
@@ -25,6 +30,7 @@ pub(crate) const SEPARATORS: [char; 3] = [',', ';', ' '];
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
+    pub(crate) algorithm: Algorithm,
     pub(crate) construction: Construction,
     /// The header that holds the signatures.
     pub(crate) header: HeaderNames,
@@ -48,6 +54,8 @@ pub struct Recipe {
     pub(crate) tolerance_seconds: u32,
     /// The JSON pointer to the list of events, if one body holds several.
     pub(crate) batch: Option<String>,
+    /// The most events in that list.
+    pub(crate) max_batch: usize,
     /// Where an event's id is. Without it, the id is derived from the content.
     pub(crate) id: Option<Source>,
     /// Whether an event that lacks its id gets a derived one, rather than being rejected.
@@ -71,6 +79,7 @@ pub struct Recipe {
 impl Default for Recipe {
     fn default() -> Self {
         Self {
+            algorithm: Algorithm::Hmac,
             construction: Construction::Template,
             header: HeaderNames::default(),
             sha1_header: HeaderNames::default(),
@@ -86,6 +95,7 @@ impl Default for Recipe {
             timestamp_format: TimeFormat::Seconds,
             tolerance_seconds: 300,
             batch: None,
+            max_batch: 1000,
             id: None,
             id_optional: false,
             kind: None,
@@ -102,37 +112,12 @@ impl Default for Recipe {
 }
 
 impl Recipe {
-    /// Refuses settings that contradict each other, or that would leave the body unsigned.
-    pub(crate) fn check(&self) -> Result<(), &'static str> {
-        if self.header.is_empty() && self.construction != Construction::Adyen {
-            return Err("`header` must name the header that holds the signature");
-        }
-        if !self.signed.has(&Part::Body) {
-            return Err("`signed` must contain {body}");
-        }
-        if self.signed.has(&Part::Timestamp) && !self.has_timestamp_outside_body() {
-            return Err("`signed` contains {timestamp}, \
-                so `timestamp` must be \"header:NAME\" or \"signature:PREFIX\"");
-        }
-        if self.signed.has(&Part::Id) && !self.has_id_outside_body() {
-            return Err("`signed` contains {id}, so `id` must be \"header:NAME\"");
-        }
-        if self.batch.is_some() && self.has_id_outside_body() {
-            return Err(
-                "with `batch`, each event needs an id of its own: `id` must be \"body:/POINTER\"",
-            );
-        }
-        let mut pointers = self.volatile.iter().chain(&self.batch);
-        if !pointers.all(|pointer| pointer.is_empty() || pointer.starts_with('/')) {
-            return Err("`batch` and `volatile` take JSON pointers, such as \"/events\"");
-        }
-        if !SEPARATORS.contains(&self.separator) {
-            return Err("`separator` must be a comma, a semicolon or a space");
-        }
-        if !(200..300).contains(&self.reply_status) {
-            return Err("`reply_status` must be from 200 to 299");
-        }
-        Ok(())
+    /// Returns the key that verifies, if the scheme has public keys and the secret is or has one.
+    pub(crate) fn public_key(&self, secret: &Secret) -> Option<PublicKey> {
+        let Algorithm::PublicKey(curve) = self.algorithm else {
+            return None;
+        };
+        PublicKey::read(curve, self.key.encoding()?, secret.expose())
     }
 
     pub(crate) fn has_timestamp_outside_body(&self) -> bool {
@@ -151,12 +136,8 @@ impl Recipe {
     /// Tells whether the signature header is a list, in which handlers expect several signatures.
     pub(crate) fn lists_signatures(&self) -> bool {
         let has_other_field = self.timestamp.as_ref().is_some_and(Source::is_in_signature);
-        has_other_field || self.prefix.contains(self.separator)
-    }
-
-    /// Returns the MAC of a message, written as the provider writes it.
-    pub(crate) fn encoded_mac(&self, key: &[u8], message: &[&[u8]]) -> String {
-        self.encoding.encode(&self.hash.mac(key, message))
+        let is_list = has_other_field || self.prefix.contains(self.separator);
+        is_list && !self.algorithm.is_token()
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 /// The text that is signed, such as `{timestamp}.{body}`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(try_from = "String")]
 pub(crate) struct Template(Vec<Part>);
 
@@ -72,6 +72,7 @@ impl TryFrom<String> for Template {
             rest = after;
         }
         parts.push(Part::Text(rest.into()));
+        parts.retain(|part| *part != Part::Text(String::new()));
         Ok(Self(parts))
     }
 }

@@ -6,7 +6,7 @@ use hookbook_verify::{Event, Original, Scheme, Secret, Signed};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::vectors::vectors;
-use crate::{BODY, NOW, URL, scheme, secrets};
+use crate::{BODY, NOW, URL, custom, scheme, secrets};
 
 /// Every scheme can make a key of this.
 const SECRET: &str = "00c0ffee";
@@ -43,10 +43,6 @@ fn forwarded(scheme: &Scheme, request: &Signed) -> Signed {
         .unwrap()
 }
 
-fn custom(recipe: &str) -> Scheme {
-    Scheme::custom(toml::from_str(recipe).unwrap()).unwrap()
-}
-
 #[test]
 fn every_accepted_vector_is_the_same_event_days_later_under_another_secret_and_url() {
     let mut covered = BTreeSet::new();
@@ -56,7 +52,7 @@ fn every_accepted_vector_is_the_same_event_days_later_under_another_secret_and_u
         scheme.check_signing_anew().unwrap();
         let now = Timestamp::from_second(vector.now).unwrap();
         let later = now + SignedDuration::from_hours(72);
-        let theirs = [scheme.secret_from(&[7; 32])];
+        let theirs = [scheme.generate_secret().unwrap()];
 
         for sent in events_in(&scheme, &vector.request(), &vector.secrets(), now) {
             let request = scheme.sign_anew(&original(&sent), &theirs, 0, HANDLER_URL, later);

@@ -4,6 +4,8 @@
 mod diagnosis;
 mod forwarding;
 mod opening;
+mod public_keys;
+mod tokens;
 mod vectors;
 mod verifying;
 
@@ -17,6 +19,15 @@ const BODY: &[u8] = br#"{"id":"evt_1","data":{"list":[1,2],"none":{}}}"#;
 
 fn scheme(name: &str) -> Scheme {
     Scheme::named(name).unwrap()
+}
+
+fn custom(recipe: &str) -> Scheme {
+    Scheme::custom(toml::from_str(recipe).unwrap()).unwrap()
+}
+
+/// Says why a recipe is refused.
+fn fault_in(recipe: &str) -> &'static str {
+    Scheme::custom(toml::from_str(recipe).unwrap()).unwrap_err()
 }
 
 fn secrets(texts: &[&str]) -> Vec<Secret> {

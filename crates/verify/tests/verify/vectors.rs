@@ -87,11 +87,10 @@ fn every_vector_is_accepted_or_refused_for_its_reason() {
 }
 
 #[test]
-fn each_of_the_twenty_schemes_has_vectors() {
+fn each_scheme_has_vectors() {
     let covered: BTreeSet<_> = vectors().into_iter().map(|vector| vector.scheme).collect();
     let built_in: BTreeSet<_> = Scheme::all()
         .map(|scheme| scheme.name().to_owned())
         .collect();
     assert_eq!(covered, built_in);
-    assert_eq!(built_in.len(), 20);
 }

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 pub(crate) use handlers::batch;
 use hookbook::embedded::Embedded;
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
-use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache};
+use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache, secrets};
 use hookbook_store::{Parameters, StoreError, Table, sdk_for_loopback};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
@@ -100,7 +100,7 @@ impl Rig {
             match slot {
                 Slot::ProviderKey(_) => {}
                 Slot::ReadApiKey => self.add_secret(&slot, API_KEY),
-                _ => self.add_secret(&slot, SECRET),
+                _ => self.add_secret(&slot, secret_for(&config, &slot).expose()),
             }
         }
         self.parameters().insert(CONFIG_PARAMETER.into(), text);
@@ -124,5 +124,16 @@ impl Rig {
 
     pub(crate) fn log_events(&self) -> Vec<LogEvent> {
         self.log_events.lock().unwrap().clone()
+    }
+}
+
+/// Returns [`SECRET`], unless the slot's scheme can make no key of that.
+fn secret_for(config: &Config, slot: &Slot) -> Secret {
+    let usual = Secret::new(SECRET).unwrap();
+    match slot {
+        Slot::Signing(name) if !config.endpoints[name].scheme.can_sign_with(&usual) => {
+            secrets::generate(config, slot).unwrap()
+        }
+        _ => usual,
     }
 }
