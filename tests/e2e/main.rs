@@ -20,6 +20,7 @@ mod fencing;
 mod fetching;
 mod field;
 mod health;
+mod keys_and_tokens;
 mod kills;
 mod local_instance;
 mod notices;

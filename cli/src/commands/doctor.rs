@@ -121,11 +121,15 @@ impl Checks {
         let engine = &deployment.engine;
         let fix = "if a secret or setting is new, wait a minute; else see docs/runbook.md#server-errors and #backlog";
         for (name, endpoint) in &settings.config.endpoints {
-            if let Some(probe) = Probe::new(settings, endpoint, url, engine.now()) {
-                let result = follow_probe(engine, url, endpoint, probe).await;
-                // Scripts match on the names of checks, so this one keeps its word for the
-                // receiver.
-                self.add(&format!("door to books: {name}"), result, fix);
+            // Scripts match on the names of checks, so this one keeps its word for the receiver.
+            let check = format!("door to books: {name}");
+            match Probe::new(settings, endpoint, url, engine.now()) {
+                Ok(probe) => self.add(
+                    &check,
+                    follow_probe(engine, url, endpoint, probe).await,
+                    fix,
+                ),
+                Err(why) => eprintln!("But {name} was sent no probe: {why}."),
             }
         }
     }

@@ -11,7 +11,7 @@ mod silence;
 mod status;
 
 pub(crate) use backlog::{note_taken, stalled_destinations};
-pub use probe::{Probe, ProbeError};
+pub use probe::{NoProbe, Probe, ProbeError};
 pub use refusals::SignedRefusal;
 pub(crate) use refusals::{note_copy, refusing_since};
 pub(crate) use silence::is_silent;

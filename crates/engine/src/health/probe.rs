@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use hookbook_config::Endpoint;
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoreError};
-use hookbook_verify::Signed;
+use hookbook_verify::{SignError, Signed};
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::{Engine, Settings, receive};
@@ -19,6 +18,17 @@ pub struct Probe {
     /// The request to post to the receiver.
     pub request: Signed,
     key: ReceiptKey,
+}
+
+/// Why an endpoint cannot be sent a probe.
+#[derive(Debug, thiserror::Error)]
+pub enum NoProbe {
+    /// None of its secrets can sign.
+    #[error(transparent)]
+    CannotSign(#[from] SignError),
+    /// It would be taken for a real event.
+    #[error("its scheme has no single field for an event's id or type, by which to know a probe")]
+    NoPlaceForType,
 }
 
 /// Where a probe that the receiver had taken got stuck.
@@ -39,40 +49,33 @@ pub enum ProbeError {
 }
 
 impl Probe {
-    /// Signs a probe for an endpoint that is served under `base_url`. Returns `None` if there is no
-    /// secret, or if the scheme's events cannot take a probe's shape.
+    /// Signs a probe for an endpoint that is served under `base_url`.
     pub fn new(
         settings: &Settings,
         endpoint: &Endpoint,
         base_url: &str,
         now: Timestamp,
-    ) -> Option<Self> {
+    ) -> Result<Self, NoProbe> {
+        let scheme = &endpoint.scheme;
         let secrets = settings.secrets.signing(&endpoint.name);
-        let id = format!("doctor_{}", now.as_millisecond());
-        let kind = Receipt::PROBE;
-        // Schemes differ in where they look for an event's id and type.
-        let body =
-            json!({"id": id, "event_id": id, "type": kind, "event_type": kind, "event": kind})
-                .to_string();
         let url = match &endpoint.public_url {
             Some(url) => url.clone(),
             None => format!("{base_url}{}", endpoint.path),
         };
-        let request = endpoint
-            .scheme
-            .sign(secrets.get(..1)?, &url, &id, body.as_bytes(), now)
-            .ok()?;
+        let id = format!("doctor_{}", now.as_millisecond());
+        let event = scheme.empty_event(&id, Receipt::PROBE);
+        let request = scheme.sign_anew(&event, secrets, 0, &url, now)?;
 
         // It is opened as the receiver will open it, to be sure that it is taken for a probe.
-        let mut contents = receive::admit(settings, endpoint, request.delivery(), now).ok()?;
-        let event = contents.events.pop()?;
-        if event.kind.as_deref() != Some(kind) {
-            return None;
+        let contents = receive::admit(settings, endpoint, request.delivery(), now);
+        let event = contents.ok().and_then(|mut contents| contents.events.pop());
+        match event {
+            Some(event) if event.kind.as_deref() == Some(Receipt::PROBE) => Ok(Self {
+                request,
+                key: ReceiptKey::new(endpoint.name.clone(), event.id.into()),
+            }),
+            _ => Err(NoProbe::NoPlaceForType),
         }
-        Some(Self {
-            request,
-            key: ReceiptKey::new(endpoint.name.clone(), event.id.into()),
-        })
     }
 
     /// Waits until a worker has processed the probe.
