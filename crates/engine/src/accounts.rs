@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, ObjectKind, Reading, RecordKind, Rules};
-use hookbook_config::Slot;
-use hookbook_providers::{Account, ProviderError, provider_of};
+use hookbook_config::{Endpoint, Slot};
+use hookbook_providers::{Account, OwnUrl, ProviderError, provider_of};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
 use crate::read::reading_of;
@@ -41,8 +41,19 @@ pub(crate) fn account(
         return Err(NoAccount::NoKey(Slot::ProviderKey(name.clone())));
     };
     let endpoint = settings.config.endpoints.get(name);
-    let url = endpoint.and_then(|endpoint| endpoint.api_url.clone());
-    Ok(Account::new(api, key.clone(), url))
+    let api_url = endpoint.and_then(|endpoint| endpoint.api_url.clone());
+    let own_url = endpoint.map(own_url).unwrap_or_default();
+    Ok(Account::new(api, key.clone(), rules, api_url, own_url))
+}
+
+fn own_url(endpoint: &Endpoint) -> OwnUrl {
+    OwnUrl {
+        path: endpoint.path.clone(),
+        public: endpoint
+            .public_url
+            .as_ref()
+            .and_then(|url| url.parse().ok()),
+    }
 }
 
 /// Returns the account, after checking that its key is of the same mode as the endpoint's events.

@@ -17,8 +17,8 @@ mod registry;
 mod stripe;
 
 pub use api::{
-    Account, Api, BackfillStep, Collection, Cursor, EventTypes, Fetched, Page, ProviderError,
-    http_client,
+    Account, Api, BackfillStep, Collection, Cursor, EventTypes, Fetched, OwnUrl, Page,
+    ProviderError, http_client,
 };
 pub use document::{Document, Link, Source};
 pub use json::Unreadable;

@@ -28,11 +28,7 @@ impl Reconciler<'_> {
                 .map(|name| api.listed_type(name))
                 .collect());
         }
-        if let Some(enabled) = self
-            .account
-            .event_types_sent_to(&self.endpoint.path)
-            .await?
-        {
+        if let Some(enabled) = self.account.event_types_sent().await? {
             return Ok(enabled);
         }
         Ok(endpoints::needed_event_types(&self.rules)
@@ -43,7 +39,9 @@ impl Reconciler<'_> {
     /// Looks through one page of the provider's events for those that never arrived.
     pub(super) async fn find_missing(&mut self, after: Option<&Cursor>) -> Result<Step> {
         let since = self.run.report.since;
-        let page = self.account.list(Collection::Events, since, after).await?;
+        let mut page = self.account.list(Collection::Events, since, after).await?;
+        page.items
+            .retain(|event| self.already_listed.insert(event.id.clone()));
         let (sent, not_sent): (Vec<_>, Vec<_>) = page
             .items
             .iter()

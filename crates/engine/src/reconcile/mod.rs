@@ -11,6 +11,8 @@ mod past_runs;
 mod report;
 mod seen;
 
+use std::collections::HashSet;
+
 use hookbook_books::{EndpointName, ObjectId, ObjectKind, Rules};
 use hookbook_config::Endpoint;
 use hookbook_providers::{Account, Cursor, EventTypes};
@@ -182,6 +184,9 @@ struct Reconciler<'a> {
     mode: Mode,
     run: Run,
     seen: Seen,
+    /// A provider may list an event more than once. `seen` cannot tell that, since it is saved
+    /// before the run is, and so may hold events that have not been counted.
+    already_listed: HashSet<ObjectId>,
 }
 
 impl<'a> Reconciler<'a> {
@@ -204,6 +209,7 @@ impl<'a> Reconciler<'a> {
             mode,
             run,
             seen: Seen::from_saved(saved),
+            already_listed: HashSet::new(),
         })
     }
 

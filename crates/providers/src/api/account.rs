@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use url::Url;
 
 use super::{
-    Api, Collection, Cursor, EventTypes, Fetched, Http, Page, ProviderError, Result, unless_refused,
+    Api, Collection, Cursor, EventTypes, Fetched, Http, Listing, OwnUrl, Page, ProviderError,
+    Result, unless_refused,
 };
 use crate::json::Object;
 
@@ -16,13 +17,21 @@ use crate::json::Object;
 pub struct Account {
     api: &'static dyn Api,
     http: Http,
+    own_url: OwnUrl,
 }
 
 impl Account {
-    /// Pairs an API with a key, and sends no request. `url` takes the place of the provider's own.
-    pub fn new(api: &'static dyn Api, key: Secret, url: Option<Url>) -> Self {
-        let base = url.unwrap_or_else(|| {
-            api.default_url(&key)
+    /// Pairs an API with a key, and sends no request. `api_url` takes the place of the provider's
+    /// own.
+    pub fn new(
+        api: &'static dyn Api,
+        key: Secret,
+        rules: &Rules,
+        api_url: Option<Url>,
+        own_url: OwnUrl,
+    ) -> Self {
+        let base = api_url.unwrap_or_else(|| {
+            api.default_url(&key, rules)
                 .parse()
                 .expect("a provider's own URL is valid")
         });
@@ -34,6 +43,7 @@ impl Account {
                 retry_advice_header: api.retry_advice_header(),
                 context: None,
             },
+            own_url,
         }
     }
 
@@ -72,13 +82,14 @@ impl Account {
         since: Timestamp,
         after: Option<&Cursor>,
     ) -> Result<Page> {
-        let mut page = self.api.list(&self.http, collection, since, after).await?;
+        let listing = Listing {
+            collection,
+            since,
+            after,
+            own_url: &self.own_url,
+        };
+        let mut page = self.api.list(&self.http, listing).await?;
         page.items.retain(|item| item.created >= since);
-        // Ids sort only roughly by time, so the listing ends at a page that has nothing new, and
-        // not at the first old item.
-        if page.items.is_empty() {
-            page.next = None;
-        }
         if page.next.is_some() && page.next.as_ref() == after {
             return Err(ProviderError::Refused(
                 "the listing does not move on from its cursor".into(),
@@ -95,18 +106,17 @@ impl Account {
         is_listed.unwrap_or(true)
     }
 
-    /// Returns the event types that the provider sends to webhook URLs with this path, or `None` if
-    /// it has no such URL or the key may not look.
-    pub async fn event_types_sent_to(&self, path: &str) -> Result<Option<EventTypes>> {
+    /// Returns the event types that the provider sends to the endpoint, or `None` if it has no
+    /// webhook for it or the key may not look.
+    pub async fn event_types_sent(&self) -> Result<Option<EventTypes>> {
         let webhooks = self.api.webhooks(&self.http).await;
-        let webhooks = unless_refused(webhooks)?.unwrap_or_default();
+        let mut webhooks = unless_refused(webhooks)?.unwrap_or_default();
+        webhooks.retain(|webhook| !webhook.event_types.is_empty());
+        self.own_url.keep_own(&mut webhooks, |webhook| &webhook.url);
         let mut by_host = BTreeMap::<String, EventTypes>::new();
         for webhook in webhooks {
-            let has_path = webhook.url.path().trim_end_matches('/') == path.trim_end_matches('/');
-            if has_path && !webhook.event_types.is_empty() {
-                let host = webhook.url.authority().to_owned();
-                by_host.entry(host).or_default().add(webhook.event_types);
-            }
+            let host = webhook.url.authority().to_owned();
+            by_host.entry(host).or_default().add(webhook.event_types);
         }
         // An old handler may have the same path on another host. What all of them are sent, we
         // surely are.

@@ -166,6 +166,7 @@ impl Http {
         let code = error["code"]
             .as_str()
             .or(error["type"].as_str())
+            .or(error.as_str())
             .unwrap_or("no error code");
         let mut cause = format!("GET {path} answered {status} ({code:.60})");
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {

@@ -5,6 +5,7 @@ mod clock;
 mod event_types;
 mod http;
 mod reply;
+mod webhook;
 
 use std::time::Duration;
 
@@ -13,13 +14,14 @@ use hookbook_books::{ObjectId, ObjectKind, Rules, Stamp, ThinEvent};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use url::Url;
 
 pub use account::Account;
 pub use event_types::EventTypes;
 pub use http::http_client;
 pub(crate) use http::{Http, Route};
 pub(crate) use reply::FieldNames;
+pub use webhook::OwnUrl;
+pub(crate) use webhook::Webhook;
 
 use crate::Unreadable;
 use crate::document::Reader;
@@ -37,7 +39,7 @@ pub trait Api: Sync {
     fn key_is_live(&self, key: &Secret) -> Option<bool>;
 
     /// Returns where the API is, unless the settings give an `api_url`.
-    fn default_url(&self, key: &Secret) -> &'static str;
+    fn default_url(&self, key: &Secret, rules: &Rules) -> &'static str;
 
     /// Names the header, if there is one, that says `true` or `false` to trying a request again.
     fn retry_advice_header(&self) -> Option<&'static str> {
@@ -80,14 +82,8 @@ pub trait Api: Sync {
         Ok(true)
     }
 
-    /// Returns one page, newest first. It may leave out what was created before `since`.
-    async fn list(
-        &self,
-        http: &Http,
-        collection: Collection,
-        since: Timestamp,
-        after: Option<&Cursor>,
-    ) -> Result<Page>;
+    /// Returns one page, newest first.
+    async fn list(&self, http: &Http, listing: Listing<'_>) -> Result<Page>;
 
     /// Returns one object, whole.
     async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched>;
@@ -173,6 +169,17 @@ pub enum Collection {
     Objects(ObjectKind),
 }
 
+/// Which page of which collection is wanted.
+#[derive(Clone, Copy)]
+pub struct Listing<'a> {
+    pub(crate) collection: Collection,
+    /// What was created earlier may be left out.
+    pub(crate) since: Timestamp,
+    pub(crate) after: Option<&'a Cursor>,
+    /// Whose events are wanted, where a provider keeps a list for each of its webhooks.
+    pub(crate) own_url: &'a OwnUrl,
+}
+
 /// Where a listing goes on. It can be stored, and only its provider knows what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor(pub(crate) String);
@@ -180,10 +187,30 @@ pub struct Cursor(pub(crate) String);
 /// Part of a listing.
 #[derive(Default)]
 pub struct Page {
-    /// The events or objects, newest first.
+    /// The events or objects, newest first. One may come again, here or on a later page.
     pub items: Vec<Fetched>,
     /// Where the next page starts, if there is one.
     pub next: Option<Cursor>,
+}
+
+impl Page {
+    /// Makes a page of an API whose cursor is the last item's id.
+    pub(crate) fn with_last_id_as_cursor(items: Vec<Fetched>, has_more: bool) -> Self {
+        let next = match items.last() {
+            Some(last) if has_more => Some(Cursor(last.id.to_string())),
+            _ => None,
+        };
+        Self { items, next }
+    }
+
+    /// Ends a listing by time of creation at a page that has nothing new. It does not end at the
+    /// first old item, since some providers sort only roughly by time.
+    pub(crate) fn ending_before(mut self, since: Timestamp) -> Self {
+        if self.items.iter().all(|item| item.created < since) {
+            self.next = None;
+        }
+        self
+    }
 }
 
 /// An event or an object from a provider's API.
@@ -200,10 +227,4 @@ pub struct Fetched {
     pub seen: Timestamp,
     /// The text to record.
     pub json: String,
-}
-
-/// A URL that the provider sends events to.
-pub struct Webhook {
-    pub(crate) url: Url,
-    pub(crate) event_types: EventTypes,
 }

@@ -4,7 +4,7 @@ use hookbook_books::ObjectId;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Cursor, Fetched, Page, ProviderError, Result};
+use super::{Fetched, ProviderError, Result};
 
 /// It leaves room for the time that is added to a fetched object's id to name its receipt.
 const MAX_ID_BYTES: usize = 200;
@@ -25,21 +25,16 @@ pub(crate) struct FieldNames {
 }
 
 impl Reply {
-    /// Returns the list under `data`.
-    pub(crate) fn data(&self) -> Result<&Vec<Value>> {
-        let list = self.json["data"].as_array();
+    /// Returns the list that has this name.
+    pub(crate) fn list(&self, name: &str) -> Result<&Vec<Value>> {
+        let list = self.json[name].as_array();
         list.ok_or_else(|| ProviderError::Refused("the reply is not a list".into()))
     }
 
-    /// Returns the list under `data` as a page, for an API whose cursor is the last item's id.
-    pub(crate) fn page(&self, fields: &FieldNames, has_more: bool) -> Result<Page> {
-        let items = self.data()?.iter().map(|item| self.item(item, fields));
-        let items: Vec<_> = items.collect::<Result<_>>()?;
-        let next = match items.last() {
-            Some(last) if has_more => Some(Cursor(last.id.to_string())),
-            _ => None,
-        };
-        Ok(Page { items, next })
+    /// Returns the events or objects in the list that has this name.
+    pub(crate) fn items(&self, name: &str, fields: &FieldNames) -> Result<Vec<Fetched>> {
+        let items = self.list(name)?.iter();
+        items.map(|item| self.item(item, fields)).collect()
     }
 
     /// Returns one event or object that came in this reply.

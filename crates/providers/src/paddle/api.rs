@@ -3,11 +3,11 @@
 use async_trait::async_trait;
 use hookbook_books::{ObjectId, ObjectKind, RecordKind, Rules, Stamp, Step, ThinEvent};
 use hookbook_verify::Secret;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::Paddle;
-use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook};
+use crate::api::{FieldNames, Http, KeyForm, Listing, Result, Route, Webhook};
 use crate::document::Reader;
 use crate::json::Object;
 use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError, Unreadable};
@@ -60,7 +60,7 @@ impl Api for Paddle {
         }
     }
 
-    fn default_url(&self, key: &Secret) -> &'static str {
+    fn default_url(&self, key: &Secret, _: &Rules) -> &'static str {
         match self.key_is_live(key) {
             Some(false) => "https://sandbox-api.paddle.com",
             _ => "https://api.paddle.com",
@@ -104,25 +104,20 @@ impl Api for Paddle {
         Ok(!super::is_simulated(event))
     }
 
-    /// Lists a page of any age, since Paddle cannot filter by time. The caller ends the listing.
-    async fn list(
-        &self,
-        http: &Http,
-        collection: Collection,
-        _: Timestamp,
-        after: Option<&Cursor>,
-    ) -> Result<Page> {
-        let mut route = route(collection)?.with("order_by", "id[DESC]");
-        if let Some(Cursor(id)) = after {
+    async fn list(&self, http: &Http, listing: Listing<'_>) -> Result<Page> {
+        let mut route = route(listing.collection)?.with("order_by", "id[DESC]");
+        if let Some(Cursor(id)) = listing.after {
             route = route.with("after", id);
         }
         let reply = http.get(&route).await?;
-        let fields = if collection == Collection::Events {
-            &EVENT_FIELDS
-        } else {
-            &OBJECT_FIELDS
+        let fields = match listing.collection {
+            Collection::Events => &EVENT_FIELDS,
+            Collection::Objects(_) => &OBJECT_FIELDS,
         };
-        reply.page(fields, reply.json["meta"]["pagination"]["has_more"] == true)
+        let has_more = reply.json["meta"]["pagination"]["has_more"] == true;
+        let page = Page::with_last_id_as_cursor(reply.items("data", fields)?, has_more);
+        // Paddle cannot filter by time.
+        Ok(page.ending_before(listing.since))
     }
 
     async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
@@ -136,7 +131,7 @@ impl Api for Paddle {
         let reply = http
             .get(&Route::new(&["notification-settings"]).with("per_page", 200))
             .await?;
-        let active = reply.data()?.iter().filter(|setting| {
+        let active = reply.list("data")?.iter().filter(|setting| {
             setting["active"] != false && setting["traffic_source"] != "simulation"
         });
         Ok(active.filter_map(webhook).collect())

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::event_types::snapshot_type;
 use super::{Stripe, event};
-use crate::api::{FieldNames, Http, KeyForm, Result, Route, Webhook, unless_refused};
+use crate::api::{FieldNames, Http, KeyForm, Listing, Result, Route, Webhook, unless_refused};
 use crate::document::Reader;
 use crate::json::Object;
 use crate::{Api, BackfillStep, Collection, Cursor, Fetched, Page, ProviderError, Unreadable};
@@ -63,7 +63,7 @@ impl Api for Stripe {
         }
     }
 
-    fn default_url(&self, _: &Secret) -> &'static str {
+    fn default_url(&self, _: &Secret, _: &Rules) -> &'static str {
         "https://api.stripe.com"
     }
 
@@ -125,22 +125,18 @@ impl Api for Stripe {
         event::is_listed(event, rules)
     }
 
-    async fn list(
-        &self,
-        http: &Http,
-        collection: Collection,
-        since: Timestamp,
-        after: Option<&Cursor>,
-    ) -> Result<Page> {
-        let mut route = paged(route(collection));
-        if since > Timestamp::UNIX_EPOCH {
-            route = route.with("created[gte]", since.as_second());
+    async fn list(&self, http: &Http, listing: Listing<'_>) -> Result<Page> {
+        let mut route = paged(route(listing.collection));
+        if listing.since > Timestamp::UNIX_EPOCH {
+            route = route.with("created[gte]", listing.since.as_second());
         }
-        if let Some(Cursor(id)) = after {
+        if let Some(Cursor(id)) = listing.after {
             route = route.with("starting_after", id);
         }
         let reply = http.get(&route).await?;
-        reply.page(&FIELDS, has_more(&reply.json))
+        let page =
+            Page::with_last_id_as_cursor(reply.items("data", &FIELDS)?, has_more(&reply.json));
+        Ok(page.ending_before(listing.since))
     }
 
     async fn fetch(&self, http: &Http, kind: ObjectKind, id: &ObjectId) -> Result<Fetched> {
@@ -180,7 +176,7 @@ impl Api for Stripe {
             if let Some(reply) = unless_refused(http.get(&route).await)? {
                 webhooks.extend(
                     reply
-                        .data()?
+                        .list("data")?
                         .iter()
                         .filter_map(|endpoint| webhook(endpoint, url)),
                 );
@@ -205,7 +201,7 @@ async fn line_items(http: &Http, route: &Route, session: &ObjectId) -> Result<Fe
     let list = json!({
         "id": format!("{session}:items"),
         "session": session,
-        "data": reply.data()?,
+        "data": reply.list("data")?,
     });
     reply.item(&list, &FIELDS)
 }
@@ -218,7 +214,7 @@ async fn all_lines(http: &Http, invoice: &Route) -> Result<Vec<Value>> {
             route = route.with("starting_after", last);
         }
         let page = http.get(&route).await?;
-        lines.extend_from_slice(page.data()?);
+        lines.extend_from_slice(page.list("data")?);
         if !has_more(&page.json) {
             return Ok(lines);
         }
