@@ -21,7 +21,7 @@ fn a_wrong_setting_is_an_error_that_names_its_line_and_the_choices() {
         ),
         (
             "format = \"Stripe\"",
-            "line 3: unknown variant `Stripe`, expected one of `plain`, `stripe`, `paddle`, `none`",
+            "line 3: unknown variant `Stripe`, expected one of `plain`, `stripe`, `paddle`, `polar`, `none`",
         ),
         (
             "entitled_statuses = [\"paid\"]",

@@ -12,6 +12,7 @@ mod json;
 mod none;
 mod paddle;
 mod plain;
+mod polar;
 mod provider;
 mod registry;
 mod stripe;

@@ -32,6 +32,11 @@ pub trait Provider: Sync {
         false
     }
 
+    /// Tells whether it has disputes that no event tells of, so that revenue is too high by those.
+    fn is_silent_on_disputes(&self) -> bool {
+        false
+    }
+
     /// Returns the provider's API. Without one there is no fetching, reconciliation or backfill.
     fn api(&self) -> Option<&'static dyn Api>;
 

@@ -19,6 +19,7 @@ register! {
     "plain" => crate::plain::Plain,
     "stripe" => crate::stripe::Stripe,
     "paddle" => crate::paddle::Paddle,
+    "polar" => crate::polar::Polar,
     "none" => crate::none::RecordOnly,
 }
 

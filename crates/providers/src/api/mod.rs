@@ -19,7 +19,7 @@ pub use account::Account;
 pub use event_types::EventTypes;
 pub use http::http_client;
 pub(crate) use http::{Http, Route};
-pub(crate) use reply::FieldNames;
+pub(crate) use reply::{FieldNames, Reply};
 pub use webhook::OwnUrl;
 pub(crate) use webhook::Webhook;
 

@@ -1,0 +1,26 @@
+//! Polar's customer object, which each subscription and each order holds too.
+
+use hookbook_books::{CustomerId, Fact, ObjectKey, RecordKind, Stamp};
+
+use crate::document::Reader;
+use crate::json::{Json, field};
+
+/// Reads who the customer is. Anything but an object says nothing.
+pub(super) fn read(reader: &mut Reader, stamp: &Stamp, id: &CustomerId, customer: Json) {
+    if !customer.is_object() {
+        return;
+    }
+    let reference = field::reference_in(customer.member("external_id"))
+        .or(reader.reference_in(customer.member("metadata")));
+    reader
+        .reading
+        .add(Fact::customer_seen(id, stamp, reference));
+
+    let key = ObjectKey::new(RecordKind::Customer, id.as_str());
+    reader.note_contact(
+        key,
+        stamp.at,
+        customer.member("email"),
+        customer.member("name"),
+    );
+}
