@@ -143,6 +143,16 @@ pub fn is_open_to_simulator(rules: &Rules) -> bool {
     rules.livemode.is_none() && provider.is_ok_and(|provider| provider.has_simulator())
 }
 
+/// Says what an endpoint's revenue leaves out, if its provider does not tell of disputes.
+pub fn note_on_disputes(name: &EndpointName, rules: &Rules) -> Option<String> {
+    let provider = provider_of(&rules.format).ok()?;
+    provider.is_silent_on_disputes().then(|| {
+        format!(
+            "Disputes at {name} are not counted and end no access, since no event tells of them."
+        )
+    })
+}
+
 /// What other settings would mean for the books that there are.
 #[derive(Default)]
 pub struct Consequences {

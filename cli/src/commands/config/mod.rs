@@ -113,6 +113,9 @@ fn describe(config: &Config) -> String {
                 "\n\nSet `livemode = true` for {name} if it takes real payments. Otherwise a simulated event counts too, and can end a real subscription."
             );
         }
+        if let Some(note) = endpoints::note_on_disputes(name, &endpoint.rules) {
+            text += &format!("\n\n{note}");
+        }
         if endpoints::may_miss_revocations(&config.access, &endpoint.rules) {
             text += &format!(
                 "\n\n`revoke_on` can miss refunds and disputes at {name}, since a charge names no subscription. Use `revenue = \"invoices\"` if it sells subscriptions."

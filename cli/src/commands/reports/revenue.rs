@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookbook_books::{EndpointName, Month};
+use hookbook_engine::endpoints;
 use hookbook_engine::query::Selection;
 use hookbook_reports::{Converted, Freshness, Grouping, RevenueRow};
 use jiff::civil::Date;
@@ -87,7 +88,13 @@ impl Revenue {
         let by = self.by;
         let selection = Selection::from(self.range);
         let reports = Reports::open(options, self.zone).await?;
-        reports.ensure_exists(selection.endpoint.as_ref()).await?;
+        for (name, rules) in
+            endpoints::select(reports.engine(), selection.endpoint.as_ref()).await?
+        {
+            if let Some(note) = endpoints::note_on_disputes(&name, &rules) {
+                eprintln!("note: {note}");
+            }
+        }
         let answer = reports.ask(|file| file.revenue(&selection, by)).await?;
 
         let revenue = &answer.value;
