@@ -15,6 +15,7 @@ mod void;
 use std::collections::BTreeMap;
 
 use hookbook_books::EndpointName;
+use hookbook_store::Control;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
@@ -24,7 +25,7 @@ use survey::Survey;
 pub use void::{MAX_REASON_BYTES, Voiding, finish_voids, void};
 
 use crate::endpoints::{self, Endpoints};
-use crate::{Engine, Error, Progress, Result, Silent, Workers};
+use crate::{Engine, Error, LeftUndone, Progress, Result, Silent, Workers};
 
 const MAX_ROUNDS: usize = 8;
 
@@ -130,6 +131,7 @@ impl Rebuild<'_> {
         let mut earlier_rounds = std::mem::take(unproven);
         for survey in surveys {
             let name = survey.endpoint.clone();
+            note_bodies_never_read(&control, &survey, &mut found.left);
             let mut earlier = earlier_rounds.remove(&name).unwrap_or_default();
             match Comparison::run(self, &control, survey, &mut earlier, found).await {
                 Ok(true) => {}
@@ -153,5 +155,19 @@ impl Rebuild<'_> {
         }
         endpoints.retain(|name, _| names.contains(name));
         Ok(endpoints)
+    }
+}
+
+/// Says what the books will lack, if they take on a format after bodies have been removed unread.
+fn note_bodies_never_read(control: &Control, survey: &Survey, left: &mut LeftUndone) {
+    let name = &survey.endpoint;
+    let pinned = control.pinned.get(name);
+    let was_only_recorded = pinned.is_some_and(|pinned| !endpoints::keeps_books(&pinned.rules));
+    let count = survey.removed_unread.len();
+    if was_only_recorded && endpoints::keeps_books(&survey.rules) && count > 0 {
+        left.add(format!(
+            "the bodies of {count} of the events at {name} were removed before any format read \
+             them, so the books lack those; `hookbook backfill {name}` loads what they were about"
+        ));
     }
 }

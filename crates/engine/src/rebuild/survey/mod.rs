@@ -9,7 +9,7 @@ mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hookbook_books::{EndpointName, Lookup, ObjectKey, Record, RecordKind, Rules, Totals};
+use hookbook_books::{EndpointName, Lookup, ObjectKey, Reading, Record, RecordKind, Rules, Totals};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoredRecord, Table};
 use jiff::Timestamp;
 
@@ -40,6 +40,8 @@ pub(super) struct Survey<'a> {
     pub(super) damaged: BTreeMap<ReceiptKey, String>,
     /// Whether the books count any event of a connected account.
     pub(super) counts_connected: bool,
+    /// The processed receipts whose bodies have been removed, and of which nothing was kept.
+    pub(super) removed_unread: BTreeSet<ReceiptKey>,
 }
 
 /// How a stored record stands to the receipts.
@@ -200,6 +202,13 @@ impl Survey<'_> {
             }
             Err(not_its_fault) => return Err(not_its_fault.into()),
         };
+        if is_processed
+            && !receipt.has_body()
+            && !receipt.is_probe()
+            && reading == Reading::default()
+        {
+            self.removed_unread.insert(key.clone());
+        }
         // An erasure may not have reached this receipt yet.
         if reading.owners().iter().any(|key| self.erased.contains(key)) {
             reading = reading.scrubbed();

@@ -67,6 +67,7 @@ impl<'a> Survey<'a> {
             unreadable: BTreeMap::new(),
             damaged: BTreeMap::new(),
             counts_connected: false,
+            removed_unread: BTreeSet::new(),
         })
     }
 
