@@ -16,10 +16,12 @@ use crate::support::{App, Dev, Mood, ProviderApi, T0, paid, scaled, stripe_subsc
 #[tokio::test]
 async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_of_having_been_there()
  {
-    for (provider, endpoint, customers) in [
-        (Provider::Stripe, "stripe", scaled(24, 8000)),
-        (Provider::Paddle, "paddle", scaled(12, 500)),
+    for (provider, customers) in [
+        (Provider::Stripe, scaled(24, 8000)),
+        (Provider::Paddle, scaled(12, 500)),
+        (Provider::Polar, scaled(12, 500)),
     ] {
+        let endpoint = provider.name();
         let end = Timestamp::now().as_second() - 60;
         let world = Arc::new(World::new(Plan {
             seed: 5,
@@ -34,7 +36,7 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
         // The first request for payments is refused, which interrupts the first backfill.
         let may_go_on = AtomicBool::new(false);
         let api = ProviderApi::start(move |path, query| {
-            let is_payments = path.ends_with("/invoices") || path.ends_with("/transactions");
+            let is_payments = ["/v1/invoices", "/transactions", "/v1/orders/"].contains(&path);
             if is_payments && !may_go_on.swap(true, SeqCst) {
                 (401, Value::Null)
             } else {
@@ -42,15 +44,14 @@ async fn a_backfill_that_is_interrupted_and_raced_by_deliveries_gives_the_books_
             }
         })
         .await;
-        let mut rig = api.rig("").await;
+        let mut rig = api.rig_for(provider, "").await;
         rig.engine.telemetry = Arc::new(|_| ());
 
         let name = endpoint.into();
         assert!(backfill(&rig.engine, &name, &Silent).await.is_err());
         let deliveries = async {
             let last_tenth = &world.events[world.events.len() * 9 / 10..];
-            rig.deliver(endpoint, last_tenth.iter().map(|event| &event.body))
-                .await;
+            rig.deliver_events(endpoint, last_tenth).await;
             rig.apply_waiting().await;
         };
         let (done, ()) = tokio::join!(backfill(&rig.engine, &name, &Silent), deliveries);

@@ -25,6 +25,7 @@ mod kills;
 mod local_instance;
 mod notices;
 mod pinned;
+mod polar;
 mod rebuild;
 mod receiver;
 mod reconcile;

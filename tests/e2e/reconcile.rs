@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use hookbook_books::EventId;
 use hookbook_engine::reconcile::{self, Mode, Reconciliation, Run};
-use hookbook_engine::{CONFIG_PARAMETER, Error, LogEvent, Silent, schedule};
+use hookbook_engine::{Error, LogEvent, Silent, schedule};
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
 use hookbook_store::Job;
 use jiff::{SignedDuration, Timestamp};
@@ -59,15 +59,11 @@ fn list(items: &[Value]) -> (u16, Value) {
 #[tokio::test]
 async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_second_finds_nothing_new()
  {
-    for (provider, endpoint) in [(Provider::Stripe, "stripe"), (Provider::Paddle, "paddle")] {
+    for provider in Provider::ALL {
+        let endpoint = provider.name();
         let world = recent(provider, scaled(10, 420));
         let api = ProviderApi::flaky(&world).await;
-        let mut rig = api.rig("event_types = [\"*\"]").await;
-        // The `paddle` endpoint is the last table of the settings, and it needs the same line.
-        rig.parameters()
-            .get_mut(CONFIG_PARAMETER)
-            .unwrap()
-            .push_str("event_types = [\"*\"]");
+        let mut rig = api.rig_for(provider, "event_types = [\"*\"]").await;
         rig.engine.telemetry = Arc::new(|_| ());
 
         let (dropped, kept): (Vec<_>, Vec<_>) = world
@@ -76,19 +72,18 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
             .enumerate()
             .partition(|(index, _)| index % 10 == 3);
         let at = Timestamp::from_second(world.events[5].created).unwrap();
-        // The provider never sent this event. It has the fields of both formats.
+        // The provider never sent this event. It has the fields of every format.
         let planted = json!({
             "id": "evt_planted",
             "event_id": "evt_planted",
             "type": "ping",
             "created": at.as_second(),
             "occurred_at": at,
+            "timestamp": at,
         });
-        rig.deliver(
-            endpoint,
-            kept.iter().map(|(_, event)| &event.body).chain([&planted]),
-        )
-        .await;
+        rig.deliver(endpoint, [&planted]).await;
+        rig.deliver_events(endpoint, kept.iter().map(|(_, event)| *event))
+            .await;
         rig.apply_waiting().await;
 
         let dry = reconcile(&rig, endpoint, Mode::DryRun).await.unwrap();
@@ -99,12 +94,13 @@ async fn with_a_tenth_of_the_deliveries_dropped_one_run_gives_the_truth_and_a_se
         first.missing.sort();
         wanted.sort();
         assert!(first.missing.iter().map(EventId::as_str).eq(&wanted));
+        assert_eq!(first.listed, world.events.len());
         assert_eq!(first.surplus, ["evt_planted"]);
         assert_eq!(first.drift_count, 0);
         assert_eq!(rig.audit(&world, Precision::WithFetches).await, [""; 0]);
 
         // The provider's own retries come after all, and change nothing.
-        rig.deliver(endpoint, dropped.iter().map(|(_, event)| &event.body))
+        rig.deliver_events(endpoint, dropped.iter().map(|(_, event)| *event))
             .await;
         let second = reconcile(&rig, endpoint, Mode::Record).await.unwrap();
         assert_eq!(second.missing_count, 0);

@@ -139,7 +139,7 @@ pub(crate) struct Sale {
 /// What the events of a sale say of it.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Clue {
-    /// They list its items, as only Paddle's do.
+    /// They list its items, as all but Stripe's do.
     Items,
     PaymentLink,
     Metadata,
@@ -241,7 +241,7 @@ pub(crate) enum Happening<'a> {
     AtStripe(StripeOnly<'a>),
 }
 
-/// A step that Paddle has no way to take.
+/// A step that the other providers have no way to take.
 #[derive(Clone, Copy)]
 pub(crate) enum StripeOnly<'a> {
     /// A checkout held the payment's money, and whatever of it is to be released.

@@ -1,8 +1,8 @@
 //! A model billing provider for tests and demos, and an auditor that checks the books against it.
 //!
 //! From a seeded [`Plan`], a [`World`] plays out each customer's history, writes the events that
-//! Stripe or Paddle would send for it, and answers as their API would. Its [`Truth`] knows what
-//! really happened. A [`Business`] is a plainer history, which is meant to be looked at.
+//! Stripe, Paddle or Polar would send for it, and answers as their API would. Its [`Truth`] knows
+//! what really happened. A [`Business`] is a plainer history, which is meant to be looked at.
 //!
 //! This crate never shares code with the books, and never takes an expected value from an answer
 //! that it is checking. It does no I/O and reads no clock, so a plan always gives the same world.
@@ -13,7 +13,9 @@ mod history;
 mod life;
 mod paddle;
 mod plan;
+mod polar;
 mod stripe;
+mod time;
 mod truth;
 mod update;
 mod world;

@@ -1,20 +1,19 @@
 //! Writes what happens as Paddle Billing would.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::history::{
     Customer, Dispute, FailedRenewal, Happening, Payment, Price, Refund, Status, Subscription,
 };
+use crate::time::{rfc3339, rfc3339_to_microsecond};
 use crate::update::Update;
 
 /// Wraps an update in Paddle's event envelope.
 pub(crate) fn event(id: &str, second: i64, microsecond: i32, update: Update) -> Value {
-    let occurred_at = Timestamp::new(second, microsecond * 1000).unwrap_or_default();
     json!({
         "event_id": id,
         "event_type": update.event_type,
-        "occurred_at": occurred_at.to_string(),
+        "occurred_at": rfc3339_to_microsecond(second, microsecond),
         "data": update.object,
     })
 }
@@ -253,10 +252,4 @@ fn transaction_id(payment: &Payment) -> String {
 
 fn custom_data(reference: Option<&str>) -> Option<Value> {
     reference.map(|reference| json!({"user_id": reference}))
-}
-
-fn rfc3339(second: i64) -> String {
-    Timestamp::from_second(second)
-        .unwrap_or_default()
-        .to_string()
 }

@@ -12,6 +12,22 @@ pub enum Provider {
     Stripe,
     /// Paddle Billing, whose events carry microseconds.
     Paddle,
+    /// Polar, whose events carry microseconds, and whose ids are only in a header.
+    Polar,
+}
+
+impl Provider {
+    /// Every provider that the model has.
+    pub const ALL: [Self; 3] = [Self::Stripe, Self::Paddle, Self::Polar];
+
+    /// Returns the name of its scheme and of its format.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stripe => "stripe",
+            Self::Paddle => "paddle",
+            Self::Polar => "polar",
+        }
+    }
 }
 
 /// Everything that decides what happens in a [`World`](crate::World).

@@ -16,7 +16,7 @@ const STRANGER: usize = 99_999;
 /// One webhook event.
 #[derive(Clone, Debug)]
 pub struct Event {
-    /// The id that the body carries. It says nothing about the order of events.
+    /// The id that the body or a header carries. It says nothing about the order of events.
     pub id: String,
     /// When the event was created, in Unix seconds.
     pub created: i64,
@@ -52,7 +52,7 @@ impl World {
             let seed = plan.seed.rotate_left(32);
             let stranger = Self::of_customers(Plan { seed, ..plan }, STRANGER..STRANGER + 1);
             let mark = |event| as_stray(event, plan.provider);
-            world.strays = stranger.events.into_iter().map(mark).collect();
+            world.strays = stranger.events.into_iter().filter_map(mark).collect();
         }
         world
     }
@@ -116,14 +116,16 @@ impl World {
     }
 }
 
-/// Gives an event the mark by which its provider shows that it is none of the account's business.
-fn as_stray(mut event: Event, provider: Provider) -> Event {
+/// Gives an event the mark by which its provider shows that it is none of the account's business,
+/// if it has such events.
+fn as_stray(mut event: Event, provider: Provider) -> Option<Event> {
     match provider {
         Provider::Stripe => event.body["account"] = json!("acct_seller"),
         Provider::Paddle => {
             event.id = format!("ntfsim{}", event.id);
             event.body["event_id"] = json!(event.id);
         }
+        Provider::Polar => return None,
     }
-    event
+    Some(event)
 }

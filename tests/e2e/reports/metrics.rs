@@ -50,14 +50,14 @@ pub(crate) async fn found_and_true(
 
 #[tokio::test]
 async fn the_models_months_are_the_auditors_and_mrr_changes_sums_to_them() {
-    for (provider, endpoint) in [(Provider::Stripe, "stripe"), (Provider::Paddle, "paddle")] {
+    for provider in Provider::ALL {
+        let endpoint = provider.name();
         let world = World::new(Plan {
             has_oddities: true,
             ..Plan::new(4, provider, 12)
         });
-        let rig = Rig::new("[endpoints.paddle]\nscheme = \"paddle\"").await;
-        rig.deliver(endpoint, world.events.iter().map(|event| &event.body))
-            .await;
+        let rig = Rig::of(provider, "").await;
+        rig.deliver_events(endpoint, &world.events).await;
         rig.apply_waiting().await;
         let reports = Reports::in_zone("Pacific/Auckland");
         let [found, expected] = found_and_true(&reports, &rig.engine, &world.truth, T0).await;
@@ -80,11 +80,12 @@ async fn the_models_months_are_the_auditors_and_mrr_changes_sums_to_them() {
 
 #[tokio::test]
 async fn a_backfill_alone_gives_each_months_mrr_as_an_estimate() {
-    for (provider, endpoint) in [(Provider::Stripe, "stripe"), (Provider::Paddle, "paddle")] {
+    for provider in Provider::ALL {
+        let endpoint = provider.name();
         let world = Arc::new(World::new(Plan::new(5, provider, 10)));
         let served = world.clone();
         let api = ProviderApi::start(move |path, query| served.answer(path, query)).await;
-        let rig = api.rig("").await;
+        let rig = api.rig_for(provider, "").await;
         backfill(&rig.engine, &endpoint.into(), &Silent)
             .await
             .unwrap();

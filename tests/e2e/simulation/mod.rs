@@ -20,8 +20,8 @@ use std::time::Duration;
 
 use aws_lambda_events::sqs::SqsBatchResponse;
 use futures::{StreamExt, stream};
+use hookbook_engine::Engine;
 use hookbook_engine::schedule::{self, Scope};
-use hookbook_engine::{CONFIG_PARAMETER, Engine};
 use hookbook_functions::courier;
 use hookbook_local::Task;
 use hookbook_model::{DAY, Event, PLANS, Plan, Provider, World};
@@ -73,11 +73,12 @@ struct Simulation {
 
 impl Simulation {
     async fn new(seed: u64) -> Self {
-        let (provider, endpoint) = if seed.is_multiple_of(3) {
-            (Provider::Paddle, "paddle")
-        } else {
-            (Provider::Stripe, "stripe")
+        let provider = match (seed % 5, seed % 3) {
+            (4, _) => Provider::Polar,
+            (_, 0) => Provider::Paddle,
+            _ => Provider::Stripe,
         };
+        let endpoint = provider.name();
         let end = Timestamp::now().as_second() - DAY;
         let plan = Plan {
             start: end - 180 * DAY,
@@ -97,22 +98,25 @@ impl Simulation {
 
         let app = moody_app(seed).await;
         let handler = moody_app(!seed).await;
-        let destination = format!(
-            "{PLANS}{}{NOTICE_TYPES}{}{}",
+        // Only Paddle's strays need this to be left out.
+        let mode = if provider == Provider::Paddle {
+            "livemode = true"
+        } else {
+            ""
+        };
+        let settings = format!(
+            "{mode}{PLANS}{}{NOTICE_TYPES}{}{}",
             app.config("app"),
             handler.config("handler"),
             raw::settings(endpoint),
         );
         let (provider, rig) = if has_key {
-            let provider = ProviderApi::flaky(&world).await;
-            let rig = provider.rig(&destination).await;
-            (Some(provider), rig)
+            let api = ProviderApi::flaky(&world).await;
+            let rig = api.rig_for(provider, &settings).await;
+            (Some(api), rig)
         } else {
-            let paddle = "[endpoints.paddle]\nscheme = \"paddle\"\n";
-            (None, Rig::new(&format!("{destination}\n{paddle}")).await)
+            (None, Rig::of(provider, &settings).await)
         };
-        // This continues the last table of the settings, which is Paddle's.
-        *rig.parameters().get_mut(CONFIG_PARAMETER).unwrap() += "livemode = true";
         Self {
             seed,
             endpoint,
@@ -283,7 +287,7 @@ async fn keep_sweeping<Never>(engine: &Engine) -> Never {
 async fn the_books_and_the_app_end_at_the_truth() {
     let number_in = |variable| env::var(variable).ok().map(|text| text.parse().unwrap());
     let first: u64 = number_in("HOOKBOOK_TEST_SEED").unwrap_or(2);
-    let count = number_in("HOOKBOOK_TEST_SEEDS").unwrap_or(scaled(2, 40));
+    let count = number_in("HOOKBOOK_TEST_SEEDS").unwrap_or(scaled(3, 40));
 
     let simulate = async |seed| {
         let simulation = Simulation::new(seed).await;

@@ -9,13 +9,13 @@ use super::Simulation;
 use crate::support::{Attempt, SECRET};
 
 pub(super) fn settings(endpoint: &str) -> String {
-    let types = r#"["invoice.*", "transaction.*", "customer.subscription.updated"]"#;
+    let types = r#"["invoice.*", "transaction.*", "order.*", "customer.subscription.updated"]"#;
     format!("raw = true\nendpoints = [\"{endpoint}\"]\nevent_types = {types}\n")
 }
 
 fn is_listed(event_type: &str) -> bool {
     let object = event_type.split('.').next();
-    matches!(object, Some("invoice" | "transaction"))
+    matches!(object, Some("invoice" | "transaction" | "order"))
         || event_type == "customer.subscription.updated"
 }
 

@@ -8,18 +8,18 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::{Json, Router};
 use hookbook_config::Slot;
 use hookbook_local::{Task, loopback};
-use hookbook_model::World;
+use hookbook_model::{Provider, World};
 use serde_json::{Value, json};
 
 use super::{Dev, Rig};
 
-const KEY: &str = "rk_live_not_for_real_use";
+pub(crate) const KEY: &str = "rk_live_not_for_real_use";
 pub(crate) const PADDLE_LIVE_KEY: &str = "pdl_live_apikey_not_for_real_use";
 pub(crate) const PADDLE_SANDBOX_KEY: &str = "pdl_sdbx_apikey_not_for_real_use";
 const KNOWN_KEYS: [&str; 3] = [KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY];
 
 pub(crate) struct ProviderApi {
-    url: String,
+    pub(crate) url: String,
     requests: Arc<Mutex<Vec<Request>>>,
     _server: Task,
 }
@@ -77,18 +77,18 @@ impl ProviderApi {
         .await
     }
 
-    /// Makes a rig whose `stripe` and `paddle` endpoints have a key for this API.
+    /// Makes a rig whose `stripe` endpoint has a key for this API.
     ///
     /// `more_config` continues the table `[endpoints.stripe]`.
     pub(crate) async fn rig(&self, more_config: &str) -> Rig {
+        self.rig_for(Provider::Stripe, more_config).await
+    }
+
+    /// Does as [`Rig::of`], and gives the endpoint a key for this API.
+    pub(crate) async fn rig_for(&self, provider: Provider, more_config: &str) -> Rig {
         let api_url = format!("api_url = \"{}\"\n", self.url);
-        let rig = Rig::new(&format!(
-            "{api_url}{more_config}\n[endpoints.paddle]\nscheme = \"paddle\"\n{api_url}"
-        ))
-        .await;
-        for name in ["stripe", "paddle"] {
-            rig.add_secret(&Slot::ProviderKey(name.into()), KEY);
-        }
+        let rig = Rig::of(provider, &(api_url + more_config)).await;
+        rig.add_secret(&Slot::ProviderKey(provider.name().into()), KEY);
         rig
     }
 

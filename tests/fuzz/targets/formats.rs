@@ -19,8 +19,7 @@ struct Event {
 
 static VALID_EVENTS: LazyLock<Vec<Event>> = LazyLock::new(|| {
     let mut events = plain_events();
-    events.extend(model_events("stripe", Provider::Stripe));
-    events.extend(model_events("paddle", Provider::Paddle));
+    events.extend(Provider::ALL.into_iter().flat_map(model_events));
     events
 });
 
@@ -116,10 +115,10 @@ fn plain_events() -> Vec<Event> {
     events.into()
 }
 
-fn model_events(format: &'static str, provider: Provider) -> impl Iterator<Item = Event> {
+fn model_events(provider: Provider) -> impl Iterator<Item = Event> {
     let world = World::new(Plan::new(1, provider, 12));
     world.events.into_iter().map(move |event| Event {
-        format,
+        format: provider.name(),
         body: event.body,
     })
 }

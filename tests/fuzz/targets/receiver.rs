@@ -25,7 +25,10 @@ struct Sender {
 /// `HOOKBOOK_FUZZ_SCHEMES=a,b` fuzzes only those.
 static SENDERS: LazyLock<Vec<Sender>> = LazyLock::new(|| {
     let schemes: Vec<_> = match std::env::var("HOOKBOOK_FUZZ_SCHEMES") {
-        Ok(names) => names.split(',').map(|name| Scheme::named(name).unwrap()).collect(),
+        Ok(names) => names
+            .split(',')
+            .map(|name| Scheme::named(name).unwrap())
+            .collect(),
         Err(_) => Scheme::all().collect(),
     };
     let sender = |scheme: Scheme| Sender {
@@ -42,7 +45,11 @@ fn fuzz(input: &[u8]) {
     let [scheme_choice, header_choice, rest @ ..] = input else {
         return;
     };
-    let Sender { scheme, secrets, wrong_secrets } = &SENDERS[usize::from(*scheme_choice) % SENDERS.len()];
+    let Sender {
+        scheme,
+        secrets,
+        wrong_secrets,
+    } = &SENDERS[usize::from(*scheme_choice) % SENDERS.len()];
     let line_end = rest.iter().position(|&byte| byte == b'\n').unwrap_or(0);
     let (header, body) = rest.split_at(line_end);
 

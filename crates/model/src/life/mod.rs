@@ -13,7 +13,7 @@ use fastrand::Rng;
 use crate::history::{Customer, Happening, Payment};
 use crate::stripe::ApiVersion;
 use crate::truth::{Figures, Owner};
-use crate::{Event, Plan, Provider, World, paddle, stripe};
+use crate::{Event, Plan, Provider, World, paddle, polar, stripe};
 
 /// Dollars are repeated to make them the most likely.
 const CURRENCIES: [&str; 5] = ["usd", "usd", "usd", "eur", "jpy"];
@@ -34,7 +34,7 @@ struct Life<'a> {
     open_invoice: Option<String>,
     /// The present, in Unix seconds.
     now: i64,
-    /// The number of events so far. As microseconds, it orders Paddle's events within a second.
+    /// The number of events so far. As microseconds, it orders them within a second.
     events_sent: i32,
 }
 
@@ -86,6 +86,7 @@ impl Life<'_> {
         let updates = match self.plan.provider {
             Provider::Stripe => stripe::updates(&self.customer, self.now, happening),
             Provider::Paddle => paddle::updates(&self.customer, self.now, happening),
+            Provider::Polar => polar::updates(&self.customer, self.now, &self.world.api, happening),
         };
         for update in updates {
             self.world.api.store(&update, self.now);
@@ -97,6 +98,7 @@ impl Life<'_> {
             let body = match self.plan.provider {
                 Provider::Stripe => stripe::event(&id, self.now, self.customer.api_version, update),
                 Provider::Paddle => paddle::event(&id, self.now, self.events_sent, update),
+                Provider::Polar => polar::event(self.now, self.events_sent, update),
             };
             self.world.events.push(Event {
                 id,

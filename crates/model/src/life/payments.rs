@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Ended, Life};
+use crate::Provider;
 use crate::history::{Dispute, Happening, PaidPeriod, Payment, Refund, StripeOnly};
 use crate::stripe::ApiVersion;
 use crate::truth::Figures;
@@ -48,7 +49,8 @@ impl Life<'_> {
         if payment.released == 0 && self.oddity_at_stripe(20) {
             return self.fail_debit(&payment);
         }
-        if self.chance(30) {
+        // No event of Polar's would tell of a dispute.
+        if self.plan.provider != Provider::Polar && self.chance(30) {
             return self.dispute(&payment);
         }
         if self.oddity(40) {

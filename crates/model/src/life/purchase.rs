@@ -41,7 +41,7 @@ impl Life<'_> {
             Provider::Stripe => {
                 [Clue::PaymentLink, Clue::Metadata, Clue::Nothing][self.random.usize(..3)]
             }
-            Provider::Paddle => Clue::Items,
+            Provider::Paddle | Provider::Polar => Clue::Items,
         };
         Some(Sale {
             price: self.either_price(),

@@ -49,7 +49,9 @@ impl Life<'_> {
         // The app starts this one itself, with no checkout and no metadata.
         self.open_invoice = None;
         self.pause()?;
-        if reference.carrier == Some(Carrier::Subscription) {
+        // At Polar the first one had its metadata from a checkout, which speaks for the customer.
+        if reference.carrier == Some(Carrier::Subscription) && self.plan.provider != Provider::Polar
+        {
             self.reference = None;
         }
         let subscription = self.start(format!("sub_{}b", self.customer.serial), None);
@@ -80,7 +82,7 @@ impl Life<'_> {
         let status = match self.plan.provider {
             _ if has_trial => Status::Trialing,
             Provider::Stripe => Status::Incomplete,
-            Provider::Paddle => Status::Active,
+            Provider::Paddle | Provider::Polar => Status::Active,
         };
         let subscription = Subscription {
             id: id.clone(),
@@ -105,8 +107,8 @@ impl Life<'_> {
     fn draw_reference(&mut self) -> Reference {
         let choices = match self.plan.provider {
             Provider::Stripe => 4,
-            // Paddle has no checkout sessions.
-            Provider::Paddle => 3,
+            // Paddle has no checkout sessions, and Polar copies a checkout's metadata onward.
+            Provider::Paddle | Provider::Polar => 3,
         };
         let carrier = match self.random.u8(..choices) {
             0 => None,

@@ -47,12 +47,22 @@ impl Life<'_> {
                 self.add_seat(subscription);
                 self.set_status(subscription, Status::Canceled);
                 self.maybe_reverse(payment)?;
-                return Err(Ended);
+                self.maybe_reinstate(subscription)?;
             }
             34..54 => self.maybe_reverse(payment)?,
             _ => {}
         }
         self.wait_until(subscription.period_end)
+    }
+
+    /// Leaves a canceled subscription ended, unless Polar's staff bring it back.
+    fn maybe_reinstate(&mut self, subscription: &mut Subscription) -> Result<(), Ended> {
+        if self.plan.provider != Provider::Polar || !self.oddity(60) {
+            return Err(Ended);
+        }
+        self.pause()?;
+        self.set_status(subscription, Status::Active);
+        Ok(())
     }
 
     /// Moves to the dearer plan, which starts a new period, and may add seats in the same second.
@@ -144,6 +154,10 @@ impl Life<'_> {
             "nextAttempt": failure.next_attempt,
             "payUrl": failure.pay_url(),
         });
+        // No event of Polar's says what is owed.
+        if self.plan.provider == Provider::Polar {
+            debt = json!({"amount": null, "currency": null, "nextAttempt": null, "payUrl": null});
+        }
         let truth = self.truth(subscription);
         debt["since"] = json!(truth.paid_through);
         truth.debt = debt;

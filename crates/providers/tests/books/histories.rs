@@ -5,16 +5,17 @@ use std::env;
 
 use hookbook_books::{Books, RecordKind, Rules};
 use hookbook_model::{Event, Plan, Precision, Provider, Truth, World};
+use hookbook_providers::Source;
 use serde_json::{Value, json};
 
-use crate::support::{facts, paddle, record, stripe, with};
+use crate::support::{read_document, record, with};
 
 const CUSTOMERS_PER_HISTORY: usize = 60;
 
 fn deliveries_wanted() -> usize {
     match env::var_os("HOOKBOOK_TEST_FULL") {
         Some(_) => 1_000_000,
-        None => 20_000,
+        None => 30_000,
     }
 }
 
@@ -26,20 +27,16 @@ fn world_of(seed: u64, provider: Provider) -> World {
 }
 
 fn live_rules(provider: Provider) -> Rules {
-    let rules = match provider {
-        Provider::Paddle => paddle::rules(),
-        Provider::Stripe => stripe::rules(),
-    };
     Rules {
         livemode: Some(true),
-        ..rules
+        ..Rules::new(provider.name().into())
     }
 }
 
 #[test]
 fn the_models_histories_hold_each_oddity() {
     let mut text = String::new();
-    for provider in [Provider::Stripe, Provider::Paddle] {
+    for provider in Provider::ALL {
         for seed in 1..=10 {
             let mut world = world_of(seed, provider);
             world.move_to_thin_events(seed);
@@ -61,6 +58,7 @@ fn the_models_histories_hold_each_oddity() {
         r#""currency":"isk""#,
         r#""event_type":"subscription.imported""#,
         "ntfsimevt_",
+        r#""tax_behavior":"inclusive""#,
         r"\ud83d",
     ] {
         assert!(text.contains(sign), "{sign}");
@@ -73,14 +71,18 @@ fn the_models_histories_give_the_truth() {
     let mut delivered = 0;
     while delivered < deliveries_wanted() {
         seed += 1;
-        let provider = match seed % 3 {
+        let provider = match seed % 4 {
             0 => Provider::Paddle,
+            1 => Provider::Polar,
             _ => Provider::Stripe,
         };
         let rules = live_rules(provider);
         let world = world_of(seed, provider);
         let deliveries = world.deliveries(seed);
-        let read = |event: &&Event| facts(&rules, &event.body);
+        let read = |event: &&Event| {
+            let reading = read_document(&rules, &event.id, Source::Event, &event.body);
+            reading.unwrap().facts(&rules)
+        };
         let books: Books = deliveries.iter().flat_map(read).collect();
 
         let early_books: Books = deliveries[..deliveries.len() / 4]

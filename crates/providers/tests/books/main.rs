@@ -12,6 +12,7 @@ mod money;
 mod mrr;
 mod order;
 mod payloads;
+mod polar;
 mod properties;
 mod stripe_spec;
 mod support;

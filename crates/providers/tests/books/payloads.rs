@@ -1,4 +1,4 @@
-//! Real Stripe and Paddle payloads, checked against the index that lies beside them.
+//! Providers' own payloads, checked against the index that lies beside them.
 //!
 //! They are other people's, so they are kept outside the repository, in `../shared/payloads`.
 
@@ -17,8 +17,8 @@ use crate::mrr::latest_mrr;
 use crate::support::{facts, record};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/payloads");
-/// The folder holds this many payloads of Stripe and Paddle.
-const MIN_PAYLOADS: usize = 56;
+/// The folder holds this many payloads in the formats that are read.
+const MIN_PAYLOADS: usize = 60;
 
 #[derive(Deserialize)]
 struct Index {
@@ -116,6 +116,7 @@ fn check_mrr() {
         ("stripe/invoice-paid-upgrade-2022.json", "2083 estimated"),
         ("stripe/invoice-paid-upgrade-basil.json", "2083 estimated"),
         ("stripe/invoice-paid-trial-dahlia.json", "none"),
+        ("polar/subscription-canceled-still-active.json", "0 stated"),
         (
             "paddle/transaction-completed-renewal-gbp.json",
             "55000 estimated",

@@ -10,7 +10,7 @@ use hookbook_engine::Engine;
 use hookbook_engine::deliver::Courier;
 use hookbook_functions::receiver::{self, Answer};
 use hookbook_functions::{api, courier, worker};
-use hookbook_model::{Precision, World};
+use hookbook_model::{Event, Precision, World};
 use hookbook_store::{Bus, ItemKey, List, sdk_for_loopback};
 use hookbook_verify::Signed;
 use jiff::SignedDuration;
@@ -63,13 +63,37 @@ impl Rig {
         endpoint: &str,
         events: impl IntoIterator<Item = &'a Value>,
     ) {
-        let one = async |event: &Value| {
-            let id = event["id"].as_str().unwrap_or("no id");
-            let signed = self.signed_with_id(endpoint, id, event.to_string()).await;
-            let reply = self.post(&signed).await;
+        let id_of = |event: &Value| event["id"].as_str().unwrap_or("no id").to_owned();
+        let requests = events
+            .into_iter()
+            .map(|event| (id_of(event), event.to_string()));
+        self.deliver_with_ids(endpoint, requests).await;
+    }
+
+    /// Does as [`Self::deliver`], for the model's events, whose ids may travel in a header.
+    pub(crate) async fn deliver_events<'a>(
+        &self,
+        endpoint: &str,
+        events: impl IntoIterator<Item = &'a Event>,
+    ) {
+        let requests = events
+            .into_iter()
+            .map(|event| (event.id.clone(), event.text()));
+        self.deliver_with_ids(endpoint, requests).await;
+    }
+
+    async fn deliver_with_ids(
+        &self,
+        endpoint: &str,
+        requests: impl Iterator<Item = (String, String)>,
+    ) {
+        let one = async |(id, body): (String, String)| {
+            let reply = self
+                .post(&self.signed_with_id(endpoint, &id, body).await)
+                .await;
             assert!(reply.status < 300, "{}", reply.body);
         };
-        stream::iter(events).for_each_concurrent(8, one).await;
+        stream::iter(requests).for_each_concurrent(8, one).await;
     }
 
     /// Delivers and applies the events, one after the other.

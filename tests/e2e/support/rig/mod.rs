@@ -14,6 +14,7 @@ pub(crate) use handlers::batch;
 use hookbook::embedded::Embedded;
 use hookbook_config::{Config, DEFAULT_CONFIG, Slot};
 use hookbook_engine::{CONFIG_PARAMETER, Engine, LogEvent, SettingsCache, secrets};
+use hookbook_model::Provider;
 use hookbook_store::{Parameters, StoreError, Table, sdk_for_loopback};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
@@ -88,6 +89,16 @@ impl Rig {
         rig.configure(more_config);
         rig.seconds_ahead.store(0, SeqCst);
         rig
+    }
+
+    /// Starts with an endpoint that is named after this provider. `more_config` continues its table.
+    pub(crate) async fn of(provider: Provider, more_config: &str) -> Self {
+        let name = provider.name();
+        let table = match provider {
+            Provider::Stripe => String::new(),
+            _ => format!("[endpoints.{name}]\nscheme = \"{name}\"\nformat = \"{name}\"\n"),
+        };
+        Self::new(&(table + more_config)).await
     }
 
     /// Replaces the settings, and gives a secret to every slot except the providers'.

@@ -1,5 +1,9 @@
 //! Imitates the provider's documented API: lists that page newest first, and objects by id.
 
+mod paddle;
+mod polar;
+mod stripe;
+
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -8,20 +12,7 @@ use serde_json::{Value, json};
 use crate::update::Update;
 use crate::{Event, Provider};
 
-const STRIPE_COLLECTIONS: &[&str] = &[
-    "customers",
-    "checkout/sessions",
-    "subscriptions",
-    "invoices",
-    "invoice_payments",
-    "charges",
-    "refunds",
-    "disputes",
-];
-const PADDLE_COLLECTIONS: &[&str] = &["customers", "subscriptions", "transactions", "adjustments"];
-
 const DEFAULT_PAGE_SIZE: usize = 10;
-const STRIPE_MAX_PAGE_SIZE: usize = 100;
 
 /// The latest state of every object that the provider holds.
 pub(crate) struct Api {
@@ -32,8 +23,9 @@ pub(crate) struct Api {
 impl Api {
     pub(crate) fn new(provider: Provider) -> Self {
         let names = match provider {
-            Provider::Stripe => STRIPE_COLLECTIONS,
-            Provider::Paddle => PADDLE_COLLECTIONS,
+            Provider::Stripe => stripe::COLLECTIONS,
+            Provider::Paddle => paddle::COLLECTIONS,
+            Provider::Polar => polar::COLLECTIONS,
         };
         let collections = names
             .iter()
@@ -67,66 +59,24 @@ impl Api {
 
     /// Answers a request for a list or for one object.
     pub(crate) fn get(&self, path: &str, query: &[(String, String)]) -> Result<Value, ApiError> {
-        let root = match self.provider {
-            Provider::Stripe => "/v1/",
-            Provider::Paddle => "/",
+        let answer = match self.provider {
+            Provider::Stripe => stripe::get,
+            Provider::Paddle => paddle::get,
+            Provider::Polar => polar::get,
         };
-        let path = path.strip_prefix(root).ok_or(ApiError::NotFound)?;
-        if path == "account" {
-            return Ok(json!({"id": "acct_platform", "object": "account"}));
-        }
-        if let Some(collection) = self.collections.get(path) {
-            return match self.provider {
-                Provider::Stripe => list_as_stripe(collection, path, Query(query)),
-                Provider::Paddle => list_as_paddle(collection, Query(query)),
-            };
-        }
-        let object = self.object(path).ok_or(ApiError::NotFound)?;
-        Ok(match self.provider {
-            Provider::Stripe => object.clone(),
-            Provider::Paddle => json!({"data": object}),
-        })
+        answer(self, path, Query(query))
     }
 
-    fn object(&self, path: &str) -> Option<&Value> {
-        let (name, id) = match path.strip_suffix("/line_items") {
-            Some(session) => ("line_items", session.strip_prefix("checkout/sessions/")?),
-            None => path.rsplit_once('/')?,
-        };
-        self.collections.get(name)?.object(id)
+    /// Returns the latest state of one object.
+    pub(crate) fn object(&self, collection: &str, id: &str) -> Option<&Value> {
+        self.collections.get(collection)?.object(id)
     }
-}
 
-fn list_as_stripe(collection: &Collection, name: &str, query: Query) -> Result<Value, ApiError> {
-    let size = query.number("limit").unwrap_or(DEFAULT_PAGE_SIZE);
-    if size > STRIPE_MAX_PAGE_SIZE {
-        return Err(ApiError::InvalidRequest);
+    /// Returns the object at a path such as `invoices/in_1`.
+    fn object_at(&self, path: &str) -> Result<&Value, ApiError> {
+        let (collection, id) = path.rsplit_once('/').ok_or(ApiError::NotFound)?;
+        self.object(collection, id).ok_or(ApiError::NotFound)
     }
-    let since = query.number("created[gte]").unwrap_or(0);
-    // Stripe leaves out canceled subscriptions unless it is asked for them.
-    let hides_canceled = name == "subscriptions" && query.get("status").is_none();
-    let rows = collection
-        .rows_after(query.get("starting_after"))?
-        .iter()
-        .take_while(|row| row.created >= since)
-        .filter(|row| query.wants_status_of(&row.object))
-        .filter(|row| !(hides_canceled && row.object["status"] == "canceled"));
-    let page = Page::first(size, rows);
-    Ok(json!({"object": "list", "data": page.objects, "has_more": page.has_more}))
-}
-
-fn list_as_paddle(collection: &Collection, query: Query) -> Result<Value, ApiError> {
-    // Newest first is the only order that the model has, so a client must ask for it.
-    if query.get("order_by") != Some("id[DESC]") {
-        return Err(ApiError::InvalidRequest);
-    }
-    let size = query.number("per_page").unwrap_or(DEFAULT_PAGE_SIZE);
-    let rows = collection
-        .rows_after(query.get("after"))?
-        .iter()
-        .filter(|row| query.wants_status_of(&row.object));
-    let page = Page::first(size, rows);
-    Ok(json!({"data": page.objects, "meta": {"pagination": {"has_more": page.has_more}}}))
 }
 
 /// The objects of one kind.
