@@ -10,7 +10,9 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, id: &CustomerId, customer
     if !customer.is_object() {
         return;
     }
+    // Deleting a customer moves the id there. An erasure, which may well follow, still needs it.
     let reference = field::reference_in(customer.member("external_id"))
+        .or(field::reference_in(customer.at("metadata.__external_id")))
         .or(reader.reference_in(customer.member("metadata")));
     reader
         .reading

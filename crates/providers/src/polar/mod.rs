@@ -25,8 +25,6 @@ const NEEDED_EVENT_TYPES: &[(&str, ObjectKind)] = &[
     ("refund.updated", ObjectKind::Refund),
     ("customer.created", ObjectKind::Customer),
     ("customer.updated", ObjectKind::Customer),
-    ("customer.deleted", ObjectKind::Customer),
-    ("checkout.expired", ObjectKind::Checkout),
 ];
 /// These are read if they come, and count nothing twice.
 const OTHER_EVENT_TYPES: &[(&str, ObjectKind)] = &[
@@ -42,7 +40,9 @@ const OTHER_EVENT_TYPES: &[(&str, ObjectKind)] = &[
     ("order.created", ObjectKind::Invoice),
     ("order.updated", ObjectKind::Invoice),
     ("order.refunded", ObjectKind::Invoice),
+    ("customer.deleted", ObjectKind::Customer),
     ("checkout.updated", ObjectKind::Checkout),
+    ("checkout.expired", ObjectKind::Checkout),
 ];
 
 pub(crate) struct Polar;

@@ -99,16 +99,20 @@ fn note_names(reader: &mut Reader, order: Object) -> Result<()> {
 }
 
 fn item_of(order: Object) -> Result<Item> {
-    let lines = order.list("items")?;
-    let mut charges = lines.into_iter().filter(|line| !is_credit(line));
-    let price = charges.find_map(|line| line.field("product_price_id", field::id).ok());
+    let mut lines = charges(order)?.into_iter();
+    let price = lines.find_map(|line| line.field("product_price_id", field::id).ok());
     pricing::item(order, price)
 }
 
-fn is_credit(line: &Object) -> bool {
-    line.at("amount")
-        .scalar()
-        .is_some_and(|amount: i64| amount < 0)
+/// Returns an order's lines, without those that give credit.
+fn charges(order: Object) -> Result<Vec<Object>> {
+    let mut lines = order.list("items")?;
+    lines.retain(|line| {
+        line.at("amount")
+            .scalar()
+            .is_none_or(|amount: i64| amount >= 0)
+    });
+    Ok(lines)
 }
 
 impl Order {
@@ -161,19 +165,8 @@ impl Order {
             return Ok(());
         }
         let mut ends = Vec::new();
-        let mut whole_periods = Vec::new();
-        for line in object
-            .list("items")?
-            .into_iter()
-            .filter(|line| !is_credit(line))
-        {
-            let end = line.field("end_timestamp", field::optional_time)?;
-            ends.extend(end);
-            // A line for metered use is for a period that is over.
-            let is_ahead = end.is_none_or(|end| end > self.created_at);
-            if is_ahead && !line.field("proration", field::is_true)? {
-                whole_periods.push(line);
-            }
+        for line in charges(object)? {
+            ends.extend(line.field("end_timestamp", field::optional_time)?);
         }
 
         let is_free = object.at("subtotal_amount").scalar() == Some(0);
@@ -204,7 +197,7 @@ impl Order {
             .add(Fact::subscription_renewed(subscription, renewal));
 
         let details = Details {
-            billed: pricing::billed(object, &whole_periods).filter(|_| status == Status::Active),
+            billed: pricing::billed(object, self.created_at).filter(|_| status == Status::Active),
             since: stamp.fetched.then_some(paid.at),
             ..Details::default()
         };

@@ -1,6 +1,9 @@
 //! What a Polar subscription or order is for, and what a subscription costs.
 
+use std::ops::Add;
+
 use hookbook_books::{Details, Interval, Item, PriceId, Pricing, Rate, Stamp};
+use jiff::Timestamp;
 use rust_decimal::Decimal;
 
 use crate::json::{Json, Object, Result, field};
@@ -74,26 +77,48 @@ fn sum_of_fixed(prices: &[Object]) -> Option<i64> {
     amounts.reduce(|sum, amount| Some(sum? + amount?))?
 }
 
-/// Returns what these lines of an order charged, less tax and a discount that recurs.
-pub(super) fn billed(order: Object, whole_periods: &[Object]) -> Option<Rate> {
-    let figure = |object: Object, name| {
-        object
-            .field(name, field::signed_amount)
-            .ok()
-            .map(Decimal::from)
-    };
-    let lines = whole_periods.iter().map(|line| figure(*line, "amount"));
-    let listed = lines.reduce(|sum, amount| Some(sum? + amount?))??;
-
-    // Only the whole order says how much of it was discount, or tax within the price.
-    let mut whole = figure(order, "subtotal_amount")?;
-    if is_discounted_once(order) {
-        whole -= figure(order, "discount_amount")?;
+/// Returns what an order charged for whole periods ahead, less tax and a discount that recurs.
+pub(super) fn billed(order: Object, created: Timestamp) -> Option<Rate> {
+    // A proration has had its discount taken off already.
+    let mut lines = order.list("items").ok()?;
+    lines.retain(|line| line.at("proration").scalar() != Some(true));
+    let mut discountable = Decimal::ZERO;
+    let mut recurring = Vec::new();
+    for line in &lines {
+        let amount = amount_of(*line, "amount")?;
+        discountable += amount;
+        // Only its period tells a line for metered use, which is paid for afterwards.
+        match field::time_in(line.at("end_timestamp")) {
+            Some(end) if end <= created => {}
+            None if lines.len() > 1 => return None,
+            _ => recurring.push(amount),
+        }
     }
-    let share = figure(order, "net_amount")?.checked_div(whole);
+    let mut amount = recurring.into_iter().reduce(Add::add)?;
+
+    let discount = amount_of(order, "discount_amount")?;
+    if !is_discounted_once(order) {
+        amount -= (discount * amount)
+            .checked_div(discountable)
+            .unwrap_or_default();
+    }
+    // The net amount is the lesser of these two if the prices hold tax.
+    let priced = amount_of(order, "subtotal_amount")? - discount;
+    let without_tax = amount_of(order, "net_amount")?.checked_div(priced);
     // The subscription within an order is as it is now, and may have another interval since.
     let interval = interval_of(order.at("product")).or(interval_of(order.at("subscription")))?;
-    Rate::new(listed * share.unwrap_or(Decimal::ONE), 1, interval)
+    Rate::new(
+        amount.checked_mul(without_tax.unwrap_or(Decimal::ONE))?,
+        1,
+        interval,
+    )
+}
+
+fn amount_of(object: Object, name: &str) -> Option<Decimal> {
+    object
+        .field(name, field::signed_amount)
+        .ok()
+        .map(Decimal::from)
 }
 
 fn is_discounted_once(object: Object) -> bool {

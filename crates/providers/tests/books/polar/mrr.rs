@@ -69,3 +69,23 @@ fn an_order_stands_in_without_its_prorations_its_metered_use_and_its_tax() {
     });
     assert_eq!(mrr_by_order(order), "1000 estimated");
 }
+
+#[test]
+fn a_discount_is_taken_off_the_period_and_not_off_a_proration() {
+    for proration in [1000, -800] {
+        let order = json!({
+            "items": [{"amount": 2000}, {"amount": proration, "proration": true}],
+            "discount": {"duration": "forever"},
+            "subtotal_amount": 2000 + proration,
+            "discount_amount": 1000,
+            "net_amount": 1000 + proration,
+        });
+        assert_eq!(mrr_by_order(order), "1000 estimated");
+    }
+}
+
+#[test]
+fn an_order_whose_lines_have_no_periods_cannot_tell_metered_use_from_the_price() {
+    let order = json!({"items": [{"amount": 300}, {"amount": 700}]});
+    assert_eq!(mrr_by_order(order), "0 unpriced");
+}

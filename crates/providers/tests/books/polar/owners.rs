@@ -80,3 +80,13 @@ fn an_event_with_no_effect_still_leads_an_erasure_to_its_owner() {
     let bought = reading("order.paid", order(json!({"checkout_id": "2"})));
     assert_eq!(Vec::from_iter(bought.objects()), [&checkout]);
 }
+
+#[test]
+fn a_deleted_customer_keeps_their_reference_for_an_erasure_to_find() {
+    let deleted = json!({"id": "cus_1", "external_id": null, "metadata": {"__external_id": "ada"}});
+    let books = books(&[event("customer.deleted", "01-01", deleted)]);
+    assert_eq!(
+        record(&books, RecordKind::Customer, "cus_1").reference(),
+        Some("ada".into())
+    );
+}
