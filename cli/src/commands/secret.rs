@@ -101,9 +101,7 @@ impl Add {
         if matches!(slot, Slot::ProviderKey(_)) {
             eprintln!("An endpoint uses only one provider key; `hookbook secret list` says which.");
         }
-        if let Slot::Destination(name) = &slot
-            && secrets::take_turns(&config, config.destination(name)?)
-        {
+        if matches!(slot, Slot::Destination(_)) && secrets::take_turns(&config, &slot) {
             warn_of_other_secrets(&place, &slot, &fingerprint).await?;
         }
         if let Some(variable) = settings.overriding_variable(&slot) {
@@ -184,7 +182,7 @@ fn read_secret(slot: &Slot) -> Result<Secret> {
     } else {
         std::io::read_to_string(stdin()).context("standard input is not UTF-8 text")?
     };
-    Ok(Secret::new(without_byte_order_mark(&text).trim())?)
+    Ok(Secret::pasted(without_byte_order_mark(&text))?)
 }
 
 /// Names the provider key that is used, if the endpoint has several.

@@ -111,7 +111,8 @@ impl Send {
             ),
             Some(key) if scheme.public_key_of(key).is_some() => bail!(
                 "a public key cannot sign; to send events of your own, add a private key beside \
-                 it with `hookbook secret add {slot} --generate`"
+                 it with `hookbook secret add {slot} --generate`, and remove it afterwards, since \
+                 whoever holds it can sign too"
             ),
             Some(_) => bail!(SignError::Key),
         }

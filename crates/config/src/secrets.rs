@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use hookbook_books::{DestinationName, EndpointName};
-use hookbook_verify::{Secret, SecretError};
+use hookbook_verify::{Scheme, Secret, SecretError};
 
-use crate::{Address, Config};
+use crate::{Address, Config, UnknownName};
 
 /// A place that holds secrets. It holds several at once during a rotation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,6 +99,26 @@ impl Config {
         slots.push(Slot::ReadApiKey);
         slots
     }
+
+    /// Returns the schemes that sign or verify with a slot's secrets.
+    pub fn schemes_of(&self, slot: &Slot) -> Result<Vec<Scheme>, UnknownName> {
+        Ok(match slot {
+            Slot::Signing(name) => vec![self.endpoint(name)?.scheme.clone()],
+            Slot::Destination(name) => match self.destination(name)? {
+                raw if raw.is_raw => {
+                    let endpoints = self.endpoints_of(raw);
+                    endpoints.map(|endpoint| endpoint.scheme.clone()).collect()
+                }
+                _ => vec![Scheme::standard_webhooks()],
+            },
+            Slot::ProviderKey(_) | Slot::ReadApiKey => Vec::new(),
+        })
+    }
+
+    fn holds_tokens(&self, slot: &Slot) -> bool {
+        let schemes = self.schemes_of(slot).unwrap_or_default();
+        schemes.iter().any(Scheme::sends_token)
+    }
 }
 
 /// A variable holds something that cannot be a secret.
@@ -137,7 +157,13 @@ impl Secrets {
         for slot in config.slots() {
             let name = slot.variable();
             if let Some(list) = variables.get(&name) {
-                let secrets = Secret::list(list).map_err(|fault| VariableError { name, fault })?;
+                // People choose tokens, commas and all. A piece of one would be a weak secret.
+                let secrets = if config.holds_tokens(&slot) {
+                    Secret::new(list).map(|token| vec![token])
+                } else {
+                    Secret::list(list)
+                };
+                let secrets = secrets.map_err(|fault| VariableError { name, fault })?;
                 self.0.insert(slot, secrets);
             }
         }
@@ -184,6 +210,19 @@ mod tests {
         for slot in slots {
             assert_eq!(Slot::of_parameter(&slot.parameter(&secret)), Some(slot));
         }
+    }
+
+    #[test]
+    fn a_comma_in_a_variable_parts_two_secrets_but_not_a_token() {
+        let secrets_of = |scheme| {
+            let config = format!("[endpoints.a]\nscheme = '{scheme}'")
+                .parse()
+                .unwrap();
+            let variables = [("HOOKBOOK_SECRET_A".into(), "long,7".into())].into();
+            let secrets = Secrets::default().overridden(&config, &variables).unwrap();
+            secrets.signing(&"a".into()).len()
+        };
+        assert_eq!(["github", "gitlab"].map(secrets_of), [2, 1]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Makes secrets, checks their form, lists them, and says why a request fails against them.
 
-use hookbook_config::{Config, Destination, Endpoint, Secrets, Slot, UnknownName};
+use hookbook_config::{Config, Endpoint, Secrets, Slot, UnknownName};
 use hookbook_providers::{KeyError, check_api_key, provider_of};
 use hookbook_verify::{Delivery, NoEntropy, Scheme, Secret, SecretError, diagnose, entropy};
 use jiff::Timestamp;
@@ -49,9 +49,9 @@ pub enum SlotError {
 pub fn generate(config: &Config, slot: &Slot) -> Result<Secret, SlotError> {
     match slot {
         Slot::Signing(name) => Ok(config.endpoint(name)?.scheme.generate_secret()?),
-        Slot::Destination(name) => {
+        Slot::Destination(_) => {
             // The form of one of the schemes always suits the others too.
-            for scheme in schemes_of(config, config.destination(name)?) {
+            for scheme in config.schemes_of(slot)? {
                 let secret = scheme.generate_secret()?;
                 if check(config, slot, &secret).is_ok() {
                     return Ok(secret);
@@ -72,8 +72,8 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
     }
     match slot {
         Slot::Signing(name) => config.endpoint(name)?.scheme.check_secret(secret)?,
-        Slot::Destination(name) => {
-            for scheme in schemes_of(config, config.destination(name)?) {
+        Slot::Destination(_) => {
+            for scheme in config.schemes_of(slot)? {
                 scheme.check_key(secret)?;
             }
         }
@@ -95,28 +95,13 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
 
 /// Returns the public key of a slot's secret, if requests are signed by a private one there.
 pub fn public_key(config: &Config, slot: &Slot, secret: &Secret) -> Option<String> {
-    let scheme = match slot {
-        Slot::Signing(name) => config.endpoint(name).ok()?.scheme.clone(),
-        Slot::Destination(name) => schemes_of(config, config.destination(name).ok()?).pop()?,
-        Slot::ProviderKey(_) | Slot::ReadApiKey => return None,
-    };
-    scheme.public_key_of(secret)
+    config.schemes_of(slot).ok()?.first()?.public_key_of(secret)
 }
 
-/// Tells whether requests to this destination carry only one signature, whatever its slot holds.
-pub fn take_turns(config: &Config, destination: &Destination) -> bool {
-    !schemes_of(config, destination)
-        .iter()
-        .all(Scheme::lists_signatures)
-}
-
-/// Returns the schemes in which requests to a destination are signed.
-fn schemes_of(config: &Config, destination: &Destination) -> Vec<Scheme> {
-    if !destination.is_raw {
-        return vec![Scheme::standard_webhooks()];
-    }
-    let endpoints = config.endpoints_of(destination);
-    endpoints.map(|endpoint| endpoint.scheme.clone()).collect()
+/// Tells whether requests that this slot signs carry only one signature, whatever it holds.
+pub fn take_turns(config: &Config, slot: &Slot) -> bool {
+    let schemes = config.schemes_of(slot).unwrap_or_default();
+    !schemes.iter().all(Scheme::lists_signatures)
 }
 
 /// Finds the one secret with this fingerprint. `owner` names its endpoint or destination.

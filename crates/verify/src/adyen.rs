@@ -74,7 +74,9 @@ pub(crate) fn sign(recipe: &Recipe, key: &SigningKey, body: &[u8]) -> Option<Vec
     let mut signed = Vec::new();
     for wrapper in &items {
         let text = signed_text(json::at(wrapper, ITEM)?);
-        let signature = key.sign(recipe, &[text.as_bytes()]).ok()?;
+        let signature = key
+            .sign(recipe.hash, recipe.encoding, &[text.as_bytes()])
+            .ok()?;
         let bytes = wrapper.get().as_bytes();
         signed.push(json::with_value(bytes, SIGNATURE, signature.into())?);
     }

@@ -55,6 +55,16 @@ impl Secret {
         }
     }
 
+    /// Reads what an operator has pasted. Of a public key in PEM, that is the base64 alone.
+    pub fn pasted(text: &str) -> Result<Self, SecretError> {
+        let text = text.trim();
+        let within_pem = text.strip_prefix("-----BEGIN PUBLIC KEY-----");
+        match within_pem.and_then(|rest| rest.strip_suffix("-----END PUBLIC KEY-----")) {
+            Some(lines) => Self::new(&String::from_iter(lines.split_whitespace())),
+            None => Self::new(text),
+        }
+    }
+
     /// Reads a comma-separated list.
     ///
     /// The `v1,` of a signature, pasted by mistake, stays with its secret. Split off, it would make

@@ -24,7 +24,7 @@ impl Scheme {
         }
         if let Algorithm::Token(form) = self.recipe.algorithm
             && let Some(password) = form.password_in(secret.expose())
-            && password.chars().count() < MIN_TOKEN_CHARACTERS
+            && password.trim_start_matches("Bearer ").chars().count() < MIN_TOKEN_CHARACTERS
         {
             return Err(SecretError::TooShort(MIN_TOKEN_CHARACTERS));
         }
@@ -37,15 +37,9 @@ impl Scheme {
         if unpadded(text) != text {
             return Err(SecretError::Padded);
         }
-        // A token is whatever the provider was told to send, `Bearer ` included.
-        if let Some(extra) = extra_prefix(text).filter(|_| !self.sends_token()) {
-            let shown = if extra.len() <= MAX_SHOWN_PREFIX_BYTES {
-                extra
-            } else {
-                "…"
-            };
+        if let Some(extra) = self.pasted_before(text) {
             return Err(SecretError::ExtraPrefix {
-                extra: shown.into(),
+                extra,
                 expected: self.describe_secrets(),
             });
         }
@@ -56,6 +50,26 @@ impl Scheme {
         } else {
             Err(self.wrong_form())
         }
+    }
+
+    /// Returns what stands before the secret itself, as far as that may be shown.
+    fn pasted_before(&self, text: &str) -> Option<String> {
+        if !self.sends_token() {
+            let extra = extra_prefix(text)?;
+            let is_short = extra.len() <= MAX_SHOWN_PREFIX_BYTES;
+            return Some(if is_short { extra } else { "…" }.into());
+        }
+        // A token is whatever the provider was told to send, so it may well begin with `Bearer `.
+        let mut labels = Vec::from_iter(self.recipe.header.iter().map(|name| format!("{name}:")));
+        labels.extend([
+            "https://".into(),
+            "http://".into(),
+            self.recipe.prefix.to_lowercase(),
+        ]);
+        let text = text.to_lowercase();
+        labels
+            .into_iter()
+            .find(|label| !label.is_empty() && text.starts_with(label))
     }
 
     /// Tells whether the secret can sign, which a public key cannot.

@@ -159,14 +159,11 @@ impl Signing<'_> {
             }
         };
         for key in keys {
-            header_fields.push(format!("{}{}", recipe.prefix, key.sign(recipe, &message)?));
+            let signature = key.sign(recipe.hash, recipe.encoding, &message)?;
+            header_fields.push(format!("{}{signature}", recipe.prefix));
         }
         if !recipe.sha1_header.is_empty() {
-            let by_sha1 = Recipe {
-                hash: Hash::Sha1,
-                ..recipe.clone()
-            };
-            let signature = first_key.sign(&by_sha1, &message)?;
+            let signature = first_key.sign(Hash::Sha1, recipe.encoding, &message)?;
             self.set_header(recipe.sha1_header.iter(), &format!("sha1={signature}"))?;
         }
         self.set_header(recipe.header.iter(), &join_fields(recipe, &header_fields))?;

@@ -1,5 +1,6 @@
 //! A secret, made ready to sign with.
 
+use crate::mac::{Encoding, Hash};
 use crate::public_key::PrivateKey;
 use crate::recipe::{Algorithm, Recipe};
 use crate::{Secret, SignError};
@@ -27,13 +28,18 @@ impl SigningKey {
         }
     }
 
-    /// Returns what vouches for a message, written as the provider writes it.
-    pub(crate) fn sign(&self, recipe: &Recipe, message: &[&[u8]]) -> Result<String, SignError> {
+    /// Returns what vouches for a message, written as the provider writes it. Only a MAC uses `hash`.
+    pub(crate) fn sign(
+        &self,
+        hash: Hash,
+        encoding: Encoding,
+        message: &[&[u8]],
+    ) -> Result<String, SignError> {
         let signature = match self {
-            Self::Mac(key) => recipe.hash.mac(key, message),
+            Self::Mac(key) => hash.mac(key, message),
             Self::Private(key) => key.sign(&message.concat())?,
             Self::Token(token) => return Ok(token.clone()),
         };
-        Ok(recipe.encoding.encode(&signature))
+        Ok(encoding.encode(&signature))
     }
 }

@@ -1,6 +1,6 @@
 //! Schemes in which only the sender holds the key that signs.
 
-use hookbook_verify::{Refusal, Scheme, SecretError, SignError, Unusable};
+use hookbook_verify::{Refusal, Scheme, Secret, SecretError, SignError, Unusable};
 use jiff::Timestamp;
 
 use crate::vectors::vectors;
@@ -130,4 +130,17 @@ fn sendgrid_may_send_more_events_at_once_than_others() {
     };
     assert_eq!(events_in_batch_of(4000), Ok(4000));
     assert_eq!(events_in_batch_of(4001), Err(Unusable::BatchTooLarge(4000)));
+}
+
+#[test]
+fn a_public_key_may_be_pasted_as_a_pem_file() {
+    let sendgrid = scheme("sendgrid");
+    let key = sendgrid
+        .public_key_of(&sendgrid.generate_secret().unwrap())
+        .unwrap();
+    let (first, second) = key.split_at(64);
+    let pem = format!(
+        "-----BEGIN PUBLIC KEY-----\r\n{first}\r\n{second}\r\n-----END PUBLIC KEY-----\r\n"
+    );
+    assert_eq!(Secret::pasted(&pem).unwrap().expose(), key);
 }

@@ -56,7 +56,7 @@ fn a_token_that_could_be_guessed_is_refused_but_a_handler_may_have_one() {
     let check = |name, text| scheme(name).check_secret(&secrets(&[text])[0]);
     assert_eq!(check("revenuecat", "Bearer 0123456789abcdef"), Ok(()));
     assert_eq!(
-        check("gitlab", "0123456789abcde"),
+        check("gitlab", "Bearer 0123456789abcde"),
         Err(SecretError::TooShort(16))
     );
     assert_eq!(
@@ -101,4 +101,31 @@ fn an_answer_loses_each_spelling_of_a_password() {
         scheme("chargebee").hide_tokens(answer, &secrets(&["user:password"])),
         "neither Basic [secret] nor user:[secret] is known"
     );
+}
+
+#[test]
+fn what_was_pasted_before_a_token_is_named() {
+    let bearer = custom("algorithm = 'token'\nheader = 'X-Token'\nprefix = 'Bearer '");
+    for (scheme, pasted, extra) in [
+        (
+            scheme("postmark"),
+            "https://user:0123456789abcdef@example.com/hook",
+            "https://",
+        ),
+        (
+            scheme("revenuecat"),
+            "Authorization: Bearer 0123456789abcdef",
+            "authorization:",
+        ),
+        (bearer, "Bearer 0123456789abcdef", "bearer "),
+    ] {
+        let fault = scheme
+            .check_secret(&secrets(&[pasted])[0])
+            .unwrap_err()
+            .to_string();
+        assert!(
+            fault.contains(&format!("extra prefix `{extra}`")),
+            "{fault}"
+        );
+    }
 }
