@@ -3,6 +3,7 @@
 //! Times are Unix seconds, and amounts are in the currency's minor unit. A *serial* is the part of
 //! an id after its prefix. One payment has several ids at a provider, all made from one serial.
 
+use crate::Offer;
 use crate::stripe::ApiVersion;
 
 pub(crate) struct Customer {
@@ -49,6 +50,13 @@ pub(crate) struct Subscription {
     pub(crate) reference: Option<String>,
 }
 
+impl Subscription {
+    /// Returns when its trial ends, while it is in one.
+    pub(crate) fn trial_end(&self) -> Option<i64> {
+        (self.status == Status::Trialing).then_some(self.period_end)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Status {
     /// The first payment has not been made. Only Stripe has this status and the next.
@@ -73,33 +81,40 @@ impl Status {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Price {
     Basic,
     Pro,
     /// Only the demo sells this.
     Team,
+    /// One of a real deployment's plans.
+    Offered(Offer),
 }
 
 impl Price {
-    pub(crate) fn name(self) -> &'static str {
+    pub(crate) fn name(&self) -> &str {
         match self {
             Self::Basic => "basic",
             Self::Pro => "pro",
             Self::Team => "team",
+            Self::Offered(offer) => &offer.plan,
         }
     }
 
-    pub(crate) fn id(self) -> String {
-        format!("price_{}", self.name())
+    pub(crate) fn id(&self) -> String {
+        match self {
+            Self::Offered(offer) => offer.sold_as.clone(),
+            _ => format!("price_{}", self.name()),
+        }
     }
 
     /// Returns the cost of one seat for one period, before tax.
-    pub(crate) fn unit_amount(self) -> i64 {
+    pub(crate) fn unit_amount(&self) -> i64 {
         match self {
             Self::Basic => 900,
             Self::Pro => 2900,
             Self::Team => 9900,
+            Self::Offered(offer) => offer.amount,
         }
     }
 }
@@ -129,7 +144,7 @@ impl Payment {
 }
 
 /// A plan that is sold once.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Sale {
     pub(crate) price: Price,
     pub(crate) quantity: i64,
@@ -147,11 +162,11 @@ pub(crate) enum Clue {
 }
 
 impl Sale {
-    pub(crate) fn has_items_in_events(self) -> bool {
+    pub(crate) fn has_items_in_events(&self) -> bool {
         self.clue == Clue::Items
     }
 
-    pub(crate) fn names_its_plan(self) -> bool {
+    pub(crate) fn names_its_plan(&self) -> bool {
         matches!(self.clue, Clue::PaymentLink | Clue::Metadata)
     }
 }
@@ -182,6 +197,7 @@ pub(crate) struct Bill {
 /// The billing period of a subscription that a payment covers.
 pub(crate) struct PaidPeriod {
     pub(crate) subscription_id: String,
+    pub(crate) price: Price,
     pub(crate) start: i64,
     pub(crate) end: i64,
     /// After a change of plan, the end of the old period, whose remainder is credited.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::history::{
-    Customer, Dispute, FailedRenewal, Happening, Payment, Price, Refund, Status, Subscription,
+    Customer, Dispute, FailedRenewal, Happening, Payment, Refund, Status, Subscription,
 };
 use crate::time::{rfc3339, rfc3339_to_microsecond};
 use crate::update::Update;
@@ -84,6 +84,7 @@ fn subscription_update(
         "discount": customer.has_hidden_prices.then(|| json!({"id": "dsc_of_nothing"})),
         "items": [{
             "quantity": state.quantity,
+            "trial_dates": state.trial_end().map(|end| json!({"ends_at": rfc3339(end)})),
             "price": {
                 "id": state.price.id(),
                 "product_id": "pro_1",
@@ -130,7 +131,7 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
         completed["billing_period"] = json!({"ends_at": rfc3339(period.end)});
         let totals = json!({"total": payment.amount.to_string(), "tax": payment.tax.to_string()});
         completed["details"]["line_items"] =
-            json!([{"price_id": Price::Basic.id(), "totals": totals}]);
+            json!([{"price_id": period.price.id(), "totals": totals}]);
     }
     vec![
         Update::announced("transaction.paid", "transactions", paid),
@@ -139,14 +140,14 @@ fn paid(customer: &Customer, payment: &Payment) -> Vec<Update> {
 }
 
 fn items(payment: &Payment) -> Value {
-    match payment.sale {
-        Some(sale) => {
+    match (&payment.sale, &payment.period) {
+        (Some(sale), _) => {
             json!([{"price": {"id": sale.price.id(), "billing_cycle": null}, "quantity": sale.quantity}])
         }
-        None if payment.period.is_some() => {
-            json!([{"price": {"id": Price::Basic.id(), "billing_cycle": monthly()}, "quantity": 1}])
+        (None, Some(period)) => {
+            json!([{"price": {"id": period.price.id(), "billing_cycle": monthly()}, "quantity": 1}])
         }
-        None => json!([]),
+        (None, None) => json!([]),
     }
 }
 

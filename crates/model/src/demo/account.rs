@@ -46,7 +46,7 @@ impl<'a> Account<'a> {
             _ => Price::Team,
         };
         let has_trial = self.chance(45);
-        let subscription = self.subscribe("", price, has_trial);
+        let subscription = self.subscribe("", price.clone(), has_trial);
         self.stay(subscription);
         if self.chance(40) {
             self.now += self.random.i64(40 * DAY..90 * DAY);
@@ -116,7 +116,7 @@ impl<'a> Account<'a> {
         while self.now < self.end {
             let payment = self.collect(&mut subscription);
             self.now += self.random.i64(DAY..12 * DAY);
-            match (self.random.u8(..100), subscription.price) {
+            match (self.random.u8(..100), &subscription.price) {
                 (0..6, _) => return self.cancel(subscription),
                 (6..14, Price::Basic) | (6..9, Price::Team) => {
                     self.change(&mut subscription, |state| state.price = Price::Pro)
@@ -200,6 +200,7 @@ impl<'a> Account<'a> {
         };
         let period = PaidPeriod {
             subscription_id: subscription.id.clone(),
+            price: subscription.price.clone(),
             start: months_after(subscription.period_end, -1),
             end: subscription.period_end,
             credit_until: None,

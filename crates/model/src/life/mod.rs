@@ -11,13 +11,14 @@ mod subscription;
 use fastrand::Rng;
 
 use crate::history::{Customer, Happening, Payment};
+use crate::publish::Publisher;
 use crate::stripe::ApiVersion;
 use crate::truth::{Figures, Owner};
-use crate::{Event, Plan, Provider, World, paddle, polar, stripe};
+use crate::{Plan, Provider, World};
 
 /// Dollars are repeated to make them the most likely.
 const CURRENCIES: [&str; 5] = ["usd", "usd", "usd", "eur", "jpy"];
-/// A name that was cut through an emoji. [`Event::text`] writes it as it is sent.
+/// A name that was cut through an emoji. [`Event::text`](crate::Event::text) writes it as it is sent.
 const CUT_NAME: &str = "Ada \u{fffd}";
 const SERIAL_LENGTH: usize = 14;
 const NEVER_GUESTS: usize = 2;
@@ -34,8 +35,7 @@ struct Life<'a> {
     open_invoice: Option<String>,
     /// The present, in Unix seconds.
     now: i64,
-    /// The number of events so far. As microseconds, it orders them within a second.
-    events_sent: i32,
+    publisher: Publisher,
 }
 
 /// The history is over, because the customer has left or the plan's time is up.
@@ -61,7 +61,7 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
         reference: None,
         open_invoice: None,
         now: joined_at,
-        events_sent: 0,
+        publisher: Publisher::new(plan.provider),
     };
     if life.oddity(15) {
         life.customer.currency = "isk";
@@ -83,29 +83,12 @@ pub(crate) fn live(world: &mut World, plan: &Plan, number: usize, mut random: Rn
 impl Life<'_> {
     /// Has the provider store the objects and send the events that a happening causes.
     fn publish(&mut self, happening: Happening) {
-        let updates = match self.plan.provider {
-            Provider::Stripe => stripe::updates(&self.customer, self.now, happening),
-            Provider::Paddle => paddle::updates(&self.customer, self.now, happening),
-            Provider::Polar => polar::updates(&self.customer, self.now, &self.world.api, happening),
-        };
-        for update in updates {
-            self.world.api.store(&update, self.now);
-            if update.event_type.is_none() {
-                continue;
-            }
-            let id = format!("evt_{}", self.serial());
-            self.events_sent += 1;
-            let body = match self.plan.provider {
-                Provider::Stripe => stripe::event(&id, self.now, self.customer.api_version, update),
-                Provider::Paddle => paddle::event(&id, self.now, self.events_sent, update),
-                Provider::Polar => polar::event(self.now, self.events_sent, update),
-            };
-            self.world.events.push(Event {
-                id,
-                created: self.now,
-                body,
-            });
-        }
+        let new_id = || format!("evt_{}", draw_serial(&mut self.random));
+        let api = &mut self.world.api;
+        let events = self
+            .publisher
+            .publish(api, &self.customer, self.now, happening, new_id);
+        self.world.events.extend(events);
     }
 
     /// Adds to the true revenue of the present day.
@@ -160,10 +143,12 @@ impl Life<'_> {
         self.plan.provider == Provider::Stripe && self.oddity(percent)
     }
 
-    /// Draws a serial. It is random, as Stripe's are, so that ids say nothing about order.
     fn serial(&mut self) -> String {
-        (0..SERIAL_LENGTH)
-            .map(|_| self.random.alphanumeric())
-            .collect()
+        draw_serial(&mut self.random)
     }
+}
+
+/// Draws a serial. It is random, as Stripe's are, so that ids say nothing about order.
+fn draw_serial(random: &mut Rng) -> String {
+    (0..SERIAL_LENGTH).map(|_| random.alphanumeric()).collect()
 }

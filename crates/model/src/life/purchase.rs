@@ -52,7 +52,7 @@ impl Life<'_> {
 
     /// Notes that the payment's money has come in, if it bought a plan.
     pub(super) fn note_purchase(&mut self, payment: &Payment) {
-        if let Some(sale) = payment.sale {
+        if let Some(sale) = payment.sale.clone() {
             self.world.truth.access.purchases.push(TruePurchase {
                 serial: payment.serial.clone(),
                 paid_at: self.now,

@@ -187,6 +187,7 @@ impl Life<'_> {
         truth.paid_through = truth.paid_through.max(Some(subscription.period_end));
         let period = PaidPeriod {
             subscription_id: subscription.id.clone(),
+            price: subscription.price.clone(),
             start,
             end: subscription.period_end,
             credit_until,

@@ -97,8 +97,8 @@ impl Polar<'_> {
         let Some(period) = &payment.period else {
             order["checkout_id"] = checkout;
             order["metadata"] = metadata(payment.buyer.as_deref());
-            if let Some(sale) = payment.sale {
-                order["product_id"] = json!(product_id(sale.price));
+            if let Some(sale) = &payment.sale {
+                order["product_id"] = json!(product_id(&sale.price));
                 order["seats"] = json!(sale.quantity);
                 order["items"][0]["product_price_id"] = json!(sale.price.id());
             }

@@ -61,9 +61,9 @@ impl Polar<'_> {
             "metadata": metadata(state.reference.as_deref()),
             "customer_id": self.customer.id(),
             "customer": self.stored_customer(),
-            "product_id": product_id(state.price),
-            "product": product(state.price),
-            "prices": [self.price(state.price)],
+            "product_id": product_id(&state.price),
+            "product": product(&state.price),
+            "prices": [self.price(&state.price)],
             "meters": [],
         });
         let unset = [
@@ -84,7 +84,7 @@ impl Polar<'_> {
         with_nulls(entity(&state.id, state.created, fields), &unset)
     }
 
-    fn price(&self, price: Price) -> Value {
+    fn price(&self, price: &Price) -> Value {
         let tier =
             json!({"min_seats": 1, "max_seats": null, "price_per_seat": price.unit_amount()});
         entity(
@@ -103,11 +103,15 @@ impl Polar<'_> {
     }
 }
 
-pub(super) fn product_id(price: Price) -> String {
-    format!("product_{}", price.name())
+pub(super) fn product_id(price: &Price) -> String {
+    match price {
+        // A plan is mostly sold as a product here.
+        Price::Offered(offer) => offer.sold_as.clone(),
+        _ => format!("product_{}", price.name()),
+    }
 }
 
-fn product(price: Price) -> Value {
+fn product(price: &Price) -> Value {
     let fields = json!({
         "name": price.name(),
         "visibility": "public",

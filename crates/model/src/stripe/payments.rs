@@ -65,6 +65,7 @@ fn name_subscription(invoice: &mut Value, customer: &Customer, id: &str) {
 pub(super) fn line_items(payment: &Payment) -> Update {
     let line = payment
         .sale
+        .as_ref()
         .map(|sale| json!({"price": {"id": sale.price.id()}, "quantity": sale.quantity}));
     let list = json!({"id": format!("cs_{}", payment.serial), "data": Vec::from_iter(line)});
     Update::silent("line_items", list)
@@ -178,7 +179,7 @@ pub(super) fn purchase_session(customer: &Customer, payment: &Payment) -> Value 
         "currency": customer.currency,
         "total_details": {"amount_tax": payment.tax},
     });
-    if let Some(sale) = payment.sale {
+    if let Some(sale) = &payment.sale {
         let plan = sale.price.name();
         match sale.clue {
             Clue::PaymentLink => session["payment_link"] = json!(format!("plink_{plan}")),

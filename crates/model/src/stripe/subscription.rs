@@ -19,7 +19,7 @@ pub(super) fn checked_out(
     in_metadata: Option<&str>,
 ) -> Update {
     checkout_completed(json!({
-        "id": format!("cs_{}", customer.serial),
+        "id": subscription_id.replacen("sub_", "cs_", 1),
         "object": "checkout.session",
         "created": now,
         "mode": "subscription",
@@ -66,6 +66,7 @@ fn subscription_object(customer: &Customer, state: &Subscription) -> Value {
         "pause_collection": state.is_collection_paused.then(|| json!({"behavior": "void"})),
         "cancel_at": state.cancel_at,
         "ended_at": state.ended_at,
+        "trial_end": state.trial_end(),
         "cancel_at_period_end": state.cancel_at.is_some(),
         "metadata": metadata(state.reference.as_deref()),
         "items": {"object": "list", "has_more": false, "data": [item]},

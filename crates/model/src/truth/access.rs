@@ -48,7 +48,7 @@ pub(crate) struct TruePurchase {
 }
 
 /// A plan that a user has, unless its time is up.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Holding {
     pub(crate) kind: &'static str,
     pub(crate) plan: Price,
@@ -93,7 +93,7 @@ impl Truth {
             .grants
             .iter()
             .filter(|(holder, _)| holder == user);
-        holdings.extend(grants.map(|(_, holding)| *holding));
+        holdings.extend(grants.map(|(_, holding)| holding.clone()));
         holdings.retain(|holding| holding.until.is_none_or(|until| now < until));
 
         let (plan, features) = plan_and_features(&holdings);
@@ -134,7 +134,7 @@ impl Truth {
             if truth.reference.as_deref() == Some(user) && !is_revoked {
                 holdings.push(Holding {
                     kind: "subscription",
-                    plan: state.price,
+                    plan: state.price.clone(),
                     quantity: state.quantity,
                     until,
                 });
@@ -159,7 +159,7 @@ impl Truth {
             {
                 holdings.push(Holding {
                     kind: "purchase",
-                    plan: sale.price,
+                    plan: sale.price.clone(),
                     quantity: if are_items_known { sale.quantity } else { 1 },
                     until: (sale.price == Price::Basic).then_some(paid_at + BASIC_LASTS),
                 });
