@@ -2,6 +2,12 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Hookbook, a webhook receiver that keeps the books
 
+Metadata:
+  cfn-lint:
+    config:
+      # It holds the empty default of CertificateArn against a resource that is then not made.
+      ignore_checks: [W1030]
+
 Parameters:
   AlarmEmail:
     Description: Where alarms are sent. AWS first mails a link to confirm the address.
@@ -13,14 +19,15 @@ Parameters:
     Default: arm64
     AllowedValues: [arm64, x86_64]
   ExistingTable:
-    Description: The name of a restored table, to use in place of a new one.
+    Description: A restored table, to use in place of a new one. The policies in infra/ reach it only if its name begins with the stack's and then -Table-.
     Type: String
     Default: ""
   WarmWriteUnits:
     Description: Write units a second that the table can take at once. 0 keeps DynamoDB's 4000; more is paid for once.
-    Type: Number
-    Default: 0
-    MinValue: 0
+    Type: String
+    Default: "0"
+    AllowedPattern: 0|[4-9][0-9]{3}|[1-9][0-9]{4,}
+    ConstraintDescription: must be 0, or at least 4000 and at least what the table has now
   EnqueueBeforeReply:
     Description: A fallback, if the sweeper keeps having to rescue events. It adds one call to each reply.
     Type: String
@@ -41,7 +48,7 @@ Parameters:
     Default: 50
     MinValue: 1
   WorkerConcurrency:
-    Description: With CourierConcurrency, it leaves the door room among a new account's 10 concurrent executions.
+    Description: How many workers may run at once.
     Type: Number
     Default: 2
     MinValue: 2
@@ -57,8 +64,38 @@ Parameters:
     Type: Number
     Default: 30
     AllowedValues: [7, 14, 30, 90, 180, 365]
+  DomainName:
+    Description: A name of your own, such as hooks.example.com, so that the URL which a provider calls outlives this stack.
+    Type: String
+    Default: ""
+    AllowedPattern: ([a-z0-9-]+(\.[a-z0-9-]+)+)?
+    ConstraintDescription: must be a host name in lower case, with no https:// and no path
+  CertificateArn:
+    Description: An issued certificate for DomainName, from Certificate Manager in this region.
+    Type: String
+    Default: ""
+  HostedZoneId:
+    Description: The Route 53 zone in which to point DomainName here. Without one, make a CNAME to the output DomainTarget.
+    Type: String
+    Default: ""
+  PermissionsBoundary:
+    Description: The ARN of a policy that no role of this stack may exceed. A deploy by infra/github-deploy.yaml needs its own.
+    Type: String
+    Default: ""
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
+        AssertDescription: DomainName needs a CertificateArn
 
 Conditions:
+  InChina: !Equals [!Ref "AWS::Partition", aws-cn]
+  InGovCloud: !Equals [!Ref "AWS::Partition", aws-us-gov]
+  HasDomain: !Not [!Equals [!Ref DomainName, ""]]
+  HasDomainRecord: !And [!Condition HasDomain, !Not [!Equals [!Ref HostedZoneId, ""]]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   NewTable: !Equals [!Ref ExistingTable, ""]
   Warm: !Not [!Equals [!Ref WarmWriteUnits, "0"]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -129,7 +166,7 @@ Resources:
       MessageRetentionPeriod: 1209600
       SqsManagedSseEnabled: true
 
-  # The gateway. Reads have throttles of their own, so they cannot starve the receiver.
+  # The gateway. Reads have throttles of their own, but share the account's concurrent executions with the receiver.
 
   Gateway:
     Type: AWS::ApiGatewayV2::Api
@@ -151,13 +188,35 @@ Resources:
       AccessLogSettings:
         DestinationArn: !GetAtt AccessLogs.Arn
         # The route and not the path, which can hold a user's id.
-        Format: '{"id":"$context.requestId","ip":"$context.identity.sourceIp","route":"$context.routeKey","status":"$context.status","ms":"$context.responseLatency","error":"$context.error.responseType"}'
+        Format: '{"id":"$context.requestId","ip":"$context.identity.sourceIp","route":"$context.routeKey","status":"$context.status","ms":"$context.responseLatency","error":"$context.error.responseType","lambdaStatus":"$context.integration.integrationStatus","why":"$context.integrationErrorMessage"}'
 
   AccessLogs:
     Type: AWS::Logs::LogGroup
     Properties:
       LogGroupName: !Sub /aws/vendedlogs/hookbook/${AWS::StackName}/gateway
       RetentionInDays: !Ref LogRetentionDays
+
+  Domain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasDomain
+    Properties:
+      DomainName: !Ref DomainName
+      DomainNameConfigurations: [{CertificateArn: !Ref CertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2}]
+
+  # It has no key, so a path is the same under both names. Some providers sign the URL.
+  DomainMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasDomain
+    Properties: {DomainName: !Ref Domain, ApiId: !Ref Gateway, Stage: !Ref Stage}
+
+  DomainRecord:
+    Type: AWS::Route53::RecordSet
+    Condition: HasDomainRecord
+    Properties:
+      HostedZoneId: !Ref HostedZoneId
+      Name: !Ref DomainName
+      Type: A
+      AliasTarget: {DNSName: !GetAtt Domain.RegionalDomainName, HostedZoneId: !GetAtt Domain.RegionalHostedZoneId}
 
   DoorRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -228,6 +287,13 @@ Resources:
       Environment:
         Variables:
           HOOKBOOK_ENQUEUE_BEFORE_REPLY: !Ref EnqueueBeforeReply
+      Events:
+        # It renews its settings then, so that a delivery after a quiet minute need not wait for them.
+        Refresh:
+          Type: Schedule
+          Properties:
+            Schedule: rate(1 minute)
+            Input: '{"version":"2.0","rawPath":"/","requestContext":{"routeKey":"refresh","stage":"$default","timeEpoch":0,"http":{"method":"GET"}}}'
 
   ReceiverLogs:
     Type: AWS::Logs::LogGroup
@@ -238,6 +304,7 @@ Resources:
   ReceiverRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}]
@@ -310,6 +377,7 @@ Resources:
   WorkerRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}]
@@ -357,6 +425,15 @@ Resources:
             Condition:
               ForAllValues:StringLike:
                 dynamodb:LeadingKeys: ["P#*", "B#*"]
+          # AWS does not say that each write of a transaction is judged by its own key alone.
+          - Effect: Allow
+            Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+            Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
+            Condition:
+              ForAnyValue:StringEquals:
+                dynamodb:EnclosingOperation: [TransactWriteItems]
+              ForAllValues:StringLike:
+                dynamodb:LeadingKeys: ["R#*", "B#*", "F#*", "P#*", "T#*", "N#*", "E#*", "C"]
           - Effect: Allow
             Action: [sqs:SendMessage]
             Resource: !GetAtt NoticeQueue.Arn
@@ -395,6 +472,7 @@ Resources:
   SchedulerRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}]
@@ -466,6 +544,7 @@ Resources:
   CourierRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}]
@@ -538,6 +617,7 @@ Resources:
   ApiRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref "AWS::NoValue"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}]
@@ -874,15 +954,26 @@ Resources:
 Outputs:
   Url:
     Description: Serves the read API, and each endpoint at its path
-    Value: !GetAtt Gateway.ApiEndpoint
+    Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
   StripeWebhookUrl:
     Description: Paste this into Stripe
-    Value: !Sub ${Gateway.ApiEndpoint}/webhooks/stripe
+    Value: !If [HasDomain, !Sub "https://${DomainName}/webhooks/stripe", !Sub "${Gateway.ApiEndpoint}/webhooks/stripe"]
   WebhookUrl:
     Description: Paste this into any other provider, with the endpoint's name at the end
-    Value: !Sub ${Gateway.ApiEndpoint}/webhooks/
+    Value: !If [HasDomain, !Sub "https://${DomainName}/webhooks/", !Sub "${Gateway.ApiEndpoint}/webhooks/"]
+  GatewayUrl:
+    Description: Serves the same as Url, with or without a domain
+    Value: !GetAtt Gateway.ApiEndpoint
+  DomainTarget:
+    Description: What a CNAME for DomainName must point to
+    Condition: HasDomain
+    Value: !GetAtt Domain.RegionalDomainName
+  Version:
+    Value: 0.2.0
   DashboardUrl:
-    Value: !Sub https://${AWS::Region}.console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+    Value: !Sub
+      - https://${AWS::Region}.${Host}/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+      - Host: !If [InChina, console.amazonaws.cn, !If [InGovCloud, console.amazonaws-us-gov.com, console.aws.amazon.com]]
   TableName:
     Value: !If [NewTable, !Ref Table, !Ref ExistingTable]
   QueueUrl:
