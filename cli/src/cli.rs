@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::commands::reports::{customer, metrics, revenue, sql, subscriptions};
 use crate::commands::{
     access, backfill, config, console, doctor, erase, events, explain, export, grant, lab, link,
-    notices, rebuild, reconcile, secret, send, status, subscription, verify,
+    notices, rebuild, reconcile, secret, send, status, subscription, trigger, verify,
 };
 use crate::dev;
 use crate::output::{print_json, print_line};
@@ -64,6 +64,7 @@ pub(crate) struct Options {
 enum Command {
     Dev(dev::Dev),
     Send(send::Send),
+    Trigger(trigger::Trigger),
     /// Show what waits, what failed, and each endpoint's last delivery
     Status {
         /// Hold every subscription and grant against the plans, however long that takes
@@ -96,7 +97,7 @@ enum Command {
     #[command(subcommand)]
     Notices(notices::Notices),
     Verify(verify::Verify),
-    /// Check the settings, or store them for a stack
+    /// Check the settings, or compare, store or fetch those of a stack
     #[command(subcommand)]
     Config(config::ConfigCommand),
     /// Add, list or remove secrets
@@ -139,6 +140,7 @@ impl Cli {
         match self.command {
             Command::Dev(dev) => dev.run(options).await,
             Command::Send(send) => send.run(options).await,
+            Command::Trigger(trigger) => trigger.run(options).await,
             Command::Status { thorough } => status::run(options, thorough).await,
             Command::Events(events) => events.run(options).await,
             Command::Access(access) => access.run(options).await,

@@ -6,6 +6,7 @@
 mod arguments;
 mod cli;
 mod commands;
+mod deliver;
 mod deployment;
 mod dev;
 pub mod embedded;

@@ -36,5 +36,5 @@ export function access(userId, timeoutMs = 3000) {
  * @param {string} userId
  */
 export async function isEntitled(userId) {
-  return (await read(`references/${encodeURIComponent(userId)}`)).entitled;
+  return (await read(`references?id=${encodeURIComponent(userId)}`)).entitled;
 }

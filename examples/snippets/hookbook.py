@@ -27,4 +27,4 @@ def access(user_id: str, timeout: float = 3) -> Any:
 
 def is_entitled(user_id: str) -> bool:
     """Tells whether the user has a live subscription. It knows nothing of purchases, grants or grace."""
-    return bool(read(f"references/{quote(user_id, safe='')}")["entitled"])
+    return bool(read(f"references?id={quote(user_id, safe='')}")["entitled"])

@@ -8,6 +8,8 @@ use hookbook_engine::{Engine, LogEvent, Settings, receive};
 use hookbook_store::Recorded;
 use hookbook_verify::{Contents, Delivery, Reply};
 use http::{Method, Request, Response};
+use lambda_http::RequestExt;
+use lambda_http::request::RequestContext;
 
 use crate::problem::Problem;
 use crate::request::path_of;
@@ -55,6 +57,15 @@ impl From<Problem> for NotTaken {
 struct Taken {
     recorded: Vec<Recorded>,
     reply: Reply,
+}
+
+/// Tells whether the schedule in `template.yaml` made this call, to have the settings renewed. No
+/// route of the gateway has that key.
+pub fn is_refresh<B>(request: &Request<B>) -> bool {
+    matches!(
+        request.request_context_ref(),
+        Some(RequestContext::ApiGatewayV2(context)) if context.route_key.as_deref() == Some("refresh")
+    )
 }
 
 /// Verifies a request, records its events, and prepares the reply.

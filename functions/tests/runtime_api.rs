@@ -6,10 +6,11 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
-use hookbook_local::{Dynamo, Function, Sqs, gateway_event};
+use hookbook_local::{Dynamo, Function, Sqs, Task, gateway_event, loopback};
 use hookbook_verify::{Scheme, Secret};
-use http::HeaderMap;
+use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -84,6 +85,51 @@ impl Account {
     }
 }
 
+/// An empty Parameter Store, which throttles the first few reads of each folder.
+struct ThrottledStore {
+    url: String,
+    reads: Arc<Mutex<Vec<String>>>,
+    _server: Task,
+}
+
+impl ThrottledStore {
+    async fn start(throttled_reads: usize) -> Self {
+        let reads = Arc::<Mutex<Vec<String>>>::default();
+        let seen = reads.clone();
+        let answer = async move |request: String| {
+            let mut seen = seen.lock().unwrap();
+            let earlier = seen.iter().filter(|read| **read == request).count();
+            seen.push(request);
+            if earlier < throttled_reads {
+                (
+                    StatusCode::BAD_REQUEST,
+                    r#"{"__type": "ThrottlingException"}"#,
+                )
+            } else {
+                (StatusCode::OK, r#"{"Parameters": []}"#)
+            }
+        };
+        let (listener, port) = loopback().await.unwrap();
+        let routes = axum::Router::new().fallback(answer);
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            reads,
+            _server: Task::spawn(axum::serve(listener, routes).into_future()),
+        }
+    }
+
+    fn variables(&self) -> [(&str, &str); 2] {
+        [
+            ("HOOKBOOK_PARAMETERS", "/hookbook/test"),
+            ("AWS_ENDPOINT_URL_SSM", &self.url),
+        ]
+    }
+
+    fn read_count(&self) -> usize {
+        self.reads.lock().unwrap().len()
+    }
+}
+
 fn sqs_record(id: &str, body: &str) -> Value {
     json!({
         "messageId": id,
@@ -131,6 +177,15 @@ fn delivery(body: &str, encoding: Encoding) -> String {
     )
 }
 
+/// Asks the read API, and returns its answer. The path is as the gateway hands it on.
+async fn read(api: &mut Function, target: &str) -> Value {
+    let headers =
+        HeaderMap::from_iter([(http::header::AUTHORIZATION, "Bearer key".parse().unwrap())]);
+    let request = gateway_event("GET", target, &headers, b"", false);
+    let reply = api.invoke(request).await.unwrap();
+    serde_json::from_str(reply["body"].as_str().unwrap()).unwrap()
+}
+
 #[tokio::test]
 async fn an_event_goes_from_the_gateway_through_the_queue_to_the_read_api() {
     let account = Account::new().await;
@@ -151,11 +206,7 @@ async fn an_event_goes_from_the_gateway_through_the_queue_to_the_read_api() {
     assert_eq!(response, only_the_poison);
 
     let mut api = account.start(env!("CARGO_BIN_EXE_api"), &[]).await;
-    let headers =
-        HeaderMap::from_iter([(http::header::AUTHORIZATION, "Bearer key".parse().unwrap())]);
-    let request = gateway_event("GET", "/api/revenue?from=2026-01-01", &headers, b"", false);
-    let reply = api.invoke(request).await.unwrap();
-    let revenue: Value = serde_json::from_str(reply["body"].as_str().unwrap()).unwrap();
+    let revenue = read(&mut api, "/api/revenue?from=2026-01-01").await;
     assert_eq!(revenue["totals"][0]["net"], 900);
 
     let tick = json!({"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}});
@@ -201,4 +252,64 @@ async fn trouble_is_one_json_line_that_says_where_and_what() {
         "error": "it does not name an item for this queue",
     });
     assert_eq!(line, expected);
+}
+
+#[tokio::test]
+async fn a_path_that_the_gateway_has_decoded_is_not_decoded_again() {
+    let account = Account::new().await;
+    let mut api = account.start(env!("CARGO_BIN_EXE_api"), &[]).await;
+    assert_eq!(
+        read(&mut api, "/api/access/a%41").await["reference"],
+        "a%41"
+    );
+    assert_eq!(
+        read(&mut api, "/api/access?reference=a%2541%3F").await["reference"],
+        "a%41?"
+    );
+    assert_eq!(
+        read(&mut api, "/api/references?id=a%2541%3F").await["entitled"],
+        false
+    );
+}
+
+#[tokio::test]
+async fn a_cold_start_outlasts_the_throttling_of_parameter_store() {
+    let account = Account::new().await;
+    let store = ThrottledStore::start(3).await;
+    let mut receiver = account
+        .start(env!("CARGO_BIN_EXE_receiver"), &store.variables())
+        .await;
+    let reply = receiver
+        .invoke(delivery(BODY, Encoding::Text))
+        .await
+        .unwrap();
+    assert_eq!(reply["statusCode"], 202, "{reply}");
+    assert_eq!(store.read_count(), 8);
+}
+
+#[tokio::test]
+async fn the_templates_schedule_renews_the_settings_so_that_a_delivery_need_not() {
+    let template = include_str!("../../template.yaml");
+    let input = template
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("Input: "));
+    let refresh = input.unwrap().trim_matches('\'');
+
+    let account = Account::new().await;
+    let store = ThrottledStore::start(0).await;
+    let mut receiver = account
+        .start(env!("CARGO_BIN_EXE_receiver"), &store.variables())
+        .await;
+    assert_eq!(
+        receiver.invoke(refresh.into()).await.unwrap()["statusCode"],
+        200
+    );
+    // Each of the two folders is read at the start, and again now.
+    assert_eq!(store.read_count(), 4);
+    let reply = receiver
+        .invoke(delivery(BODY, Encoding::Text))
+        .await
+        .unwrap();
+    assert_eq!(reply["statusCode"], 202);
+    assert_eq!(store.read_count(), 4);
 }

@@ -239,8 +239,10 @@ async fn the_openapi_document_is_current_and_has_the_fields_that_the_api_gives()
             .replace("{id}", "evt_1")
             .replace("{ref}", "a")
             .replace("{reference}", "a");
+        let takes_id_in_query = item["get"]["operationId"].to_string().contains("_by_query");
         let url = match url.as_str() {
             "/api/access" => format!("{url}?reference=a"),
+            _ if takes_id_in_query => format!("{url}?id=evt_1"),
             _ => url,
         };
         let reply = rig.get(&url).await;

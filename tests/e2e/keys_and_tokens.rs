@@ -124,8 +124,8 @@ async fn with_only_a_public_key_send_and_doctor_say_why_they_cannot_sign() {
     assert_eq!(doctor.code, 0, "{}", doctor.stdout);
     assert!(
         doctor
-            .stderr
-            .contains("discord was sent no probe: only the provider can sign")
+            .stdout
+            .contains("not checked: door to books: discord: only the provider can sign")
     );
 }
 

@@ -29,10 +29,13 @@ impl ShowAccess {
 
 pub(super) async fn show(options: &Options, engine: &Engine, reference: Reference) -> Result<()> {
     let access = query::access(engine, reference, None).await?;
-    let fields = access_fields(engine, &access, &Zone::UTC).await?;
-    options.show(&access, || {
-        format!("{}\n\n{}", field_list(fields), sources(&access))
-    })
+    let in_words = describe(engine, &access).await?;
+    options.show(&access, || in_words)
+}
+
+pub(super) async fn describe(engine: &Engine, access: &Access) -> Result<String> {
+    let fields = access_fields(engine, access, &Zone::UTC).await?;
+    Ok(format!("{}\n\n{}", field_list(fields), sources(access)))
 }
 
 pub(super) fn sources(access: &Access) -> String {

@@ -21,4 +21,5 @@ pub(crate) mod secret;
 pub(crate) mod send;
 pub(crate) mod status;
 pub(crate) mod subscription;
+pub(crate) mod trigger;
 pub(crate) mod verify;

@@ -1,22 +1,18 @@
 //! `hookbook send`
 
-use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use hookbook_books::EndpointName;
-use hookbook_config::{Endpoint, Slot};
-use hookbook_engine::Settings;
-use hookbook_engine::inert::printable;
-use hookbook_verify::{Secret, SignError, Signed, well_formed};
-use http::{HeaderName, HeaderValue, StatusCode};
+use hookbook_verify::well_formed;
+use http::{HeaderName, HeaderValue};
 use jiff::SignedDuration;
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::arguments;
 use crate::cli::{Finding, Options};
+use crate::deliver::{Answer, Sender};
 use crate::deployment::{Deployment, Needs};
 use crate::text_file::read_text;
 
@@ -41,6 +37,9 @@ pub(crate) struct Send {
         allow_negative_numbers = true
     )]
     age: i32,
+    /// Return once the event is applied, and exit with 1 if it failed. Live books refuse this
+    #[arg(long)]
+    wait: bool,
     /// Sign it with a wrong secret
     #[arg(long)]
     forge: bool,
@@ -61,12 +60,19 @@ impl Send {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         let settings = deployment.engine.settings().await?;
         let endpoint = settings.config.endpoint(&self.endpoint)?;
-        let url = format!("{}{}", deployment.url()?, endpoint.path);
+        let sender = Sender::new(&deployment, &settings, endpoint)?;
+        if self.wait {
+            sender.ensure_books_are_for_tests().await?;
+        }
         ensure!(
             !(self.tamper && endpoint.scheme.sends_token()),
             "this scheme signs nothing, so the receiver would take the changed body for a true one"
         );
-        let secret = self.secret(&settings, endpoint)?;
+        let secret = if self.forge {
+            endpoint.scheme.generate_secret()?
+        } else {
+            sender.secret()?
+        };
         deployment.confirm(&format!(
             "deliver {} to `{}` as if the provider had",
             self.file.display(),
@@ -74,12 +80,8 @@ impl Send {
         ))?;
 
         let id = self.event_id(&body);
-        let signed_url = endpoint.public_url.as_ref().unwrap_or(&url);
         let signed_at = deployment.engine.now() - SignedDuration::from_secs(self.age.into());
-        let mut signed =
-            endpoint
-                .scheme
-                .sign(&[secret], signed_url, &id, body.as_bytes(), signed_at)?;
+        let mut signed = sender.sign(secret, &id, &body, signed_at)?;
         signed.headers.extend(self.headers);
         if self.tamper {
             tamper(&mut signed.body)?;
@@ -87,35 +89,16 @@ impl Send {
 
         let mut answers = Vec::new();
         for _ in 0..self.times {
-            answers.push(post(&url, signed.clone()).await?);
+            let request = signed.clone();
+            answers.push(if self.wait {
+                sender.post_and_wait(request).await?
+            } else {
+                sender.post(request).await?
+            });
         }
         let lines: Vec<_> = answers.iter().map(Answer::to_string).collect();
         options.show(&answers, || lines.join("\n"))?;
         Ok(Finding::problem_if(!answers.iter().all(Answer::is_success)))
-    }
-
-    fn secret(&self, settings: &Settings, endpoint: &Endpoint) -> Result<Secret> {
-        let scheme = &endpoint.scheme;
-        if self.forge {
-            return Ok(scheme.generate_secret()?);
-        }
-        let slot = Slot::Signing(self.endpoint.clone());
-        let held = settings.secrets.get(&slot);
-        if let Some(secret) = held.iter().find(|secret| scheme.can_sign_with(secret)) {
-            return Ok(secret.clone());
-        }
-        match held.first() {
-            None => bail!(
-                "no signing secret is stored, and {} is not set",
-                slot.variable()
-            ),
-            Some(key) if scheme.public_key_of(key).is_some() => bail!(
-                "a public key cannot sign; to send events of your own, add a private key beside \
-                 it with `hookbook secret add {slot} --generate`, and remove it afterwards, since \
-                 whoever holds it can sign too"
-            ),
-            Some(_) => bail!(SignError::Key),
-        }
     }
 
     fn event_id(&self, body: &str) -> String {
@@ -148,47 +131,4 @@ fn tamper(body: &mut Vec<u8>) -> Result<()> {
         None => body.push(b' '),
     }
     Ok(())
-}
-
-/// What the receiver answered.
-#[derive(Serialize)]
-pub(super) struct Answer {
-    status: u16,
-    body: String,
-}
-
-/// Posts a request to `url`, whichever URL it was signed for. It keeps the query that was signed.
-pub(super) async fn post(url: &str, signed: Signed) -> Result<Answer> {
-    let url = match signed.url.split_once('?') {
-        Some((_, query)) => format!("{url}?{query}"),
-        None => url.into(),
-    };
-    let client = hookbook_providers::http_client()?;
-    let response = client
-        .post(url)
-        .headers(signed.headers)
-        .body(signed.body)
-        .send()
-        .await?;
-    Ok(Answer {
-        status: response.status().as_u16(),
-        body: response.text().await?,
-    })
-}
-
-impl Answer {
-    pub(super) fn is_success(&self) -> bool {
-        self.status < 300
-    }
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let status = StatusCode::from_u16(self.status).ok();
-        let reason = status
-            .and_then(|status| status.canonical_reason())
-            .unwrap_or_default();
-        let line = format!("{} {reason} {}", self.status, printable(&self.body));
-        formatter.write_str(line.trim_end())
-    }
 }

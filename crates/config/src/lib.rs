@@ -33,6 +33,8 @@ pub fn rules_of_grants() -> Rules {
 /// The contents of `hookbook.toml`, checked. Make one with [`str::parse`].
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// The one stack that these settings may be pushed to, if they name one.
+    pub stack: Option<String>,
     /// Where events come in.
     pub endpoints: BTreeMap<EndpointName, Endpoint>,
     /// Where notices go.

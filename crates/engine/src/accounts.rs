@@ -8,6 +8,7 @@ use hookbook_config::{Endpoint, Slot};
 use hookbook_providers::{Account, OwnUrl, ProviderError, provider_of};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
+use crate::make_believe::is_triggered;
 use crate::read::reading_of;
 use crate::{Engine, Error, Result, Settings};
 
@@ -90,7 +91,7 @@ async fn fits_events(account: &Account, key_is_live: bool, events: &[Reading]) -
 }
 
 /// Reads the latest deliveries that came from the account itself, newest first.
-async fn recent_deliveries(
+pub(crate) async fn recent_deliveries(
     engine: &Engine,
     name: &EndpointName,
     rules: &Rules,
@@ -104,6 +105,8 @@ async fn recent_deliveries(
     while let Some(entry) = latest.try_next().await? {
         if entry.origin == Origin::Delivered
             && let Some(receipt) = table.receipt(&entry.receipt_key()?).await?
+            && !receipt.is_probe()
+            && !is_triggered(&receipt.key.id)
             && let Ok(reading) = reading_of(table, &receipt, rules).await
             && !reading.is_simulated
             && !reading.is_of_connected_account()

@@ -77,6 +77,11 @@ impl Engine {
         self.settings_cache.renew_early(&self.clock).await;
     }
 
+    /// Renews the settings, however young they are.
+    pub async fn renew_settings(&self) {
+        self.settings_cache.renew(&self.clock).await;
+    }
+
     /// Tells a queue that an item waits.
     pub(crate) async fn enqueue(&self, key: impl Into<ItemKey>, timeout: EnqueueTimeout) {
         self.send_message(Duration::ZERO, key.into(), timeout).await;

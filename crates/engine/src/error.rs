@@ -21,6 +21,14 @@ pub enum Error {
     /// Our own table or queues failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// Made-up events were about to go among real ones.
+    #[error("no event is made up here, since the books of {endpoint} {why}")]
+    LiveBooks {
+        /// Whose books are in the way.
+        endpoint: EndpointName,
+        /// What shows that they are, or may be, live.
+        why: &'static str,
+    },
     /// The settings could not be loaded.
     #[error(transparent)]
     Settings(#[from] SettingsError),

@@ -26,6 +26,7 @@ pub mod health;
 pub mod inert;
 mod left_undone;
 pub mod link;
+pub mod make_believe;
 pub mod notices;
 pub mod notify;
 mod progress;
@@ -53,6 +54,9 @@ pub use settings::{CONFIG_PARAMETER, FunctionsSecrets, Settings, SettingsCache, 
 pub use telemetry::{LogEvent, NoticeOutcome, Telemetry, log_trouble};
 pub use throttle::Throttle;
 pub use workers::Workers;
+
+/// The release that this code is.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// How many reads by key a use case keeps under way together.
 const READS_AT_ONCE: usize = 16;

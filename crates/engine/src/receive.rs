@@ -17,8 +17,8 @@ use crate::{Engine, LogEvent, Settings, health};
 
 /// All the events of a batch share this, and it lies within the function's timeout.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(9);
-/// The next delivery may be waiting for this process.
-const ENQUEUE_TIMEOUT: EnqueueTimeout = EnqueueTimeout(Duration::from_millis(250));
+/// This must cover DNS and TLS on a third of a core. A miss leaves the event to the sweeper.
+const ENQUEUE_TIMEOUT: EnqueueTimeout = EnqueueTimeout(Duration::from_millis(1500));
 const FOLLOW_UP_TIMEOUT: Duration = Duration::from_secs(2);
 const CALLS_AT_ONCE: usize = 32;
 

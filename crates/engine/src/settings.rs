@@ -8,6 +8,7 @@ use hookbook_config::{Config, ConfigError, DEFAULT_CONFIG, Secrets, Slot, Variab
 use hookbook_store::{Parameters, StoreError};
 use hookbook_verify::Secret;
 use jiff::{SignedDuration, Timestamp};
+use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
 use crate::{Clock, log_trouble};
@@ -18,6 +19,7 @@ pub const CONFIG_PARAMETER: &str = "config/hookbook.toml";
 const RETRY_AFTER: SignedDuration = SignedDuration::from_secs(5);
 /// A copy is renewed early within this last part of its life.
 const EARLY_RENEWAL_DIVISOR: i32 = 15;
+const FINGERPRINT_BYTES: usize = 4;
 
 /// The settings and the secrets, as they were at one moment.
 #[derive(Debug)]
@@ -26,6 +28,8 @@ pub struct Settings {
     pub config: Config,
     /// The secrets that this process may read.
     pub secrets: Secrets,
+    /// A short hash of the text of `hookbook.toml`, by which two processes can compare theirs.
+    pub fingerprint: String,
 }
 
 /// The secrets that the functions have, as far as another process can tell.
@@ -147,7 +151,12 @@ impl SettingsCache {
             .map_or(DEFAULT_CONFIG, String::as_str);
         let config: Config = text.parse().map_err(SettingsError::Config)?;
         let secrets = Secrets::from_parameters(&parameters).overridden(&config, &self.variables)?;
-        Ok(Settings { config, secrets })
+        let fingerprint = hex::encode(&Sha256::digest(text)[..FINGERPRINT_BYTES]);
+        Ok(Settings {
+            config,
+            secrets,
+            fingerprint,
+        })
     }
 
     async fn read_parameters(
@@ -169,6 +178,11 @@ impl SettingsCache {
         let soon = clock() + self.max_age / EARLY_RENEWAL_DIVISOR;
         // A failure is reported by the next caller that needs the settings.
         let _ = self.good_until(soon, clock).await;
+    }
+
+    pub(crate) async fn renew(&self, clock: &Clock) {
+        // A failure is reported by the next caller that needs the settings.
+        let _ = self.good_until(Timestamp::MAX, clock).await;
     }
 
     /// Returns the cached copy if it lasts until `moment`, and otherwise loads another.

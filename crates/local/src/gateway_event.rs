@@ -46,7 +46,7 @@ fn forwarded_headers(headers: &HeaderMap) -> Map<String, Value> {
         let value = String::from_utf8_lossy(value.as_bytes());
         forwarded.insert(name.to_string(), value.into());
     }
-    forwarded.insert("host".into(), HOST.into());
+    forwarded.entry("host").or_insert(HOST.into());
     forwarded.insert("x-forwarded-proto".into(), "https".into());
     forwarded
 }

@@ -19,7 +19,6 @@ use tower::ServiceExt;
 pub use openapi::openapi;
 
 use crate::problem::Problem;
-use crate::request::path_of;
 
 /// The parameters that the API's role may read.
 pub const FOLDERS: &[&str] = &["api", "config"];
@@ -47,7 +46,7 @@ pub async fn respond<B>(engine: &Engine, request: &Request<B>) -> Response<Strin
 async fn route<B>(engine: &Engine, request: &Request<B>) -> Result<Response<Body>, Problem> {
     guard::check(engine, request).await?;
 
-    let path = path::normalise(path_of(request))?;
+    let path = path::for_router(request)?;
     let query = request.uri().query().unwrap_or_default();
     let routed = Request::get(format!("{path}?{query}"))
         .extension(engine.clone())

@@ -8,6 +8,7 @@ use hookbook_engine::query::Subscription;
 use serde_json::{Map, Value, json};
 use utoipa::{OpenApi, ToSchema};
 
+use super::path::WITH_ID_IN_QUERY;
 use super::{HEALTH_PATH, routes};
 use crate::problem::ErrorBody;
 
@@ -35,7 +36,9 @@ pub fn openapi() -> Value {
     let mut paths = Map::new();
     for (path, item) in document["paths"].as_object().into_iter().flatten() {
         // OpenAPI has no sign for a parameter that takes the rest of the path.
-        paths.insert(path.replace("{*", "{"), with_guard(path, item.clone()));
+        let item = with_guard(path, item.clone());
+        paths.extend(with_id_in_query(path, &item));
+        paths.insert(path.replace("{*", "{"), item);
     }
     document["paths"] = paths.into();
     document["components"]["securitySchemes"] =
@@ -49,6 +52,22 @@ pub fn openapi() -> Value {
     add_notice::<Subscription>(&mut document, NoticeType::TrialEnding);
     add_notice::<PaymentFailed>(&mut document, NoticeType::PaymentFailed);
     document
+}
+
+/// Describes the route's twin that takes the id in its query, if it has one.
+fn with_id_in_query(path: &str, item: &Value) -> Option<(String, Value)> {
+    let resource = path.split('/').nth(2)?;
+    let (stem, id) = path
+        .split_once("/{*")
+        .filter(|_| WITH_ID_IN_QUERY.contains(&resource))?;
+    let mut item = item.clone();
+    let operation = &mut item["get"];
+    operation["operationId"] = format!("{}_by_query", operation["operationId"].as_str()?).into();
+    let mut parameters = operation["parameters"].as_array_mut()?.iter_mut();
+    let id = parameters.find(|parameter| parameter["name"] == id.trim_end_matches('}'))?;
+    id["name"] = "id".into();
+    id["in"] = "query".into();
+    Some((stem.into(), item))
 }
 
 /// Adds the answers that any route can give before its own code runs.

@@ -22,6 +22,12 @@ pub(super) struct Scope {
     pub(super) after: Option<String>,
 }
 
+/// An id that would not survive in a path.
+#[derive(Deserialize)]
+pub(super) struct IdQuery {
+    pub(super) id: Option<String>,
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct AccessQuery {

@@ -1,8 +1,7 @@
 //! The routes. Each is declared once, for both the router and the OpenAPI document, in which its
 //! comment is its summary.
 //!
-//! An id is all the rest of the path, so it may hold a slash whether or not a gateway has decoded
-//! it.
+//! An id is all the rest of the path, so it may hold a slash.
 
 use axum::extract::Path;
 use axum::routing::get;
@@ -10,7 +9,7 @@ use axum::{Extension, Json};
 use hookbook_books::{Access, CheckoutId, CustomerId, LookupKey, Reference, SubscriptionId};
 use hookbook_engine::Engine;
 use hookbook_engine::query::{
-    self, Checkout, EventSummary, Revenue, Selection, Subscription, Subscriptions,
+    self, Checkout, EventSummary, Revenue, Selection, Subscription, Subscriptions, Version,
 };
 use hookbook_store::ReceiptKey;
 use http::Uri;
@@ -35,6 +34,7 @@ pub(super) fn all() -> OpenApiRouter {
         .routes(routes!(revenue))
         .route("/api/revenue/", get(revenue))
         .routes(routes!(event))
+        .routes(routes!(version))
         .routes(routes!(health))
         .fallback(async || Problem::not_found("There is no such route."))
 }
@@ -178,6 +178,15 @@ async fn revenue(engine: Extension<Engine>, uri: Uri) -> Answer<Revenue> {
 )]
 async fn event(engine: Extension<Engine>, Path(key): Path<ReceiptKey>) -> Answer<EventSummary> {
     Ok(Json(query::event(&engine, &key).await?))
+}
+
+/// Which release runs, and with which settings.
+#[utoipa::path(
+    get, path = "/api/version", tag = "deployment",
+    responses((status = 200, description = "What is in force", body = Version)),
+)]
+async fn version(engine: Extension<Engine>) -> Answer<Version> {
+    Ok(Json(query::version(&engine).await?))
 }
 
 /// Whether the API runs.

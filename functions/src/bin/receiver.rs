@@ -2,8 +2,8 @@
 
 use hookbook_engine::Engine;
 use hookbook_functions::engine_from_env;
-use hookbook_functions::receiver::{Afterwards, FOLDERS, receive};
-use lambda_http::{Error, Request, service_fn};
+use hookbook_functions::receiver::{Afterwards, FOLDERS, is_refresh, receive};
+use lambda_http::{Error, Request, Response, service_fn};
 use tokio::sync::Mutex;
 use tower::util::AndThenLayer;
 
@@ -19,6 +19,10 @@ async fn main() -> Result<(), Error> {
     let _ = engine.settings().await;
 
     let handler = service_fn(move |request: Request| async move {
+        if is_refresh(&request) {
+            engine.renew_settings().await;
+            return Ok(Response::default());
+        }
         let answer = receive(engine, &request).await;
         if enqueues_first {
             answer.afterwards.run(engine).await;

@@ -12,10 +12,11 @@ use hookbook_store::{List, ReceiptState};
 use serde_json::{Value, json};
 
 use super::{of_type, properties, texts};
+use crate::doctor::record_probe;
 use crate::support::{App, Fault, Mood, ProviderApi, Rig, T0, array, batch, stripe};
 
 /// Returns the statements of a function's own policy, and of the shared one if its role has that.
-fn statements(function: &str) -> Vec<Value> {
+pub(super) fn statements(function: &str) -> Vec<Value> {
     let of = |policy: &Value| array(&policy["PolicyDocument"]["Statement"]).to_vec();
     let role = properties(&format!("{function}Role"));
     let mut statements = of(&role["Policies"][0]);
@@ -40,18 +41,26 @@ fn limits(statement: &Value) -> Vec<&str> {
     if limits.is_empty() { vec!["-"] } else { limits }
 }
 
-/// Returns what a function may do apart from logging, as in `dynamodb:PutItem R#*`.
-pub(super) fn rights(function: &str) -> BTreeSet<String> {
+fn rights_in(statement: &Value) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
-    for statement in statements(function) {
-        for action in texts(&statement["Action"]) {
-            for limit in limits(&statement) {
-                rights.insert(format!("{action} {limit}"));
-            }
+    for action in texts(&statement["Action"]) {
+        for limit in limits(statement) {
+            rights.insert(format!("{action} {limit}"));
         }
     }
-    rights.retain(|right| !right.starts_with("logs:"));
     rights
+}
+
+fn is_only_for_transactions(statement: &Value) -> bool {
+    statement["Condition"]["ForAnyValue:StringEquals"]["dynamodb:EnclosingOperation"].is_array()
+}
+
+/// Returns what a function may do in any call, apart from logging, as in `dynamodb:PutItem R#*`.
+pub(super) fn rights(function: &str) -> BTreeSet<String> {
+    let mut statements = statements(function);
+    statements.retain(|statement| !is_only_for_transactions(statement));
+    let rights = statements.iter().flat_map(rights_in);
+    rights.filter(|right| !right.starts_with("logs:")).collect()
 }
 
 /// Returns the attributes of a receipt that the API may read, as a projection expression.
@@ -133,6 +142,7 @@ fn right_for(action: &str, request: &Value) -> String {
 /// Returns an engine that panics at any DynamoDB call that the function's role does not allow.
 fn with_role(rig: &Rig, function: &'static str) -> Engine {
     let allowed = rights(function);
+    let by_statement = Vec::from_iter(statements(function).iter().map(rights_in));
     let check = move |action: &str, request: &Value| {
         let right = right_for(action, request);
         assert!(allowed.contains(&right), "{function} lacks {right}");
@@ -140,9 +150,19 @@ fn with_role(rig: &Rig, function: &'static str) -> Engine {
     rig.faulty(move |call| {
         let request: Value = serde_json::from_str(call.body).unwrap();
         if let Some(writes) = request["TransactItems"].as_array() {
-            // IAM checks each write of a transaction as a call of its own.
-            for (kind, write) in writes.iter().flat_map(|write| write.as_object().unwrap()) {
-                check(&format!("{kind}Item"), write);
+            let writes = writes.iter().flat_map(|write| write.as_object().unwrap());
+            for (kind, write) in writes.clone() {
+                // IAM may judge each write by its own key, or by all the keys of the transaction.
+                let action = format!("{kind}Item");
+                check(&action, write);
+                let for_all = writes.clone().map(|(_, write)| right_for(&action, write));
+                let for_all = BTreeSet::from_iter(for_all);
+                assert!(
+                    by_statement
+                        .iter()
+                        .any(|rights| rights.is_superset(&for_all)),
+                    "{function} has no one statement for {for_all:?}"
+                );
             }
         } else if let Some(tables) = request["RequestItems"].as_object() {
             for key in tables.values().flat_map(|table| array(&table["Keys"])) {
@@ -188,6 +208,8 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     let copy = rig.signed("stripe", large[0].to_string()).await;
     Rig::post_to(&with_role(&rig, "Receiver"), &copy).await;
 
+    record_probe(&rig).await;
+
     rig.advance(120);
     let as_scheduler = with_role(&rig, "Scheduler");
     schedule::sweep(&as_scheduler, Scope::Overdue)
@@ -197,8 +219,8 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
     let waiting = rig.listed(List::Waiting).await;
     Rig::work(&with_role(&rig, "Worker"), batch(&waiting, 1)).await;
     let processed = List::Settled(ReceiptState::Processed, "stripe".into());
-    // Beside the world's events there are the large one, and the items of a purchase.
-    assert_eq!(rig.listed(processed).await.len(), world.events.len() + 2);
+    // Beside the world's events there are the large one, the probe, and the items of a purchase.
+    assert_eq!(rig.listed(processed).await.len(), world.events.len() + 3);
 
     let notices = rig.listed(List::NoticesWaiting).await;
     let courier = Rig::courier(&with_role(&rig, "Courier"), 0);

@@ -2,45 +2,58 @@
 
 mod destinations;
 mod plans;
+mod stored;
 
 use anstream::eprintln;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::Subcommand;
-use hookbook_config::{Config, Endpoint, NoticeType};
-use hookbook_engine::CONFIG_PARAMETER;
+use hookbook_config::{Config, Endpoint};
 use hookbook_engine::endpoints::{self, event_types_to_enable};
 use hookbook_reports::Zone;
+use hookbook_store::ParameterStore;
 use serde_json::{Value, json};
 
 use crate::cli::{Finding, Options};
-use crate::deployment::{Deployment, Folder, Needs, Place};
+use crate::deployment::Folder;
 use crate::output::{print_json, table_or};
-
-/// This is what one parameter of the advanced tier holds.
-const MAX_STORED_BYTES: usize = 8192;
 
 #[derive(Subcommand)]
 pub(crate) enum ConfigCommand {
     /// Check hookbook.toml, and show the endpoints, the event types that each needs, and the plans
     Check,
-    /// Store hookbook.toml in a stack's Parameter Store
+    /// Show how hookbook.toml differs from a stack's settings, and exit with 1 if it does
+    #[command(
+        after_help = "Example:\n  hookbook config diff --stack hookbook --config production.toml"
+    )]
+    Diff,
+    /// Store hookbook.toml in a stack's Parameter Store, and show what that changes
     #[command(after_help = "Example:\n  hookbook config push --stack hookbook")]
     Push,
+    /// Write a stack's settings to hookbook.toml
+    #[command(
+        after_help = "Example:\n  hookbook config pull --stack hookbook --config production.toml"
+    )]
+    Pull,
 }
 
 impl ConfigCommand {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
-        let text = Folder::new(options).config_text()?;
+        let text = || Folder::new(options).config_text();
         match self {
-            Self::Check => check(options, &text),
-            Self::Push => push(options, &text).await,
+            Self::Check => check(options, &text()?),
+            Self::Diff => stored::diff(options, &text()?).await,
+            Self::Push => stored::push(options, &text()?).await,
+            Self::Pull => stored::pull(options).await,
         }
     }
 }
 
 /// Checks what the functions would, and also what only the commands look up.
 fn parse(text: &str) -> Result<Config> {
-    let config = text.parse()?;
+    let config: Config = text.parse()?;
+    if config.stack.is_some() {
+        ParameterStore::check_value(text)?;
+    }
     Zone::of_settings(&config).map_err(|error| anyhow!("in [reports]: {error}"))?;
     Ok(config)
 }
@@ -56,6 +69,10 @@ fn check(options: &Options, text: &str) -> Result<Finding> {
             return Ok(Finding::Problem);
         }
     };
+
+    if let Err(why) = ParameterStore::check_value(text) {
+        eprintln!("note: these settings cannot be pushed to a stack, since {why}");
+    }
 
     let endpoints: Vec<_> = config
         .endpoints
@@ -129,50 +146,4 @@ fn describe(config: &Config) -> String {
         text += &format!("\n\n{}", plans::describe(&config.access));
     }
     text
-}
-
-async fn push(options: &Options, text: &str) -> Result<Finding> {
-    let config = parse(text).map_err(|error| anyhow!("hookbook.toml, {error}"))?;
-    let deployment = Deployment::open(options, Needs::Settings).await?;
-    ensure!(
-        matches!(deployment.place, Place::Stack(_)),
-        "the local instance reads hookbook.toml itself; to push it, pass --stack"
-    );
-    ensure!(
-        text.len() <= MAX_STORED_BYTES,
-        "hookbook.toml has {} bytes, and Parameter Store holds {MAX_STORED_BYTES}",
-        text.len()
-    );
-
-    let consequences = endpoints::consequences_of(&deployment.engine, &config).await?;
-    for name in &consequences.orphaned {
-        deployment.confirm(&format!(
-            "leave `{name}`, which has books, without an endpoint"
-        ))?;
-    }
-    let in_force = deployment
-        .place
-        .put_parameter(CONFIG_PARAMETER, text)
-        .await?;
-
-    let report =
-        json!({"inForceAt": in_force.at.as_second(), "needsRebuild": consequences.to_rebuild});
-    options.show(&report, || {
-        let mut text = format!("Stored. {in_force}");
-        for name in &consequences.to_rebuild {
-            text += &format!(
-                "\nThe books of {name} keep their earlier rules until `hookbook rebuild --apply`."
-            );
-        }
-        for destination in config.destinations.values() {
-            if destination.lists(NoticeType::AccessChanged) {
-                text += &format!(
-                    "\nIf the plans have changed, then run `hookbook notices replay {}`.",
-                    destination.name
-                );
-            }
-        }
-        text
-    })?;
-    Ok(Finding::Fine)
 }

@@ -101,6 +101,7 @@ impl From<toml::de::Error> for Fault {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    stack: Option<String>,
     #[serde(default)]
     endpoints: BTreeMap<Spanned<String>, EndpointTable>,
     #[serde(default)]
@@ -127,6 +128,7 @@ impl File {
         check_names(self.plans.keys())?;
 
         let mut config = Config {
+            stack: self.stack,
             endpoints: BTreeMap::new(),
             destinations: BTreeMap::new(),
             access: self.access.check(self.plans)?,

@@ -21,7 +21,7 @@ impl Applier<'_> {
     ) -> Result<(), ApplyError> {
         // `doctor` is run before the settings are final, so its probe must not pin them.
         if receipt.is_probe() {
-            return Ok(());
+            return self.rehearse(attempt).await;
         }
         let endpoint = &receipt.key.endpoint;
         let rules = self
@@ -64,6 +64,14 @@ impl Applier<'_> {
             Some(gap) => self.fetch_missing(gap, cause, receipt, &rules).await,
             None => Ok(()),
         }
+    }
+
+    /// Does a probe's work. Any trouble becomes its reason, so that `doctor` can name it, and it
+    /// still ends `processed`, so that nobody has to clear it away.
+    async fn rehearse(&self, attempt: &mut Attempt) -> Result<(), ApplyError> {
+        attempt.had_effect = true;
+        let outcome = self.engine.table.rehearse_commit().await;
+        outcome.map_err(|trouble| ApplyError::Permanent(trouble.to_string()))
     }
 
     /// Returns what the receipt says, less anything that has been erased.

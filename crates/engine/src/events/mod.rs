@@ -4,6 +4,7 @@ mod explain;
 mod forward;
 mod list;
 mod retry;
+mod wait;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub use explain::{Explained, Explanation, explain};
 pub use forward::{Doubtful, Forwarding, destinations_for, is_doubtful};
 pub use list::{Filter, Page, list, waiting};
 pub use retry::{can_retry, retry, retry_failed, retry_with_id};
+pub use wait::{Stuck, wait_until_settled};
 
 use crate::{Engine, READS_AT_ONCE, Result};
 

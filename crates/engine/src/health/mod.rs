@@ -4,6 +4,7 @@
 //! see the secrets.
 
 mod backlog;
+mod enabled_events;
 mod probe;
 mod refusals;
 mod silence;
@@ -11,7 +12,8 @@ mod silence;
 mod status;
 
 pub(crate) use backlog::{note_taken, stalled_destinations};
-pub use probe::{NoProbe, Probe, ProbeError};
+pub use enabled_events::{EnabledEvents, enabled_events};
+pub use probe::{NoProbe, Probe};
 pub use refusals::SignedRefusal;
 pub(crate) use refusals::{note_copy, refusing_since};
 pub(crate) use silence::is_silent;

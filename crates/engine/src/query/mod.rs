@@ -8,6 +8,7 @@ mod events;
 mod revenue;
 mod subscriptions;
 mod totals;
+mod version;
 
 use hookbook_books::{RecordKind, Reference};
 use hookbook_store::StoreError;
@@ -22,6 +23,7 @@ pub use subscriptions::{
     Checkout, Subscription, Subscriptions, checkout, subscription, subscriptions_by,
 };
 pub use totals::{DailyTotals, daily_totals};
+pub use version::{Version, version};
 
 /// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.
 pub const MAX_LOOKUP_BYTES: usize = 2 * hookbook_verify::MAX_ID_BYTES;

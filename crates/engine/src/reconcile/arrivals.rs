@@ -2,13 +2,14 @@
 //! the provider does not know.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::ThinEvent;
+use hookbook_books::{EventId, ThinEvent};
 use hookbook_providers::EventTypes;
 use hookbook_store::{IndexEntry, List, Order, Origin, ReceiptState};
 use jiff::{SignedDuration, Timestamp};
 
 use super::seen::Mark;
 use super::{Reconciler, Step};
+use crate::make_believe::is_triggered;
 use crate::read::{body_if_any, reading_if_any};
 use crate::{READS_AT_ONCE, Result, events};
 
@@ -87,10 +88,8 @@ impl Reconciler<'_> {
                 && !receipt.is_probe()
             {
                 let body = body_if_any(table, &receipt).await?.unwrap_or_default();
-                if self
-                    .account
-                    .should_list(&String::from_utf8_lossy(&body), &self.rules)
-                {
+                let body = String::from_utf8_lossy(&body);
+                if self.account.should_list(&body, &self.rules) && !self.is_made_up(&key.id) {
                     surplus.push((key, believable_time(&entry)));
                 } else {
                     never_listed.push(entry.kind.unwrap_or_default());
@@ -105,6 +104,11 @@ impl Reconciler<'_> {
             Some(from) => Step::Surplus { from },
             None => self.first_money_step(),
         })
+    }
+
+    /// In live books a forger could pick such an id, so there it excuses nothing.
+    fn is_made_up(&self, event: &EventId) -> bool {
+        is_triggered(event) && self.rules.livemode.or(self.account.is_live()) == Some(false)
     }
 
     fn is_in_period(&self, entry: &IndexEntry) -> bool {

@@ -66,6 +66,27 @@ impl Table {
         self.delete(&job.key(endpoint)).await
     }
 
+    /// Returns the stories that `hookbook trigger` has played for the user who has this hash.
+    pub async fn script<T: DeserializeOwned>(
+        &self,
+        endpoint: &EndpointName,
+        user: &str,
+    ) -> Result<Option<T>> {
+        let item = self.get(&script_key(endpoint, user)).await?;
+        item.map(|item| item.doc()).transpose()
+    }
+
+    /// Saves those stories, in place of any earlier ones.
+    pub async fn save_script(
+        &self,
+        endpoint: &EndpointName,
+        user: &str,
+        script: &impl Serialize,
+    ) -> Result<()> {
+        self.put(Item::new(&script_key(endpoint, user)).with_doc(script))
+            .await
+    }
+
     /// Keeps the report of a reconciliation that a later one has `replaced`, until it expires.
     pub async fn keep_earlier_report(
         &self,
@@ -137,4 +158,8 @@ fn listed_ids_partition(endpoint: &EndpointName, started: Timestamp) -> String {
     // A saved reconciliation keeps its start in whole seconds, so only those may name it.
     let microseconds = started.as_second() * 1_000_000;
     join(&["K", "listed", endpoint.as_str(), &microseconds.to_string()])
+}
+
+fn script_key(endpoint: &EndpointName, user: &str) -> ItemKey {
+    ItemKey::new(&["K", "script", endpoint.as_str()], &[user])
 }

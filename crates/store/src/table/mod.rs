@@ -14,6 +14,7 @@ mod notice;
 mod read;
 mod receipt;
 mod record;
+mod rehearsal;
 mod schema;
 mod totals;
 mod turn;

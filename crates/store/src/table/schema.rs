@@ -28,6 +28,28 @@ impl Table {
         Ok(status == Some(PointInTimeRecoveryStatus::Enabled))
     }
 
+    /// Tells whether the table must be unprotected before it can be deleted.
+    pub async fn is_protected(&self) -> Result<bool> {
+        let described = self
+            .client
+            .describe_table()
+            .table_name(&self.name)
+            .send()
+            .await?;
+        let is_protected = described
+            .table()
+            .and_then(|table| table.deletion_protection_enabled());
+        Ok(is_protected == Some(true))
+    }
+
+    /// Names the account's other tables whose names begin so.
+    pub async fn others_named(&self, prefix: &str) -> Result<Vec<String>> {
+        let names = self.client.list_tables().into_paginator().items();
+        let mut names = names.send().try_collect().await?;
+        names.retain(|name| name.starts_with(prefix) && *name != self.name);
+        Ok(names)
+    }
+
     /// Creates the table with its indexes, unless it is there.
     pub async fn create_if_absent(&self) -> Result<()> {
         let tables = self.client.list_tables().send().await?;
