@@ -1,17 +1,24 @@
 //! Holds template.yaml against the code, and checks what no emulator enforces.
 
 mod alarms;
+mod deployer;
 mod queues;
+mod release;
 mod roles;
 mod table;
 
 pub(crate) use roles::api_attributes;
 use serde_json::{Value, json};
 
+use crate::support::read_text;
+
 /// Returns the template as JSON, in which `!Ref X` is `{"!Ref": "X"}`.
 pub(crate) fn template() -> Value {
-    let text = include_str!("../../../template.yaml");
-    let yaml: serde_norway::Value = serde_norway::from_str(text).unwrap();
+    read_yaml("template.yaml")
+}
+
+fn read_yaml(path: &str) -> Value {
+    let yaml: serde_norway::Value = serde_norway::from_str(&read_text(path)).unwrap();
     json!(yaml)
 }
 
