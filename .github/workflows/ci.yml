@@ -11,9 +11,11 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 75
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The test of an upgrade builds the last release.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
@@ -24,3 +26,16 @@ jobs:
       - name: Allow the network namespace that DynamoDB Local runs in
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  # The template's default architecture, which .ci/run does not build.
+  arm64:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95.0 --target aarch64-unknown-linux-gnu && rustup default 1.95.0
+      - run: pip install cargo-lambda==1.9.2
+      - run: .ci/release/functions arm64
