@@ -4,6 +4,7 @@
     reason = "a helper that cannot do its part should fail the test"
 )]
 
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -85,7 +86,7 @@ impl Account {
     }
 }
 
-/// An empty Parameter Store, which throttles the first few reads of each folder.
+/// An empty Parameter Store, which throttles the reads of each folder that have these numbers.
 struct ThrottledStore {
     url: String,
     reads: Arc<Mutex<Vec<String>>>,
@@ -93,14 +94,14 @@ struct ThrottledStore {
 }
 
 impl ThrottledStore {
-    async fn start(throttled_reads: usize) -> Self {
+    async fn start(throttled_reads: Range<usize>) -> Self {
         let reads = Arc::<Mutex<Vec<String>>>::default();
         let seen = reads.clone();
         let answer = async move |request: String| {
             let mut seen = seen.lock().unwrap();
             let earlier = seen.iter().filter(|read| **read == request).count();
             seen.push(request);
-            if earlier < throttled_reads {
+            if throttled_reads.contains(&earlier) {
                 (
                     StatusCode::BAD_REQUEST,
                     r#"{"__type": "ThrottlingException"}"#,
@@ -272,38 +273,33 @@ async fn a_path_that_the_gateway_has_decoded_is_not_decoded_again() {
     );
 }
 
+/// Returns the event with which the template's schedule calls the receiver.
+fn refresh() -> String {
+    let mut lines = include_str!("../../template.yaml").lines();
+    let input = lines.find_map(|line| line.trim().strip_prefix("Input: "));
+    input.unwrap().trim_matches('\'').into()
+}
+
 #[tokio::test]
-async fn a_cold_start_outlasts_the_throttling_of_parameter_store() {
+async fn a_read_that_parameter_store_throttles_is_tried_four_times() {
     let account = Account::new().await;
-    let store = ThrottledStore::start(3).await;
+    let store = ThrottledStore::start(1..4).await;
     let mut receiver = account
         .start(env!("CARGO_BIN_EXE_receiver"), &store.variables())
         .await;
-    let reply = receiver
-        .invoke(delivery(BODY, Encoding::Text))
-        .await
-        .unwrap();
-    assert_eq!(reply["statusCode"], 202, "{reply}");
-    assert_eq!(store.read_count(), 8);
+    receiver.invoke(refresh()).await.unwrap();
+    // Each of the two folders was also read at the start.
+    assert_eq!(store.read_count(), 2 * (1 + 4));
 }
 
 #[tokio::test]
 async fn the_templates_schedule_renews_the_settings_so_that_a_delivery_need_not() {
-    let template = include_str!("../../template.yaml");
-    let input = template
-        .lines()
-        .find_map(|line| line.trim().strip_prefix("Input: "));
-    let refresh = input.unwrap().trim_matches('\'');
-
     let account = Account::new().await;
-    let store = ThrottledStore::start(0).await;
+    let store = ThrottledStore::start(0..0).await;
     let mut receiver = account
         .start(env!("CARGO_BIN_EXE_receiver"), &store.variables())
         .await;
-    assert_eq!(
-        receiver.invoke(refresh.into()).await.unwrap()["statusCode"],
-        200
-    );
+    assert_eq!(receiver.invoke(refresh()).await.unwrap()["statusCode"], 200);
     // Each of the two folders is read at the start, and again now.
     assert_eq!(store.read_count(), 4);
     let reply = receiver
