@@ -2,7 +2,7 @@
 //!
 //! The emulator does not apply IAM condition keys, parameter paths, the SQS mapping's own rights,
 //! throttles or alarms. The `template` tests check the first three and the alarms' metrics.
-//! Throttles are checked only by `sam validate --lint`.
+//! Throttles are checked only by `sam validate --lint`. Nor does it turn on point-in-time recovery.
 
 mod emulator;
 mod environments;
@@ -119,7 +119,6 @@ async fn the_deployed_template_runs_the_main_scenarios_and_doctor_names_its_faul
         "read API",
         "versions",
         "template",
-        "point-in-time recovery",
         "deletion protection",
         "earlier tables",
     ];
