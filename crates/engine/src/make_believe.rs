@@ -1,13 +1,13 @@
 //! What `trigger` and `send --wait` need, to put made-up events into books that are only for tests.
 
-use hookbook_books::{EndpointName, EventId, ObjectKey, RecordKind, Reference};
+use hookbook_books::{EndpointName, EventId, ObjectKey, RecordKind, Reference, Rules};
 use hookbook_config::Endpoint;
 use hookbook_store::RecordKey;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::{Engine, Error, Result, accounts, endpoints};
+use crate::{Engine, Error, Result, Settings, accounts, endpoints};
 
 /// How the serial of a story begins. Its events' ids begin with `evt_` and that.
 const SERIAL_PREFIX: &str = "trigger_";
@@ -24,7 +24,11 @@ pub(crate) fn is_triggered(id: &EventId) -> bool {
 /// Fails if the endpoint's settings or its provider key say that it is live.
 pub async fn ensure_not_set_to_live(engine: &Engine, endpoint: &Endpoint) -> Result<()> {
     let rules = endpoints::rules_of(engine, endpoint).await?;
-    let account = accounts::account(&*engine.settings().await?, &endpoint.name, &rules);
+    check_not_set_to_live(&*engine.settings().await?, endpoint, &rules)
+}
+
+fn check_not_set_to_live(settings: &Settings, endpoint: &Endpoint, rules: &Rules) -> Result<()> {
+    let account = accounts::account(settings, &endpoint.name, rules);
     let key_is_live = account.ok().and_then(|account| account.is_live());
     let why = if [rules.livemode, endpoint.rules.livemode].contains(&Some(true)) {
         "are live, by the setting `livemode`"
@@ -42,9 +46,10 @@ pub async fn ensure_not_set_to_live(engine: &Engine, endpoint: &Endpoint) -> Res
 /// Fails unless no endpoint can hold real money. A user's access spans all of them, so a made-up
 /// subscription at one would count beside the real ones at another.
 pub async fn ensure_nothing_is_live(engine: &Engine) -> Result<()> {
-    for (name, endpoint) in &engine.settings().await?.config.endpoints {
-        ensure_not_set_to_live(engine, endpoint).await?;
+    let settings = engine.settings().await?;
+    for (name, endpoint) in &settings.config.endpoints {
         let rules = endpoints::rules_of(engine, endpoint).await?;
+        check_not_set_to_live(&settings, endpoint, &rules)?;
         if endpoint.rules.livemode == Some(false) || !endpoints::keeps_books(&rules) {
             continue;
         }
