@@ -21,9 +21,8 @@ pub(super) const WITH_ID_IN_QUERY: [&str; 5] = [
 /// Returns the path, with any id from the query at its end, and refuses an unusable id.
 pub(super) fn for_router<B>(request: &Request<B>) -> Result<String, Problem> {
     let mut path = decoded(request)?;
-    let IdQuery { id } = query_string::parse(request.uri())?;
-    if let Some(id) = id
-        && lacks_id(&path)
+    if lacks_id(&path)
+        && let IdQuery { id: Some(id) } = query_string::parse(request.uri())?
     {
         path = format!("{}/{id}", path.trim_end_matches('/'));
     }
@@ -78,6 +77,12 @@ mod tests {
         assert_eq!(routed("/api/events/shop%2Fa%2541%20%C3%A9", ""), expected);
         assert_eq!(routed("/", "/api/events/shop/a%41 é"), expected);
         assert_eq!(routed("/?id=a%2541+%C3%A9", "/api/events/shop"), expected);
+    }
+
+    #[test]
+    fn a_route_that_needs_no_id_from_its_query_ignores_that_name() {
+        let routed = routed("/?id=a&id=b", "/api/revenue");
+        assert_eq!(routed.as_deref(), Some("/api/revenue"));
     }
 
     #[test]
