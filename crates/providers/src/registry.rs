@@ -82,11 +82,9 @@ mod tests {
     fn a_signing_secret_is_not_taken_for_an_api_key() {
         let check = |text| check_api_key(&Secret::new(text).unwrap());
         assert!(check("rk_live_1").is_ok());
-        let error = check("pdl_ntfset_1").unwrap_err().to_string();
-        assert!(
-            error.starts_with(
-                "that is not a secret API key; expected Stripe's `rk_…` or `sk_…`, or "
-            )
+        assert_eq!(
+            check("pdl_ntfset_1").unwrap_err().to_string(),
+            "that is not a secret API key; expected Stripe's `rk_…` or `sk_…`, or Paddle's `pdl_…_apikey_…`, or Polar's `polar_oat_…`"
         );
     }
 }
