@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use hookbook_engine::LogEvent;
 use hookbook_engine::events::retry;
@@ -184,6 +185,26 @@ async fn with_sqs_down_the_answer_is_202_and_the_sweeper_has_the_event_applied()
         rig.revenue().await == Revenue::net(900).with_payments(1)
     })
     .await;
+}
+
+#[tokio::test]
+async fn an_event_reaches_the_queue_although_connecting_to_it_is_slow() {
+    let rig = Rig::new("").await;
+    let (engine, signal) = rig.suspendable(|call| match call.operation {
+        "SendMessage" => Fault::Suspend,
+        _ => Fault::None,
+    });
+    let payment = first_payment(&rig).await;
+    let delivery = Rig::post_to(&engine, &payment);
+    let connecting = async { tokio::time::sleep(Duration::from_millis(300)).await };
+    let (reply, was_slow) = signal.interrupt(delivery, connecting).await;
+    assert_eq!(reply.status, 202);
+    assert!(was_slow);
+
+    let gave_up = |event: &LogEvent| matches!(event, LogEvent::NotEnqueued { .. });
+    assert!(!rig.log_events().iter().any(gave_up));
+    let _functions = rig.embedded.drain_queues(&rig.engine).unwrap();
+    rig.wait_until_applied().await;
 }
 
 #[tokio::test]
