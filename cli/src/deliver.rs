@@ -99,11 +99,9 @@ impl<'a> Sender<'a> {
         body: &str,
         at: Timestamp,
     ) -> Result<Signed> {
-        let url = self.endpoint.public_url.as_ref().unwrap_or(&self.url);
-        Ok(self
-            .endpoint
-            .scheme
-            .sign(&[secret], url, id, body.as_bytes(), at)?)
+        let url = self.endpoint.url_to_sign(self.deployment.url()?);
+        let scheme = &self.endpoint.scheme;
+        Ok(scheme.sign(&[secret], &url, id, body.as_bytes(), at)?)
     }
 
     pub(crate) async fn post(&self, signed: Signed) -> Result<Answer> {

@@ -34,6 +34,14 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// Returns the URL that the provider would sign, if the receiver is served under `base_url`.
+    pub fn url_to_sign(&self, base_url: &str) -> String {
+        match &self.public_url {
+            Some(url) => url.clone(),
+            None => format!("{base_url}{}", self.path),
+        }
+    }
+
     /// Returns the rules that the settings want for books that are kept by `pinned`. Books that
     /// count connected accounts go on doing so until the settings say otherwise.
     pub fn rules_after(&self, pinned: &Rules) -> Rules {

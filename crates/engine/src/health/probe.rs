@@ -42,10 +42,7 @@ impl Probe {
         if secrets.is_empty() {
             return Err(NoProbe::NoSecret);
         }
-        let url = match &endpoint.public_url {
-            Some(url) => url.clone(),
-            None => format!("{base_url}{}", endpoint.path),
-        };
+        let url = endpoint.url_to_sign(base_url);
         let id = format!("doctor_{}", now.as_millisecond());
         let event = scheme.empty_event(&id, Receipt::PROBE);
         let request = scheme.sign_anew(&event, secrets, 0, &url, now)?;
