@@ -18,6 +18,8 @@ pub use file::{ConfigError, parse_duration};
 pub use reports::{Conversion, ReportSettings};
 pub use secrets::{Secrets, Slot, VariableError};
 
+/// The file that holds the settings, unless another is named.
+pub const CONFIG_FILE: &str = "hookbook.toml";
 /// The settings that apply when there is no `hookbook.toml`.
 pub const DEFAULT_CONFIG: &str = include_str!("default.toml");
 

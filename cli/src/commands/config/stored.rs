@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anstream::eprintln;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hookbook_config::{Config, DEFAULT_CONFIG, NoticeType};
+use hookbook_config::{CONFIG_FILE, Config, DEFAULT_CONFIG, NoticeType};
 use hookbook_engine::endpoints::{self, Consequences};
 use hookbook_engine::inert::printable;
 use hookbook_engine::{CONFIG_PARAMETER, VERSION};
@@ -122,10 +122,7 @@ pub(super) async fn pull(options: &Options) -> Result<Finding> {
 }
 
 fn file_of(options: &Options) -> &Path {
-    options
-        .config
-        .as_deref()
-        .unwrap_or(Path::new("hookbook.toml"))
+    options.config.as_deref().unwrap_or(Path::new(CONFIG_FILE))
 }
 
 fn stack_at(place: &Place) -> Result<&Stack> {

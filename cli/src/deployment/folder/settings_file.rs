@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hookbook_config::{Config, DEFAULT_CONFIG, NoticeType};
+use hookbook_config::{CONFIG_FILE, Config, DEFAULT_CONFIG, NoticeType};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
@@ -28,7 +28,7 @@ impl SettingsFile {
     /// Takes the file that was named, or else the usual one.
     pub(super) fn new(named: Option<PathBuf>) -> Self {
         let is_named = named.is_some();
-        let file = named.unwrap_or_else(|| "hookbook.toml".into());
+        let file = named.unwrap_or_else(|| CONFIG_FILE.into());
         Self {
             file: std::path::absolute(&file).unwrap_or(file),
             named: is_named,
