@@ -215,6 +215,18 @@ pub(crate) struct Refund {
     pub(crate) has_status: bool,
 }
 
+impl Refund {
+    pub(crate) fn succeeded(serial: String, at: i64, amount: i64) -> Self {
+        Self {
+            serial,
+            at,
+            amount,
+            failed: false,
+            has_status: true,
+        }
+    }
+}
+
 /// A dispute over the whole of a payment.
 pub(crate) struct Dispute {
     pub(crate) withdrawn_at: i64,

@@ -217,17 +217,12 @@ impl<'a> Account<'a> {
     }
 
     fn refund(&mut self, mut payment: Payment) {
-        let refund = Refund {
-            serial: payment.serial.clone(),
-            at: self.now,
-            amount: if self.chance(60) {
-                payment.amount
-            } else {
-                payment.amount / 2
-            },
-            failed: false,
-            has_status: true,
+        let amount = if self.chance(60) {
+            payment.amount
+        } else {
+            payment.amount / 2
         };
+        let refund = Refund::succeeded(payment.serial.clone(), self.now, amount);
         payment.refunds.push(refund.clone());
         self.publish(Happening::Refunded {
             payment: &payment,

@@ -115,13 +115,7 @@ impl Life<'_> {
     /// Gives back what the customer wired beyond their bill, which moves no revenue.
     fn send_balance_home(&mut self) -> Result<(), Ended> {
         self.pause()?;
-        let refund = Refund {
-            serial: self.serial(),
-            at: self.now,
-            amount: 500,
-            failed: false,
-            has_status: true,
-        };
+        let refund = Refund::succeeded(self.serial(), self.now, 500);
         self.publish(Happening::AtStripe(StripeOnly::BalanceSentHome(&refund)));
         Ok(())
     }

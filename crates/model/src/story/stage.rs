@@ -210,13 +210,7 @@ impl<'a> Stage<'a> {
 
     fn refund(&mut self) -> Result<(), OutOfTurn> {
         let mut payment = self.take_reversible()?;
-        let refund = Refund {
-            serial: self.serial(),
-            at: self.now,
-            amount: payment.amount,
-            failed: false,
-            has_status: true,
-        };
+        let refund = Refund::succeeded(self.serial(), self.now, payment.amount);
         payment.refunds.push(refund.clone());
         self.publish(Happening::Refunded {
             payment: &payment,

@@ -154,12 +154,12 @@ pub(super) fn charge_object(customer: &Customer, payment: &Payment) -> Value {
 
 /// Returns the refund that shows the uncaptured rest of a hold, which Basil does without.
 pub(super) fn release(customer: &Customer, payment: &Payment) -> Option<Refund> {
-    (payment.released > 0 && customer.api_version != ApiVersion::Basil).then(|| Refund {
-        serial: format!("rest{}", payment.serial),
-        at: payment.at,
-        amount: payment.released,
-        failed: false,
-        has_status: true,
+    (payment.released > 0 && customer.api_version != ApiVersion::Basil).then(|| {
+        Refund::succeeded(
+            format!("rest{}", payment.serial),
+            payment.at,
+            payment.released,
+        )
     })
 }
 
