@@ -104,9 +104,10 @@ pub(crate) async fn recent_deliveries(
     let mut readings = Vec::new();
     while let Some(entry) = latest.try_next().await? {
         if entry.origin == Origin::Delivered
-            && let Some(receipt) = table.receipt(&entry.receipt_key()?).await?
+            && let key = entry.receipt_key()?
+            && !is_triggered(&key.id)
+            && let Some(receipt) = table.receipt(&key).await?
             && !receipt.is_probe()
-            && !is_triggered(&receipt.key.id)
             && let Ok(reading) = reading_of(table, &receipt, rules).await
             && !reading.is_simulated
             && !reading.is_of_connected_account()
