@@ -8,6 +8,7 @@ use std::process::Command;
 use aws_sdk_cloudformation::Client as CloudFormation;
 use aws_sdk_cloudformation::config::{Credentials, SharedCredentialsProvider};
 use axum::body::Bytes;
+use hookbook_config::DEFAULT_CONFIG;
 use hookbook_engine::VERSION;
 use hookbook_local::{Task, loopback};
 use hookbook_store::{SdkConfig, sdk_for_loopback};
@@ -16,7 +17,7 @@ use http::{StatusCode, Uri};
 use serde_json::Value;
 
 use crate::support::{
-    API_KEY, Dev, Process, Reply, SECRET, array, client, free_port, repository, wait_until,
+    API_KEY, App, Dev, Process, Reply, SECRET, array, client, free_port, repository, wait_until,
 };
 
 /// The account is allowed this many executions at once, which is fewer than the defaults need.
@@ -163,6 +164,18 @@ impl Emulator {
             self.succeed(&format!("secret add {slot} --stack {stack}"), SECRET)
                 .await;
         }
+    }
+
+    /// Sets a stack up with the default settings and this app as its destination, and returns them.
+    pub(super) async fn set_up_for(&self, stack: &str, app: &App) -> String {
+        let settings = format!("{DEFAULT_CONFIG}{}", app.config("app"));
+        let slots = [
+            "signing payments",
+            "signing stripe",
+            "destination app --read",
+        ];
+        self.set_up(stack, &settings, &slots).await;
+        settings
     }
 
     async fn succeed(&self, line: &str, input: &str) {

@@ -11,7 +11,6 @@ mod upgrade;
 use std::fs;
 
 use futures::future::join_all;
-use hookbook_config::DEFAULT_CONFIG;
 use hookbook_verify::Signed;
 use jiff::Timestamp;
 use serde_json::json;
@@ -30,13 +29,7 @@ async fn the_deployed_template_runs_the_main_scenarios_and_doctor_names_its_faul
     let emulator = Emulator::start("scenarios").await;
     let app = App::start(|| Mood::Takes).await;
     emulator.deploy("production", &this_release(), &[]).await;
-    let settings = format!("{DEFAULT_CONFIG}{}", app.config("app"));
-    let slots = [
-        "signing payments",
-        "signing stripe",
-        "destination app --read",
-    ];
-    emulator.set_up(PRODUCTION, &settings, &slots).await;
+    emulator.set_up_for(PRODUCTION, &app).await;
     let gateway = emulator.gateway(PRODUCTION).await;
 
     let unreadable = json!({"id": "evt_3", "type": "invoice.paid"});

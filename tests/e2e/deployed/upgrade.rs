@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use hookbook_config::DEFAULT_CONFIG;
 use hookbook_model::PLANS;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -28,13 +27,7 @@ async fn nothing_is_replaced_or_lost_and_new_features_work_on_the_old_data() {
     let is_up = Arc::<AtomicBool>::default();
     let app = app_that_is_down_until(is_up.clone()).await;
     emulator.deploy("default", &last_release(), &[]).await;
-    let settings = format!("{DEFAULT_CONFIG}{}", app.config("app"));
-    let slots = [
-        "signing payments",
-        "signing stripe",
-        "destination app --read",
-    ];
-    emulator.set_up(PRODUCTION, &settings, &slots).await;
+    let settings = emulator.set_up_for(PRODUCTION, &app).await;
     let gateway = emulator.gateway(PRODUCTION).await;
     fill(&gateway).await;
 
