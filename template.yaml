@@ -402,7 +402,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [dynamodb:GetItem, dynamodb:Query]
+            Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
             Resource: !If [NewTable, !GetAtt Table.Arn, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}"]
             Condition:
               ForAllValues:StringLike:

@@ -1,7 +1,9 @@
 //! Drains the queue of receipts.
 //!
-//! A batch is taken one message at a time, so that its events never race each other, and so that a
-//! receipt which kills the process is known.
+//! New messages are first applied together. Whatever that leaves is taken one message at a time, so
+//! that a bad receipt fails alone, and so that one which kills the process is known.
+
+use std::collections::BTreeSet;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use hookbook_engine::apply::Applier;
@@ -36,17 +38,26 @@ pub async fn work(engine: &Engine, event: SqsEvent, deadline: Timestamp) -> SqsB
     };
 
     let mut poison = Vec::new();
-    let mut unfinished = Vec::new();
+    let mut named = Vec::new();
     for message in &event.records {
-        let Some(key) = key_in::<ReceiptKey>(message) else {
-            poison.push(message);
-            continue;
-        };
-        if deadline.duration_since(engine.now()) < TIME_FOR_ONE_MESSAGE {
+        match key_in::<ReceiptKey>(message) {
+            Some(key) => named.push((message, key)),
+            None => poison.push(message),
+        }
+    }
+
+    let has_time = || deadline.duration_since(engine.now()) >= TIME_FOR_ONE_MESSAGE;
+    if has_time() {
+        let finished = applier.apply_together(first_received(&named)).await;
+        named.retain(|(_, key)| !finished.contains(key));
+    }
+
+    let mut unfinished = Vec::new();
+    for (message, key) in named {
+        if !has_time() {
             unfinished.push(message);
             continue;
         }
-
         let result = if receive_count(message) > RECEIVES_WITHOUT_CRASH {
             applier.apply_after_crash(&key).await
         } else {
@@ -60,6 +71,15 @@ pub async fn work(engine: &Engine, event: SqsEvent, deadline: Timestamp) -> SqsB
 
     unfinished.retain(|message| may_come_again(message));
     handing_back(unfinished.into_iter().chain(poison))
+}
+
+/// Names the receipts whose messages no worker has had before.
+fn first_received(named: &[(&SqsMessage, ReceiptKey)]) -> BTreeSet<ReceiptKey> {
+    named
+        .iter()
+        .filter(|(message, _)| receive_count(message) == 1)
+        .map(|(_, key)| key.clone())
+        .collect()
 }
 
 fn may_come_again(message: &SqsMessage) -> bool {

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_store::{ItemKey, Queues, RecordKey, StoreError, StoredRecord, Table};
+use hookbook_store::{ItemKey, Queues, StoreError, Table};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{LogEvent, READS_AT_ONCE, Settings, SettingsCache, SettingsError, Telemetry, Throttle};
+use crate::{LogEvent, Settings, SettingsCache, SettingsError, Telemetry, Throttle};
 
 /// Tells the time. Tests give the engine a clock that they can move.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -87,18 +86,6 @@ impl Engine {
         self.send_message(Duration::ZERO, key.into(), timeout).await;
     }
 
-    /// Reads several records at once, damaged ones too, and returns them in the order of the keys.
-    pub(crate) async fn records(
-        &self,
-        keys: &[RecordKey],
-    ) -> Result<Vec<StoredRecord>, StoreError> {
-        let reads: Vec<_> = keys.iter().map(|key| self.table.record(key)).collect();
-        stream::iter(reads)
-            .buffered(READS_AT_ONCE)
-            .try_collect()
-            .await
-    }
-
     /// Tells a queue that an item will be due after `wait`.
     pub(crate) async fn enqueue_after(&self, wait: SignedDuration, key: impl Into<ItemKey>) {
         // A queue counts delays in whole seconds, and must not be early.
@@ -113,7 +100,7 @@ impl Engine {
         let error = match tokio::time::timeout(timeout.0, sending).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => error,
-            Err(_) => hookbook_store::StoreError::Call("SQS did not answer in time".into()),
+            Err(_) => StoreError::Call("SQS did not answer in time".into()),
         };
         self.log(LogEvent::NotEnqueued {
             key: key.to_string(),

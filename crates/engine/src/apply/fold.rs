@@ -1,13 +1,13 @@
 //! One attempt to put what a receipt says into the books.
 
-use hookbook_books::{Reading, Rules};
-use hookbook_store::{Commit, Heirs, Origin, Receipt};
+use hookbook_books::{Fact, Reading, RecordKind, Rules};
+use hookbook_store::{Commit, Heirs, Receipt};
 
 use super::fetch::{Gap, cause_of_fetch, void_cause};
 use super::permit::{Permit, Role};
-use super::{Applier, ApplyError, Attempt, Edit, Writer};
+use super::plan::News;
+use super::{Applier, ApplyError, Attempt};
 use crate::erase;
-use crate::notify::Audience;
 use crate::read::reading_of;
 
 impl Applier<'_> {
@@ -28,39 +28,32 @@ impl Applier<'_> {
             .control
             .pin_rules(&self.settings.config, receipt)
             .await?;
-        let reading = self.read(receipt, &rules, attempt).await?;
+        let mut reading = self.read(receipt, &rules).await?;
+        attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
+        if attempt.is_erased {
+            reading = reading.scrubbed();
+        }
         let facts = reading.facts(&rules);
         let cause = cause_of_fetch(receipt, &reading);
-        let mut gap = self.gap_in(&reading, endpoint, &rules);
+        let gap = self.gap_in(&reading, endpoint, &rules);
         attempt.reading = Some(reading);
 
-        let writer = self.writer_for(receipt, permit);
-        let mut commits = Vec::new();
-        for plan in writer.plan_merges(&receipt.key, &facts).await? {
-            let edit = plan.edit;
-            let commit = writer.carry_out(plan, &commits).await?;
-            attempt.had_effect = true;
-            if let Edit::Merge(fact, _) = edit
-                && let Some(at) = commit.new.unsettled_tie_with(fact)
-            {
-                let subscription = fact.key().id;
-                gap = Some(Gap::Tie { subscription, at });
-            }
-            commits.push(commit);
-        }
+        let writer = self.writer(permit);
+        let news = News::of(receipt, &facts);
+        let commits = writer.merge(news, &mut attempt.had_effect).await?;
 
         if attempt.heirs.is_empty() {
             attempt.heirs = heirs_of(receipt, &commits);
         }
         while !attempt.heirs.is_empty() {
-            attempt.heirs = writer.hand_down(endpoint, attempt.heirs.clone()).await?;
+            attempt.heirs = writer.hand_down(receipt, attempt.heirs.clone()).await?;
             // The next share goes to the back of the queue, so that nobody else waits for it.
             if self.role == Role::Worker && !attempt.heirs.is_empty() {
                 return Ok(());
             }
         }
 
-        match gap {
+        match tie_in(&commits, &facts).or(gap) {
             Some(gap) => self.fetch_missing(gap, cause, receipt, &rules).await,
             None => Ok(()),
         }
@@ -74,12 +67,11 @@ impl Applier<'_> {
         outcome.map_err(|trouble| ApplyError::Permanent(trouble.to_string()))
     }
 
-    /// Returns what the receipt says, less anything that has been erased.
-    async fn read(
+    /// Returns what the receipt says, whether or not that has been erased.
+    pub(super) async fn read(
         &self,
         receipt: &Receipt,
         rules: &Rules,
-        attempt: &mut Attempt,
     ) -> Result<Reading, ApplyError> {
         let table = &self.engine.table;
         let endpoint = &receipt.key.endpoint;
@@ -92,32 +84,28 @@ impl Applier<'_> {
         if reading.is_of_connected_account() && reading.counts(rules) {
             self.control.note_connected(endpoint).await?;
         }
-        attempt.is_erased = erase::spread(self.engine, endpoint, &reading).await?;
-        Ok(if attempt.is_erased {
-            reading.scrubbed()
-        } else {
-            reading
-        })
+        Ok(reading)
     }
+}
 
-    fn writer_for<'b>(&'b self, receipt: &Receipt, permit: &'b Permit<'b>) -> Writer<'b> {
-        let audience = match receipt.origin {
-            Origin::Backfilled => Audience::OfBackfill,
-            _ => Audience::AsOf(receipt.happened()),
-        };
-        Writer {
-            engine: self.engine,
-            settings: &self.settings,
-            audience,
-            cause: receipt.key_of_cause().or(Some(receipt.key.clone())),
-            permit: Some(permit),
-        }
-    }
+/// Returns a tie that the events cannot settle, if one of these facts is a party to one.
+pub(super) fn tie_in(commits: &[Commit], facts: &[Fact]) -> Option<Gap> {
+    let mut of_subscriptions = facts
+        .iter()
+        .filter(|fact| fact.key().kind == RecordKind::Subscription);
+    of_subscriptions.find_map(|fact| {
+        let key = fact.key();
+        let commit = commits.iter().find(|commit| *commit.new.key() == key)?;
+        Some(Gap::Tie {
+            at: commit.new.unsettled_tie_with(fact)?,
+            subscription: key.id,
+        })
+    })
 }
 
 /// Names the children that the receipt must bring up to date. It may owe that for a record which
 /// it has left as it was, since an earlier attempt may have written that and then died.
-fn heirs_of(receipt: &Receipt, commits: &[Commit]) -> Vec<Heirs> {
+pub(super) fn heirs_of(receipt: &Receipt, commits: &[Commit]) -> Vec<Heirs> {
     commits
         .iter()
         .filter(|commit| commit.handed_down_by.as_ref() == Some(&receipt.key.id))

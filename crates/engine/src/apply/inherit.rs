@@ -1,7 +1,6 @@
 //! Hands a record's change down to its descendants, a page at a time.
 
-use hookbook_books::EndpointName;
-use hookbook_store::{Heirs, RecordKey};
+use hookbook_store::{Heirs, Receipt, RecordKey};
 
 use super::{ApplyError, Edit, Writer};
 
@@ -13,9 +12,10 @@ impl Writer<'_> {
     /// those that still wait. It goes deep before it goes on, which keeps that list short.
     pub(super) async fn hand_down(
         &self,
-        endpoint: &EndpointName,
+        receipt: &Receipt,
         mut waiting: Vec<Heirs>,
     ) -> Result<Vec<Heirs>, ApplyError> {
+        let endpoint = &receipt.key.endpoint;
         let mut reads = 0;
         while reads < usize::from(PAGE)
             && let Some(heirs) = waiting.pop()
@@ -30,7 +30,7 @@ impl Writer<'_> {
                 let after = page.last().map(|last| last.object.clone());
                 waiting.push(Heirs { after, ..heirs });
             }
-            waiting.extend(self.update_children(&parent, &page).await?);
+            waiting.extend(self.update_children(receipt, &parent, &page).await?);
         }
         Ok(waiting)
     }
@@ -39,6 +39,7 @@ impl Writer<'_> {
     /// since whoever wrote that child may have died before reaching them.
     async fn update_children(
         &self,
+        receipt: &Receipt,
         parent: &RecordKey,
         children: &[RecordKey],
     ) -> Result<Vec<Heirs>, ApplyError> {
@@ -46,13 +47,13 @@ impl Writer<'_> {
             return Ok(Vec::new());
         }
         let parent = self.engine.table.record(parent).await?.intact()?.record;
-        let children = self.engine.records(children).await?;
+        let children = self.engine.table.records(children).await?;
 
         let mut grandchildren = Vec::new();
         // A rebuild mends a damaged child, and all that descends from it.
         for child in children.iter().filter(|child| !child.is_damaged) {
             if child.record.clone().inheriting_from(&parent) != child.record {
-                self.edit(child.key(), Edit::Inherit).await?;
+                self.edit(&child.key(), Edit::Inherit(receipt)).await?;
             }
             grandchildren.extend(Heirs::of(child.record.key()));
         }

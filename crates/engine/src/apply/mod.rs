@@ -7,7 +7,9 @@ mod fetch;
 mod fold;
 mod inherit;
 mod permit;
+mod plan;
 mod settle;
+mod together;
 mod writer;
 
 use std::panic::AssertUnwindSafe;
@@ -23,9 +25,11 @@ use control::ControlCache;
 #[cfg(feature = "sqlite")]
 pub(crate) use fetch::void_cause;
 use permit::{Permit, Role};
+pub(crate) use plan::Edit;
 pub use settle::MAX_ATTEMPTS;
 pub(crate) use settle::{Attempt, log_outcome};
-pub(crate) use writer::{Edit, Writer};
+pub use writer::MAX_RACES;
+pub(crate) use writer::Writer;
 
 use crate::engine::EnqueueTimeout;
 use crate::{Engine, ReadError, Settings, SettingsError};
@@ -198,6 +202,14 @@ impl<'a> Applier<'a> {
         };
         self.control.note_secret_match(&receipt).await?;
         Ok(Some((receipt, permit)))
+    }
+
+    fn writer<'b>(&'b self, permit: &'b Permit<'b>) -> Writer<'b> {
+        Writer {
+            engine: self.engine,
+            settings: &self.settings,
+            permit: Some(permit),
+        }
     }
 
     /// Sends a receipt round again for when a pause lapses, in case nobody lives to end it. One

@@ -64,12 +64,17 @@ impl<'a> Permit<'a> {
             Ok(_) | Err(ApplyError::Paused { .. }) => return Err(ApplyError::Overtaken),
             Err(error) => return Err(error),
         }
-        Ok((self.role == Role::Command).then_some(&self.fence))
+        Ok(self.is_fenced().then_some(&self.fence))
+    }
+
+    /// Tells whether its writes carry a fence.
+    pub(super) fn is_fenced(&self) -> bool {
+        self.role == Role::Command
     }
 
     /// Fails if it was the fence that refused a write.
     pub(super) async fn check_after_refusal(&self) -> Result<(), ApplyError> {
-        if self.role == Role::Command {
+        if self.is_fenced() {
             self.control.forget().await;
             self.check().await?;
         }

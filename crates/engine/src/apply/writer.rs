@@ -1,58 +1,37 @@
-//! Changes a record: reads it, plans its next state, and writes that unless someone else has written
-//! meanwhile.
+//! Changes records: writes what was planned, and plans anew if someone else has written meanwhile.
 
+use std::collections::BTreeMap;
+use std::slice;
+
+use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{EventId, Fact, LookupKey, Record};
-use hookbook_store::{
-    Commit, CommitOutcome, ReceiptKey, RecordKey, StoreError, StoredRecord, Weight,
-    wait_after_losing,
-};
+use hookbook_books::Record;
+use hookbook_store::{Commit, CommitOutcome, RecordKey, Weight, wait_after_losing};
 
-use super::ApplyError;
 use super::permit::Permit;
-use crate::notify::{self, Audience, commit_of};
-use crate::{Engine, READS_AT_ONCE, Settings};
+use super::plan::{News, Planner};
+use super::{ApplyError, Edit};
+use crate::{Engine, READS_AT_ONCE, Settings, notify};
 
-const MAX_RACES: u64 = 12;
+/// How often a commit is tried before its receipt is left for later.
+pub const MAX_RACES: u64 = 12;
+const WRITES_AT_ONCE: usize = 16;
 
 /// Writes records, each together with the notices that its change owes the app.
 pub(crate) struct Writer<'a> {
     pub(super) engine: &'a Engine,
     pub(super) settings: &'a Settings,
-    pub(super) audience: Audience,
-    /// The event that the changes follow from, if they do from one.
-    pub(super) cause: Option<ReceiptKey>,
     /// An erasure needs none, since scrubbing is right at any moment.
     pub(super) permit: Option<&'a Permit<'a>>,
 }
 
-/// What is done to a record.
-#[derive(Clone, Copy)]
-pub(crate) enum Edit<'a> {
-    /// It takes in a fact of this receipt.
-    Merge(&'a Fact, &'a EventId),
-    /// It takes what its parents hand down now.
-    Inherit,
-    Scrub,
-}
-
-/// An edit, and the commit that makes it if the record is still as it was read.
-pub(super) struct Plan<'a> {
-    pub(super) edit: Edit<'a>,
-    commit: Commit,
-}
-
-impl Plan<'_> {
-    /// Tells whether the plan rests on a parent as it was before one of these commits.
-    fn is_outdated_by(&self, commits: &[Commit]) -> bool {
-        let mut changed = commits
-            .iter()
-            .filter(|commit| commit.new != commit.old.record);
-        changed.any(|commit| {
-            let mut parents = self.commit.parents.iter();
-            parents.any(|parent| parent.record.key() == commit.new.key())
-        })
-    }
+/// The commits that may be sent side by side. Stages follow each other in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    /// Another writer may yet push such a commit over the limit, so it goes while nothing is written.
+    Heavy,
+    /// Parents go before their children, so that a child is written once.
+    Light { generation: u8 },
 }
 
 impl<'a> Writer<'a> {
@@ -60,99 +39,109 @@ impl<'a> Writer<'a> {
         Self {
             engine,
             settings,
-            audience: Audience::WithoutHistory,
-            cause: None,
             permit: None,
         }
     }
 
-    /// Plans the merge of each fact, and fails if any would be too large. Nothing is written, so a
-    /// receipt that fails here has no effect.
-    pub(super) async fn plan_merges<'f>(
-        &self,
-        receipt: &'f ReceiptKey,
-        facts: &'f [Fact],
-    ) -> Result<Vec<Plan<'f>>, ApplyError> {
-        let planning: Vec<_> = facts
-            .iter()
-            .map(|fact| {
-                let key = RecordKey::new(&receipt.endpoint, fact.key());
-                self.plan(key, Edit::Merge(fact, &receipt.id))
-            })
-            .collect();
-        let mut plans = stream::iter(planning).buffered(READS_AT_ONCE);
-
-        let mut heavy = Vec::new();
-        let mut light = Vec::new();
-        while let Some(plan) = plans.try_next().await? {
-            match self.engine.table.weigh(&plan.commit)? {
-                Weight::Light => light.push(plan),
-                Weight::Heavy => heavy.push(plan),
-                Weight::TooHeavy | Weight::Oversized => return Err(too_large(&plan.commit.new)),
-            }
-        }
-        // Another writer may yet push a heavy one over the limit, so those go first.
-        heavy.extend(light);
-        Ok(heavy)
-    }
-
-    /// Plans an edit, and carries it out.
-    pub(crate) async fn edit(&self, key: RecordKey, edit: Edit<'_>) -> Result<(), ApplyError> {
-        self.carry_out(self.plan(key, edit).await?, &[]).await?;
+    /// Makes one edit.
+    pub(crate) async fn edit(&self, key: &RecordKey, edit: Edit<'_>) -> Result<(), ApplyError> {
+        let planner = self.planner_for(slice::from_ref(key)).await?;
+        self.carry_out(&planner, key, edit).await?;
         Ok(())
     }
 
-    /// Writes what was planned, and plans anew after a lost race. Returns the commit that went
-    /// through. An edit that changes nothing costs no write. `since` holds our own commits since
-    /// the plan was made.
-    pub(super) async fn carry_out(
+    /// Merges facts into their records, with one commit for all that meet on a record. Nothing is
+    /// written if any commit would be too large. `had_effect` is set once a fact is in the books.
+    pub(super) async fn merge(
         &self,
-        mut plan: Plan<'_>,
-        since: &[Commit],
-    ) -> Result<Commit, ApplyError> {
-        if plan.is_outdated_by(since) {
-            plan = self.plan(plan.commit.old.key(), plan.edit).await?;
+        news: Vec<News<'_>>,
+        had_effect: &mut bool,
+    ) -> Result<Vec<Commit>, ApplyError> {
+        let mut by_record = BTreeMap::<_, Vec<_>>::new();
+        for news in news {
+            by_record.entry(news.key()).or_default().push(news);
         }
-        for race in 1..=MAX_RACES {
-            let commit = &plan.commit;
-            if commit.new == commit.old.record || self.send(commit).await? {
-                return Ok(plan.commit);
+        let keys = Vec::from_iter(by_record.keys().cloned());
+        let planner = self.planner_for(&keys).await?;
+
+        let mut stages = BTreeMap::<_, Vec<_>>::new();
+        let edits = Vec::from_iter(by_record.iter().map(|(key, news)| (key, Edit::Merge(news))));
+        for (stage, edit) in self.stages_of(&planner, &edits).await?.into_iter().zip(edits) {
+            stages.entry(stage).or_default().push(edit);
+        }
+
+        let mut commits = Vec::new();
+        for (stage, edits) in stages {
+            for side_by_side in edits.chunks(self.writes_at_once(&stage)) {
+                let mut writes = Vec::new();
+                for &(key, edit) in side_by_side {
+                    writes.push(self.carry_out(&planner, key, edit));
+                }
+                let results = join_all(writes).await;
+                *had_effect |= results.iter().any(Result::is_ok);
+                for result in results {
+                    commits.push(result?);
+                }
             }
-            tokio::time::sleep(wait_after_losing(race)).await;
-            plan = self.plan(commit.old.key(), plan.edit).await?;
         }
-        Err(ApplyError::Contended)
+        Ok(commits)
     }
 
-    async fn plan<'e>(&self, key: RecordKey, edit: Edit<'e>) -> Result<Plan<'e>, StoreError> {
-        let old = self.engine.table.record(&key).await?.intact()?;
-        let mut new = match edit {
-            Edit::Merge(fact, _) => old.record.clone().with_fact(fact.clone()),
-            Edit::Inherit => old.record.clone(),
-            Edit::Scrub => old.record.clone().scrubbed(),
-        };
+    async fn planner_for(&self, keys: &[RecordKey]) -> Result<Planner<'a>, ApplyError> {
+        Ok(Planner::for_records(self.engine, self.settings, keys).await?)
+    }
 
-        // The commit checks that the parents have not changed. Such a change may not have found
-        // this child, or may have found nothing to do to it.
-        let mut parents = Vec::new();
-        if matches!(edit, Edit::Inherit) || new.parents() != old.record.parents() {
-            while let Some(parent) = new.parents().into_iter().nth(parents.len()) {
-                let parent = RecordKey::new(&key.endpoint, parent);
-                let parent = self.engine.table.record(&parent).await?.intact()?;
-                new = new.inheriting_from(&parent.record);
-                parents.push(parent);
+    /// Weighs each edit's commit, and fails if one is too large.
+    async fn stages_of(
+        &self,
+        planner: &Planner<'_>,
+        edits: &[(&RecordKey, Edit<'_>)],
+    ) -> Result<Vec<Stage>, ApplyError> {
+        let planning = Vec::from_iter(edits.iter().map(|&(key, edit)| planner.plan(key, edit)));
+        let mut commits = stream::iter(planning).buffered(READS_AT_ONCE);
+
+        let mut stages = Vec::new();
+        while let Some(commit) = commits.try_next().await? {
+            let generation = commit.new.key().kind.generation();
+            stages.push(match self.engine.table.weigh(&commit)? {
+                Weight::Light => Stage::Light { generation },
+                Weight::Heavy => Stage::Heavy,
+                Weight::TooHeavy | Weight::Oversized => return Err(too_large(&commit.new)),
+            });
+        }
+        Ok(stages)
+    }
+
+    fn writes_at_once(&self, stage: &Stage) -> usize {
+        // Fenced writes would collide on their fence.
+        if *stage == Stage::Heavy || self.permit.is_some_and(Permit::is_fenced) {
+            1
+        } else {
+            WRITES_AT_ONCE
+        }
+    }
+
+    /// Plans an edit and writes it, until no other writer is first. Returns the commit that went
+    /// through. An edit that changes nothing costs no write.
+    async fn carry_out(
+        &self,
+        planner: &Planner<'_>,
+        key: &RecordKey,
+        edit: Edit<'_>,
+    ) -> Result<Commit, ApplyError> {
+        for race in 1..=MAX_RACES {
+            let commit = planner.plan(key, edit).await?;
+            if commit.new == commit.old.record {
+                return Ok(commit);
             }
+            if self.send(&commit).await? {
+                planner.remember(&commit).await;
+                return Ok(commit);
+            }
+            tokio::time::sleep(wait_after_losing(race)).await;
+            planner.forget(&commit).await;
         }
-
-        let mut commit = Commit {
-            parents,
-            handed_down_by: handed_down_by(&old, &new, edit),
-            ..commit_of(self.settings, old, new, self.audience, self.engine.now())
-        };
-        if let Some(cause) = &self.cause {
-            notify::attribute(&mut commit.notices, cause, &self.settings.config);
-        }
-        Ok(Plan { edit, commit })
+        Err(ApplyError::Contended)
     }
 
     /// Returns false if another writer was first.
@@ -174,22 +163,6 @@ impl<'a> Writer<'a> {
             }
             CommitOutcome::TooLarge => Err(too_large(&commit.new)),
         }
-    }
-}
-
-/// Names the receipt that must bring the record's descendants up to date after this edit.
-fn handed_down_by(old: &StoredRecord, new: &Record, edit: Edit) -> Option<EventId> {
-    let Edit::Merge(_, receipt) = edit else {
-        return old.handed_down_by.clone();
-    };
-    if LookupKey::of_children(new.key()).is_empty() {
-        return None;
-    }
-    // Whoever is handing down from a former parent will no longer come this way.
-    let is_news = !new.hands_down_same_as(&old.record) || new.parents() != old.record.parents();
-    match &old.handed_down_by {
-        Some(earlier) if !is_news => Some(earlier.clone()),
-        _ => Some(receipt.clone()),
     }
 }
 

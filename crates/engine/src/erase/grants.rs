@@ -15,7 +15,7 @@ impl Erasure<'_> {
         for reference in self.references().await? {
             let by = LookupKey::Reference(reference.clone());
             let keys = self.engine.table.look_up_everywhere(&by).await?;
-            let records = self.engine.records(&keys).await?;
+            let records = self.engine.table.records(&keys).await?;
             if !records
                 .iter()
                 .any(|stored| self.is_another_customers(stored))
@@ -83,7 +83,7 @@ impl Erasure<'_> {
                 keys.push(key.clone());
             }
         }
-        let records = self.engine.records(&keys).await?;
+        let records = self.engine.table.records(&keys).await?;
         Ok(records
             .iter()
             .filter_map(|stored| stored.record.reference())

@@ -19,8 +19,7 @@ pub(crate) async fn spread(
     let key_of = |object: &ObjectKey| RecordKey::new(endpoint, object.clone());
 
     let owners: Vec<_> = reading.owners().into_iter().map(key_of).collect();
-    let marks = try_join_all(owners.iter().map(|owner| table.is_erased(owner))).await?;
-    if !marks.contains(&true) {
+    if !table.is_any_erased(&owners).await? {
         return Ok(false);
     }
 

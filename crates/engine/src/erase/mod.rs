@@ -222,7 +222,7 @@ impl Erasure<'_> {
         let by_generation = |key: RecordKey| (key.object.kind.generation(), key);
         let mut to_scrub: BTreeSet<_> = self.records.iter().cloned().map(by_generation).collect();
         while let Some((_, key)) = to_scrub.pop_first() {
-            match writer.edit(key.clone(), Edit::Scrub).await {
+            match writer.edit(&key, Edit::Scrub).await {
                 Err(ApplyError::Store(damage @ StoreError::Damaged { .. })) => {
                     self.left.add(damage);
                 }

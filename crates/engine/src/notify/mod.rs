@@ -59,15 +59,9 @@ pub(crate) fn commit_of(
     };
     let destinations = settings.config.destinations.values();
     let notices = change.notices(destinations, audience, now);
-    Commit {
-        old,
-        new,
-        at: now,
-        version,
-        parents: Vec::new(),
-        handed_down_by: None,
-        notices,
-    }
+    let mut commit = Commit::new(old, new, version, now);
+    commit.notices = notices;
+    commit
 }
 
 /// The time keeps versions growing even after the table is restored to an earlier state.

@@ -124,7 +124,7 @@ impl Reconciler<'_> {
             .collect();
         let key_of = |claim: &&Claim| RecordKey::new(&self.endpoint.name, claim.fact.key());
         let keys: Vec<_> = claims.iter().map(key_of).collect();
-        let records = self.engine.records(&keys).await?;
+        let records = self.engine.table.records(&keys).await?;
 
         let provider = provider_of(&self.rules.format)?;
         for (claim, stored) in claims.into_iter().zip(records) {

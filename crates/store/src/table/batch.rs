@@ -1,5 +1,7 @@
 //! Reads many items by key in one round trip.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::sleep;
@@ -14,8 +16,13 @@ const BATCHES_AT_ONCE: usize = 16;
 const MAX_TRIES: u64 = 8;
 
 impl Table {
-    /// Returns those of the items that exist, in any order. No key may be given twice.
-    pub(super) async fn get_many(&self, keys: &[ItemKey]) -> Result<Vec<Item>> {
+    /// Returns those of the items that exist, once each and in any order.
+    pub(super) async fn get_many(
+        &self,
+        keys: impl IntoIterator<Item = ItemKey>,
+    ) -> Result<Vec<Item>> {
+        // DynamoDB refuses a batch that has a key twice.
+        let keys = Vec::from_iter(BTreeSet::from_iter(keys));
         let batches: Vec<_> = keys
             .chunks(MAX_KEYS)
             .map(|keys| self.get_batch(keys))

@@ -27,6 +27,23 @@ pub struct Commit {
     pub handed_down_by: Option<EventId>,
     /// What the app is owed for the change.
     pub notices: Vec<Notice>,
+    pub(super) revision: u64,
+}
+
+impl Commit {
+    /// Starts the step from `old` to `new`, with no parents and no notices.
+    pub fn new(old: StoredRecord, new: Record, version: i64, at: Timestamp) -> Self {
+        Self {
+            old,
+            new,
+            at,
+            version,
+            parents: Vec::new(),
+            handed_down_by: None,
+            notices: Vec::new(),
+            revision: fastrand::u64(..),
+        }
+    }
 }
 
 /// How a commit came out.

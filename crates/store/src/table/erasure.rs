@@ -25,6 +25,12 @@ impl Table {
         Ok(self.get(&mark_key(key)).await?.is_some())
     }
 
+    /// Tells whether any of these objects has been marked.
+    pub async fn is_any_erased(&self, keys: &[RecordKey]) -> Result<bool> {
+        let marks = self.get_many(keys.iter().map(mark_key)).await?;
+        Ok(!marks.is_empty())
+    }
+
     /// Reads the whole table for the objects that have been marked.
     pub fn scan_erased(&self) -> Listing<'static, RecordKey> {
         self.scan("E#", marked_by)

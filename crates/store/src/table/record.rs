@@ -1,5 +1,7 @@
 //! The books: one item for each record.
 
+use std::collections::BTreeMap;
+
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use hookbook_books::{EndpointName, EventId, ObjectKey, Record};
 use jiff::Timestamp;
@@ -30,6 +32,19 @@ pub struct StoredRecord {
 }
 
 impl StoredRecord {
+    /// Returns the record as a read would find it after this commit.
+    pub fn after(commit: &Commit) -> Self {
+        Self {
+            endpoint: commit.old.endpoint.clone(),
+            record: commit.new.clone(),
+            version: commit.version,
+            changed: commit.at,
+            handed_down_by: commit.handed_down_by.clone(),
+            is_damaged: false,
+            revision: Some(commit.revision),
+        }
+    }
+
     /// Names the record.
     pub fn key(&self) -> RecordKey {
         RecordKey::new(&self.endpoint, self.record.key().clone())
@@ -64,7 +79,7 @@ impl StoredRecord {
         let mut item = Item::new(&self.item_key())
             .with_doc(&commit.new)
             .with("version", number(commit.version))
-            .with("rev", number(fastrand::u64(..)));
+            .with("rev", number(commit.revision));
         // Most changes give the record their own time as its version.
         if commit.at.as_millisecond() != commit.version {
             item = item.with("changed", number(commit.at.as_millisecond()));
@@ -113,6 +128,20 @@ impl Table {
         }
     }
 
+    /// Does as [`record`](Self::record) for several at once, and keeps the order of the keys.
+    pub async fn records(&self, keys: &[RecordKey]) -> Result<Vec<StoredRecord>> {
+        let mut found = BTreeMap::new();
+        for item in self.get_many(keys.iter().map(ItemKey::from)).await? {
+            let stored = StoredRecord::from_item(item)?;
+            found.insert(stored.key(), stored);
+        }
+        let record_of = |key: &RecordKey| match found.get(key) {
+            Some(stored) => stored.clone(),
+            None => StoredRecord::absent(key.clone()),
+        };
+        Ok(keys.iter().map(record_of).collect())
+    }
+
     /// Reads an object's record in the books of every endpoint that has one. A damaged one is an
     /// error.
     pub async fn records_of(&self, object: &ObjectKey) -> Result<Vec<StoredRecord>> {
@@ -122,8 +151,7 @@ impl Table {
     /// Reads those of the records that exist, all at once and in any order. A damaged one is an
     /// error.
     pub async fn intact_records(&self, keys: &[RecordKey]) -> Result<Vec<StoredRecord>> {
-        let keys: Vec<_> = keys.iter().map(ItemKey::from).collect();
-        intact(self.get_many(&keys).await?)
+        intact(self.get_many(keys.iter().map(ItemKey::from)).await?)
     }
 
     /// Reads the whole table for its records, damaged ones too.

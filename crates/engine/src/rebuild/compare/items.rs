@@ -79,7 +79,7 @@ impl Comparison<'_> {
         // Reads that ran on beside the mending would time out while nobody polled them.
         let mut batches = stream::iter(keys).chunks(READS_AT_ONCE);
         while let Some(batch) = batches.next().await {
-            for stored in self.rebuild.engine.records(&batch).await? {
+            for stored in self.rebuild.engine.table.records(&batch).await? {
                 self.rebuild.progress.advance(1);
                 self.compare_record(stored).await?;
             }

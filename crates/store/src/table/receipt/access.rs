@@ -91,7 +91,7 @@ impl Table {
         let table = self.clone();
         let read = move |keys: Vec<ItemKey>| {
             let table = table.clone();
-            async move { table.get_many(&keys).await }
+            async move { table.get_many(keys).await }
         };
         stream::iter(keys)
             .chunks(RECEIPTS_AT_ONCE)
