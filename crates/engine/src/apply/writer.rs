@@ -66,7 +66,12 @@ impl<'a> Writer<'a> {
 
         let mut stages = BTreeMap::<_, Vec<_>>::new();
         let edits = Vec::from_iter(by_record.iter().map(|(key, news)| (key, Edit::Merge(news))));
-        for (stage, edit) in self.stages_of(&planner, &edits).await?.into_iter().zip(edits) {
+        for (stage, edit) in self
+            .stages_of(&planner, &edits)
+            .await?
+            .into_iter()
+            .zip(edits)
+        {
             stages.entry(stage).or_default().push(edit);
         }
 

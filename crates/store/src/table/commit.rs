@@ -8,7 +8,7 @@ use super::item::Item;
 use super::lookup::lookup_key;
 use super::weight::in_parts;
 use super::write::WriteOutcome;
-use super::{Fence, Notice, StoredRecord, Table, Weight};
+use super::{Fence, Notice, Shard, StoredRecord, Table, Weight};
 use crate::Result;
 
 /// A record's next state.
@@ -60,33 +60,42 @@ pub enum CommitOutcome {
 impl Table {
     /// Says how near a commit comes to DynamoDB's limits.
     pub fn weigh(&self, commit: &Commit) -> Result<Weight> {
-        Ok(Weight::of(&self.writes_of(commit)?))
+        Ok(Weight::of(&self.writes_of(commit, Shard::default())?))
     }
 
     /// Writes the record, its notices and the changes to what is derived from it, or nothing.
     pub async fn commit(&self, commit: &Commit, fence: Option<&Fence>) -> Result<CommitOutcome> {
-        let mut writes = self.writes_of(commit)?;
+        let shard = self.shards.take();
+        let mut writes = self.writes_of(commit, shard)?;
         if Weight::of(&writes) > Weight::Heavy {
             return Ok(CommitOutcome::TooLarge);
         }
         if let Some(fence) = fence {
             writes.push(self.transact_fence(fence)?);
         }
+        // Of a commit's writes, only those to totals are updates.
+        let totals: Vec<_> = (0..writes.len())
+            .filter(|&place| writes[place].update.is_some())
+            .collect();
 
-        match self.write_together(writes).await? {
-            WriteOutcome::Written => Ok(CommitOutcome::Committed),
-            WriteOutcome::Refused(_) => Ok(CommitOutcome::LostRace),
-            WriteOutcome::Collided => {
-                self.move_to_another_totals_shard();
-                Ok(CommitOutcome::LostRace)
+        let outcome = self.write_together(writes).await?;
+        match &outcome {
+            WriteOutcome::Collided(held) if held.iter().any(|place| totals.contains(place)) => {
+                self.shards.replace();
             }
+            _ => self.shards.give_back(shard),
+        }
+        if outcome.is_written() {
+            Ok(CommitOutcome::Committed)
+        } else {
+            Ok(CommitOutcome::LostRace)
         }
     }
 
     /// Does as [`commit`](Self::commit), in several transactions if one cannot hold it all. Only a
     /// rebuild may do that, since only another rebuild can finish what was cut off in between.
     pub async fn commit_in_parts(&self, commit: &Commit, fence: &Fence) -> Result<CommitOutcome> {
-        let writes = self.writes_of(commit)?;
+        let writes = self.writes_of(commit, Shard::default())?;
         if Weight::of(&writes) == Weight::Oversized {
             return Ok(CommitOutcome::TooLarge);
         }
@@ -112,14 +121,14 @@ impl Table {
             writes.push(self.transact_unchanged(record)?);
         }
         for change in changes {
-            writes.push(self.transact_change(&fence.endpoint, change)?);
+            writes.push(self.transact_change(&fence.endpoint, change, Shard::default())?);
         }
         self.write_in_parts(writes, fence).await
     }
 
     /// Lists a commit's writes. The notices come first: if the writes go in parts and are cut off,
     /// a later rebuild finds a record or a row that is missing, but never a missing notice.
-    fn writes_of(&self, commit: &Commit) -> Result<Vec<TransactWriteItem>> {
+    fn writes_of(&self, commit: &Commit, shard: Shard) -> Result<Vec<TransactWriteItem>> {
         let Commit { old, new, .. } = commit;
         let mut writes = self.transact_notices(&commit.notices)?;
         let item = old.next_item(commit);
@@ -131,7 +140,7 @@ impl Table {
             // What a damaged record added before it was damaged is still in the totals.
             let is_counted = old.is_damaged && matches!(change, Change::Total { .. });
             if !is_counted {
-                writes.push(self.transact_change(&old.endpoint, &change)?);
+                writes.push(self.transact_change(&old.endpoint, &change, shard)?);
             }
         }
         Ok(writes)
@@ -153,6 +162,7 @@ impl Table {
         &self,
         endpoint: &EndpointName,
         change: &Change,
+        shard: Shard,
     ) -> Result<TransactWriteItem> {
         match change {
             Change::RemoveLookup(lookup) => self.transact_delete(&lookup_key(endpoint, lookup)),
@@ -164,7 +174,7 @@ impl Table {
                 currency,
                 before,
                 after,
-            } => self.transact_add(endpoint, *day, currency, *after - *before),
+            } => self.transact_add(shard, endpoint, *day, currency, *after - *before),
         }
     }
 }

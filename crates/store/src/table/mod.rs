@@ -23,7 +23,6 @@ mod weight;
 mod write;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
 
 pub use body::{Body, Removal};
 pub use commit::{Commit, CommitOutcome};
@@ -37,7 +36,7 @@ pub use notice::{Delivered, Notice, Payload, StoredNotice, Try};
 pub use read::Listing;
 pub use receipt::{Origin, Receipt, ReceiptState, Recorded, Retry};
 pub use record::StoredRecord;
-pub use totals::ALL_DAYS;
+pub use totals::{ALL_DAYS, Shard, Shards};
 pub use turn::{Fence, Premise, Turn};
 pub use vitals::{RefusalCause, Refusals, Vitals};
 pub use weight::Weight;
@@ -50,8 +49,8 @@ use crate::SdkConfig;
 pub struct Table {
     client: aws_sdk_dynamodb::Client,
     name: String,
-    /// The shard that this process adds totals to.
-    totals_shard: Arc<AtomicU8>,
+    /// Where this process adds to the totals.
+    shards: Arc<Shards>,
 }
 
 impl Table {
@@ -60,7 +59,7 @@ impl Table {
         Self {
             client: aws_sdk_dynamodb::Client::new(sdk),
             name: name.into(),
-            totals_shard: Arc::default(),
+            shards: Arc::default(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The three ways to read items: by key, by partition, and by scanning the whole table.
 
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
-use futures::stream::{self, BoxStream, StreamExt};
+use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
 use super::item::{Item, text};
 use super::{ItemKey, Table};
@@ -75,6 +75,12 @@ impl Table {
 }
 
 pub(super) async fn all_pages(query: QueryFluentBuilder) -> Result<Vec<Item>> {
-    let items = query.into_paginator().items().send().try_collect().await?;
-    items.into_iter().map(Item::of_known_format).collect()
+    page_by_page(query).try_collect().await
+}
+
+pub(super) fn page_by_page(query: QueryFluentBuilder) -> Listing<'static, Item> {
+    let mut items = query.into_paginator().items().send();
+    stream::poll_fn(move |context| items.poll_next(context))
+        .map(|attributes| Item::of_known_format(attributes?))
+        .boxed()
 }

@@ -60,8 +60,9 @@ pub(super) enum WriteOutcome {
     Written,
     /// The condition failed. A put outside a transaction also learns what is there.
     Refused(Option<Item>),
-    /// Another transaction held one of the items. The same write may succeed next time.
-    Collided,
+    /// Other transactions held the items of the writes at these places. The same writes may succeed
+    /// next time.
+    Collided(Vec<usize>),
 }
 
 impl WriteOutcome {
@@ -77,17 +78,15 @@ impl WriteOutcome {
             "ProvisionedThroughputExceeded",
         ];
 
-        let codes: Vec<_> = reasons
-            .iter()
-            .filter_map(CancellationReason::code)
-            .collect();
-        if codes.contains(&"ConditionalCheckFailed") {
-            Some(Self::Refused(None))
-        } else if codes.iter().any(|code| CONTENTION.contains(code)) {
-            Some(Self::Collided)
-        } else {
-            None
+        let mut held = Vec::new();
+        for (place, reason) in reasons.iter().enumerate() {
+            match reason.code() {
+                Some("ConditionalCheckFailed") => return Some(Self::Refused(None)),
+                Some(code) if CONTENTION.contains(&code) => held.push(place),
+                _ => {}
+            }
         }
+        (!held.is_empty()).then_some(Self::Collided(held))
     }
 }
 
@@ -149,7 +148,7 @@ impl Table {
             match self.transact(writes.clone()).await? {
                 WriteOutcome::Written => return Ok(true),
                 WriteOutcome::Refused(_) => return Ok(false),
-                WriteOutcome::Collided => sleep(wait_after_losing(collisions)).await,
+                WriteOutcome::Collided(_) => sleep(wait_after_losing(collisions)).await,
             }
         }
         Err(StoreError::Call(
@@ -173,7 +172,9 @@ impl Table {
             Some(PutItemError::ConditionalCheckFailedException(failure)) => {
                 Ok(WriteOutcome::Refused(failure.item.clone().map(Item)))
             }
-            Some(PutItemError::TransactionConflictException(_)) => Ok(WriteOutcome::Collided),
+            Some(PutItemError::TransactionConflictException(_)) => {
+                Ok(WriteOutcome::Collided(vec![0]))
+            }
             _ => Err(error.into()),
         }
     }

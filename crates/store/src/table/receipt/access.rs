@@ -134,7 +134,7 @@ impl Table {
             match self.put_if(receipt.to_item()?, is_first).await? {
                 WriteOutcome::Written => return Ok(None),
                 WriteOutcome::Refused(Some(known)) => return Receipt::from_item(known).map(Some),
-                WriteOutcome::Refused(None) | WriteOutcome::Collided => {}
+                WriteOutcome::Refused(None) | WriteOutcome::Collided(_) => {}
             }
             let Some(backoff) = backoffs.next() else {
                 return Err(StoreError::Call(

@@ -1,21 +1,24 @@
 //! Daily totals, so that a report reads days and not entries. They are spread over shards, and a
 //! day's total is the sum over all of them.
 
+mod shards;
+
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::atomic::Ordering::Relaxed;
 
 use aws_sdk_dynamodb::types::{TransactWriteItem, Update};
-use futures::future::try_join_all;
+use futures::TryStreamExt;
+use futures::stream::select_all;
 use hookbook_books::{Currency, DayTotal, EndpointName, Figures, Totals};
 use jiff::civil::{Date, date};
 
-use super::item::{Item, number, text};
-use super::read::all_pages;
-use super::{FORMAT_VERSION, ItemKey, Table};
-use crate::{Result, StoreError};
+pub use shards::{Shard, Shards};
 
-const SHARDS: u8 = 16;
+use super::item::{Item, number, text};
+use super::key::split;
+use super::read::page_by_page;
+use super::{FORMAT_VERSION, ItemKey, Listing, Table};
+use crate::{Result, StoreError};
 
 /// Every day that a total can have. Earlier days have a sign, and so would not sort as text.
 pub const ALL_DAYS: RangeInclusive<Date> = date(0, 1, 1)..=Date::MAX;
@@ -27,46 +30,39 @@ impl Table {
         days: RangeInclusive<Date>,
         only: Option<&EndpointName>,
     ) -> Result<BTreeMap<EndpointName, Totals>> {
-        let shards = try_join_all((0..SHARDS).map(|shard| self.read_shard(shard, &days))).await?;
+        let partitions = (0..Shard::PARTITIONS).map(|partition| self.totals_in(partition, &days));
+        let mut items = select_all(partitions);
 
         let mut totals = BTreeMap::<EndpointName, Totals>::new();
-        for item in shards.iter().flatten() {
+        while let Some(item) = items.try_next().await? {
             let key = item.key();
-            let [day, endpoint, currency] = key.sk_parts()?;
+            let [day, endpoint, currency] = match split(&key.sk) {
+                Some([day, endpoint, currency, _slot]) => [day, endpoint, currency],
+                None => key.sk_parts()?,
+            };
             if only.is_some_and(|only| only.as_str() != endpoint) {
                 continue;
             }
             let total = DayTotal {
                 day: day.parse().map_err(|_| key.unexpected())?,
                 currency: currency.into(),
-                figures: figures_in(item)?,
+                figures: figures_in(&item)?,
             };
             totals.entry(endpoint.into()).or_default().extend([total]);
         }
         Ok(totals)
     }
 
-    /// Picks a shard at random, after a collision. A process keeps to one shard until it collides
-    /// there. A quiet account therefore uses only the first, and its reports read one item a day,
-    /// while a busy one spreads over all.
-    pub(super) fn move_to_another_totals_shard(&self) {
-        self.totals_shard.store(fastrand::u8(..SHARDS), Relaxed);
-    }
-
     /// Describes an addition to one day's total, for a transaction.
     pub(super) fn transact_add(
         &self,
+        shard: Shard,
         endpoint: &EndpointName,
         day: Date,
         currency: &Currency,
         figures: Figures,
     ) -> Result<TransactWriteItem> {
-        let shard = self.totals_shard.load(Relaxed).to_string();
-        let day = day.to_string();
-        let key = ItemKey::new(
-            &["T", &shard],
-            &[&day, endpoint.as_str(), currency.as_str()],
-        );
+        let key = key_of(shard, endpoint, day, currency);
         let update = Update::builder()
             .table_name(&self.name)
             .set_key(Some(key.to_attributes()))
@@ -83,18 +79,29 @@ impl Table {
         Ok(TransactWriteItem::builder().update(update).build())
     }
 
-    async fn read_shard(&self, shard: u8, days: &RangeInclusive<Date>) -> Result<Vec<Item>> {
+    fn totals_in(&self, partition: u16, days: &RangeInclusive<Date>) -> Listing<'static, Item> {
         // `$` sorts just after the `#` that follows a day.
         let past_the_last_day = format!("{}$", days.end());
         let query = self
             .query(
-                &format!("T#{shard}"),
+                &format!("T#{partition}"),
                 "pk = :pk AND sk BETWEEN :from AND :to",
             )
             .expression_attribute_values(":from", text(days.start().to_string()))
             .expression_attribute_values(":to", text(past_the_last_day));
-        all_pages(query).await
+        page_by_page(query)
     }
+}
+
+/// A partition's first slot has no number, as in format version 1.
+fn key_of(shard: Shard, endpoint: &EndpointName, day: Date, currency: &Currency) -> ItemKey {
+    let day = day.to_string();
+    let slot = shard.slot().to_string();
+    let mut sk = vec![day.as_str(), endpoint.as_str(), currency.as_str()];
+    if shard.slot() > 0 {
+        sk.push(&slot);
+    }
+    ItemKey::new(&["T", &shard.partition().to_string()], &sk)
 }
 
 fn figures_in(item: &Item) -> Result<Figures> {
