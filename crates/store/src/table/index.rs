@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
-use futures::future::try_join_all;
 use futures::stream::{self, StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, SubscriptionId};
 use jiff::Timestamp;
@@ -22,6 +21,8 @@ pub const ALL_TIME: RangeInclusive<Timestamp> = Timestamp::UNIX_EPOCH..=Timestam
 /// Pages start small, since most readers want only the first few entries.
 const FIRST_PAGE_SIZE: i32 = 16;
 const MAX_PAGE_SIZE: i32 = 1024;
+/// Each takes a connection, and some systems let a process open only 256 files.
+const QUERIES_AT_ONCE: usize = 24;
 
 /// Every receipt and every notice is on exactly one list.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,13 +46,13 @@ pub enum List {
 
 impl List {
     /// Returns how many partitions the list is spread over. A partition takes 1,000 writes a
-    /// second. A later release may add shards, but never remove any.
+    /// second, so the busy lists have room for 24,000 items a second. A later release may add shards,
+    /// but never remove any.
     fn shards(&self) -> u8 {
         match self {
-            Self::Waiting
-            | Self::NoticesWaiting
-            | Self::NoticesDelivered
-            | Self::Settled(ReceiptState::Processed, _) => 16,
+            // An item is written to these as it comes, and again as it goes.
+            Self::Waiting | Self::NoticesWaiting => 48,
+            Self::NoticesDelivered | Self::Settled(ReceiptState::Processed, _) => 24,
             Self::Settled(..) | Self::NoticesScheduled | Self::NoticesFailed => 2,
             Self::DatedAhead(_) => 1,
         }
@@ -252,7 +253,12 @@ impl Table {
 
 /// Takes the entry that comes first among all the shards.
 async fn take_next(shards: &mut [ShardReader<'_>]) -> Result<Option<IndexEntry>> {
-    try_join_all(shards.iter_mut().map(ShardReader::refill)).await?;
+    let drained = shards.iter_mut().filter(|shard| shard.needs_page());
+    let refills = Vec::from_iter(drained.map(ShardReader::refill));
+    stream::iter(refills)
+        .buffer_unordered(QUERIES_AT_ONCE)
+        .try_collect::<()>()
+        .await?;
     let first = shards
         .iter_mut()
         .filter(|shard| !shard.buffer.is_empty())
@@ -283,9 +289,13 @@ impl ShardReader<'_> {
         }
     }
 
+    fn needs_page(&self) -> bool {
+        self.buffer.is_empty() && !self.is_exhausted
+    }
+
     async fn refill(&mut self) -> Result<()> {
-        while self.buffer.is_empty() && !self.is_exhausted {
-            // Boxed, since the SDK's future is large and most calls to `refill` read nothing.
+        while self.needs_page() {
+            // Boxed, since the SDK's future is large.
             Box::pin(self.read_page()).await?;
         }
         Ok(())
