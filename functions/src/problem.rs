@@ -146,7 +146,9 @@ impl From<QueryError> for Problem {
             QueryError::Ambiguous { .. } => {
                 Self::new(StatusCode::CONFLICT, "ambiguous_endpoint", error)
             }
-            QueryError::BackwardRange | QueryError::BadReference => Self::invalid(error),
+            QueryError::BackwardRange | QueryError::BadCursor | QueryError::BadReference => {
+                Self::invalid(error)
+            }
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The read API.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -156,6 +159,56 @@ async fn a_long_list_has_a_next_page_and_is_entitled_as_a_whole() {
 }
 
 #[tokio::test]
+async fn reading_every_page_of_a_long_list_reads_each_subscription_at_most_twice() {
+    let mut rig = Rig::new("").await;
+    let ids = Vec::from_iter((0..320).map(|n| format!("sub_{n:03}")));
+    let event = |id: &String| {
+        // The first page must read as far as this one to learn that the customer is entitled.
+        let status = if id == "sub_250" {
+            "active"
+        } else {
+            "canceled"
+        };
+        let object = json!({"id": id, "customer": "cus_ada", "status": status});
+        stripe(id, "customer.subscription.updated", T0, object)
+    };
+    rig.deliver("stripe", &Vec::from_iter(ids.iter().map(event)))
+        .await;
+    rig.apply_waiting().await;
+
+    let reads = Arc::new(AtomicUsize::new(0));
+    let counter = reads.clone();
+    rig.engine = rig.faulty(move |call| {
+        counter.fetch_add(call.body.matches("F#subscription").count(), SeqCst);
+        Fault::None
+    });
+    let mut listed = Vec::new();
+    let mut after = json!("");
+    while let Some(cursor) = after.as_str() {
+        let path = format!("/api/customers/cus_ada?after={cursor}");
+        let page = rig.json(&path).await;
+        assert_eq!(page["entitled"], true);
+        let subscriptions = array(&page["subscriptions"]).iter();
+        listed.extend(subscriptions.map(|subscription| subscription["id"].clone()));
+        after = page["next"].clone();
+    }
+    assert_eq!(listed, ids);
+    assert!(reads.load(SeqCst) <= 2 * ids.len(), "{reads:?}");
+
+    let of_last_release = hex::encode("stripe/sub_299");
+    let path = format!("/api/customers/cus_ada?after={of_last_release}");
+    let last_page = rig.json(&path).await;
+    assert_eq!(last_page["entitled"], true);
+    assert_eq!(last_page["subscriptions"][0]["id"], "sub_300");
+
+    let too_long = hex::encode(format!("stripe/{}", "%".repeat(400)));
+    for cursor in ["sub_299", "abcd", &too_long] {
+        let path = format!("/api/customers/cus_ada?after={cursor}");
+        rig.get(&path).await.assert_error(400, "invalid_request");
+    }
+}
+
+#[tokio::test]
 async fn the_version_grows_only_with_a_visible_change_and_keeps_up_with_the_clock() {
     let rig = Rig::new("").await;
     let mut versions = Vec::new();
@@ -174,10 +227,12 @@ async fn the_version_grows_only_with_a_visible_change_and_keeps_up_with_the_cloc
 async fn reads_are_consistent_and_use_no_scan_index_or_body() {
     let mut rig = Rig::new("").await;
     rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
-    let watched = rig.faulty(|call| {
+    let table_name = rig.table_name.clone();
+    let watched = rig.faulty(move |call| {
         let request: Value = serde_json::from_str(call.body).unwrap();
-        assert!(["GetItem", "Query"].contains(&call.operation));
-        assert_eq!(request["ConsistentRead"], true);
+        assert!(["GetItem", "BatchGetItem", "Query"].contains(&call.operation));
+        let of_table = request["RequestItems"].get(&table_name);
+        assert_eq!(of_table.unwrap_or(&request)["ConsistentRead"], true);
         assert!(request["IndexName"].is_null());
         let reads_receipt = call.body.contains("R#");
         if reads_receipt {

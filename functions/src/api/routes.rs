@@ -125,9 +125,9 @@ async fn page_of_subscriptions(
     owner: LookupKey,
     uri: &Uri,
 ) -> Answer<Subscriptions> {
-    let scope: Scope = query_string::parse(uri)?;
-    let all = query::subscriptions_by(engine, &owner, scope.endpoint.as_ref()).await?;
-    Ok(Json(all.page(scope.after.as_deref())))
+    let Scope { endpoint, after } = query_string::parse(uri)?;
+    let page = query::subscriptions_by(engine, &owner, endpoint.as_ref(), after.as_deref()).await?;
+    Ok(Json(page))
 }
 
 /// A checkout, by the id that the provider gives the page which the buyer returns to.

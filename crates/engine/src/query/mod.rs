@@ -5,6 +5,7 @@
 
 mod access;
 mod events;
+mod owned;
 mod revenue;
 mod subscriptions;
 mod totals;
@@ -18,10 +19,9 @@ use crate::SettingsError;
 pub use access::access;
 pub(crate) use access::{access_among, check_reference, records_of_user};
 pub use events::{EventSummary, event};
+pub use owned::{Subscriptions, subscriptions_by};
 pub use revenue::{Period, Revenue, Selection, revenue};
-pub use subscriptions::{
-    Checkout, Subscription, Subscriptions, checkout, subscription, subscriptions_by,
-};
+pub use subscriptions::{Checkout, Subscription, checkout, subscription};
 pub use totals::{DailyTotals, daily_totals};
 pub use version::{Version, version};
 
@@ -40,6 +40,9 @@ pub enum QueryError {
     /// The reference is empty, or longer than any can be.
     #[error("A reference has 1 to {} bytes.", Reference::MAX_BYTES)]
     BadReference,
+    /// The place to go on from is none that a page has given.
+    #[error("`after` must be the `next` of the page before.")]
+    BadCursor,
     /// No event about the subscription has been applied.
     #[error("No such subscription is known.")]
     NoSuchSubscription,

@@ -1,18 +1,15 @@
-//! Subscriptions, by every name that the app may know them under.
+//! A subscription, by its own id or by that of its checkout.
 
-use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{
-    CheckoutId, CheckoutState, EndpointName, LookupKey, ObjectKey, RecordKind, Reference,
-    SubscriptionId, SubscriptionView,
+    CheckoutId, CheckoutState, EndpointName, ObjectKey, RecordKind, Reference, SubscriptionId,
+    SubscriptionView,
 };
 use hookbook_store::{RecordKey, StoredRecord};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::QueryError;
-use crate::{Engine, READS_AT_ONCE};
-
-const PAGE: usize = 100;
+use crate::Engine;
 
 /// A subscription in one endpoint's books.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -37,36 +34,9 @@ impl Subscription {
         })
     }
 
-    /// Returns its place in a list, as text that is safe in a URL.
-    fn cursor(&self) -> String {
-        hex::encode(format!("{}/{}", self.endpoint, self.view.id))
-    }
-}
-
-/// The subscriptions of a customer or a user.
-#[derive(Serialize, ToSchema)]
-pub struct Subscriptions {
-    /// Whether any of them is, on this page or another.
-    pub entitled: bool,
-    /// The subscriptions on this page.
-    pub subscriptions: Vec<Subscription>,
-    /// Pass it as `after` for the next page.
-    pub next: Option<String>,
-}
-
-impl Subscriptions {
-    /// Keeps one page of the subscriptions that follow the cursor `after`.
-    #[must_use]
-    pub fn page(mut self, after: Option<&str>) -> Self {
-        if let Some(after) = after {
-            self.subscriptions
-                .retain(|subscription| subscription.cursor().as_str() > after);
-        }
-        if self.subscriptions.len() > PAGE {
-            self.subscriptions.truncate(PAGE);
-            self.next = self.subscriptions.last().map(Subscription::cursor);
-        }
-        self
+    pub(super) fn key(&self) -> RecordKey {
+        let object = ObjectKey::new(RecordKind::Subscription, self.view.id.as_str());
+        RecordKey::new(&self.endpoint, object)
     }
 }
 
@@ -100,36 +70,6 @@ pub async fn subscription(
         .as_ref()
         .and_then(Subscription::of)
         .ok_or(QueryError::NoSuchSubscription)
-}
-
-/// Returns all the subscriptions of a customer or a user. A stranger has none.
-pub async fn subscriptions_by(
-    engine: &Engine,
-    owner: &LookupKey,
-    only: Option<&EndpointName>,
-) -> Result<Subscriptions, QueryError> {
-    let table = &engine.table;
-    let mut keys = table.look_up_everywhere(owner).await?;
-    keys.retain(|key| key.object.kind == RecordKind::Subscription);
-    keys.retain(|key| only.is_none_or(|only| *only == key.endpoint));
-    let reads = stream::iter(keys).map(|key| async move { table.record(&key).await?.intact() });
-    let mut records: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
-
-    // A subscription may have passed to someone else between the two reads.
-    records.retain(|stored| {
-        let lookups = stored.record.derived().lookups;
-        lookups.iter().any(|lookup| lookup.by == *owner)
-    });
-    let mut subscriptions: Vec<_> = records.iter().filter_map(Subscription::of).collect();
-    subscriptions.sort_by_cached_key(Subscription::cursor);
-    let entitled = subscriptions
-        .iter()
-        .any(|subscription| subscription.view.entitled);
-    Ok(Subscriptions {
-        entitled,
-        subscriptions,
-        next: None,
-    })
 }
 
 /// Says how far a checkout has come. One that no event has told of is pending.

@@ -1,10 +1,12 @@
 //! Lookups: empty items whose keys lead from a reference or a parent to records.
 
+use futures::StreamExt;
 use hookbook_books::{EndpointName, Lookup, LookupKey, ObjectKey};
 use serde::{Deserialize, Serialize};
 
 use super::item::{Item, text};
 use super::key::join;
+use super::read::page_by_page;
 use super::{ItemKey, Listing, RecordKey, Table};
 use crate::Result;
 
@@ -61,13 +63,7 @@ impl Table {
         after: Option<&ObjectKey>,
         limit: u16,
     ) -> Result<Vec<RecordKey>> {
-        let start = after.map(|target| {
-            let lookup = Lookup {
-                by: by.clone(),
-                target: target.clone(),
-            };
-            lookup_key(endpoint, &lookup).to_attributes()
-        });
+        let start = after.map(|target| key_of(by, endpoint, target).to_attributes());
         let page = self
             .query(&partition(by), "pk = :pk AND begins_with(sk, :endpoint)")
             .expression_attribute_values(":endpoint", text(join(&[endpoint.as_str(), ""])))
@@ -92,13 +88,33 @@ impl Table {
         items.iter().map(target_of).collect()
     }
 
+    /// Does as [`look_up_everywhere`](Self::look_up_everywhere) for the records that follow `after`,
+    /// and reads only `page_size` of them at a time.
+    pub fn look_up_after(
+        &self,
+        by: &LookupKey,
+        after: Option<&RecordKey>,
+        page_size: usize,
+    ) -> Listing<'static, RecordKey> {
+        let start = after.map(|record| key_of(by, &record.endpoint, &record.object));
+        let query = self
+            .query(&partition(by), "pk = :pk")
+            .set_exclusive_start_key(start.as_ref().map(ItemKey::to_attributes))
+            .set_limit(page_size.try_into().ok());
+        page_by_page(query).map(|item| target_of(&item?)).boxed()
+    }
+
     /// Reads the whole table for its lookups.
     pub fn scan_lookups(&self) -> Listing<'static, StoredLookup> {
         self.scan("P#", StoredLookup::from_item)
     }
 }
 
-pub(super) fn lookup_key(endpoint: &EndpointName, Lookup { by, target }: &Lookup) -> ItemKey {
+pub(super) fn lookup_key(endpoint: &EndpointName, lookup: &Lookup) -> ItemKey {
+    key_of(&lookup.by, endpoint, &lookup.target)
+}
+
+fn key_of(by: &LookupKey, endpoint: &EndpointName, target: &ObjectKey) -> ItemKey {
     let kind = target.kind.to_string();
     ItemKey {
         pk: partition(by),
