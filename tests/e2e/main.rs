@@ -10,6 +10,7 @@ mod access;
 mod api;
 mod backfill;
 mod bad_items;
+mod batches;
 mod browser;
 mod commands;
 mod deployed;

@@ -7,11 +7,14 @@ use std::time::Duration;
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
-use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::retry::RetryConfig;
 use hookbook_store::{SdkConfig, sdk_for_loopback};
+use serde_json::{Value, json};
 use tokio::sync::Notify;
+
+use super::array;
 
 /// One request from the SDK.
 pub(crate) struct Call<'a> {
@@ -54,6 +57,8 @@ pub(crate) enum Fault {
     HangAfter,
     /// The call is held back until [`Signal::interrupt`] lets it go, however late that is.
     Suspend,
+    /// A transaction is canceled, as if another held each total that it adds to.
+    CollideOnTotals,
     Panic,
 }
 
@@ -124,6 +129,9 @@ impl HttpConnector for Wire {
         let body = request.body().bytes().unwrap_or_default();
         let body = str::from_utf8(body).unwrap();
         let fault = (self.plan)(&Call { operation, body });
+        if fault == Fault::CollideOnTotals {
+            return HttpConnectorFuture::ready(Ok(collision_on_totals(body)));
+        }
         let inner = self.inner.clone();
         let signal = self.signal.clone();
         HttpConnectorFuture::new(async move {
@@ -135,7 +143,7 @@ impl HttpConnector for Wire {
                     return inner.call(request).await;
                 }
                 Fault::FailAfter | Fault::HangAfter => drop(inner.call(request).await),
-                Fault::FailBefore | Fault::HangBefore => {}
+                Fault::FailBefore | Fault::HangBefore | Fault::CollideOnTotals => {}
                 Fault::Panic => panic!("an injected panic"),
             }
             if matches!(fault, Fault::HangBefore | Fault::HangAfter) {
@@ -145,6 +153,18 @@ impl HttpConnector for Wire {
             Err(ConnectorError::io("an injected fault".into()))
         })
     }
+}
+
+/// The emulators take one call at a time, so they never give this answer themselves.
+fn collision_on_totals(transaction: &str) -> HttpResponse {
+    let transaction: Value = serde_json::from_str(transaction).unwrap();
+    let reason_for = |write: &Value| match write.get("Update") {
+        Some(_) => json!({"Code": "TransactionConflict"}),
+        None => json!({"Code": "None"}),
+    };
+    let reasons = Vec::from_iter(array(&transaction["TransactItems"]).iter().map(reason_for));
+    let error = json!({"__type": "TransactionCanceledException", "CancellationReasons": reasons});
+    HttpResponse::new(400.try_into().unwrap(), error.to_string().into())
 }
 
 impl std::fmt::Debug for Wire {
