@@ -8,24 +8,41 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use hookbook_local::Function;
 
-/// Returns the path of the zip that cargo-lambda builds for a function.
-pub(crate) fn zip_of(function: &str) -> String {
-    format!("target/lambda/{function}/bootstrap.zip")
+/// Whose functions are measured. `tests/bench/run` builds both.
+#[derive(Clone, Copy)]
+pub(crate) enum Release {
+    Present,
+    /// This is version 0.1.
+    Last,
 }
 
-/// Unpacks a function's zip under `folder`, and returns the path of its binary.
-pub(crate) fn unpack(function: &str, folder: &Path) -> Result<PathBuf> {
-    let zip = zip_of(function);
-    let destination = folder.join(function);
-    let status = Command::new("python3")
-        .args(["-m", "zipfile", "-e", &zip])
-        .arg(&destination)
-        .status()?;
-    ensure!(status.success(), "cannot unpack {zip}");
+impl Release {
+    /// Returns the path of the zip that cargo-lambda builds for a function.
+    pub(crate) fn zip_of(self, function: &str) -> String {
+        format!("target/{}/{function}/bootstrap.zip", self.folder())
+    }
 
-    let binary = destination.join("bootstrap");
-    fs::set_permissions(&binary, fs::Permissions::from_mode(0o755))?;
-    Ok(binary)
+    /// Unpacks a function's zip under `scratch`, and returns the path of its binary.
+    pub(crate) fn unpack(self, function: &str, scratch: &Path) -> Result<PathBuf> {
+        let zip = self.zip_of(function);
+        let destination = scratch.join(self.folder()).join(function);
+        let status = Command::new("python3")
+            .args(["-m", "zipfile", "-e", &zip])
+            .arg(&destination)
+            .status()?;
+        ensure!(status.success(), "cannot unpack {zip}");
+
+        let binary = destination.join("bootstrap");
+        fs::set_permissions(&binary, fs::Permissions::from_mode(0o755))?;
+        Ok(binary)
+    }
+
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Present => "lambda",
+            Self::Last => "last-lambda",
+        }
+    }
 }
 
 /// Returns a command that has dummy credentials, and sends its AWS calls to `endpoint_url`.

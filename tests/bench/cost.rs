@@ -7,14 +7,14 @@ use hookbook_local::{Task, loopback};
 use hookbook_model::PLANS;
 
 use crate::meter::{LINE_OVERHEAD_BYTES, Meter, Usage};
-use crate::print_table;
+use crate::spread::{runs, spread};
+use crate::{CALL_TIME, print_table};
 
-const CUSTOMERS: u64 = 100;
+const CUSTOMERS: u64 = 30;
 /// The gateway writes one line of about this length for each request.
 const ACCESS_LOG_BYTES: f64 = 110.0;
-/// Lambda's time is not measured here: each call that a function makes is taken to last 5 ms.
-const CALL_SECONDS: f64 = 0.005;
 const MEMORY_GB: f64 = 0.5;
+const COLUMNS: usize = 9;
 
 /// Prices in us-east-1, in dollars for a million.
 ///
@@ -89,10 +89,16 @@ pub(crate) async fn measure() -> Result<()> {
 
     let mut rows = Vec::new();
     for case in cases {
-        let embedded = Embedded::start(None).await?;
-        let meter = Meter::start(&embedded, case.more_config).await?;
-        let usage = meter.renewal_event(0..CUSTOMERS, case.batch_size).await?;
-        rows.push(row(case.name, &usage));
+        let mut bills = Vec::new();
+        for _ in 0..runs()? {
+            let embedded = Embedded::start(None).await?;
+            let meter = Meter::start(&embedded, case.more_config).await?;
+            let usage = meter.renewal_event(0..CUSTOMERS, case.batch_size).await?;
+            bills.push(bill(&usage));
+        }
+        let mut row = vec![case.name.to_owned()];
+        row.extend((0..COLUMNS).map(|column| spread(&bills, 2, |bill| bill[column])));
+        rows.push(row);
     }
     let header = [
         "renewals",
@@ -111,12 +117,13 @@ pub(crate) async fn measure() -> Result<()> {
 }
 
 /// Prices a million events, of which each uses this much.
-fn row(name: &str, usage: &Usage) -> Vec<String> {
+fn bill(usage: &Usage) -> [f64; COLUMNS] {
     // Each message is sent, and each batch is received and deleted.
     let sqs_requests = usage.messages + 2.0 * usage.batches;
     // The receiver runs once for each event, and the other functions once for each batch.
     let invocations = 1.0 + usage.batches;
-    let gb_seconds = (usage.table_calls + usage.messages) * CALL_SECONDS * MEMORY_GB;
+    // Lambda's time is not measured here, but taken to be that of its calls.
+    let gb_seconds = (usage.round_trips + usage.messages) * CALL_TIME.as_secs_f64() * MEMORY_GB;
     let log_bytes = usage.log_bytes + ACCESS_LOG_BYTES + LINE_OVERHEAD_BYTES;
 
     let dynamodb = usage.write_units * price::WRITE_UNITS + usage.read_units * price::READ_UNITS;
@@ -126,7 +133,7 @@ fn row(name: &str, usage: &Usage) -> Vec<String> {
     let logs = log_bytes / 1000.0 * price::LOG_KILOBYTES;
     let total = dynamodb + sqs + gateway + lambda + logs;
 
-    let figures = [
+    [
         usage.write_units,
         usage.read_units,
         log_bytes,
@@ -136,8 +143,5 @@ fn row(name: &str, usage: &Usage) -> Vec<String> {
         lambda,
         logs,
         total,
-    ];
-    let mut row = vec![name.to_owned()];
-    row.extend(figures.map(|figure| format!("{figure:.2}")));
-    row
+    ]
 }

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::iter::repeat_with;
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use hookbook_local::{Function, gateway_event};
 use hookbook_verify::{Scheme, Secret, Signed};
+use http::HeaderMap;
 use jiff::Timestamp;
 
 pub(crate) const SECRET: &str = "whsec_YmVuY2htYXJrLW5vdC1mb3ItcmVhbC11c2U=";
@@ -108,4 +111,43 @@ pub(crate) fn signed(body: &str) -> Result<Signed> {
     let scheme = Scheme::named("stripe").context("no such scheme")?;
     let secrets = [Secret::new(SECRET)?];
     Ok(scheme.sign(&secrets, STRIPE_PATH, "", body.as_bytes(), Timestamp::now())?)
+}
+
+/// An event from the gateway, and the status that it must get.
+pub(crate) struct Delivery {
+    event: String,
+    expected_status: u16,
+}
+
+impl Delivery {
+    pub(crate) fn genuine(body: &str) -> Result<Self> {
+        Ok(Self {
+            event: post_event(&signed(body)?.headers, body),
+            expected_status: 200,
+        })
+    }
+
+    pub(crate) fn forged(body: &str) -> Result<Self> {
+        Ok(Self {
+            event: post_event(&signed("another body")?.headers, body),
+            expected_status: 401,
+        })
+    }
+
+    /// Waits until the function has done all its work, and returns the moment of its reply.
+    pub(crate) async fn hand_to(self, function: &mut Function) -> Result<Instant> {
+        let reply = function.invoke(self.event).await?;
+        let replied = Instant::now();
+        ensure!(
+            reply["statusCode"] == self.expected_status,
+            "the reply was {reply}"
+        );
+        function.settle().await?;
+        Ok(replied)
+    }
+}
+
+fn post_event(headers: &HeaderMap, body: &str) -> String {
+    let as_base64 = false;
+    gateway_event("POST", STRIPE_PATH, headers, body.as_bytes(), as_base64)
 }

@@ -74,14 +74,14 @@ impl Handlers {
         Ok(())
     }
 
-    /// Asks the read API for a path, and discards the answer.
-    pub(crate) async fn get(&self, path: &str) -> Result<()> {
+    /// Asks the read API for a path.
+    pub(crate) async fn get(&self, path: &str) -> Result<String> {
         let request = Request::get(path)
             .header("authorization", format!("Bearer {SECRET}"))
             .body(())?;
         let reply = api::respond(&self.engine, &request).await;
         ensure!(reply.status() == 200, "{path}: {}", reply.body());
-        Ok(())
+        Ok(reply.into_body())
     }
 
     pub(crate) async fn without_queue(&self) -> Result<WithoutQueue<'_>> {

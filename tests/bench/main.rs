@@ -3,7 +3,10 @@
 //! docs/performance.md has the method.
 
 mod access;
+mod account;
 mod binaries;
+mod cold_build;
+mod contention;
 mod cost;
 mod dev;
 mod events;
@@ -13,15 +16,21 @@ mod memory;
 mod meter;
 mod pause;
 mod peers;
+mod proxy;
 mod reports;
-mod stand_in;
+mod spread;
+mod worker;
 
-use std::env;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use anyhow::Result;
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
+use tokio::task::spawn_blocking;
+
+/// This is about what a call to DynamoDB takes from Lambda.
+const CALL_TIME: Duration = Duration::from_millis(5);
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -33,6 +42,12 @@ async fn main() -> Result<()> {
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|name| name == part);
     if wanted("peers") {
         peers::measure().await?;
+    }
+    if wanted("worker") {
+        worker::measure().await?;
+    }
+    if wanted("contention") {
+        contention::measure()?;
     }
     if wanted("cost") {
         cost::measure().await?;
@@ -58,7 +73,15 @@ async fn main() -> Result<()> {
     if wanted("memory") {
         memory::measure().await?;
     }
+    if wanted("build") {
+        cold_build::measure()?;
+    }
     Ok(())
+}
+
+/// Tokio's own timer is good only to a millisecond.
+async fn sleep_exactly(duration: Duration) {
+    let _ = spawn_blocking(move || thread::sleep(duration)).await;
 }
 
 fn median_ms(mut samples: Vec<Duration>) -> f64 {
@@ -67,7 +90,7 @@ fn median_ms(mut samples: Vec<Duration>) -> f64 {
 }
 
 /// Does the work `count` times, and returns the median of how long it took.
-async fn time_ms(count: usize, work: impl AsyncFn() -> Result<()>) -> Result<f64> {
+async fn time_ms<T>(count: usize, work: impl AsyncFn() -> Result<T>) -> Result<f64> {
     let mut samples = Vec::new();
     for _ in 0..count {
         let began = Instant::now();

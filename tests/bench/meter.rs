@@ -2,22 +2,19 @@
 
 use std::mem;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 use aws_lambda_events::sqs::SqsEvent;
-use axum::Router;
-use axum::extract::State;
 use futures::TryStreamExt;
 use hookbook::embedded::{Embedded, Ports};
-use hookbook_local::{Dynamo, Task, loopback};
+use hookbook_local::Dynamo;
 use hookbook_store::{ALL_TIME, List, Order, Table, sdk_for_loopback};
-use http::{HeaderMap, StatusCode};
-use serde_json::Value;
 
+use crate::account::{in_batches, new_messages};
 use crate::events::{MONTH, Renewal, T0};
 use crate::handlers::Handlers;
+use crate::proxy::TableProxy;
 
 /// CloudWatch charges for this many bytes more than each line has.
 pub(crate) const LINE_OVERHEAD_BYTES: f64 = 26.0;
@@ -26,8 +23,6 @@ pub(crate) const LINE_OVERHEAD_BYTES: f64 = 26.0;
 pub(crate) struct Usage {
     pub(crate) write_units: f64,
     pub(crate) read_units: f64,
-    pub(crate) table_calls: f64,
-    /// How many of the calls began while no other was under way.
     pub(crate) round_trips: f64,
     pub(crate) log_bytes: f64,
     pub(crate) messages: f64,
@@ -40,7 +35,6 @@ impl Usage {
         Self {
             write_units: self.write_units / events,
             read_units: self.read_units / events,
-            table_calls: self.table_calls / events,
             round_trips: self.round_trips / events,
             log_bytes: self.log_bytes / events,
             messages: self.messages / events,
@@ -63,23 +57,16 @@ pub(crate) struct Meter<'a> {
     pub(crate) handlers: Handlers,
     embedded: &'a Embedded,
     usage: SharedUsage,
-    _proxy: Task,
+    proxy: TableProxy,
 }
 
 impl<'a> Meter<'a> {
     /// `more_config` is added to the default settings.
     pub(crate) async fn start(embedded: &'a Embedded, more_config: &str) -> Result<Self> {
         let usage = SharedUsage::default();
-        let proxy = TableProxy {
-            client: hookbook_providers::http_client()?,
-            table_url: format!("http://127.0.0.1:{}", embedded.ports.table),
-            usage: usage.clone(),
-            under_way: Arc::default(),
-        };
-        let routes = Router::new().fallback(forward).with_state(proxy);
-        let (listener, proxy_port) = loopback().await?;
+        let proxy = TableProxy::start(embedded.ports.table).await?;
         let ports = Ports {
-            table: proxy_port,
+            table: proxy.port,
             ..embedded.ports.clone()
         };
 
@@ -91,13 +78,19 @@ impl<'a> Meter<'a> {
             handlers: Handlers::logging(&ports, more_config, count_line),
             embedded,
             usage,
-            _proxy: Task::spawn(axum::serve(listener, routes).into_future()),
+            proxy,
         })
     }
 
     /// Returns what has been used so far, and starts again from zero.
     pub(crate) fn take(&self) -> Usage {
-        mem::take(&mut self.usage.lock())
+        let of_table = self.proxy.take();
+        Usage {
+            write_units: of_table.write_units,
+            read_units: of_table.read_units,
+            round_trips: of_table.round_trips,
+            ..mem::take(&mut self.usage.lock())
+        }
     }
 
     /// Returns what one event of these customers' renewals uses, on average.
@@ -134,19 +127,8 @@ impl<'a> Meter<'a> {
 
     /// Takes `count` new messages from a queue, and returns them in batches.
     async fn poll(&self, queue: &str, count: usize, batch_size: usize) -> Result<Vec<SqsEvent>> {
-        let mut messages = Vec::new();
-        while messages.len() < count {
-            let mut received = self.embedded.sqs.receive(queue).await?.records;
-            // Nothing deletes a message here, so those of earlier calls come round again.
-            received.retain(|message| message.attributes["ApproximateReceiveCount"] == "1");
-            messages.extend(received);
-        }
-        let mut batches = Vec::new();
-        for records in messages.chunks(batch_size) {
-            let mut batch = SqsEvent::default();
-            batch.records = records.to_vec();
-            batches.push(batch);
-        }
+        let messages = new_messages(self.embedded, queue, count).await?;
+        let batches = in_batches(&messages, batch_size);
 
         let mut usage = self.usage.lock();
         usage.messages += messages.len() as f64;
@@ -161,52 +143,4 @@ impl<'a> Meter<'a> {
         let notices: Vec<_> = listing.try_collect().await?;
         Ok(notices.len())
     }
-}
-
-/// Stands between the SDK and the table, and adds up the capacity that each call consumed.
-#[derive(Clone)]
-struct TableProxy {
-    client: reqwest::Client,
-    table_url: String,
-    usage: SharedUsage,
-    under_way: Arc<AtomicUsize>,
-}
-
-async fn forward(
-    State(proxy): State<TableProxy>,
-    mut headers: HeaderMap,
-    body: String,
-) -> (StatusCode, String) {
-    let operation = headers["x-amz-target"].to_str().unwrap_or_default();
-    let is_read = operation.ends_with("GetItem") || operation.ends_with("Query");
-
-    let is_alone = proxy.under_way.fetch_add(1, SeqCst) == 0;
-
-    // The table reports capacity only when it is asked to.
-    let body = body.replacen('{', r#"{"ReturnConsumedCapacity":"INDEXES","#, 1);
-    headers.remove("content-length");
-    let request = proxy.client.post(&proxy.table_url).headers(headers);
-    let sent = request.body(body).send().await;
-    let response = sent.expect("the table is in this process");
-    let status = response.status();
-    let answer: Value = response.json().await.unwrap_or_default();
-
-    let mut usage = proxy.usage.lock();
-    proxy.under_way.fetch_sub(1, SeqCst);
-    usage.table_calls += 1.0;
-    usage.round_trips += f64::from(is_alone);
-    if is_read {
-        usage.read_units += capacity_units(&answer);
-    } else {
-        usage.write_units += capacity_units(&answer);
-    }
-    (status, answer.to_string())
-}
-
-fn capacity_units(answer: &Value) -> f64 {
-    let reported = &answer["ConsumedCapacity"];
-    // A transaction reports a list, with one entry for each table.
-    let consumed = reported.get(0).unwrap_or(reported);
-    // A write whose condition fails reports nothing, but is paid for too.
-    consumed["CapacityUnits"].as_f64().unwrap_or(1.0)
 }

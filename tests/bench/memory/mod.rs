@@ -8,16 +8,16 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use axum::Router;
 use hookbook::embedded::Embedded;
-use hookbook_local::{Dynamo, Function, Task, gateway_event, loopback};
+use hookbook_local::{Dynamo, gateway_event};
 use hookbook_store::{ItemKey, ReceiptKey, ReceiptState, Table, sdk_for_loopback};
 use hookbook_verify::{Scheme, Secret};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::shapes::{Endpoint, Shape};
-use crate::binaries::{offline_command, peak_megabytes, unpack};
+use crate::account::Account;
+use crate::binaries::{Release, peak_megabytes};
 use crate::events::SECRET;
 use crate::print_table;
 
@@ -38,7 +38,7 @@ impl Binaries {
     fn find(scratch: &Path) -> Result<Self> {
         let find = |function| match env::var_os(BINARIES_VARIABLE) {
             Some(folder) => Ok(Path::new(&folder).join(function)),
-            None => unpack(function, scratch),
+            None => Release::Present.unpack(function, scratch),
         };
         Ok(Self {
             receiver: find("receiver")?,
@@ -102,7 +102,7 @@ fn cell(megabytes: Option<f64>) -> String {
 
 /// Returns what became of the event. It is an error if that is neither success nor a named failure.
 async fn try_shape(binaries: &Binaries, shape: &Shape, peaks: &mut Peaks) -> Result<String> {
-    let account = Account::start(shape.endpoint).await?;
+    let account = Account::start(&config_of(shape.endpoint), shape.endpoint.name).await?;
 
     let mut receiver = account.start_function(&binaries.receiver).await?;
     let reply = receiver.invoke(delivery(shape)?).await?;
@@ -121,7 +121,7 @@ async fn try_shape(binaries: &Binaries, shape: &Shape, peaks: &mut Peaks) -> Res
     let mut worker = account.start_function(&binaries.worker).await?;
     worker.invoke(serde_json::to_string(&batch)?).await?;
     peaks.worker = Some(peak_megabytes(worker.process_id())?);
-    account.outcome_of(&ReceiptKey::try_from(&key)?).await
+    outcome_of(&account, &ReceiptKey::try_from(&key)?).await
 }
 
 /// Returns the event in which API Gateway would hand over the signed body.
@@ -144,61 +144,26 @@ fn refusal(reply: &Value) -> Result<String> {
     Ok(format!("refused: {name}"))
 }
 
-/// An empty table, two queues, and the settings for one endpoint.
-struct Account {
-    embedded: Embedded,
-    parameters_port: u16,
-    _parameters: Task,
+async fn outcome_of(account: &Account, key: &ReceiptKey) -> Result<String> {
+    let sdk = sdk_for_loopback(account.embedded.ports.table);
+    let table = Table::new(&sdk, Dynamo::TABLE);
+    let receipt = table.receipt_summary(key).await?.context("no receipt")?;
+    let outcome = match receipt.reason {
+        Some(reason) => format!("{}: {reason}", receipt.state),
+        None => receipt.state.to_string(),
+    };
+    ensure!(receipt.state != ReceiptState::Received, "still {outcome}");
+    Ok(outcome)
 }
 
-impl Account {
-    async fn start(endpoint: &Endpoint) -> Result<Self> {
-        let (listener, parameters_port) = loopback().await?;
-        // Every call gets all the parameters, whichever folder it asks for.
-        let answer = parameters(endpoint).to_string();
-        let routes = Router::new().fallback(async move || answer);
-
-        Ok(Self {
-            embedded: Embedded::start(None).await?,
-            parameters_port,
-            _parameters: Task::spawn(axum::serve(listener, routes).into_future()),
-        })
-    }
-
-    async fn start_function(&self, binary: &Path) -> Result<Function> {
-        let ports = &self.embedded.ports;
-        let url = |port| format!("http://127.0.0.1:{port}");
-        let mut command = offline_command(binary, &url(self.parameters_port));
-        command
-            .env("AWS_ENDPOINT_URL_DYNAMODB", url(ports.table))
-            .env("AWS_ENDPOINT_URL_SQS", url(ports.queues))
-            .env("HOOKBOOK_QUEUE_URL", &ports.receipts_queue)
-            .env("HOOKBOOK_NOTICE_QUEUE_URL", &ports.notices_queue);
-        Function::start(&mut command).await
-    }
-
-    async fn outcome_of(&self, key: &ReceiptKey) -> Result<String> {
-        let table = Table::new(&sdk_for_loopback(self.embedded.ports.table), Dynamo::TABLE);
-        let receipt = table.receipt_summary(key).await?.context("no receipt")?;
-        let outcome = match receipt.reason {
-            Some(reason) => format!("{}: {reason}", receipt.state),
-            None => receipt.state.to_string(),
-        };
-        ensure!(receipt.state != ReceiptState::Received, "still {outcome}");
-        Ok(outcome)
-    }
-}
-
-/// Returns Parameter Store's answer.
-///
 /// The destination makes the worker write notices. No courier runs, so it is never called.
-fn parameters(endpoint: &Endpoint) -> Value {
+fn config_of(endpoint: &Endpoint) -> String {
     let Endpoint {
         name,
         scheme,
         format,
     } = endpoint;
-    let config = format!(
+    format!(
         r#"
         [endpoints.{name}]
         scheme = "{scheme}"
@@ -209,9 +174,5 @@ fn parameters(endpoint: &Endpoint) -> Value {
         [destinations.app]
         url = "http://127.0.0.1:9"
         "#
-    );
-    json!({"Parameters": [
-        {"Name": "/bench/config/hookbook.toml", "Value": config},
-        {"Name": format!("/bench/signing/{name}/1"), "Value": SECRET},
-    ]})
+    )
 }

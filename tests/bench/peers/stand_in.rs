@@ -1,10 +1,10 @@
 //! A stand-in for DynamoDB, SQS and Parameter Store, which gives fixed answers after a fixed delay.
 
+use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
-use std::{io, thread};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -16,7 +16,6 @@ use http::HeaderMap;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::spawn_blocking;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::CryptoProvider;
@@ -24,25 +23,32 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::server::TlsStream;
 
 use crate::events::SECRET;
+use crate::sleep_exactly;
 
 type Authority = CertifiedIssuer<'static, KeyPair>;
 
 /// A running stand-in. It speaks TLS, since a handshake is part of every real cold start.
-pub(crate) struct StandIn {
-    pub(crate) url: String,
+pub(super) struct StandIn {
+    pub(super) url: String,
     /// The certificate to trust, as PEM.
-    pub(crate) authority: String,
+    pub(super) authority: String,
     service: Arc<Service>,
     _server: Task,
 }
 
 struct Service {
     delay: Duration,
-    calls: AtomicUsize,
+    answered: Mutex<Vec<Instant>>,
+}
+
+impl Service {
+    fn answered(&self) -> MutexGuard<'_, Vec<Instant>> {
+        self.answered.lock().expect("no holder panics")
+    }
 }
 
 impl StandIn {
-    pub(crate) async fn start(delay: Duration) -> Result<Self> {
+    pub(super) async fn start(delay: Duration) -> Result<Self> {
         let authority = new_authority()?;
         let (tcp, port) = loopback().await?;
         let listener = TlsListener {
@@ -51,7 +57,7 @@ impl StandIn {
         };
         let service = Arc::new(Service {
             delay,
-            calls: AtomicUsize::new(0),
+            answered: Mutex::default(),
         });
         let routes = Router::new().fallback(answer).with_state(service.clone());
         Ok(Self {
@@ -62,9 +68,10 @@ impl StandIn {
         })
     }
 
-    /// Returns how many calls have arrived so far.
-    pub(crate) fn calls(&self) -> usize {
-        self.service.calls.load(Ordering::SeqCst)
+    /// Returns how many calls were answered within this time.
+    pub(super) fn calls(&self, within: Range<Instant>) -> usize {
+        let answered = self.service.answered();
+        answered.iter().filter(|&at| within.contains(at)).count()
     }
 }
 
@@ -73,11 +80,10 @@ async fn answer(
     headers: HeaderMap,
     body: String,
 ) -> impl IntoResponse {
-    service.calls.fetch_add(1, Ordering::SeqCst);
     if !service.delay.is_zero() {
-        // Tokio's own timer is good only to a millisecond.
-        let _ = spawn_blocking(move || thread::sleep(service.delay)).await;
+        sleep_exactly(service.delay).await;
     }
+    service.answered().push(Instant::now());
     let answer = match operation(&headers) {
         Some("SendMessage") => json!({"MessageId": "1"}),
         Some("GetParameter") => json!({"Parameter": {"Name": "/peer/secret", "Value": SECRET}}),
