@@ -7,7 +7,6 @@ use hookbook_engine::Silent;
 use hookbook_engine::backfill::backfill;
 use hookbook_engine::rebuild::Mode;
 use hookbook_model::{DAY, Plan, Precision, Provider, World};
-use hookbook_store::List;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -108,7 +107,7 @@ async fn a_backfill_overwrites_nothing_newer_and_sends_no_notices() {
         rig.json("/api/subscriptions/sub_old").await["status"],
         "active"
     );
-    assert_eq!(rig.listed(List::NoticesWaiting).await, []);
+    assert_eq!(rig.waiting_notices().await, []);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use aws_lambda_events::sqs::SqsEvent;
 use hookbook_engine::rebuild::Mode;
-use hookbook_store::{List, ReceiptKey, ReceiptState};
+use hookbook_store::{ReceiptKey, ReceiptState};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -15,7 +15,7 @@ use crate::support::{
 };
 
 async fn waiting_batch(rig: &Rig) -> SqsEvent {
-    batch(&rig.listed(List::Waiting).await, 1)
+    batch(&rig.waiting_receipts().await, 1)
 }
 
 /// Builds a Stripe event in which the subscription `sub_1` is paid for.
@@ -61,7 +61,7 @@ async fn ten_events_that_meet_on_a_subscription_read_it_once_and_write_it_once()
         ["BatchGetItem", "TransactWriteItems"]
     );
     assert_eq!(rig.revenue().await, Revenue::net(9900).with_payments(11));
-    assert_eq!(rig.listed(List::Waiting).await, []);
+    assert_eq!(rig.waiting_receipts().await, []);
     assert_eq!(rig.receipt("payments", "evt_9").await.attempts, 1);
     assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);
     rig.deliver_notices().await;
@@ -97,7 +97,7 @@ async fn a_batch_keeps_nothing_of_a_customer_who_has_been_erased() {
 
     rig.deliver("stripe", &[of_ada(2), of_ada(3)]).await;
     rig.apply_waiting().await;
-    assert_eq!(rig.listed(List::Waiting).await, []);
+    assert_eq!(rig.waiting_receipts().await, []);
     assert!(!rig.everything().await.contains("ada_lovelace"));
 }
 
@@ -152,7 +152,7 @@ async fn the_duty_to_hand_down_never_falls_to_a_receipt_that_another_worker_has_
     let slow = Rig::work(&slow, waiting_batch(&rig).await);
     let (_, was_suspended) = signal.interrupt(slow, quick).await;
     assert!(was_suspended);
-    assert_eq!(rig.listed(List::Waiting).await.len(), 1);
+    assert_eq!(rig.waiting_receipts().await.len(), 1);
 
     rig.apply_waiting().await;
     assert_eq!(rig.rebuild(Mode::Compare).await.count, 0);

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use hookbook_engine::health::Probe;
-use hookbook_store::{List, Receipt, ReceiptState};
+use hookbook_store::{Receipt, ReceiptState};
 use serde_json::{Value, json};
 
 use crate::support::{Dev, Fault, ProviderApi, Rig, array, batch};
@@ -30,7 +30,7 @@ async fn a_probe_makes_a_transaction_of_every_kind_of_write_and_leaves_only_its_
         let kinds = ["\"Put\"", "\"Update\"", "\"Delete\"", "\"ConditionCheck\""];
         kinds.iter().all(|kind| call.body.contains(kind))
     });
-    Rig::work(&worker, batch(&rig.listed(List::Waiting).await, 1)).await;
+    Rig::work(&worker, batch(&rig.waiting_receipts().await, 1)).await;
 
     assert_eq!(rehearsals.load(SeqCst), 1);
     let Receipt { state, reason, .. } = rig.receipt("stripe", &id).await;
@@ -47,7 +47,7 @@ async fn a_probe_whose_transaction_is_denied_says_so_and_does_not_wait() {
         true => Fault::FailBefore,
         false => Fault::None,
     });
-    Rig::work(&worker, batch(&rig.listed(List::Waiting).await, 1)).await;
+    Rig::work(&worker, batch(&rig.waiting_receipts().await, 1)).await;
 
     let receipt = rig.receipt("stripe", &id).await;
     assert_eq!(receipt.state, ReceiptState::Processed);

@@ -12,7 +12,6 @@ use hookbook_engine::notices::{self, Filter, ReplayFilter};
 use hookbook_engine::rebuild::{Mode, rebuild};
 use hookbook_engine::schedule;
 use hookbook_functions::courier;
-use hookbook_store::List;
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -299,7 +298,7 @@ async fn assert_erasure_wins_with_app(mood: Mood, rival: impl AsyncFn(&Rig, &Eng
 async fn erasure_wins_against_the_courier() {
     let deliver_each = async |rig: &Rig, engine: &Engine| {
         let courier = Rig::courier(engine, 0);
-        for key in rig.listed(List::NoticesWaiting).await {
+        for key in rig.waiting_notices().await {
             courier::deliver(&courier, batch(&[key], 1)).await;
         }
     };

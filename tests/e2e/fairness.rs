@@ -17,7 +17,7 @@ use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{Silent, Workers};
 use hookbook_functions::courier;
 use hookbook_local::{Task, loopback};
-use hookbook_store::{Bus, List, NoticeKey, ReceiptState, Turn, sdk_for_loopback};
+use hookbook_store::{Bus, NoticeKey, ReceiptState, Turn, sdk_for_loopback};
 use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -127,7 +127,7 @@ async fn a_refusal_whose_body_never_comes_does_not_hold_the_courier() {
 
     let bus = Bus::new(&sdk_for_loopback(0));
     let patient = Courier::new(rig.engine.clone(), bus, Duration::from_secs(86_400)).unwrap();
-    let waiting = batch(&rig.listed(List::NoticesWaiting).await, 1);
+    let waiting = batch(&rig.waiting_notices().await, 1);
     let _courier = Task::spawn(async move { courier::deliver(&patient, waiting).await });
     wait_until("the refusal is logged", async || {
         format!("{:?}", rig.log_events()).contains("status: Some(500)")
@@ -168,7 +168,7 @@ async fn a_customers_subscriptions_are_updated_a_page_at_a_time_and_only_for_a_v
         (ReceiptState::Received, 0)
     );
     assert_eq!(referenced().await, 100);
-    while !rig.listed(List::Waiting).await.is_empty() {
+    while !rig.waiting_receipts().await.is_empty() {
         rig.apply_waiting().await;
     }
     assert_eq!(referenced().await, 130);
@@ -178,7 +178,7 @@ async fn a_customers_subscriptions_are_updated_a_page_at_a_time_and_only_for_a_v
     let watched = rig.faulty(at_call(0, Fault::Panic, |call| {
         call.body.contains("F#subscription")
     }));
-    Rig::work(&watched, batch(&rig.listed(List::Waiting).await, 1)).await;
+    Rig::work(&watched, batch(&rig.waiting_receipts().await, 1)).await;
     assert_eq!(
         rig.receipt("stripe", "evt_2").await.state,
         ReceiptState::Processed
@@ -199,7 +199,7 @@ async fn a_reference_that_is_changed_and_changed_back_in_a_race_ends_right() {
         [&customer_updated(2, json!({"user_id": "wrong"}))],
     )
     .await;
-    let slow_batch = batch(&rig.listed(List::Waiting).await, 1);
+    let slow_batch = batch(&rig.waiting_receipts().await, 1);
 
     let (slow, signal) = rig.suspendable(at_call(0, Fault::Suspend, |call| {
         call.is_write() && call.body.contains("F#subscription")
@@ -210,7 +210,7 @@ async fn a_reference_that_is_changed_and_changed_back_in_a_race_ends_right() {
             [&customer_updated(3, json!({"user_id": "right"}))],
         )
         .await;
-        let newest = rig.listed(List::Waiting).await.split_off(1);
+        let newest = rig.waiting_receipts().await.split_off(1);
         Rig::work(&rig.engine, batch(&newest, 1)).await;
     };
     let (_, was_suspended) = signal.interrupt(Rig::work(&slow, slow_batch), quick).await;

@@ -15,7 +15,7 @@ use hookbook_engine::events::{retry, retry_failed};
 use hookbook_engine::rebuild::{Mode, Voiding, rebuild, void};
 use hookbook_engine::{Error, Silent};
 use hookbook_local::Dynamo;
-use hookbook_store::{List, PinnedRules, Premise, ReceiptKey, ReceiptState, Turn};
+use hookbook_store::{PinnedRules, Premise, ReceiptKey, ReceiptState, Turn};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -242,7 +242,7 @@ async fn books_in_a_later_releases_format_are_left_alone() {
     let is_unknown_format = |error: Error| error.to_string().contains("format `later`");
 
     rig.deliver("payments", [&paid(3, "sub_ada", T0)]).await;
-    let waiting = rig.listed(List::Waiting).await;
+    let waiting = rig.waiting_receipts().await;
     assert_eq!(Rig::work(engine, batch(&waiting, 1)).await, ["0"]);
     assert_eq!(
         rig.receipt("payments", "evt_3").await.state,
@@ -327,7 +327,7 @@ async fn a_dry_run_writes_nothing_and_takes_no_waiting_event_for_a_difference() 
     let (doomed, died) = rig.faulty_with_signal(at_call(1, Fault::HangAfter, |call| {
         call.is_write() && call.body.contains("F#")
     }));
-    let half_applied = batch(&rig.listed(List::Waiting).await, 1);
+    let half_applied = batch(&rig.waiting_receipts().await, 1);
     Rig::work_or_die(&doomed, half_applied, &died).await;
     rig.deliver("payments", [&paid(5, "sub_d", T0)]).await;
 

@@ -9,7 +9,7 @@ use hookbook_engine::events::retry;
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_functions::logs::log_line;
 use hookbook_functions::receiver::{self, Answer};
-use hookbook_store::{List, ReceiptState};
+use hookbook_store::ReceiptState;
 use hookbook_verify::{MAX_BODY_BYTES, Signed};
 use serde_json::json;
 
@@ -216,7 +216,7 @@ async fn replies_come_while_the_worker_is_blocked() {
     hung.reached().await;
     let events: Vec<_> = (1..20).map(|n| paid(n, "sub_ada", T0)).collect();
     rig.deliver("payments", &events).await;
-    assert_eq!(rig.listed(List::Waiting).await.len(), 20);
+    assert_eq!(rig.waiting_receipts().await.len(), 20);
     assert_eq!(rig.revenue().await, Revenue::NONE);
 }
 
@@ -358,7 +358,7 @@ async fn with_dedupe_by_body_a_captured_request_cannot_come_again_under_a_new_id
         let signed = rig.signed_with_id("code", id, body).await;
         assert_eq!(rig.post(&signed).await.status, 200);
     }
-    assert_eq!(rig.listed(List::Waiting).await.len(), 2);
+    assert_eq!(rig.waiting_receipts().await.len(), 2);
 }
 
 #[tokio::test]

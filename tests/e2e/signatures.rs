@@ -1,7 +1,6 @@
 //! The built-in schemes, their handshakes and a custom scheme, through the receiver.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hookbook_store::List;
 use hookbook_verify::{Scheme, Signed};
 use http::HeaderMap;
 use jiff::Timestamp;
@@ -48,7 +47,7 @@ async fn each_scheme_goes_through_the_receiver_and_gets_the_answer_its_provider_
             assert_eq!((reply.status, &*reply.body), wanted, "{scheme}");
         }
         recorded += if case == "batch-of-twelve" { 12 } else { 1 };
-        assert_eq!(rig.listed(List::Waiting).await.len(), recorded, "{scheme}");
+        assert_eq!(rig.waiting_receipts().await.len(), recorded, "{scheme}");
     }
     assert_eq!(recorded, Scheme::all().count() + 12 + 1);
 }
@@ -80,7 +79,7 @@ async fn handshakes_are_answered_only_after_verification_and_record_nothing() {
         };
         assert_eq!(rig.post(&tampered).await.status, 401);
     }
-    assert_eq!(rig.listed(List::Waiting).await, []);
+    assert_eq!(rig.waiting_receipts().await, []);
 }
 
 #[tokio::test]
@@ -100,7 +99,7 @@ async fn both_of_discords_pings_are_answered_and_a_forged_one_is_refused() {
         };
         assert_eq!(rig.post(&forged).await.status, 401);
     }
-    assert_eq!(rig.listed(List::Waiting).await, []);
+    assert_eq!(rig.waiting_receipts().await, []);
 }
 
 #[tokio::test]

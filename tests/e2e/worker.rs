@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use hookbook_engine::apply::MAX_ATTEMPTS;
 use hookbook_engine::rebuild::Mode;
 use hookbook_functions::worker;
-use hookbook_store::{ItemKey, List, ReceiptState};
+use hookbook_store::{ItemKey, ReceiptState};
 use serde_json::json;
 
 use crate::support::{
@@ -20,7 +20,7 @@ async fn rig_with_waiting(count: i64) -> (Rig, Vec<ItemKey>) {
         rig.deliver("payments", [&paid(n, &format!("sub_{n}"), T0)])
             .await;
     }
-    let keys = rig.listed(List::Waiting).await;
+    let keys = rig.waiting_receipts().await;
     (rig, keys)
 }
 
@@ -100,7 +100,7 @@ async fn a_worker_may_die_or_lose_a_reply_at_any_call_and_the_event_counts_once(
                     Fault::None
                 }
             });
-            let event = batch(&rig.listed(List::Waiting).await, 1);
+            let event = batch(&rig.waiting_receipts().await, 1);
             Rig::work_or_die(&doomed, event, &died).await;
             rig.apply_waiting().await;
             assert_eq!(
@@ -143,7 +143,7 @@ async fn workers_that_race_for_one_subscription_and_its_customer_agree() {
         });
         events.rotate_left(round % 3);
         rig.deliver("stripe", &events).await;
-        let keys = rig.listed(List::Waiting).await;
+        let keys = rig.waiting_receipts().await;
         let each_twice = keys.chunks(1).chain(keys.chunks(1));
         let workers = each_twice.map(|key| Rig::work(&rig.engine, batch(key, 1)));
         futures::future::join_all(workers).await;

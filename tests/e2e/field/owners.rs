@@ -1,6 +1,5 @@
 //! Money and subscriptions know whose they are, and say what state they are in.
 
-use hookbook_store::List;
 use serde_json::{Value, json};
 
 use super::objects::{
@@ -233,8 +232,8 @@ async fn a_worker_that_dies_at_any_write_still_hands_a_reference_all_the_way_dow
         rig.deliver("stripe", [&named]).await;
         let is_of_record = |call: &Call| call.is_write() && call.body.contains("\"F#");
         let (doomed, died) = rig.faulty_with_signal(at_call(write, Fault::HangAfter, is_of_record));
-        Rig::work_or_die(&doomed, batch(&rig.listed(List::Waiting).await, 1), &died).await;
-        assert_eq!(rig.listed(List::Waiting).await.len(), 1);
+        Rig::work_or_die(&doomed, batch(&rig.waiting_receipts().await, 1), &died).await;
+        assert_eq!(rig.waiting_receipts().await.len(), 1);
 
         rig.apply_waiting().await;
         assert_eq!(owners_of(&rig, "dispute").await, [["sub_1", "cus_1", "42"]]);

@@ -74,7 +74,7 @@ async fn a_snapshot_that_steps_on_from_a_fetch_of_its_second_outranks_that() {
         assert_eq!(answer["status"], "active");
         // It may have gone there and back, so a later fetch has the last word.
         assert_eq!(answer["ambiguous"], true);
-        assert!(!rig.listed(List::Waiting).await.is_empty());
+        assert!(!rig.waiting_receipts().await.is_empty());
     }
 }
 

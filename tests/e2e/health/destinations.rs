@@ -41,7 +41,7 @@ async fn the_alarm_is_for_a_destination_that_takes_nothing_for_15_minutes_whatev
     rig.deliver_notices().await;
     rig.advance(14 * 60);
     rig.play("payments", &[paid(2, "sub_bo", T0)]).await;
-    let newest = rig.listed(List::NoticesWaiting).await.split_off(2);
+    let newest = rig.waiting_notices().await.split_off(2);
     rig.deliver_these(&newest).await;
     assert_eq!(alarms(&rig).await, json!([[], []]));
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use hookbook_engine::notices::{self, Filter, NoticeDetails, NoticeState};
-use hookbook_store::{List, ReceiptKey};
+use hookbook_store::ReceiptKey;
 use serde_json::json;
 
 use crate::support::{
@@ -33,7 +33,7 @@ async fn a_delivered_notice_keeps_each_try_for_its_days_and_is_never_sent_again(
     let app = App::start(move || moods.next().unwrap()).await;
     let rig = Rig::new(&format!("{}keep_delivered_days = 2", app.config("app"))).await;
     rig.play("payments", &[canceled(1, T0)]).await;
-    let keys = rig.listed(List::NoticesWaiting).await;
+    let keys = rig.waiting_notices().await;
     for _ in 0..4 {
         rig.deliver_these(&keys).await;
         rig.advance(100);
@@ -41,7 +41,7 @@ async fn a_delivered_notice_keeps_each_try_for_its_days_and_is_never_sent_again(
     notices::retry(&rig.engine, &(&keys[0]).try_into().unwrap())
         .await
         .unwrap();
-    assert_eq!(rig.listed(List::NoticesWaiting).await, []);
+    assert_eq!(rig.waiting_notices().await, []);
     assert_eq!(app.attempts().len(), 3);
 
     let [notice] = &history(&rig).await[..] else {
@@ -195,7 +195,7 @@ async fn an_erasure_clears_the_answers_to_a_waiting_notice_that_names_nobody() {
     assert!(rig.everything().await.contains("nonono"));
     rig.erase("cus_ada").await;
     assert!(!rig.everything().await.contains("nonono"));
-    assert_eq!(rig.listed(List::NoticesWaiting).await.len(), 1);
+    assert_eq!(rig.waiting_notices().await.len(), 1);
 }
 
 #[tokio::test]

@@ -53,7 +53,7 @@ async fn the_published_library_verifies_a_notice_under_either_secret_of_a_rotati
     assert!(verifies(SECRET));
     assert!(verifies(next_secret));
     assert!(!verifies("whsec_b3RoZXI="));
-    assert_eq!(rig.listed(List::NoticesWaiting).await, []);
+    assert_eq!(rig.waiting_notices().await, []);
 }
 
 #[tokio::test]
@@ -136,7 +136,7 @@ async fn with_no_destination_nothing_is_written_for_one() {
             Fault::None
         }
     });
-    Rig::work(&watched, batch(&rig.listed(List::Waiting).await, 1)).await;
+    Rig::work(&watched, batch(&rig.waiting_receipts().await, 1)).await;
     assert_eq!(rig.revenue().await, Revenue::net(900).with_payments(1));
 }
 
@@ -197,7 +197,7 @@ async fn a_destination_that_hangs_holds_up_no_other_and_is_then_left_to_rest() {
     rig.play("payments", &[paid(1, "sub_ada", T0)]).await;
     let courier = Rig::courier(&rig.engine, rig.embedded.ports.queues);
     for _ in 0..2 {
-        let waiting = rig.listed(List::NoticesWaiting).await;
+        let waiting = rig.waiting_notices().await;
         courier::deliver(&courier, batch(&waiting, 1)).await;
     }
 
@@ -248,7 +248,7 @@ async fn when_eventbridge_refuses_one_entry_of_a_batch_only_that_one_is_retried(
     )
     .await;
     for _ in 0..2 {
-        let waiting = rig.listed(List::NoticesWaiting).await;
+        let waiting = rig.waiting_notices().await;
         let courier = Rig::courier(&rig.engine, port);
         courier::deliver(&courier, batch(&waiting, 1)).await;
     }
@@ -260,7 +260,7 @@ async fn when_eventbridge_refuses_one_entry_of_a_batch_only_that_one_is_retried(
     let large: Value = serde_json::from_str(calls[0][2]["Detail"].as_str().unwrap()).unwrap();
     assert_eq!(large["data"]["payloadOmitted"], true);
     assert_eq!(large["data"].get("payload"), None);
-    assert_eq!(rig.listed(List::NoticesWaiting).await, []);
+    assert_eq!(rig.waiting_notices().await, []);
 }
 
 #[tokio::test]

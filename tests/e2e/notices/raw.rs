@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use hookbook_config::{DEFAULT_CONFIG, Slot};
 use hookbook_engine::notices::{self, Filter};
 use hookbook_engine::{events, schedule, secrets};
-use hookbook_store::List;
 use hookbook_verify::{Delivery, Event, Scheme, Secret};
 use jiff::Timestamp;
 use serde_json::json;
@@ -79,7 +78,7 @@ async fn a_handler_that_was_down_for_two_days_gets_the_exact_bytes_under_a_fresh
         body.as_bytes()
     );
     assert!(!second.headers.contains_key("webhook-signature"));
-    assert_eq!(rig.listed(List::NoticesWaiting).await, []);
+    assert_eq!(rig.waiting_notices().await, []);
 }
 
 #[tokio::test]

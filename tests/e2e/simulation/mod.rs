@@ -25,7 +25,6 @@ use hookbook_engine::schedule::{self, Scope};
 use hookbook_functions::courier;
 use hookbook_local::Task;
 use hookbook_model::{DAY, Event, PLANS, Plan, Provider, World};
-use hookbook_store::List;
 use jiff::Timestamp;
 use tokio::time::sleep;
 
@@ -225,9 +224,9 @@ impl Simulation {
         let what = format!("nothing waits, with seed {}", self.seed);
         wait_until(&what, async || {
             // Work moves down this sum, so none can slip through between its reads.
-            let waiting = rig.listed(List::Waiting).await.len()
+            let waiting = rig.waiting_receipts().await.len()
                 + self.deadlines_passed().await
-                + rig.listed(List::NoticesWaiting).await.len();
+                + rig.waiting_notices().await.len();
             // Time moves on only when the queues have run dry.
             if waiting == waiting_before {
                 rig.advance(900);

@@ -216,13 +216,13 @@ async fn every_key_that_a_function_touches_is_one_that_its_role_allows() {
         .await
         .unwrap();
 
-    let waiting = rig.listed(List::Waiting).await;
+    let waiting = rig.waiting_receipts().await;
     Rig::work(&with_role(&rig, "Worker"), batch(&waiting, 1)).await;
     let processed = List::Settled(ReceiptState::Processed, "stripe".into());
     // Beside the world's events there are the large one, the probe, and the items of a purchase.
     assert_eq!(rig.listed(processed).await.len(), world.events.len() + 3);
 
-    let notices = rig.listed(List::NoticesWaiting).await;
+    let notices = rig.waiting_notices().await;
     let courier = Rig::courier(&with_role(&rig, "Courier"), 0);
     courier::deliver(&courier, batch(&notices, 1)).await;
     assert!(!app.taken("access.changed").is_empty());

@@ -11,7 +11,7 @@ use hookbook_engine::deliver::Courier;
 use hookbook_functions::receiver::{self, Answer};
 use hookbook_functions::{api, courier, worker};
 use hookbook_model::{Event, Precision, World};
-use hookbook_store::{Bus, ItemKey, List, sdk_for_loopback};
+use hookbook_store::{Bus, ItemKey, sdk_for_loopback};
 use hookbook_verify::Signed;
 use jiff::SignedDuration;
 use serde_json::Value;
@@ -106,7 +106,7 @@ impl Rig {
 
     /// Gives the worker one message for each waiting receipt, whether it is due or not.
     pub(crate) async fn apply_waiting(&self) {
-        let waiting = self.listed(List::Waiting).await;
+        let waiting = self.waiting_receipts().await;
         let work = async |keys| {
             let failed = Self::work(&self.engine, batch(keys, 1)).await;
             assert!(failed.is_empty(), "the worker handed back {failed:?}");
@@ -118,7 +118,7 @@ impl Rig {
 
     /// Waits until a running worker has left no receipt waiting.
     pub(crate) async fn wait_until_applied(&self) {
-        let none_waits = async || self.listed(List::Waiting).await.is_empty();
+        let none_waits = async || self.waiting_receipts().await.is_empty();
         wait_until("every receipt is applied", none_waits).await;
     }
 
@@ -148,8 +148,7 @@ impl Rig {
 
     /// Makes one attempt at each waiting notice, whether it is due or not.
     pub(crate) async fn deliver_notices(&self) {
-        self.deliver_these(&self.listed(List::NoticesWaiting).await)
-            .await;
+        self.deliver_these(&self.waiting_notices().await).await;
     }
 
     /// Gives the courier one message for each of these notices.

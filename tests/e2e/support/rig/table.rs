@@ -74,6 +74,30 @@ impl Rig {
             .unwrap()
     }
 
+    pub(crate) async fn waiting_receipts(&self) -> Vec<ItemKey> {
+        self.scan_list("due#").await
+    }
+
+    pub(crate) async fn waiting_notices(&self) -> Vec<ItemKey> {
+        self.scan_list("notice-due#").await
+    }
+
+    /// Names a list's items, oldest first. The store would make a query for each shard, and a
+    /// debug build is too slow to do that after every event.
+    async fn scan_list(&self, prefix: &str) -> Vec<ItemKey> {
+        let scan = self
+            .dynamodb()
+            .scan()
+            .table_name(&self.table_name)
+            .index_name("lists")
+            .filter_expression("begins_with(l, :prefix)")
+            .expression_attribute_values(":prefix", AttributeValue::S(prefix.into()));
+        let entries = scan.into_paginator().items().send();
+        let mut entries = entries.try_collect().await.unwrap();
+        entries.sort_by_key(|entry| entry["w"].as_n().unwrap().parse::<i64>().unwrap());
+        serde_dynamo::from_items(entries).unwrap()
+    }
+
     pub(crate) async fn receipt(&self, endpoint: &str, id: &str) -> Receipt {
         let key = ReceiptKey::new(endpoint.into(), id.into());
         let receipt = self.engine.table.receipt(&key).await.unwrap();
