@@ -3,9 +3,12 @@
 use anyhow::Result;
 use axum::Router;
 use hookbook::embedded::Embedded;
+use hookbook_engine::Silent;
 use hookbook_local::{Task, loopback};
 use hookbook_model::PLANS;
+use hookbook_reports::{ReportFile, Zone};
 
+use crate::events::Renewal;
 use crate::meter::{LINE_OVERHEAD_BYTES, Meter, Usage};
 use crate::spread::{runs, spread};
 use crate::{CALL_TIME, print_table};
@@ -43,7 +46,8 @@ pub(crate) async fn measure() -> Result<()> {
     let without_history = format!("{destination}\nkeep_delivered_days = 0");
     let raw = format!("{destination}\nraw = true");
     let raw_without_history = format!("{without_history}\nraw = true");
-    let with_access = format!("{PLANS}{destination}\ntypes = [\"access.changed\"]");
+    let with_plans = format!("{PLANS}{destination}");
+    let with_access = format!("{with_plans}\ntypes = [\"access.changed\"]");
     let cases = [
         Case {
             name: "batches of 10",
@@ -85,8 +89,22 @@ pub(crate) async fn measure() -> Result<()> {
             batch_size: 10,
             more_config: &with_access,
         },
+        Case {
+            name: "batches of 10, plans, one destination",
+            batch_size: 10,
+            more_config: &with_plans,
+        },
+        Case {
+            name: "unbatched, plans, one destination",
+            batch_size: 1,
+            more_config: &with_plans,
+        },
     ];
+    print_bills(&cases).await?;
+    print_report_reads(&with_plans).await
+}
 
+async fn print_bills(cases: &[Case<'_>]) -> Result<()> {
     let mut rows = Vec::new();
     for case in cases {
         let mut bills = Vec::new();
@@ -114,6 +132,57 @@ pub(crate) async fn measure() -> Result<()> {
     ];
     print_table(&header, rows);
     Ok(())
+}
+
+/// The read units that it takes to keep a report file up to date.
+struct ReportReads {
+    for_each_stored_event: f64,
+    for_each_new_event: f64,
+    with_nothing_new: f64,
+}
+
+async fn print_report_reads(more_config: &str) -> Result<()> {
+    let mut all = Vec::new();
+    for _ in 0..runs()? {
+        all.push(report_reads(more_config).await?);
+    }
+    let row = vec![
+        spread(&all, 2, |reads| reads.for_each_stored_event),
+        spread(&all, 2, |reads| reads.for_each_new_event),
+        spread(&all, 0, |reads| reads.with_nothing_new),
+    ];
+    let header = [
+        "read units to make the report file, an event",
+        "to update it, a new event",
+        "with nothing new",
+    ];
+    print_table(&header, vec![row]);
+    Ok(())
+}
+
+async fn report_reads(more_config: &str) -> Result<ReportReads> {
+    let embedded = Embedded::start(None).await?;
+    let meter = Meter::start(&embedded, more_config).await?;
+    let folder = tempfile::tempdir()?;
+    let file = ReportFile::in_folder(folder.path().into())?;
+    let update = async || {
+        let engine = &meter.handlers.engine;
+        file.ask(engine, &Zone::UTC, &Silent, |_| Ok(())).await?;
+        anyhow::Ok(meter.take().read_units)
+    };
+    // Each customer renews twice.
+    let events = (2 * CUSTOMERS as usize * Renewal::EVENTS) as f64;
+
+    meter.renewal_event(0..CUSTOMERS, 10).await?;
+    let making = update().await?;
+    let with_nothing_new = update().await?;
+    meter.renewal_event(CUSTOMERS..2 * CUSTOMERS, 10).await?;
+    let updating = update().await?;
+    Ok(ReportReads {
+        for_each_stored_event: making / events,
+        for_each_new_event: (updating - with_nothing_new) / events,
+        with_nothing_new,
+    })
 }
 
 /// Prices a million events, of which each uses this much.

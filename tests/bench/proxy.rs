@@ -13,6 +13,8 @@ use serde_json::Value;
 
 use crate::{CALL_TIME, sleep_exactly};
 
+const READS: [&str; 3] = ["GetItem", "Query", "Scan"];
+
 #[derive(Default)]
 pub(crate) struct TableUsage {
     pub(crate) write_units: f64,
@@ -67,7 +69,7 @@ async fn forward(
     body: String,
 ) -> (StatusCode, String) {
     let operation = headers["x-amz-target"].to_str().unwrap_or_default();
-    let is_read = operation.ends_with("GetItem") || operation.ends_with("Query");
+    let is_read = READS.iter().any(|read| operation.ends_with(read));
     let place_in_chain = relay.usage().round_trips + 1.0;
 
     // The table reports capacity only when it is asked to.
