@@ -1,5 +1,6 @@
 //! A receipt's bytes. They are compressed, and lie in items of their own when they are many.
 
+use std::cell::RefCell;
 use std::io::{self, Read};
 use std::sync::LazyLock;
 
@@ -223,7 +224,12 @@ fn json_if_it_fits(reading: &Reading) -> Option<String> {
 fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     static PREPARED: LazyLock<EncoderDictionary> =
         LazyLock::new(|| EncoderDictionary::copy(DICTIONARY, COMPRESSION_LEVEL));
-    Compressor::with_prepared_dictionary(&PREPARED)?.compress(bytes)
+    // A new compressor for each body would spend much of its time allocating its tables.
+    thread_local!(static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default());
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_prepared_dictionary(&PREPARED)?;
+        compressor.compress(bytes)
+    })
 }
 
 fn decompress(compressed: &[u8]) -> io::Result<Vec<u8>> {
