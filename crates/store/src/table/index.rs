@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
 use futures::stream::{self, StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, SubscriptionId};
 use jiff::Timestamp;
@@ -12,6 +11,7 @@ use super::item::{Attributes, Item, text, time};
 use super::key::join;
 use super::read::all_pages;
 use super::schema::{LISTS, TIMELINE};
+use super::write::Condition;
 use super::{ItemKey, Listing, NoticeKey, Origin, ReceiptKey, ReceiptState, Table};
 use crate::Result;
 
@@ -203,26 +203,12 @@ impl Table {
     /// Moves the due time of a waiting item on. Returns false if the item has been settled or
     /// postponed since the index saw it.
     pub async fn postpone(&self, entry: &IndexEntry, until: Timestamp) -> Result<bool> {
-        let request = self
-            .client
-            .update_item()
-            .table_name(&self.name)
-            .set_key(Some(entry.key.to_attributes()))
-            .update_expression("SET w = :until")
-            .condition_expression("w = :due AND contains(l, :waiting)")
-            .expression_attribute_values(":until", time(until))
-            .expression_attribute_values(":due", time(entry.position))
-            .expression_attribute_values(":waiting", text("due#"));
-        let Err(error) = request.send().await else {
-            return Ok(true);
-        };
-        match error.as_service_error() {
-            Some(
-                UpdateItemError::ConditionalCheckFailedException(_)
-                | UpdateItemError::TransactionConflictException(_),
-            ) => Ok(false),
-            _ => Err(error.into()),
-        }
+        let is_still_due = Condition::new("w = :due AND contains(l, :waiting)")
+            .with(":due", time(entry.position))
+            .with(":waiting", text("due#"))
+            .with(":until", time(until));
+        self.update_if(&entry.key, "SET w = :until", is_still_due)
+            .await
     }
 
     /// Returns the receipts about a subscription, in order of creation.

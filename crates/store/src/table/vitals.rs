@@ -162,8 +162,8 @@ impl Table {
     ) -> Result<()> {
         let key = ItemKey::new(&[PARTITION], &["refused", endpoint.as_str(), setup]);
         let is_there = Condition::new("attribute_exists(pk)").with(":now", time(now));
-        let update = self.transact_update(&key, "SET accepted = :now", is_there)?;
-        self.transact_patiently(vec![update]).await?;
+        self.update_if(&key, "SET accepted = :now", is_there)
+            .await?;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use aws_sdk_dynamodb::operation::delete_item::DeleteItemError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
+use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
 use aws_sdk_dynamodb::types::{
     AttributeValue, CancellationReason, ConditionCheck, Delete, Put,
     ReturnValuesOnConditionCheckFailure, TransactWriteItem, Update,
@@ -119,6 +120,34 @@ impl Table {
             Some(
                 DeleteItemError::ConditionalCheckFailedException(_)
                 | DeleteItemError::TransactionConflictException(_),
+            ) => Ok(false),
+            _ => Err(error.into()),
+        }
+    }
+
+    /// Returns false if the condition fails, or if a transaction holds the item. The condition also
+    /// holds the update's values.
+    pub(super) async fn update_if(
+        &self,
+        key: &ItemKey,
+        expression: &str,
+        condition: Condition,
+    ) -> Result<bool> {
+        let request = self
+            .client
+            .update_item()
+            .table_name(&self.name)
+            .set_key(Some(key.to_attributes()))
+            .update_expression(expression)
+            .condition_expression(condition.expression)
+            .set_expression_attribute_values(condition.values);
+        let Err(error) = request.send().await else {
+            return Ok(true);
+        };
+        match error.as_service_error() {
+            Some(
+                UpdateItemError::ConditionalCheckFailedException(_)
+                | UpdateItemError::TransactionConflictException(_),
             ) => Ok(false),
             _ => Err(error.into()),
         }
