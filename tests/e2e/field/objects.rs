@@ -14,8 +14,9 @@ pub(super) fn with(mut base: Value, fields: Value) -> Value {
     base
 }
 
+/// It counts from 1000, so that no id is one that a test has written out.
 fn new_id(prefix: &str) -> String {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
+    static COUNT: AtomicU32 = AtomicU32::new(1000);
     format!("{prefix}_{}", COUNT.fetch_add(1, SeqCst))
 }
 
