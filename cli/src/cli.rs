@@ -16,7 +16,7 @@ use crate::output::{print_json, print_line};
 const EXAMPLES: &str = "\
 Examples:
   hookbook dev --demo                              run locally, and watch the books fill
-  hookbook send payments examples/events/paid.json
+  hookbook trigger subscribe --reference user_1    play a subscription, with no provider
   hookbook events list --state failed
   hookbook customer ada@example.com
   hookbook revenue --month 2026-11 --json

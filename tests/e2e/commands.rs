@@ -95,6 +95,17 @@ async fn with_no_secrets_dev_makes_its_own_and_says_what_became_of_each_delivery
 }
 
 #[tokio::test]
+async fn the_first_command_that_dev_suggests_works_with_any_settings_and_no_checkout() {
+    let mut dev = Dev::idle();
+    dev.write("hookbook.toml", "[endpoints.shop]\nscheme = \"paddle\"");
+    dev.start(&[]).await;
+    let suggested = dev.printed_after("\n  hookbook ").await;
+    let ran = dev.run(&suggested).await;
+    assert_eq!(ran.code, 0, "{suggested}: {}", ran.stderr);
+    assert!(!dev.log().contains("stripe"), "{}", dev.log());
+}
+
+#[tokio::test]
 async fn a_rotation_refuses_no_delivery_and_the_list_shows_which_secret_still_matches() {
     let mut dev = Dev::idle();
     dev.variables

@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
-use hookbook_config::{Address, Endpoint, Slot};
+use hookbook_config::{Address, Config, Endpoint, Slot};
 use hookbook_console::text::or_dash;
 use hookbook_engine::inert::printable;
 use hookbook_engine::{LogEvent, Settings, secrets};
+use hookbook_model::Provider;
 use hookbook_store::ReceiptState;
 use jiff::Timestamp;
 
@@ -27,11 +28,6 @@ pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &
         settings.config.endpoints.values().map(row),
         "The settings have no endpoints.",
     );
-    let data = if folder.path.as_os_str() == ".hookbook" {
-        String::new()
-    } else {
-        format!(" --data {}", folder.path.display())
-    };
     say(&format!(
         "Hookbook is listening on {url}
 
@@ -40,17 +36,46 @@ pub(super) fn welcome(url: &str, console_url: &str, folder: &Folder, settings: &
 Console: {console_url}
 Secrets that no variable gives are generated, and kept in {}.
 
-Next, in another terminal (from a checkout, `cargo run -q --` stands for `hookbook`):
-  hookbook send payments examples/events/paid.json{data}
-  hookbook revenue{data}
-  curl -H \"Authorization: Bearer $(hookbook secret add api --wait{data})\" {url}/api/subscriptions/sub_ada
-For Stripe's own events, give Hookbook the secret of `stripe listen`:
-  stripe listen --print-secret | hookbook secret add signing stripe{data}
-  stripe listen --forward-to {url}/webhooks/stripe
-",
-        folder.secrets_file().display()
+{}",
+        folder.secrets_file().display(),
+        things_to_try(url, folder, &settings.config)
     ));
     warn_of_what_cannot_work(settings);
+}
+
+/// Suggests only commands that work with these settings, and outside a checkout too.
+fn things_to_try(url: &str, folder: &Folder, config: &Config) -> String {
+    let data = if folder.path.as_os_str() == ".hookbook" {
+        String::new()
+    } else {
+        format!(" --data {}", folder.path.display())
+    };
+    let endpoints = || config.endpoints.values();
+    let has_stories =
+        |endpoint: &&Endpoint| Provider::named(endpoint.rules.format.as_str()).is_some();
+
+    let mut text = String::from(
+        "Next, in another terminal (from a checkout, `cargo run -q --` stands for `hookbook`):\n",
+    );
+    text += &match endpoints().find(has_stories) {
+        Some(Endpoint { name, .. }) => format!(
+            "  hookbook trigger subscribe --reference user_1 --endpoint {name}{data}
+  hookbook revenue{data}
+  curl -H \"Authorization: Bearer $(hookbook secret add api --wait{data})\" {url}/api/access/user_1
+"
+        ),
+        None => format!("  hookbook send ENDPOINT FILE{data}\n  hookbook events list{data}\n"),
+    };
+    let is_stripes = |endpoint: &&Endpoint| endpoint.scheme.name() == "stripe";
+    if let Some(Endpoint { name, path, .. }) = endpoints().find(is_stripes) {
+        text += &format!(
+            "For Stripe's own events, give Hookbook the secret of `stripe listen`:
+  stripe listen --print-secret | hookbook secret add signing {name}{data}
+  stripe listen --forward-to {url}{path}
+"
+        );
+    }
+    text
 }
 
 fn warn_of_what_cannot_work(settings: &Settings) {

@@ -20,6 +20,11 @@ impl Provider {
     /// Every provider that the model has.
     pub const ALL: [Self; 3] = [Self::Stripe, Self::Paddle, Self::Polar];
 
+    /// Returns the provider that has this name, if the model has it.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|it| it.name() == name)
+    }
+
     /// Returns the name of its scheme and of its format.
     pub fn name(self) -> &'static str {
         match self {

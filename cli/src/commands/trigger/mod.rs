@@ -109,9 +109,7 @@ impl Trigger {
 
     fn endpoint<'a>(&self, config: &'a Config) -> Result<(&'a Endpoint, Provider)> {
         let with_provider = |endpoint: &'a Endpoint| {
-            let mut providers = Provider::ALL.into_iter();
-            let provider =
-                providers.find(|provider| provider.name() == endpoint.rules.format.as_str())?;
+            let provider = Provider::named(endpoint.rules.format.as_str())?;
             Some((endpoint, provider))
         };
         let formats = Provider::ALL.map(Provider::name).join(", ");
