@@ -11,6 +11,9 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use crate::{Error, Result};
 
+/// The database has these as fixed offsets, which is seldom what someone who types them means.
+const WITHOUT_SUMMER_TIME: [&str; 2] = ["EST", "MST"];
+
 /// The time zone in which a report counts its days. Times here are Unix seconds.
 #[derive(Clone, Debug)]
 pub struct Zone(TimeZone);
@@ -21,6 +24,9 @@ impl Zone {
 
     /// Looks up a name from the IANA database, in any letter case.
     pub fn named(name: &str) -> Result<Self> {
+        if WITHOUT_SUMMER_TIME.contains(&name.trim().to_uppercase().as_str()) {
+            return Err(Error::ZoneWithoutSummerTime(name.into()));
+        }
         match TimeZone::get(name.trim()) {
             Ok(zone) if !zone.is_unknown() => Ok(Self(zone)),
             _ => Err(Error::UnknownZone(name.into())),
@@ -60,7 +66,8 @@ impl Zone {
 
     /// Lists the name of each zone, for a reader to choose from.
     pub fn names() -> impl Iterator<Item = String> {
-        jiff::tz::db().available().map(|name| name.to_string())
+        let names = jiff::tz::db().available().map(|name| name.to_string());
+        names.filter(|name| !WITHOUT_SUMMER_TIME.contains(&name.as_str()))
     }
 
     /// Returns the times that fall on the selected days, however long each of those is.
@@ -109,7 +116,14 @@ mod tests {
 
     #[test]
     fn what_is_no_zone_is_refused() {
-        for name in ["Pacific Time", "", "Etc/Unknown", "../../etc/passwd"] {
+        for name in [
+            "Pacific Time",
+            "EST",
+            "mst",
+            "",
+            "Etc/Unknown",
+            "../../etc/passwd",
+        ] {
             assert!(Zone::named(name).is_err(), "{name}");
         }
     }

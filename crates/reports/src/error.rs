@@ -35,6 +35,9 @@ pub enum Error {
     /// No time zone has this name.
     #[error("there is no time zone {0:?}; use a name such as America/Los_Angeles or UTC")]
     UnknownZone(String),
+    /// The name is that of a fixed offset, and is easily taken for a region's clocks.
+    #[error("{0:?} has no summer time; name a city, such as America/New_York or America/Denver")]
+    ZoneWithoutSummerTime(String),
     /// An operator's SQL is wrong, or is not allowed.
     #[error("{0}")]
     Sql(String),
