@@ -181,6 +181,21 @@ async fn events_in_flight_or_of_types_that_are_not_sent_are_not_missing_and_amou
 }
 
 #[tokio::test]
+async fn an_event_that_is_dated_back_before_the_period_is_counted_as_not_checked() {
+    let api = ProviderApi::start(|_, _| list(&[])).await;
+    let rig = api.rig("").await;
+    let now = rig.engine.now().as_second();
+    let within = stripe_subscription("evt_within", now - DAY, "active");
+    let dated_back = stripe_subscription("evt_dated_back", now - 40 * DAY, "active");
+    rig.play("stripe", &[within, dated_back]).await;
+
+    let report = json!(reconcile(&rig, "stripe", Mode::Record).await.unwrap());
+    assert_eq!(report["surplus"], json!(["evt_within"]));
+    let counted = json!({"customer.subscription.updated": 1});
+    assert_eq!(report["datedEarlier"], counted);
+}
+
+#[tokio::test]
 async fn a_key_of_the_other_mode_than_the_deliveries_is_refused() {
     let api = ProviderApi::start(|_, _| list(&[])).await;
     let rig = api.rig("").await;

@@ -83,6 +83,7 @@ pub fn unchecked(report: &Reconciliation) -> Vec<Field> {
     let sorts = [
         ("not sent to this endpoint", &report.not_sent),
         ("never listed by the provider", &report.not_listed),
+        ("dated before the period", &report.dated_earlier),
     ];
     let mut fields = Vec::new();
     for (sort, CountsByType(counts)) in sorts {

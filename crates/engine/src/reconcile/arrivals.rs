@@ -76,7 +76,13 @@ impl Reconciler<'_> {
     pub(super) async fn find_surplus(&mut self, from: Timestamp) -> Result<Step> {
         let states = [ReceiptState::Processed, ReceiptState::Failed];
         let (mut entries, next) = self.page_of_receipts(&states, from).await?;
-        entries.retain(|entry| entry.origin == Origin::Delivered && self.is_in_period(entry));
+        entries.retain(|entry| entry.origin == Origin::Delivered);
+        let dated_earlier: Vec<_> = entries
+            .iter()
+            .filter(|entry| self.arrived_in_period_but_is_dated_earlier(entry))
+            .map(|entry| entry.kind.clone().unwrap_or_default())
+            .collect();
+        entries.retain(|entry| self.is_in_period(entry));
 
         let mut surplus = Vec::new();
         let mut never_listed = Vec::new();
@@ -100,6 +106,7 @@ impl Reconciler<'_> {
             self.run.add_surplus(event, created);
         }
         self.run.report.not_listed.extend(never_listed);
+        self.run.report.dated_earlier.extend(dated_earlier);
         Ok(match next {
             Some(from) => Step::Surplus { from },
             None => self.first_money_step(),
@@ -114,6 +121,11 @@ impl Reconciler<'_> {
     fn is_in_period(&self, entry: &IndexEntry) -> bool {
         let created = believable_time(entry);
         self.run.report.since < created && created <= self.run.report.until
+    }
+
+    fn arrived_in_period_but_is_dated_earlier(&self, entry: &IndexEntry) -> bool {
+        let since = self.run.report.since;
+        believable_time(entry) <= since && since < entry.received
     }
 
     /// Returns some of the receipts in these states that arrived at `from` or later, and the time

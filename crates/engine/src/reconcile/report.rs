@@ -56,6 +56,10 @@ pub struct Reconciliation {
     /// The delivered events that were not checked, since the provider lists none of their sort.
     #[serde(default)]
     pub not_listed: CountsByType,
+    /// The events that arrived in the period but were not checked, since they are dated before it.
+    /// A provider's late retry is so, and so is a forgery that was dated back to escape the check.
+    #[serde(default)]
+    pub dated_earlier: CountsByType,
 }
 
 /// An object that could not be compared.
