@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/deploy.yml. docs/deploy.md says which variables each of your GitHub environments needs.
+# Copy this to .github/workflows/deploy.yml. docs/stack.md says which variables each of your GitHub environments needs.
 name: Deploy
 
 on:

@@ -55,7 +55,7 @@ print(json.dumps([h.verify_notice(e['BODY'].encode(), json.loads(e['HEADERS']))[
 
         let snippet = read_text(&format!("examples/snippets/hookbook.{extension}"));
         assert!(
-            read_text("docs/app.md").contains(&snippet),
+            read_text("docs/api.md").contains(&snippet),
             "the docs show this very snippet"
         );
     }

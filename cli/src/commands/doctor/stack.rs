@@ -7,7 +7,7 @@ use hookbook_engine::{Settings, VERSION};
 use super::{Checks, DEPLOY};
 use crate::deployment::Stack;
 
-const RESTORING: &str = "see docs/deploy.md#restore-the-table";
+const RESTORING: &str = "see docs/stack.md#restore-the-table";
 
 pub(super) async fn check(checks: &mut Checks, stack: &Stack, settings: &Settings) {
     match stack.version() {
@@ -49,7 +49,7 @@ async fn check_concurrency(checks: &mut Checks, stack: &Stack) {
             let fault = format!(
                 "the account may run {allowed} functions at once, and the stack's rates and workers need {needed}"
             );
-            checks.fail(CHECK, fault, "see docs/deploy.md#quotas");
+            checks.fail(CHECK, fault, "see docs/stack.md#quotas");
         }
         (Err(trouble), _) | (_, Err(trouble)) => checks.skip(CHECK, for_want_of_rights(&trouble)),
     }
@@ -77,7 +77,7 @@ async fn check_tables(checks: &mut Checks, stack: &Stack) {
             checks.fail(
                 check,
                 fault,
-                "see docs/deploy.md#if-the-stack-has-left-its-table",
+                "see docs/stack.md#if-the-stack-has-left-its-table",
             );
         }
         Err(trouble) => checks.skip(check, for_want_of_rights(&trouble)),
