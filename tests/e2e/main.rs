@@ -25,6 +25,7 @@ mod health;
 mod keys_and_tokens;
 mod kills;
 mod local_instance;
+mod manual;
 mod notices;
 mod pinned;
 mod polar;

@@ -6,6 +6,7 @@
 
 mod emulator;
 mod environments;
+mod guide;
 mod upgrade;
 
 use std::fs;

@@ -20,7 +20,7 @@ pub(crate) use app::{App, Attempt, Mood};
 pub(crate) use dev::{Dev, Process, RanJson};
 use hookbook_verify::{Scheme, Secret, Signed};
 use jiff::Timestamp;
-pub(crate) use provider::{KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY, ProviderApi};
+pub(crate) use provider::{KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY, ProviderApi, TEST_MODE_KEY};
 pub(crate) use reports::Reports;
 pub(crate) use rig::{Item, Rig, batch};
 use serde_json::{Value, json};

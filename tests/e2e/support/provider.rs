@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 use super::{Dev, Rig};
 
 pub(crate) const KEY: &str = "rk_live_not_for_real_use";
+pub(crate) const TEST_MODE_KEY: &str = "rk_test_not_for_real_use";
 pub(crate) const PADDLE_LIVE_KEY: &str = "pdl_live_apikey_not_for_real_use";
 pub(crate) const PADDLE_SANDBOX_KEY: &str = "pdl_sdbx_apikey_not_for_real_use";
-const KNOWN_KEYS: [&str; 3] = [KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY];
+const KNOWN_KEYS: [&str; 4] = [KEY, TEST_MODE_KEY, PADDLE_LIVE_KEY, PADDLE_SANDBOX_KEY];
 
 pub(crate) struct ProviderApi {
     pub(crate) url: String,

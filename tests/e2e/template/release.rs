@@ -6,6 +6,7 @@ use hookbook_engine::VERSION;
 use serde_json::Value;
 
 use super::{properties, template};
+use crate::manual::all_pages;
 use crate::support::{read_text, repository};
 
 /// Returns the path and the text of each file in a folder whose name has one of these endings.
@@ -47,7 +48,7 @@ fn nothing_assumes_the_commercial_partition() {
 /// In a checkout, a deploy with no build would upload the source, or an earlier build.
 #[test]
 fn each_deploy_in_the_manual_follows_a_build() {
-    for (path, text) in [files(".", &[".md"]), files("docs", &[".md"])].concat() {
+    for (path, text) in all_pages() {
         for line in text.lines().filter(|line| line.contains("sam deploy")) {
             assert!(line.contains("sam build"), "{path}: {line}");
         }
