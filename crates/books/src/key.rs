@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{IntentId, MoneyKind, ObjectId, PaymentId};
+use crate::{
+    CheckoutId, CustomerId, GrantId, IntentId, MoneyKind, ObjectId, PaymentId, SubscriptionId,
+};
 
 /// The kinds of object that the books keep a record of.
 #[derive(
@@ -80,14 +82,22 @@ impl ObjectKey {
     }
 }
 
-impl From<&IntentId> for ObjectKey {
-    fn from(id: &IntentId) -> Self {
-        Self::new(RecordKind::Intent, id.as_str())
-    }
+/// Lets each typed id name its record, so that no caller pairs it with another kind.
+macro_rules! keys_from_ids {
+    ($($id:ty => $kind:ident,)+) => {$(
+        impl From<&$id> for ObjectKey {
+            fn from(id: &$id) -> Self {
+                Self::new(RecordKind::$kind, id.as_str())
+            }
+        }
+    )+};
 }
 
-impl From<&PaymentId> for ObjectKey {
-    fn from(id: &PaymentId) -> Self {
-        Self::new(RecordKind::Payment, id.as_str())
-    }
+keys_from_ids! {
+    CheckoutId => Checkout,
+    CustomerId => Customer,
+    GrantId => Grant,
+    IntentId => Intent,
+    PaymentId => Payment,
+    SubscriptionId => Subscription,
 }

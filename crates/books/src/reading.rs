@@ -184,7 +184,7 @@ impl Reading {
                 return None;
             };
             let id = payment.links.subscription.as_ref()?;
-            let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
+            let key = ObjectKey::from(id);
             let details = Details {
                 currency: Some(payment.stated()?.currency.clone()),
                 ..Details::default()

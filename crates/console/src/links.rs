@@ -71,8 +71,7 @@ pub(crate) fn to_object_or_its_person(key: &RecordKey) -> Markup {
 }
 
 pub(crate) fn to_subscription(endpoint: &EndpointName, id: &SubscriptionId) -> Markup {
-    let object = ObjectKey::new(RecordKind::Subscription, id.as_str());
-    to_object(&RecordKey::new(endpoint, object))
+    to_object(&RecordKey::new(endpoint, id.into()))
 }
 
 /// Links an entry by the number on its invoice, or else by its id.

@@ -141,8 +141,7 @@ impl Reader<'_> {
 
     /// Adds what the reports need of a subscription.
     pub(crate) fn describe_subscription(&mut self, id: &SubscriptionId, details: Details) {
-        let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
-        self.reading.add_details(key, details);
+        self.reading.add_details(id.into(), details);
     }
 
     /// Notes who an object's owner was at some time, if either field says.
@@ -187,8 +186,7 @@ impl Reader<'_> {
         metadata: Json,
     ) -> Result<()> {
         let id: CustomerId = customer.id()?;
-        self.reading
-            .mention(ObjectKey::new(RecordKind::Customer, id.as_str()));
+        self.reading.mention(ObjectKey::from(&id));
         self.reading
             .add(Fact::customer_seen(&id, stamp, self.reference_in(metadata)));
         Ok(())
@@ -199,8 +197,7 @@ impl Reader<'_> {
             customer,
             reference,
         } = root.parse()?;
-        self.reading
-            .mention(ObjectKey::new(RecordKind::Customer, customer.as_str()));
+        self.reading.mention(ObjectKey::from(&customer));
         self.reading.add(Fact::customer_linked(
             &customer,
             &self.stamp(given),

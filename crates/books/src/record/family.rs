@@ -10,7 +10,7 @@
 use super::Record;
 use crate::heritage::{Heritage, RankedReference};
 use crate::state::ObjectState;
-use crate::{CustomerId, Links, ObjectKey, RecordKind, Reference, SubscriptionId};
+use crate::{CustomerId, Links, ObjectKey, Reference, SubscriptionId};
 
 impl Record {
     /// Names the records that this one inherits from. What it inherits from one may name a later
@@ -116,8 +116,8 @@ fn owner(
     customer: Option<&CustomerId>,
 ) -> Option<ObjectKey> {
     match subscription {
-        Some(id) => Some(ObjectKey::new(RecordKind::Subscription, id.as_str())),
-        None => Some(ObjectKey::new(RecordKind::Customer, customer?.as_str())),
+        Some(id) => Some(id.into()),
+        None => customer.map(ObjectKey::from),
     }
 }
 

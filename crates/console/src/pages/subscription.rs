@@ -1,10 +1,9 @@
 //! A subscription, and the events behind it.
 
-use hookbook_books::{ObjectKey, RecordKind, SubscriptionId};
+use hookbook_books::SubscriptionId;
 use hookbook_engine::events::{self, Explained, Explanation};
 use hookbook_engine::query::{self, QueryError, Subscription};
 use hookbook_reports::Zone;
-use hookbook_store::RecordKey;
 use maud::{Markup, html};
 
 use crate::links;
@@ -23,10 +22,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         omitted,
     } = events::explain(visit.engine(), find(visit).await?, MAX_EVENTS).await?;
     let view = &subscription.view;
-    let key = RecordKey::new(
-        &subscription.endpoint,
-        ObjectKey::new(RecordKind::Subscription, view.id.as_str()),
-    );
+    let key = subscription.key();
     // The rest of the page does without the report file.
     let owner = visit
         .ask(move |file| file.owner_of(&key))

@@ -16,7 +16,7 @@ mod receipts;
 use std::collections::BTreeSet;
 
 use hookbook_books::{
-    CustomerId, DestinationName, EndpointName, GrantId, LookupKey, ObjectKey, RecordKind, Reference,
+    CustomerId, DestinationName, EndpointName, GrantId, LookupKey, RecordKind, Reference,
 };
 use hookbook_store::{ReceiptKey, RecordKey, StoreError, Turn};
 use serde::Serialize;
@@ -166,13 +166,12 @@ impl Erasure<'_> {
     /// Finds the subjects, and all the objects that belong to them.
     async fn find_objects(&mut self) -> Result<()> {
         for endpoint in self.endpoints.keys() {
-            let key = |kind, id| RecordKey::new(endpoint, ObjectKey::new(kind, id));
             for customer in self.subjects.customers {
                 self.marked
-                    .insert(key(RecordKind::Customer, customer.as_str()));
+                    .insert(RecordKey::new(endpoint, customer.into()));
             }
             for grant in self.subjects.grants {
-                self.marked.insert(key(RecordKind::Grant, grant.as_str()));
+                self.marked.insert(RecordKey::new(endpoint, grant.into()));
             }
         }
         self.find_users().await?;

@@ -1,8 +1,8 @@
 //! Shows the events behind a subscription, and why each won or lost.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_books::{ObjectKey, Record, RecordKind, Rules, Verdict};
-use hookbook_store::{IndexEntry, Receipt, ReceiptState, RecordKey, Table};
+use hookbook_books::{Record, Rules, Verdict};
+use hookbook_store::{IndexEntry, Receipt, ReceiptState, Table};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -43,10 +43,7 @@ pub async fn explain(
     let table = &engine.table;
     let endpoint = &subscription.endpoint;
     let id = &subscription.view.id;
-    let key = RecordKey::new(
-        endpoint,
-        ObjectKey::new(RecordKind::Subscription, id.as_str()),
-    );
+    let key = subscription.key();
     let rules = endpoints::select(engine, Some(endpoint)).await?[endpoint].clone();
     let record = table.record(&key).await?.record;
 

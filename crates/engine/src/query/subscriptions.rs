@@ -1,8 +1,7 @@
 //! A subscription, by its own id or by that of its checkout.
 
 use hookbook_books::{
-    CheckoutId, CheckoutState, EndpointName, ObjectKey, RecordKind, Reference, SubscriptionId,
-    SubscriptionView,
+    CheckoutId, CheckoutState, EndpointName, ObjectKey, Reference, SubscriptionId, SubscriptionView,
 };
 use hookbook_store::{RecordKey, StoredRecord};
 use serde::Serialize;
@@ -34,9 +33,9 @@ impl Subscription {
         })
     }
 
-    pub(super) fn key(&self) -> RecordKey {
-        let object = ObjectKey::new(RecordKind::Subscription, self.view.id.as_str());
-        RecordKey::new(&self.endpoint, object)
+    /// Names its record.
+    pub fn key(&self) -> RecordKey {
+        RecordKey::new(&self.endpoint, ObjectKey::from(&self.view.id))
     }
 }
 
@@ -62,8 +61,7 @@ pub async fn subscription(
     id: &SubscriptionId,
     only: Option<&EndpointName>,
 ) -> Result<Subscription, QueryError> {
-    let key = ObjectKey::new(RecordKind::Subscription, id.as_str());
-    let mut records = records_of(engine, &key, only).await?;
+    let mut records = records_of(engine, &id.into(), only).await?;
     records.retain(|stored| stored.record.subscription().is_some());
     let stored = at_most_one(records)?;
     stored
@@ -78,8 +76,7 @@ pub async fn checkout(
     id: &CheckoutId,
     only: Option<&EndpointName>,
 ) -> Result<Checkout, QueryError> {
-    let key = ObjectKey::new(RecordKind::Checkout, id.as_str());
-    let mut records = records_of(engine, &key, only).await?;
+    let mut records = records_of(engine, &id.into(), only).await?;
     records.retain(|stored| !stored.record.is_empty());
     let Some(stored) = at_most_one(records)? else {
         return Ok(Checkout::default());
@@ -90,11 +87,8 @@ pub async fn checkout(
 
     let mut subscription = None;
     if let Some(id) = &checkout.subscription {
-        let object = ObjectKey::new(RecordKind::Subscription, id.as_str());
-        let started = engine
-            .table
-            .record(&RecordKey::new(&stored.endpoint, object))
-            .await?;
+        let key = RecordKey::new(&stored.endpoint, id.into());
+        let started = engine.table.record(&key).await?;
         subscription = Subscription::of(&started.intact()?);
     }
     Ok(Checkout {

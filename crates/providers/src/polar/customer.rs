@@ -1,6 +1,6 @@
 //! Polar's customer object, which each subscription and each order holds too.
 
-use hookbook_books::{CustomerId, Fact, ObjectKey, RecordKind, Stamp};
+use hookbook_books::{CustomerId, Fact, Stamp};
 
 use crate::document::Reader;
 use crate::json::{Json, field};
@@ -18,9 +18,8 @@ pub(super) fn read(reader: &mut Reader, stamp: &Stamp, id: &CustomerId, customer
         .reading
         .add(Fact::customer_seen(id, stamp, reference));
 
-    let key = ObjectKey::new(RecordKind::Customer, id.as_str());
     reader.note_contact(
-        key,
+        id.into(),
         stamp.at,
         customer.member("email"),
         customer.member("name"),
