@@ -65,13 +65,13 @@ pub async fn ensure_nothing_is_live(engine: &Engine) -> Result<()> {
 }
 
 /// Where the stories of one user at one endpoint are kept. It is known by a hash of their reference.
-pub struct Shelf<'a> {
+pub struct ScriptStore<'a> {
     engine: &'a Engine,
     endpoint: &'a EndpointName,
     user: String,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> ScriptStore<'a> {
     /// Finds the place, and reads nothing yet.
     pub fn new(engine: &'a Engine, endpoint: &'a EndpointName, reference: &Reference) -> Self {
         let user = hex::encode(&Sha256::digest(reference.as_str())[..USER_HASH_BYTES]);

@@ -10,7 +10,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookbook_books::{EndpointName, PlanName, Reference};
 use hookbook_config::{Config, Endpoint};
-use hookbook_engine::make_believe::Shelf;
+use hookbook_engine::make_believe::ScriptStore;
 use hookbook_engine::{Engine, query};
 use hookbook_model::{Provider, Scene, Script, Story};
 use serde_json::json;
@@ -72,8 +72,8 @@ impl Trigger {
             endpoint.name
         ))?;
 
-        let shelf = Shelf::new(engine, &endpoint.name, reference);
-        let mut script = script_on(&shelf).await?;
+        let store = ScriptStore::new(engine, &endpoint.name, reference);
+        let mut script = script_in(&store).await?;
         let scene = self.next_scene(engine, &settings.config, &script).await?;
         let events = script
             .play(
@@ -94,7 +94,7 @@ impl Trigger {
             }
             outcomes.extend(answer.into_outcomes());
         }
-        shelf.save(&script).await?;
+        store.save(&script).await?;
 
         let access = query::access(engine, reference.clone(), None).await?;
         let in_words = access::describe(engine, &access).await?;
@@ -149,9 +149,9 @@ impl Trigger {
 }
 
 /// Returns the user's stories so far. One who has been erased starts afresh, as another customer.
-async fn script_on(shelf: &Shelf<'_>) -> Result<Script> {
-    match shelf.script::<Script>().await? {
-        Some(script) if !shelf.is_erased(&script.customer_id()).await? => Ok(script),
-        _ => Ok(Script::new(shelf.new_serial())),
+async fn script_in(store: &ScriptStore<'_>) -> Result<Script> {
+    match store.script::<Script>().await? {
+        Some(script) if !store.is_erased(&script.customer_id()).await? => Ok(script),
+        _ => Ok(Script::new(store.new_serial())),
     }
 }

@@ -1,7 +1,7 @@
 //! One attempt to put what a receipt says into the books.
 
 use hookbook_books::{Fact, Reading, RecordKind, Rules};
-use hookbook_store::{Commit, Heirs, Receipt};
+use hookbook_store::{Children, Commit, Receipt};
 
 use super::fetch::{Gap, cause_of_fetch, void_cause};
 use super::permit::{Permit, Role};
@@ -42,13 +42,15 @@ impl Applier<'_> {
         let news = News::of(receipt, &facts);
         let commits = writer.merge(news, &mut attempt.had_effect).await?;
 
-        if attempt.heirs.is_empty() {
-            attempt.heirs = heirs_of(receipt, &commits);
+        if attempt.waiting_children.is_empty() {
+            attempt.waiting_children = children_to_update(receipt, &commits);
         }
-        while !attempt.heirs.is_empty() {
-            attempt.heirs = writer.hand_down(receipt, attempt.heirs.clone()).await?;
+        while !attempt.waiting_children.is_empty() {
+            attempt.waiting_children = writer
+                .hand_down(receipt, attempt.waiting_children.clone())
+                .await?;
             // The next share goes to the back of the queue, so that nobody else waits for it.
-            if self.role == Role::Worker && !attempt.heirs.is_empty() {
+            if self.role == Role::Worker && !attempt.waiting_children.is_empty() {
                 return Ok(());
             }
         }
@@ -105,10 +107,10 @@ pub(super) fn tie_in(commits: &[Commit], facts: &[Fact]) -> Option<Gap> {
 
 /// Names the children that the receipt must bring up to date. It may owe that for a record which
 /// it has left as it was, since an earlier attempt may have written that and then died.
-pub(super) fn heirs_of(receipt: &Receipt, commits: &[Commit]) -> Vec<Heirs> {
+pub(super) fn children_to_update(receipt: &Receipt, commits: &[Commit]) -> Vec<Children> {
     commits
         .iter()
         .filter(|commit| commit.handed_down_by.as_ref() == Some(&receipt.key.id))
-        .flat_map(|commit| Heirs::of(commit.new.key()))
+        .flat_map(|commit| Children::of(commit.new.key()))
         .collect()
 }

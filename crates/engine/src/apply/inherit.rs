@@ -1,6 +1,6 @@
 //! Hands a record's change down to its descendants, a page at a time.
 
-use hookbook_store::{Heirs, Receipt, RecordKey};
+use hookbook_store::{Children, Receipt, RecordKey};
 
 use super::{ApplyError, Edit, Writer};
 
@@ -13,22 +13,22 @@ impl Writer<'_> {
     pub(super) async fn hand_down(
         &self,
         receipt: &Receipt,
-        mut waiting: Vec<Heirs>,
-    ) -> Result<Vec<Heirs>, ApplyError> {
+        mut waiting: Vec<Children>,
+    ) -> Result<Vec<Children>, ApplyError> {
         let endpoint = &receipt.key.endpoint;
         let mut reads = 0;
         while reads < usize::from(PAGE)
-            && let Some(heirs) = waiting.pop()
+            && let Some(children) = waiting.pop()
         {
             let table = &self.engine.table;
             let page = table
-                .look_up(endpoint, &heirs.by, heirs.after.as_ref(), PAGE)
+                .look_up(endpoint, &children.by, children.after.as_ref(), PAGE)
                 .await?;
             reads += 1 + page.len();
-            let parent = RecordKey::new(endpoint, heirs.parent.clone());
+            let parent = RecordKey::new(endpoint, children.parent.clone());
             if page.len() == usize::from(PAGE) {
                 let after = page.last().map(|last| last.object.clone());
-                waiting.push(Heirs { after, ..heirs });
+                waiting.push(Children { after, ..children });
             }
             waiting.extend(self.update_children(receipt, &parent, &page).await?);
         }
@@ -42,7 +42,7 @@ impl Writer<'_> {
         receipt: &Receipt,
         parent: &RecordKey,
         children: &[RecordKey],
-    ) -> Result<Vec<Heirs>, ApplyError> {
+    ) -> Result<Vec<Children>, ApplyError> {
         if children.is_empty() {
             return Ok(Vec::new());
         }
@@ -55,7 +55,7 @@ impl Writer<'_> {
             if child.record.clone().inheriting_from(&parent) != child.record {
                 self.edit(&child.key(), Edit::Inherit(receipt)).await?;
             }
-            grandchildren.extend(Heirs::of(child.record.key()));
+            grandchildren.extend(Children::of(child.record.key()));
         }
         Ok(grandchildren)
     }

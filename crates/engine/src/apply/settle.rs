@@ -1,7 +1,7 @@
 //! Decides what becomes of a receipt after an attempt, and stores that.
 
 use hookbook_books::Reading;
-use hookbook_store::{Heirs, QUEUE_GRACE, Receipt, ReceiptState, Removal};
+use hookbook_store::{Children, QUEUE_GRACE, Receipt, ReceiptState, Removal};
 use jiff::{SignedDuration, Timestamp};
 
 use super::permit::Permit;
@@ -24,15 +24,15 @@ pub(crate) struct Attempt {
     /// Whether any of its facts is in the books.
     pub(super) had_effect: bool,
     /// The children that still wait to inherit what it has changed.
-    pub(super) heirs: Vec<Heirs>,
+    pub(super) waiting_children: Vec<Children>,
 }
 
 impl Attempt {
     /// Starts from where the receipt's last attempt stopped.
     pub(super) fn resuming(receipt: &Receipt) -> Self {
         Self {
-            had_effect: !receipt.heirs.is_empty(),
-            heirs: receipt.heirs.clone(),
+            had_effect: !receipt.waiting_children.is_empty(),
+            waiting_children: receipt.waiting_children.clone(),
             ..Self::default()
         }
     }
@@ -48,7 +48,7 @@ impl Applier<'_> {
         permit: &Permit<'_>,
     ) -> Result<Option<Receipt>, ApplyError> {
         let now = self.engine.now();
-        let has_next_page = result.is_ok() && !attempt.heirs.is_empty();
+        let has_next_page = result.is_ok() && !attempt.waiting_children.is_empty();
         if has_next_page {
             // Nothing went wrong, so this was no attempt.
             receipt.attempts -= 1;
@@ -57,7 +57,7 @@ impl Applier<'_> {
             judge(&mut receipt, &attempt, result)?;
             receipt.due = now + backoff(receipt.attempts);
         }
-        receipt.heirs = attempt.heirs.clone();
+        receipt.waiting_children = attempt.waiting_children.clone();
         receipt.subscription = attempt.reading.as_ref().and_then(Reading::subscription);
         if let Some(removal) = self.reason_to_remove_body(&receipt, &attempt, now) {
             receipt.remove_body(attempt.reading.as_ref(), removal);

@@ -11,7 +11,7 @@ use futures::{FutureExt, TryStreamExt};
 use hookbook_books::{EndpointName, Fact, Reading};
 use hookbook_store::{Commit, Receipt, ReceiptKey, ReceiptState, RecordKey};
 
-use super::fold::{heirs_of, tie_in};
+use super::fold::{children_to_update, tie_in};
 use super::permit::Permit;
 use super::plan::News;
 use super::{Applier, ApplyError, Attempt};
@@ -86,7 +86,8 @@ impl Applier<'_> {
     }
 
     async fn read_if_ordinary(&self, receipt: Receipt) -> Result<Option<Ordinary>, ApplyError> {
-        if !receipt.origin.is_event() || receipt.is_probe() || !receipt.heirs.is_empty() {
+        if !receipt.origin.is_event() || receipt.is_probe() || !receipt.waiting_children.is_empty()
+        {
             return Ok(None);
         }
         self.control.note_secret_match(&receipt).await?;
@@ -125,12 +126,12 @@ impl Applier<'_> {
         permit: &Permit<'_>,
     ) -> Result<ReceiptKey, ApplyError> {
         let mut receipt = event.receipt;
-        let heirs = heirs_of(&receipt, commits);
+        let children = children_to_update(&receipt, commits);
         let attempt = Attempt {
             reading: Some(event.reading),
             is_erased: false,
             had_effect: !event.facts.is_empty(),
-            heirs: self.writer(permit).hand_down(&receipt, heirs).await?,
+            waiting_children: self.writer(permit).hand_down(&receipt, children).await?,
         };
 
         let key = receipt.key.clone();

@@ -101,7 +101,7 @@ async fn reopen(engine: &Engine, receipt: &mut Receipt) -> Result<()> {
     receipt.state = ReceiptState::Received;
     receipt.attempts = 0;
     receipt.reason = None;
-    receipt.heirs.clear();
+    receipt.waiting_children.clear();
     receipt.due = engine.now() + QUEUE_GRACE;
     if !engine.table.update_receipt(receipt).await? {
         return Err(Error::ReceiptChanged);

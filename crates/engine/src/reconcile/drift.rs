@@ -7,8 +7,8 @@ use hookbook_providers::{Collection, Cursor, Document, Fetched, Source, Unreadab
 use hookbook_store::RecordKey;
 use jiff::SignedDuration;
 
-use super::claim::Claim;
 use super::seen::Mark;
+use super::stated::StatedAmount;
 use super::{Reconciler, Step};
 use crate::Result;
 
@@ -36,7 +36,7 @@ impl Reconciler<'_> {
             .list(Collection::Objects(kind), since, after)
             .await?;
 
-        let mut claims = Vec::new();
+        let mut amounts = Vec::new();
         let mut unreadable = Vec::new();
         for object in &page.items {
             let source = Source::Object {
@@ -44,18 +44,18 @@ impl Reconciler<'_> {
                 seen: object.seen,
                 cause: None,
             };
-            let claim_in = |fact| match kind {
-                ObjectKind::Refund => Claim::of_refund(fact, &object.id),
-                _ => Claim::of_payment(fact),
+            let amount_in = |fact| match kind {
+                ObjectKind::Refund => StatedAmount::of_refund(fact, &object.id),
+                _ => StatedAmount::of_payment(fact),
             };
             match self.facts_in(object, source)? {
-                Ok(facts) => claims.extend(facts.into_iter().filter_map(claim_in)),
+                Ok(facts) => amounts.extend(facts.into_iter().filter_map(amount_in)),
                 Err(why) => unreadable.push((object.id.clone(), why.to_string())),
             }
         }
-        self.compare(&claims).await?;
-        for claim in &claims {
-            self.seen.add(Mark::Compared(&claim.id));
+        self.compare(&amounts).await?;
+        for stated in &amounts {
+            self.seen.add(Mark::Compared(&stated.id));
         }
         for (id, why) in unreadable {
             self.run.add_skipped(id, why);
@@ -77,23 +77,23 @@ impl Reconciler<'_> {
         let since = self.run.report.since;
         let page = self.account.list(Collection::Events, since, after).await?;
 
-        let mut claims = BTreeMap::new();
+        let mut amounts = BTreeMap::new();
         for event in &page.items {
             // An unreadable one has been named already, as a failed receipt or as not sent.
             let facts = self.facts_in(event, Source::Event)?.unwrap_or_default();
-            for claim in facts.into_iter().filter_map(Claim::of_payment) {
+            for stated in facts.into_iter().filter_map(StatedAmount::of_payment) {
                 let is_reported = self
                     .run
                     .report
                     .drift
                     .iter()
-                    .any(|drift| drift.id == claim.id);
-                if !is_reported && !self.seen.has(Mark::Compared(&claim.id)) {
-                    claims.insert(claim.id.clone(), claim);
+                    .any(|drift| drift.id == stated.id);
+                if !is_reported && !self.seen.has(Mark::Compared(&stated.id)) {
+                    amounts.insert(stated.id.clone(), stated);
                 }
             }
         }
-        self.compare(&Vec::from_iter(claims.into_values())).await?;
+        self.compare(&Vec::from_iter(amounts.into_values())).await?;
 
         Ok(match page.next {
             Some(next) => Step::Announced { after: Some(next) },
@@ -114,22 +114,23 @@ impl Reconciler<'_> {
         Ok(reading.map(|reading| reading.facts(&self.rules)))
     }
 
-    /// Reports each claim that the books differ from. Only money that moved within the period is
+    /// Reports each amount that the books differ from. Only money that moved within the period is
     /// compared.
-    async fn compare(&mut self, claims: &[Claim]) -> Result<()> {
+    async fn compare(&mut self, amounts: &[StatedAmount]) -> Result<()> {
         let period = self.run.report.since..=self.run.report.until;
-        let claims: Vec<_> = claims
+        let amounts: Vec<_> = amounts
             .iter()
-            .filter(|claim| period.contains(&claim.at))
+            .filter(|stated| period.contains(&stated.at))
             .collect();
-        let key_of = |claim: &&Claim| RecordKey::new(&self.endpoint.name, claim.fact.key());
-        let keys: Vec<_> = claims.iter().map(key_of).collect();
+        let key_of =
+            |stated: &&StatedAmount| RecordKey::new(&self.endpoint.name, stated.fact.key());
+        let keys: Vec<_> = amounts.iter().map(key_of).collect();
         let records = self.engine.table.records(&keys).await?;
 
         let provider = provider_of(&self.rules.format)?;
-        for (claim, stored) in claims.into_iter().zip(records) {
-            if let Some(drift) = claim.drift_from(stored.record, provider) {
-                self.run.add_drift(drift, claim.at);
+        for (stated, ours) in amounts.into_iter().zip(records) {
+            if let Some(drift) = stated.drift_from(ours.record, provider) {
+                self.run.add_drift(drift, stated.at);
             }
         }
         Ok(())

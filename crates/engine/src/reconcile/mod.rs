@@ -1,7 +1,6 @@
 //! Compares an endpoint's receipts and revenue with the provider's own lists, a page at a time.
 
 mod arrivals;
-mod claim;
 pub(crate) mod daily;
 mod drift;
 mod failure;
@@ -10,6 +9,7 @@ mod missing;
 mod past_runs;
 mod report;
 mod seen;
+mod stated;
 
 use std::collections::HashSet;
 

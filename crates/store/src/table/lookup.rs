@@ -20,7 +20,7 @@ pub struct StoredLookup {
 
 /// Some of one parent's children.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Heirs {
+pub struct Children {
     /// Whose children they are.
     pub parent: ObjectKey,
     /// What leads to them.
@@ -29,7 +29,7 @@ pub struct Heirs {
     pub after: Option<ObjectKey>,
 }
 
-impl Heirs {
+impl Children {
     /// Names all the children of a record.
     pub fn of(parent: &ObjectKey) -> impl Iterator<Item = Self> {
         LookupKey::of_children(parent).into_iter().map(|by| Self {

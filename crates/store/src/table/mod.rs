@@ -31,7 +31,7 @@ pub use index::{ALL_TIME, IndexEntry, List, Order};
 pub use item::FORMAT_VERSION;
 pub use jobs::Job;
 pub use key::{ItemKey, NoticeKey, ReceiptKey, RecordKey};
-pub use lookup::{Heirs, StoredLookup};
+pub use lookup::{Children, StoredLookup};
 pub use notice::{Delivered, Notice, Payload, StoredNotice, Try};
 pub use read::Listing;
 pub use receipt::{Origin, Receipt, ReceiptState, Recorded, Retry};

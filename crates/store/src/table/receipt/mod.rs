@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 pub use access::Recorded;
 
 use super::item::is_default;
-use super::{Body, Heirs, ReceiptKey};
+use super::{Body, Children, ReceiptKey};
 use crate::QUEUE_GRACE;
 
 /// No two working clocks are further apart than this.
@@ -138,7 +138,7 @@ pub struct Receipt {
     pub retry: Option<Retry>,
     /// The children that still wait to inherit what it has changed.
     #[serde(rename = "hs", default, skip_serializing_if = "is_default")]
-    pub heirs: Vec<Heirs>,
+    pub waiting_children: Vec<Children>,
     /// When the sweeper takes it up, if it still waits by then.
     #[serde(skip)]
     pub due: Timestamp,
@@ -300,7 +300,7 @@ impl Receipt {
             reason: None,
             earlier_voids: Vec::new(),
             retry: None,
-            heirs: Vec::new(),
+            waiting_children: Vec::new(),
             due: now + QUEUE_GRACE,
             subscription: None,
             secret: None,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Drift;
 
 /// The amount that the provider gives one payment or refund.
-pub(super) struct Claim {
+pub(super) struct StatedAmount {
     pub(super) fact: Fact,
     kind: MoneyKind,
     pub(super) id: ObjectId,
@@ -16,7 +16,7 @@ pub(super) struct Claim {
     pub(super) at: Timestamp,
 }
 
-impl Claim {
+impl StatedAmount {
     pub(super) fn of_payment(fact: Fact) -> Option<Self> {
         let paid = Record::from(fact.clone()).stated_payment()?.clone();
         Some(Self {
