@@ -73,18 +73,19 @@ impl Found {
 impl Snapshot {
     /// Finds everyone with this e-mail address, name, reference, id or invoice number, in any letter case.
     pub fn find_persons(&self, query: &str) -> Result<Vec<Person>> {
-        let keys = self.find_person_keys(query)?;
-        keys.iter().map(|key| self.person(key)).collect()
+        self.each_person(&self.find_person_keys(query)?)
     }
 
     /// Finds whatever has the query as its name, or else within its name.
     pub fn search(&self, query: &str) -> Result<Found> {
         let [whole, bare] = spellings(query);
-        for name in [&whole, &bare] {
-            let found = self.with_name(name)?;
-            if !found.is_empty() && !found.has_someone_called(name) {
-                return Ok(found);
-            }
+        if let Some(found) = self.exact_match(&whole)? {
+            return Ok(found);
+        }
+        if bare != whole
+            && let Some(found) = self.exact_match(&bare)?
+        {
+            return Ok(found);
         }
         if bare.is_empty() {
             return Ok(Found::default());
@@ -95,10 +96,19 @@ impl Snapshot {
     pub(crate) fn find_person_keys(&self, query: &str) -> Result<Vec<PersonKey>> {
         let [whole, bare] = spellings(query);
         let keys = self.persons_named(&whole)?;
-        if keys.is_empty() {
+        if keys.is_empty() && bare != whole {
             return self.persons_named(&bare);
         }
         Ok(keys)
+    }
+
+    /// Returns what has this name, unless a search for it as part of a name could find more.
+    fn exact_match(&self, name: &str) -> Result<Option<Found>> {
+        let found = self.with_name(name)?;
+        if found.is_empty() || found.has_someone_called(name) {
+            return Ok(None);
+        }
+        Ok(Some(found))
     }
 
     fn with_name(&self, name: &str) -> Result<Found> {
@@ -106,10 +116,7 @@ impl Snapshot {
         let keys = self.persons_named(name)?;
         Ok(Found {
             is_exact: true,
-            persons: keys
-                .iter()
-                .map(|key| self.person(key))
-                .collect::<Result<_>>()?,
+            persons: self.each_person(&keys)?,
             objects: self.objects_named(name)?,
             events: self.file.select(sql, [name], |row| row.receipt_key())?,
             has_more: false,
@@ -148,14 +155,18 @@ impl Snapshot {
         }
         Ok(Found {
             is_exact: false,
-            persons: keys
-                .iter()
-                .map(|key| self.person(key))
-                .collect::<Result<_>>()?,
+            persons: self.each_person(&keys)?,
             objects,
             events: events.rows,
             has_more: of_owners.has_more || of_objects.has_more || events.has_more,
         })
+    }
+
+    fn each_person<'a>(
+        &self,
+        keys: impl IntoIterator<Item = &'a PersonKey>,
+    ) -> Result<Vec<Person>> {
+        keys.into_iter().map(|key| self.person(key)).collect()
     }
 
     /// Users come first.

@@ -23,6 +23,7 @@ use rusqlite::Connection;
 use bookmark::Bookmark;
 use folder::{Folder, Lock};
 pub(crate) use intake::columns_of;
+use reading::Pins;
 
 use crate::{Error, Freshness, Result, Zone, sql};
 
@@ -42,6 +43,7 @@ pub struct Snapshot {
     pub(crate) file: Connection,
     pub(crate) zone: Zone,
     pub(crate) now: Timestamp,
+    pins: Pins,
 }
 
 impl ReportFile {
@@ -81,7 +83,13 @@ impl ReportFile {
 
 impl Snapshot {
     fn take(file: Connection, zone: Zone, now: Timestamp) -> Result<Self> {
-        let snapshot = Self { file, zone, now };
+        let pins = Bookmark::load(&file)?.pins;
+        let snapshot = Self {
+            file,
+            zone,
+            now,
+            pins,
+        };
         sql::define_views(&snapshot)?;
         // A transaction sees the file as it was at its first read.
         let begin = "PRAGMA query_only = ON; BEGIN; SELECT count(*) FROM bookmark;";
@@ -96,8 +104,7 @@ impl Snapshot {
 
     /// Returns the provider that has read an endpoint's events.
     pub(crate) fn provider(&self, endpoint: &EndpointName) -> Result<&'static dyn Provider> {
-        let bookmark = Bookmark::load(&self.file)?;
-        let pin = bookmark.pins.get(endpoint).ok_or(Error::Outdated)?;
+        let pin = self.pins.get(endpoint).ok_or(Error::Outdated)?;
         Ok(provider_of(&pin.rules.format)?)
     }
 }

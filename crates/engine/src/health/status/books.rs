@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, Rules, utc_day};
 use hookbook_config::Endpoint;
-use hookbook_store::{ALL_TIME, List, Order, ReceiptState};
+use hookbook_store::{ALL_TIME, IndexEntry, List, Order};
 
 use super::{Checkup, EndpointStatus, MAX_COUNTED, count_in_words};
 use crate::Result;
@@ -27,6 +27,18 @@ impl Checkup<'_> {
         seconds
     }
 
+    /// `failed` begins with the oldest.
+    pub(super) fn check_failed_events(&mut self, name: &EndpointName, failed: &[IndexEntry]) {
+        if let Some(oldest) = failed.first() {
+            let count = count_in_words(failed.len());
+            self.report(
+                format!("events have failed at {name}: {count}"),
+                Some(oldest.received),
+                "hookbook events list --state failed",
+            );
+        }
+    }
+
     /// Reports the problems of an endpoint whose books are kept by `rules`.
     pub(super) async fn check_books(
         &mut self,
@@ -35,21 +47,6 @@ impl Checkup<'_> {
         configured: Option<&Endpoint>,
     ) -> Result<()> {
         let name = &status.name;
-        if status.failed > 0 {
-            let failed = [List::Settled(ReceiptState::Failed, name.clone())];
-            let mut failed = self
-                .engine
-                .table
-                .list(&failed, ALL_TIME, Order::OldestFirst);
-            self.report(
-                format!(
-                    "events have failed at {name}: {}",
-                    count_in_words(status.failed)
-                ),
-                failed.try_next().await?.map(|entry| entry.received),
-                "hookbook events list --state failed",
-            );
-        }
         if !status.paused && self.control.is_half_mended(name) {
             self.report(
                 format!("a rebuild of {name} did not finish, or is still running"),

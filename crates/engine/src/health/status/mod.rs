@@ -113,11 +113,16 @@ pub async fn status(engine: &Engine, effort: Effort<'_>) -> Result<Status> {
     let mut endpoints = Vec::new();
     for (name, rules) in endpoints::select(engine, None).await? {
         let configured = settings.config.endpoints.get(&name);
-        let endpoint = checkup.endpoint_status(name, &rules, configured).await?;
+        let list = List::Settled(ReceiptState::Failed, name.clone());
+        let failed = first_entries(engine, list).await?;
+        let endpoint = checkup
+            .endpoint_status(name, &rules, configured, &failed)
+            .await?;
         if let Some(configured) = configured {
             checkup.check_receiver(configured).await?;
             checkup.check_reconciling(&endpoint, &rules).await?;
         }
+        checkup.check_failed_events(&endpoint.name, &failed);
         checkup.check_books(&endpoint, &rules, configured).await?;
         checkup
             .check_upgrade(&endpoint.name, &rules, configured)
@@ -224,19 +229,19 @@ impl<'a> Checkup<'a> {
         name: EndpointName,
         rules: &Rules,
         configured: Option<&Endpoint>,
+        failed: &[IndexEntry],
     ) -> Result<EndpointStatus> {
         let waiting = self
             .waiting
             .iter()
             .filter(|entry| entry.endpoint().as_ref() == Some(&name))
             .count();
-        let failed = List::Settled(ReceiptState::Failed, name.clone());
         Ok(EndpointStatus {
             path: configured.map(|endpoint| endpoint.path.clone()),
             format: rules.format.clone(),
             last_delivery: self.control.last_delivery(&name).map(Timestamp::as_second),
             waiting,
-            failed: first_entries(self.engine, failed).await?.len(),
+            failed: failed.len(),
             paused: self.control.is_paused(&name, self.now),
             reconciliation: self
                 .engine
