@@ -6,7 +6,7 @@ use futures::TryStreamExt;
 use hookbook_books::{Basis, Currency, EndpointName, Exponent, Policy, RevokeOn, Rules};
 use hookbook_config::{Config, Destination, Endpoint, GRANTS_ENDPOINT, NoticeType};
 use hookbook_providers::{provider_of, record_only_format};
-use hookbook_store::{ALL_TIME, List, Order};
+use hookbook_store::List;
 
 use crate::{Engine, Error, Result};
 
@@ -48,9 +48,8 @@ pub async fn select(engine: &Engine, only: Option<&EndpointName>) -> Result<Endp
 
 /// Adds the endpoints that left the settings before a worker took up any of their events.
 pub(crate) async fn add_those_that_wait(engine: &Engine, endpoints: &mut Endpoints) -> Result<()> {
-    let table = &engine.table;
     let config = &engine.settings().await?.config;
-    let mut waiting = table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    let mut waiting = engine.table.whole_list(List::Waiting);
     while let Some(entry) = waiting.try_next().await? {
         if let Some(name) = entry.endpoint() {
             let rules = config.first_rules(&name);

@@ -6,7 +6,7 @@ use futures::future::ready;
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::EndpointName;
 use hookbook_config::is_of_type;
-use hookbook_store::{ALL_TIME, IndexEntry, List, Order, ReceiptState, StoreError};
+use hookbook_store::{IndexEntry, List, Order, ReceiptState, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::endpoints::{self, Endpoints};
@@ -104,9 +104,7 @@ pub async fn list(engine: &Engine, filter: &Filter, limit: usize) -> Result<Page
 
 /// Returns the receipts that wait for a worker, the earliest due first.
 pub async fn waiting(engine: &Engine) -> Result<Vec<IndexEntry>, StoreError> {
-    let entries = engine
-        .table
-        .list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    let entries = engine.table.whole_list(List::Waiting);
     entries.take(MAX_WAITING).try_collect().await
 }
 
@@ -120,7 +118,7 @@ async fn matching_waiting(
     }
     let entries = engine
         .table
-        .list(&[List::Waiting], ALL_TIME, Order::OldestFirst)
+        .whole_list(List::Waiting)
         .try_filter(|entry| ready(filter.wants_waiting(entry)));
     Ok(entries.take(MAX_WAITING.max(limit)).try_collect().await?)
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::DestinationName;
-use hookbook_store::{ALL_TIME, IndexEntry, List, Order, QUEUE_GRACE, StoreError};
+use hookbook_store::{IndexEntry, List, Order, QUEUE_GRACE, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::engine::EnqueueTimeout;
@@ -98,8 +98,7 @@ fn destination_of(entry: &IndexEntry) -> Option<DestinationName> {
 
 /// Returns the earliest arrival among the receipts that are due first, even if not yet.
 async fn oldest_arrival(engine: &Engine) -> Result<Option<Timestamp>, StoreError> {
-    let table = &engine.table;
-    let waiting = table.list(&[List::Waiting], ALL_TIME, Order::OldestFirst);
+    let waiting = engine.table.whole_list(List::Waiting);
     let entries: Vec<_> = waiting.take(MAX_SWEPT).try_collect().await?;
     Ok(entries.iter().map(|entry| entry.received).min())
 }

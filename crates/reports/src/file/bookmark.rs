@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use hookbook_books::{EDITION, EndpointName, PlanName, Policy};
-use hookbook_store::{IndexEntry, Job, PinnedRules, ReceiptKey, Table};
+use hookbook_store::{IndexEntry, Job, PinnedRules, RECORDING_MARGIN, ReceiptKey, Table};
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,6 @@ use crate::{Error, Result};
 const SCHEMA: &str = include_str!("schema.sql");
 /// Raise this when the same events would give other rows, and the schema stays as it is.
 const REVISION: u32 = 1;
-
-/// A receipt is stored and indexed within this long of its time of arrival, by any working clock.
-const RECORDING_MARGIN: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct Bookmark {

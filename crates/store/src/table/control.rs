@@ -97,16 +97,15 @@ impl Table {
 
     /// Gives an endpoint its rules, unless it has some already.
     pub async fn pin_rules(&self, endpoint: &EndpointName, pinned: &PinnedRules) -> Result<()> {
-        let is_first = Condition::new("attribute_not_exists(pk)");
-        self.put_if(pinned.to_item(endpoint), is_first).await?;
+        self.put_if(pinned.to_item(endpoint), Condition::is_absent())
+            .await?;
         Ok(())
     }
 
     /// Notes that the endpoint's books have counted an event of a connected account.
     pub async fn note_connected(&self, endpoint: &EndpointName) -> Result<()> {
         let key = ItemKey::new(&[PARTITION], &["connected", endpoint.as_str(), ONLY]);
-        let is_first = Condition::new("attribute_not_exists(pk)");
-        self.put_if(Item::new(&key), is_first).await?;
+        self.put_if(Item::new(&key), Condition::is_absent()).await?;
         Ok(())
     }
 

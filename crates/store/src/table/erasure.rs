@@ -49,7 +49,7 @@ impl Table {
         let (item, is_unchanged) = receipt.next_item()?;
         let writes = vec![
             self.transact_put_if(item, is_unchanged)?,
-            self.transact_put_if(entry, Condition::new("attribute_not_exists(pk)"))?,
+            self.transact_put_if(entry, Condition::is_absent())?,
         ];
         self.transact_patiently(writes).await
     }

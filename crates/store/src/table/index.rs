@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use futures::stream::{self, StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, SubscriptionId};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::item::{Attributes, Item, text, time};
 use super::key::join;
@@ -17,6 +17,9 @@ use crate::Result;
 
 /// Every position that an entry can have.
 pub const ALL_TIME: RangeInclusive<Timestamp> = Timestamp::UNIX_EPOCH..=Timestamp::MAX;
+
+/// A receipt is stored and indexed within this long of its time of arrival, by any working clock.
+pub const RECORDING_MARGIN: SignedDuration = SignedDuration::from_mins(5);
 
 /// Pages start small, since most readers want only the first few entries.
 const FIRST_PAGE_SIZE: i32 = 16;
@@ -166,6 +169,11 @@ impl Table {
         let entries = self.list(lists, within, Order::OldestFirst);
         let keys = entries.map(|entry| entry?.receipt_key());
         keys.try_collect().await
+    }
+
+    /// Returns all the entries of one list, from the earliest position.
+    pub fn whole_list(&self, list: List) -> Listing<'_, IndexEntry> {
+        self.list(&[list], ALL_TIME, Order::OldestFirst)
     }
 
     /// Returns the entries of these lists whose position is within the range, merged in order.

@@ -27,7 +27,7 @@ use std::sync::Arc;
 pub use body::{Body, Removal};
 pub use commit::{Commit, CommitOutcome};
 pub use control::{Control, PinnedRules};
-pub use index::{ALL_TIME, IndexEntry, List, Order};
+pub use index::{ALL_TIME, IndexEntry, List, Order, RECORDING_MARGIN};
 pub use item::FORMAT_VERSION;
 pub use jobs::Job;
 pub use key::{ItemKey, NoticeKey, ReceiptKey, RecordKey};

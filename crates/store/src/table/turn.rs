@@ -123,7 +123,7 @@ impl Fence {
     fn condition(&self) -> Condition {
         match self.holder {
             Some(holder) => Condition::new("holder = :read").with(":read", number(holder)),
-            None => Condition::new("attribute_not_exists(pk)"),
+            None => Condition::is_absent(),
         }
     }
 }

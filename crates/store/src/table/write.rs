@@ -39,6 +39,11 @@ impl Condition {
         }
     }
 
+    /// Holds if no item has the key.
+    pub(super) fn is_absent() -> Self {
+        Self::new("attribute_not_exists(pk)")
+    }
+
     /// Holds if nobody has written the item since it was read with this `rev`, or with none.
     pub(super) fn has_revision(revision: Option<u64>) -> Self {
         match revision {

@@ -10,9 +10,7 @@ mod upgrade;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, Rules};
 use hookbook_config::Endpoint;
-use hookbook_store::{
-    ALL_TIME, Control, IndexEntry, Job, List, Order, ReceiptState, RecordKey, Vitals,
-};
+use hookbook_store::{Control, IndexEntry, Job, List, ReceiptState, RecordKey, Vitals};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
@@ -302,6 +300,6 @@ fn some_of(names: impl ExactSizeIterator<Item = impl ToString>) -> String {
 
 /// Reads a list from its start, as far as anything is counted.
 async fn first_entries(engine: &Engine, list: List) -> Result<Vec<IndexEntry>> {
-    let listing = engine.table.list(&[list], ALL_TIME, Order::OldestFirst);
+    let listing = engine.table.whole_list(list);
     Ok(listing.take(MAX_COUNTED).try_collect().await?)
 }

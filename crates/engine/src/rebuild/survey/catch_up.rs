@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hookbook_store::{ALL_TIME, List, Order, ReceiptKey, ReceiptState};
+use hookbook_store::{List, Order, ReceiptKey, ReceiptState};
 use jiff::Timestamp;
 
 use super::Survey;
@@ -41,7 +41,7 @@ impl Survey<'_> {
             (ReceiptState::Void, settled(ReceiptState::Void)),
             (ReceiptState::Received, List::Waiting),
         ] {
-            let mut entries = self.table.list(&[list], ALL_TIME, Order::OldestFirst);
+            let mut entries = self.table.whole_list(list);
             while let Some(entry) = entries.try_next().await? {
                 let key = entry.receipt_key()?;
                 if key.endpoint == self.endpoint {

@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, Rules, Totals};
-use hookbook_store::{ALL_TIME, List, Order, ReceiptKey, ReceiptState, StoreError, StoredRecord};
-use jiff::SignedDuration;
+use hookbook_store::{
+    ALL_TIME, List, Order, RECORDING_MARGIN, ReceiptKey, ReceiptState, StoreError, StoredRecord,
+};
 
 use super::Survey;
 use crate::endpoints::Endpoints;
 use crate::rebuild::Rebuild;
 use crate::rebuild::scratch::{Scratch, Version};
 use crate::{Engine, LeftUndone, Result, Stage};
-
-/// A receipt is stored within this long of its time of arrival, by any working clock.
-const RECORDING_MARGIN: SignedDuration = SignedDuration::from_mins(5);
 
 impl<'a> Survey<'a> {
     /// Reads the table. Items that are so damaged that their endpoint is unknown go into `left`.
