@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt};
 use hookbook_books::{EndpointName, FormatName, ObjectKind, Reading, RecordKind, Rules};
 use hookbook_config::{Endpoint, Slot};
-use hookbook_providers::{Account, OwnUrl, ProviderError, provider_of};
+use hookbook_providers::{Account, OwnUrl, ProviderError};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
 use crate::make_believe::is_triggered;
 use crate::read::reading_of;
-use crate::{Engine, Error, Result, Settings};
+use crate::{Engine, Error, Result, Settings, endpoints};
 
 /// How many of the latest receipts are looked through for what they show of their account.
 const RECEIPTS_SAMPLED: usize = 20;
@@ -34,8 +34,7 @@ pub(crate) fn account(
     name: &EndpointName,
     rules: &Rules,
 ) -> Result<Account, NoAccount> {
-    let provider = provider_of(&rules.format).ok();
-    let Some(api) = provider.and_then(|provider| provider.api()) else {
+    let Some(api) = endpoints::api_of(rules) else {
         return Err(NoAccount::NoApi(rules.format.clone()));
     };
     let Some(key) = settings.secrets.provider_key(name) else {

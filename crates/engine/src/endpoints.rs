@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::TryStreamExt;
 use hookbook_books::{Basis, Currency, EndpointName, Exponent, Policy, RevokeOn, Rules};
 use hookbook_config::{Config, Destination, Endpoint, GRANTS_ENDPOINT, NoticeType};
-use hookbook_providers::{provider_of, record_only_format};
+use hookbook_providers::{Api, provider_of, record_only_format};
 use hookbook_store::List;
 
 use crate::{Engine, Error, Result};
@@ -78,13 +78,18 @@ pub(crate) async fn rules_of(engine: &Engine, endpoint: &Endpoint) -> Result<Rul
     Ok(pinned.map_or_else(|| endpoint.rules.clone(), |pinned| pinned.rules))
 }
 
+/// Does as [`rules_of`], for an endpoint that may have left the settings.
+pub(crate) async fn rules_by_name(engine: &Engine, name: &EndpointName) -> Result<Rules> {
+    Ok(select(engine, Some(name)).await?[name].clone())
+}
+
 /// Says how many digits of this endpoint's amounts are minor units.
 pub async fn exponent(
     engine: &Engine,
     name: &EndpointName,
     currency: &Currency,
 ) -> Result<Exponent> {
-    let rules = &select(engine, Some(name)).await?[name];
+    let rules = rules_by_name(engine, name).await?;
     Ok(provider_of(&rules.format)?.exponent(currency))
 }
 
@@ -125,7 +130,11 @@ pub(crate) fn keeps_books(rules: &Rules) -> bool {
 
 /// Tells whether the provider of books that are kept by these rules can be asked.
 pub fn has_api(rules: &Rules) -> bool {
-    provider_of(&rules.format).is_ok_and(|provider| provider.api().is_some())
+    api_of(rules).is_some()
+}
+
+pub(crate) fn api_of(rules: &Rules) -> Option<&'static dyn Api> {
+    provider_of(&rules.format).ok()?.api()
 }
 
 /// Tells whether `revoke_on` names refunds or disputes, which these books cannot tie to their

@@ -1,12 +1,12 @@
 //! Makes secrets, checks their form, lists them, and says why a request fails against them.
 
 use hookbook_config::{Config, Endpoint, Secrets, Slot, UnknownName};
-use hookbook_providers::{KeyError, check_api_key, provider_of};
+use hookbook_providers::{KeyError, check_api_key};
 use hookbook_verify::{Delivery, NoEntropy, Scheme, Secret, SecretError, diagnose, entropy};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::{Engine, Result, Settings};
+use crate::{Engine, Result, Settings, endpoints};
 
 const MIN_API_KEY_BYTES: usize = 24;
 
@@ -80,9 +80,7 @@ pub fn check(config: &Config, slot: &Slot, secret: &Secret) -> Result<(), SlotEr
         Slot::ProviderKey(name) => {
             let rules = &config.endpoint(name)?.rules;
             check_api_key(secret)?;
-            let api = provider_of(&rules.format)
-                .ok()
-                .and_then(|provider| provider.api());
+            let api = endpoints::api_of(rules);
             if rules.excludes_mode(api.and_then(|api| api.key_is_live(secret))) {
                 return Err(SlotError::OtherMode);
             }

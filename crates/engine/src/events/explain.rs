@@ -44,7 +44,7 @@ pub async fn explain(
     let endpoint = &subscription.endpoint;
     let id = &subscription.view.id;
     let key = subscription.key();
-    let rules = endpoints::select(engine, Some(endpoint)).await?[endpoint].clone();
+    let rules = endpoints::rules_by_name(engine, endpoint).await?;
     let record = table.record(&key).await?.record;
 
     let mut timeline = table.timeline(endpoint, id).await?;

@@ -44,8 +44,9 @@ pub async fn void(
     // Whatever would refuse the rebuild must do so before anything is written.
     let mut endpoints = Endpoints::new();
     for name in &names {
-        endpoints.extend(endpoints::select(engine, Some(name)).await?);
-        provider_of(&endpoints[name].format)?;
+        let rules = endpoints::rules_by_name(engine, name).await?;
+        provider_of(&rules.format)?;
+        endpoints.insert(name.clone(), rules);
     }
     mender::wait_for_pauses(engine, &names).await?;
 
