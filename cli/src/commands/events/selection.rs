@@ -1,13 +1,43 @@
 //! The arguments by which a command is given one event, or all that match some filters.
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
 use hookbook_books::{EndpointName, EventId};
-use hookbook_engine::Engine;
 use hookbook_engine::events::{self, Filter};
 use hookbook_engine::query::EventSummary;
+use hookbook_engine::{Engine, endpoints};
+use hookbook_store::{Receipt, ReceiptKey};
 
-use super::{Filters, Which};
+use super::Filters;
+
+#[derive(Args)]
+pub(super) struct Which {
+    /// The endpoint's name
+    endpoint: EndpointName,
+    /// The event's id
+    id: EventId,
+    /// Not the first receipt with this id, but one that reused it
+    #[arg(long, value_name = "HASH")]
+    variant: Option<String>,
+}
+
+impl Which {
+    /// Finds the event, or says on standard error that there is none.
+    pub(super) async fn find(self, engine: &Engine) -> Result<Option<Receipt>> {
+        endpoints::ensure_exists(engine, &self.endpoint).await?;
+        let key = ReceiptKey {
+            endpoint: self.endpoint,
+            id: self.id,
+            variant: self.variant,
+        };
+        let receipt = events::find(engine, &key).await?;
+        if receipt.is_none() {
+            eprintln!("No event {:?} has arrived at {}.", key.id, key.endpoint);
+        }
+        Ok(receipt)
+    }
+}
 
 #[derive(Args)]
 pub(super) struct Selection {

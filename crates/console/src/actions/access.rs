@@ -7,7 +7,6 @@ use hookbook_engine::grants::{self, Granting};
 use hookbook_reports::PersonKey;
 use maud::html;
 
-use super::notices::on_their_way;
 use super::{Confirmation, Outcome, start};
 use crate::links;
 use crate::trouble::{Result, Trouble};
@@ -73,7 +72,7 @@ pub(crate) async fn grant(visit: &Visit) -> Result<String> {
             operator: &site.operator,
         };
         grants::grant(&site.engine, &granting).await?;
-        Ok(on_their_way(
+        Ok(Outcome::on_their_way(
             site,
             format!("The plan {plan} is granted, and in force."),
         ))
@@ -107,7 +106,7 @@ pub(crate) async fn revoke(visit: &Visit) -> Result<String> {
                     Tone::Warn,
                     format!("They had no grant of {plan} to take back."),
                 ),
-                _ => on_their_way(site, format!("The grant of {plan} is revoked.")),
+                _ => Outcome::on_their_way(site, format!("The grant of {plan} is revoked.")),
             },
         )
     })

@@ -8,7 +8,7 @@ use hookbook_engine::rebuild::{self, Differences, MAX_REASON_BYTES, Voiding};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState};
 use maud::{Markup, html};
 
-use super::{Confirmation, Outcome, notices, start};
+use super::{Confirmation, Outcome, start};
 use crate::links;
 use crate::pages::event::receipt_of;
 use crate::text::counted;
@@ -219,7 +219,7 @@ pub(crate) async fn forward(visit: &Visit) -> Result<String> {
                 format!("{destination} does not take this event."),
             ),
             0 => unless_left_undone("Nothing was sent.".into(), &forwarding.left),
-            _ => notices::on_their_way(site, format!("The event is on its way to {destination}.")),
+            _ => Outcome::on_their_way(site, format!("The event is on its way to {destination}.")),
         })
     })
     .await

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use hookbook_engine::Workers;
 use maud::{Markup, html};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -33,6 +34,17 @@ impl Outcome {
         Self {
             tone,
             text: text.into(),
+        }
+    }
+
+    /// Says that something has been handed to the courier, and if there is none to take it.
+    pub(super) fn on_their_way(site: &Site, text: String) -> Self {
+        match site.workers {
+            Workers::Running => Self::new(Tone::Good, text),
+            Workers::Stopped => Self::new(
+                Tone::Warn,
+                format!("{text} The app is sent nothing until `hookbook dev` runs."),
+            ),
         }
     }
 }

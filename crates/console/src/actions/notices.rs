@@ -1,18 +1,17 @@
 //! Retries or drops one notice, or all that match.
 
-use hookbook_engine::Workers;
 use hookbook_engine::health::count_in_words;
 use hookbook_engine::notices::{self, Filter, Retried};
 use hookbook_store::NoticeKey;
 use maud::{Markup, html};
 
 use super::{Confirmation, Outcome, start};
+use crate::links;
 use crate::pages::notices::{filter_of, href_of};
 use crate::text::counted;
 use crate::trouble::Result;
 use crate::view::{Section, Tone};
 use crate::visit::Visit;
-use crate::{Site, links};
 
 fn key_of(filter: &Filter) -> Option<NoticeKey> {
     Some(NoticeKey {
@@ -97,7 +96,9 @@ pub(crate) async fn retry(visit: &Visit) -> Result<String> {
                     Tone::Bad,
                     format!("The notice was sent again, and that failed: {why}"),
                 ),
-                Retried::StillWaiting => on_their_way(site, "The notice is on its way.".into()),
+                Retried::StillWaiting => {
+                    Outcome::on_their_way(site, "The notice is on its way.".into())
+                }
             },
         )
     })
@@ -116,20 +117,9 @@ async fn retry_all(visit: &Visit, filter: Filter) -> Result<String> {
             "Retried {}. Each leaves this list once the app has taken it.",
             counted(count, "notice")
         );
-        Ok(on_their_way(site, text))
+        Ok(Outcome::on_their_way(site, text))
     })
     .await
-}
-
-/// Says that something has been handed to the courier, and if there is none to take it.
-pub(super) fn on_their_way(site: &Site, text: String) -> Outcome {
-    match site.workers {
-        Workers::Running => Outcome::new(Tone::Good, text),
-        Workers::Stopped => Outcome::new(
-            Tone::Warn,
-            format!("{text} The app is sent nothing until `hookbook dev` runs."),
-        ),
-    }
 }
 
 pub(crate) async fn confirm_drop(visit: &Visit) -> Result {
