@@ -3,9 +3,11 @@
 use anyhow::Result;
 use clap::Args;
 use hookbook_console::Site;
+use hookbook_engine::{Engine, Workers};
+use tempfile::TempDir;
 
 use crate::cli::{Finding, Options};
-use crate::deployment::{Deployment, Needs};
+use crate::deployment::{Deployment, Needs, Place};
 use crate::lab::LocalLab;
 use crate::output::print_line;
 
@@ -21,16 +23,13 @@ pub(crate) struct Console {
 impl Console {
     pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let (report_file, _temporary) = deployment.place.report_file()?;
-        let site = Site {
-            engine: deployment.engine.clone(),
-            deployment: deployment.place.to_string(),
-            report_file,
-            operator: deployment.place.operator().await?,
-            workers: deployment.workers(),
-            lab: Box::new(LocalLab),
-        };
-        let console = hookbook_console::Console::bind(site, self.port).await?;
+        let (console, _temporary) = bind(
+            &deployment.engine,
+            &deployment.place,
+            deployment.workers(),
+            self.port,
+        )
+        .await?;
         print_line(format!("Console: {}", console.url()))?;
         tokio::select! {
             stopped = console.run() => stopped?,
@@ -38,4 +37,24 @@ impl Console {
         }
         Ok(Finding::Fine)
     }
+}
+
+/// Gives a place's console its port. Any folder that is returned holds its report file.
+pub(crate) async fn bind(
+    engine: &Engine,
+    place: &Place,
+    workers: Workers,
+    port: u16,
+) -> Result<(hookbook_console::Console, Option<TempDir>)> {
+    let (report_file, temporary) = place.report_file()?;
+    let site = Site {
+        engine: engine.clone(),
+        deployment: place.to_string(),
+        report_file,
+        operator: place.operator().await?,
+        workers,
+        lab: Box::new(LocalLab),
+    };
+    let console = hookbook_console::Console::bind(site, port).await?;
+    Ok((console, temporary))
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use hookbook_books::{DestinationName, NoticeId, Reference};
 use hookbook_config::NoticeType;
-use hookbook_console::text::{Field, or_dash, time};
+use hookbook_console::text::{Field, counted, or_dash, time};
 use hookbook_engine::inert::printable_json;
 use hookbook_engine::notices::{
     self, Filter, NoticeDetails, NoticeState, NoticeSummary, ReplayFilter, TrySummary,
@@ -119,10 +119,8 @@ pub(super) fn notices_table(notices: &[NoticeSummary], when_empty: &str) -> Stri
 }
 
 fn state_of(notice: &NoticeSummary) -> String {
-    match notice.total_attempts {
-        1 => format!("{} after 1 attempt", notice.state),
-        attempts => format!("{} after {attempts} attempts", notice.state),
-    }
+    let attempts = counted(notice.total_attempts as usize, "attempt");
+    format!("{} after {attempts}", notice.state)
 }
 
 #[derive(Args)]

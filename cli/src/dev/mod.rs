@@ -11,7 +11,6 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::body::Bytes;
 use clap::Args;
 use hookbook_config::{Config, Slot};
-use hookbook_console::{Console, Site};
 use hookbook_engine::schedule::{self, Scope};
 use hookbook_engine::{Engine, SettingsCache, Workers, log_trouble, secrets};
 use hookbook_functions::receiver::signed_url;
@@ -23,8 +22,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use crate::cli::{Finding, Options};
+use crate::commands::console;
 use crate::deployment::{Folder, Place, Role};
-use crate::lab::LocalLab;
 use crate::{embedded, trouble};
 use demo::{Demo, Narrator};
 
@@ -100,16 +99,8 @@ impl Dev {
             }),
         );
         let place = Place::Local(folder.clone());
-        let (report_file, _temporary) = place.report_file()?;
-        let site = Site {
-            engine: engine.clone(),
-            deployment: place.to_string(),
-            report_file,
-            operator: place.operator().await?,
-            workers: Workers::Running,
-            lab: Box::new(LocalLab),
-        };
-        let console = Console::bind(site, ANY_FREE_PORT).await?;
+        let (console, _temporary) =
+            console::bind(&engine, &place, Workers::Running, ANY_FREE_PORT).await?;
         let console_url = console.url().to_owned();
         // The queues were in memory, so whatever waits has lost its message.
         schedule::sweep(&engine, Scope::Everything).await?;

@@ -83,6 +83,14 @@ impl Snapshot {
 }
 
 impl Person {
+    /// Returns the e-mail address of one of their customers, unless it is their own.
+    pub fn other_address_of<'a>(&self, customer: &'a Customer) -> Option<&'a str> {
+        if customer.email == self.identity.email {
+            return None;
+        }
+        customer.email.as_deref()
+    }
+
     /// Adds up what they have paid, less refunds and disputes, in each currency.
     pub fn net_paid(&self) -> BTreeMap<(&Currency, Exponent), i64> {
         let mut sums = BTreeMap::<_, i64>::new();

@@ -110,11 +110,7 @@ fn identity(person: &Person) -> Vec<Field> {
     ];
     for customer in &person.customers {
         let mut text = format!("{} at {}", customer.id, customer.endpoint);
-        if let Some(email) = customer
-            .email
-            .as_ref()
-            .filter(|_| customer.email != person.identity.email)
-        {
+        if let Some(email) = person.other_address_of(customer) {
             text += &format!(", as {email}");
         }
         fields.push(Field::new("customer", text));

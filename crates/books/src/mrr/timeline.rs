@@ -138,6 +138,13 @@ pub struct MrrMove {
     pub after: i64,
 }
 
+impl MrrMove {
+    /// Returns by how much their MRR rose, which is negative if it fell.
+    pub fn change(self) -> i64 {
+        self.after.saturating_sub(self.before)
+    }
+}
+
 /// Collects changes, in any order. `C` names a customer.
 pub struct Tally<C>(BTreeMap<Month, MonthsChanges<C>>);
 

@@ -82,10 +82,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
 fn identity(person: &Person) -> Markup {
     let mut facts = Vec::from_iter(Detail::if_any("e-mail", person.identity.email.as_deref()));
     for customer in &person.customers {
-        let other_address = customer
-            .email
-            .as_ref()
-            .filter(|_| customer.email != person.identity.email);
+        let other_address = person.other_address_of(customer);
         let text = html! {
             span .id { (customer.id) }
             @if let Some(address) = other_address { div .note { (address) } }

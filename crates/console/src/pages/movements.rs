@@ -53,10 +53,6 @@ async fn list(visit: &Visit, window: Window) -> Result<Listing> {
     })
 }
 
-fn change_of(one: &MonthlyMove) -> i64 {
-    one.moved.after.saturating_sub(one.moved.before)
-}
-
 pub(crate) async fn page(visit: &Visit) -> Result {
     let window = visit.params.window("page")?;
     let Listing {
@@ -74,7 +70,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
             badge(row.moved.movement),
             amount(row.moved.before),
             amount(row.moved.after),
-            amount(change_of(row)),
+            amount(row.moved.change()),
         ]
     };
     let columns = [
@@ -122,8 +118,8 @@ pub(crate) async fn csv(visit: &Visit) -> Result<Reply> {
             currency.to_string(),
             row.moved.before.to_string(),
             row.moved.after.to_string(),
-            change_of(row).to_string(),
-            row.exponent.format(change_of(row)),
+            row.moved.change().to_string(),
+            row.exponent.format(row.moved.change()),
         ]
     };
     Ok(Reply::Csv(
