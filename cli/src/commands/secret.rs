@@ -207,8 +207,8 @@ async fn list(options: &Options) -> Result<()> {
 }
 
 fn row(secret: &SecretSummary) -> [String; 5] {
-    let last_matched = match (secret.kind, secret.in_use) {
-        ("signing", _) => minute_or_never(&Zone::UTC, secret.last_matched),
+    let last_matched = match (&secret.slot, secret.in_use) {
+        (Slot::Signing(_), _) => minute_or_never(&Zone::UTC, secret.last_matched),
         (_, Some(true)) => "in use".into(),
         (_, Some(false)) => "not used".into(),
         _ => DASH.into(),

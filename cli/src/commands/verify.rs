@@ -17,6 +17,7 @@ use serde::Serialize;
 use crate::arguments;
 use crate::cli::{Finding, Options};
 use crate::deployment::{Needs, Place};
+use crate::dev::DEFAULT_ADDRESS;
 
 /// Say whether the door would take a request, and if not, why
 #[derive(Args)]
@@ -47,7 +48,7 @@ impl Verify {
         let settings = place.settings(Needs::Secrets).load().await?;
         let endpoint = settings.config.endpoint(&self.endpoint)?;
 
-        let local_url = format!("http://127.0.0.1:8787{}", endpoint.path);
+        let local_url = format!("http://{DEFAULT_ADDRESS}{}", endpoint.path);
         let url = self
             .url
             .or(endpoint.public_url.clone())

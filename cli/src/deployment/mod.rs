@@ -15,7 +15,7 @@ use hookbook_engine::{Engine, Telemetry, Workers};
 use folder::Stay;
 pub(crate) use folder::{DemoNote, Folder, Role};
 pub(crate) use place::{Needs, Place};
-pub(crate) use stack::Stack;
+pub(crate) use stack::{FIRST_VERSION, Stack};
 
 use crate::cli::Options;
 use crate::trouble::{self, Trouble};

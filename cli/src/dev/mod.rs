@@ -27,6 +27,7 @@ use crate::deployment::{Folder, Place, Role};
 use crate::{embedded, trouble};
 use demo::{Demo, Narrator};
 
+pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 const CHORES_EVERY: Duration = Duration::from_secs(60);
 const ANY_FREE_PORT: u16 = 0;
@@ -40,7 +41,7 @@ const ANY_FREE_PORT: u16 = 0;
 To start again from nothing, stop it and delete the data folder.")]
 pub(crate) struct Dev {
     /// Where to take webhooks and serve the read API; port 0 picks a free one
-    #[arg(long, default_value = "127.0.0.1:8787", value_name = "HOST:PORT")]
+    #[arg(long, default_value = DEFAULT_ADDRESS, value_name = "HOST:PORT")]
     listen: SocketAddr,
     /// Also send notices to this URL, as the destination `forward`; those of access, trials and failed payments only if there are plans
     #[arg(long, value_name = "URL")]

@@ -45,7 +45,7 @@ Secrets that no variable gives are generated, and kept in {}.
 
 /// Suggests only commands that work with these settings, and outside a checkout too.
 fn things_to_try(url: &str, folder: &Folder, config: &Config) -> String {
-    let data = if folder.path.as_os_str() == ".hookbook" {
+    let data = if folder.path.as_os_str() == Folder::DEFAULT_PATH {
         String::new()
     } else {
         format!(" --data {}", folder.path.display())

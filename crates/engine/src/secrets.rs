@@ -123,6 +123,9 @@ pub fn find<'a>(
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SecretSummary {
+    /// Where it is kept.
+    #[serde(skip)]
+    pub slot: Slot,
     /// The kind of its slot.
     pub kind: &'static str,
     /// The name of its endpoint or destination.
@@ -154,6 +157,7 @@ pub async fn list(engine: &Engine) -> Result<Vec<SecretSummary>> {
         };
         SecretSummary {
             in_use: in_use.map(|key| key.fingerprint() == fingerprint),
+            slot: slot.clone(),
             kind: slot.kind(),
             name: slot.name().map(str::to_owned),
             fingerprint,

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Checks, DEPLOY};
 use crate::deliver::post;
-use crate::deployment::Deployment;
+use crate::deployment::{Deployment, FIRST_VERSION};
 
 /// A reference that nobody has, with a character that a path must escape.
 const STRANGER: &str = "doctor@hookbook";
@@ -89,7 +89,7 @@ async fn check_versions(checks: &mut Checks, api: ReadApi<'_>, settings: &Settin
     let functions: Version = match api.get("version").await {
         Ok(Some(answer)) => serde_json::from_value(answer).unwrap_or_default(),
         Ok(None) => Version {
-            version: "0.1.0".into(),
+            version: FIRST_VERSION.into(),
             ..Version::default()
         },
         Err(trouble) => return checks.skip("versions", format!("{trouble:#}")),

@@ -80,13 +80,17 @@ impl Drop for Stay {
 }
 
 impl Folder {
+    pub(crate) const DEFAULT_PATH: &str = ".hookbook";
     /// How long `dev` keeps its copy of the settings.
     pub(crate) const SETTINGS_LAG: SignedDuration = SignedDuration::from_secs(1);
 
     /// Names the folder and the settings that the options give.
     pub(crate) fn new(options: &Options) -> Self {
         Self {
-            path: options.data.clone().unwrap_or_else(|| ".hookbook".into()),
+            path: options
+                .data
+                .clone()
+                .unwrap_or_else(|| Self::DEFAULT_PATH.into()),
             settings: Mutex::new(SettingsFile::new(options.config.clone())),
             has_warned: AtomicBool::new(false),
         }

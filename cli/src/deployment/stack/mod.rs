@@ -19,6 +19,9 @@ use hookbook_store::{
 
 use crate::cli::Options;
 
+/// The one release that names itself neither in its template nor through its read API.
+pub(crate) const FIRST_VERSION: &str = "0.1.0";
+
 /// This is longer than a function's, since an operator's line may be slow and a page of a scan is
 /// 1 MB.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -64,9 +67,11 @@ impl Stack {
         output.with_context(|| format!("stack {} has no output {name}", self.name))
     }
 
-    /// Returns the release whose template it was deployed from. The first did not say.
+    /// Returns the release whose template it was deployed from.
     pub(crate) fn version(&self) -> &str {
-        self.outputs.get("Version").map_or("0.1.0", String::as_str)
+        self.outputs
+            .get("Version")
+            .map_or(FIRST_VERSION, String::as_str)
     }
 
     fn table(&self) -> Result<Table> {

@@ -102,6 +102,11 @@ impl Differences {
 }
 
 impl Difference {
+    /// The kind of a daily total.
+    pub(crate) const TOTAL: &str = "total";
+    /// The kind of a lookup. Programs read it, so it keeps its earlier name.
+    pub(crate) const LOOKUP: &str = "pointer";
+
     pub(super) fn of_rules(endpoint: &EndpointName, pinned: &Rules, wanted: &Rules) -> Self {
         Self {
             endpoint: endpoint.clone(),
@@ -153,7 +158,7 @@ impl Difference {
     pub(super) fn of_derived(endpoint: &EndpointName, change: &Change) -> Self {
         let of_lookup = |lookup: &Lookup, stored, rebuilt| Self {
             endpoint: endpoint.clone(),
-            kind: "pointer".into(),
+            kind: Self::LOOKUP.into(),
             id: format!("{} {}", lookup.by.kind(), lookup.by.value()),
             stored,
             rebuilt,
@@ -169,7 +174,7 @@ impl Difference {
                 after,
             } => Self {
                 endpoint: endpoint.clone(),
-                kind: "total".into(),
+                kind: Self::TOTAL.into(),
                 id: format!("{day} {currency}"),
                 stored: json!(before),
                 rebuilt: json!(after),

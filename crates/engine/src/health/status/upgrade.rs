@@ -8,7 +8,7 @@ use hookbook_store::{Control, List, ReceiptState};
 
 use super::books::REBUILD;
 use super::{Checkup, first_entries};
-use crate::rebuild::{self, Differences};
+use crate::rebuild::{self, Difference, Differences};
 use crate::{Engine, Result, endpoints};
 
 /// A table of more events than this takes too long to read for a mere `status`.
@@ -95,8 +95,8 @@ fn by_kind(found: &Differences) -> String {
     let mut counts = BTreeMap::<&str, usize>::new();
     for difference in &found.differences {
         let kind = match difference.kind.as_str() {
-            "total" => "daily total",
-            "pointer" => "lookup",
+            Difference::TOTAL => "daily total",
+            Difference::LOOKUP => "lookup",
             record => record,
         };
         *counts.entry(kind).or_default() += 1;

@@ -89,7 +89,8 @@ impl<'a> Comparison<'a> {
             if let Change::Total { day, currency, .. } = &change
                 && totals_before.on(*day, currency) != totals_after.on(*day, currency)
             {
-                self.found.add_moving(endpoint, "total", &difference.id);
+                self.found
+                    .add_moving(endpoint, Difference::TOTAL, &difference.id);
             } else {
                 self.found.add(difference);
             }
