@@ -112,7 +112,8 @@ impl Demo {
 
         let events = business.events.len() + 1;
         let deliveries = deliveries.len() + 1;
-        let (customers, debtor) = (Business::CUSTOMERS, &business.debtor);
+        let customers = Business::CUSTOMERS;
+        let debtor = &business.debtor;
         terminal::say(&format!(
             "\nThe demo sent {events} events in {deliveries} deliveries: a year of {customers} customers on three plans."
         ));

@@ -153,7 +153,8 @@ impl Reader<'_> {
         name: Json,
     ) {
         let text = |json| field::text_in(json).filter(|text| !text.trim().is_empty());
-        let (email, name) = (text(email), text(name));
+        let email = text(email);
+        let name = text(name);
         if email.is_some() || name.is_some() {
             self.reading
                 .set_contact(object, Contact { at, email, name });
@@ -163,7 +164,8 @@ impl Reader<'_> {
     /// Adds a checkout, and what it says of whose its subscription and its customer are.
     pub(crate) fn add_checkout(&mut self, id: &CheckoutId, stamp: &Stamp, checkout: Checkout) {
         if let Some(subscription) = &checkout.subscription {
-            let (customer, reference) = (checkout.customer.clone(), checkout.reference.clone());
+            let customer = checkout.customer.clone();
+            let reference = checkout.reference.clone();
             let fact = Fact::subscription_checked_out(subscription, stamp, customer, reference);
             self.reading.add(fact);
         }

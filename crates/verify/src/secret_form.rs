@@ -79,7 +79,8 @@ impl Scheme {
 
     /// Tells whether one secret can serve a handler of both schemes.
     pub fn shares_secrets_with(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.recipe, &other.recipe);
+        let ours = &self.recipe;
+        let theirs = &other.recipe;
         match ours.algorithm {
             Algorithm::PublicKey(_) => ours.algorithm == theirs.algorithm && ours.key == theirs.key,
             Algorithm::Hmac | Algorithm::Token(_) => ours.algorithm == theirs.algorithm,

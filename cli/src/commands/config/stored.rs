@@ -161,7 +161,8 @@ fn ensure_is_not_anothers(text: &str, stack: &Stack) -> Result<()> {
 /// Returns the lines that differ, with a few around them, if any do. Line ends make no difference.
 fn changes(before: &str, after: &str) -> Option<String> {
     let lines = |text: &str| String::from_iter(text.lines().map(|line| printable(line) + "\n"));
-    let (before, after) = (lines(before), lines(after));
+    let before = lines(before);
+    let after = lines(after);
     let diff = TextDiff::from_lines(&before, &after)
         .unified_diff()
         .to_string();

@@ -65,9 +65,12 @@ impl Forward {
             "doubtful": forwarding.doubtful,
             "left": forwarding.left,
         });
-        options.show(&result, || match self.dry_run {
-            true => "This was a dry run, so nothing was sent.".into(),
-            false => format!("Events on their way: {forwarded}."),
+        options.show(&result, || {
+            if self.dry_run {
+                "This was a dry run, so nothing was sent.".into()
+            } else {
+                format!("Events on their way: {forwarded}.")
+            }
         })?;
         if is_named && forwarding.not_taken > 0 {
             return Ok(Finding::Problem);

@@ -44,7 +44,8 @@ impl Interval {
         let months = (days / DAYS_A_MONTH).round();
         let is_about_months =
             months > 0.0 && (days - months * DAYS_A_MONTH).abs() < MONTH_TOLERANCE;
-        let (days, months) = (days as i64, months as i64);
+        let days = days as i64;
+        let months = months as i64;
 
         // February is four weeks too, and a quarter may be thirteen.
         if days % 7 == 0 && !spans_calendar_months(start, end, months) {
@@ -62,7 +63,8 @@ fn spans_calendar_months(start: Timestamp, end: Timestamp, months: i64) -> bool 
     let Ok(months) = Span::new().try_months(months) else {
         return false;
     };
-    let (start, end) = (utc_day(start), utc_day(end));
+    let start = utc_day(start);
+    let end = utc_day(end);
     start.saturating_add(months) == end || end.saturating_sub(months) == start
 }
 

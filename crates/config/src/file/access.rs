@@ -98,9 +98,12 @@ fn check_feature(name: &Spanned<String>, value: Value, above: &Policy) -> Result
         );
         return Err(Fault::at(name, message));
     };
-    let kind = |feature: &Feature| match feature.is_flag() {
-        true => "true or false",
-        false => "a limit",
+    let kind = |feature: &Feature| {
+        if feature.is_flag() {
+            "true or false"
+        } else {
+            "a limit"
+        }
     };
     for plan in &above.plans {
         if let Some(other) = plan.features.get(text)

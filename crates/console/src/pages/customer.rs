@@ -38,10 +38,8 @@ pub(crate) async fn page(visit: &Visit) -> Result {
 
     let title = person.identity.label().to_owned();
     let who = identity(&person);
-    let (subscriptions_window, money_window) = (
-        visit.params.window("subscriptions")?,
-        visit.params.window("money")?,
-    );
+    let subscriptions_window = visit.params.window("subscriptions")?;
+    let money_window = visit.params.window("money")?;
     let subscriptions = subscriptions_window.of(person.subscriptions);
     let money = money_window.of(person.entries);
     let told = notices_of(visit, &story).await?;

@@ -30,7 +30,8 @@ fn filter_of(visit: &Visit) -> Result<EventFilter> {
         let shown = params.parsed(name, "a time such as 2026-01-31T14:00")?;
         Ok(shown.map(|shown| visit.zone.moment(shown)))
     };
-    let (since, until) = (time("since")?, time("until")?);
+    let since = time("since")?;
+    let until = time("until")?;
     if since.zip(until).is_some_and(|(since, until)| since > until) {
         return Err(Trouble::bad_input(
             "The first time is later than the second.",

@@ -176,7 +176,9 @@ impl Chart<'_> {
         let has_net = self.series.len() > 1;
         let mut columns = vec![Column::Text(self.unit)];
         columns.extend(self.series.iter().map(|(name, _)| Column::Number(name)));
-        columns.extend(has_net.then_some(Column::Number("Net")));
+        if has_net {
+            columns.push(Column::Number("Net"));
+        }
         let row = |bar: &Bar| {
             let values = bar.values.iter().copied().chain(has_net.then(|| bar.net()));
             let mut cells = vec![html! { a .time href=(bar.href) { (bar.name) } }];

@@ -66,12 +66,8 @@ impl<'a> Writer<'a> {
 
         let mut stages = BTreeMap::<_, Vec<_>>::new();
         let edits = Vec::from_iter(by_record.iter().map(|(key, news)| (key, Edit::Merge(news))));
-        for (stage, edit) in self
-            .stages_of(&planner, &edits)
-            .await?
-            .into_iter()
-            .zip(edits)
-        {
+        let stage_of_each = self.stages_of(&planner, &edits).await?;
+        for (stage, edit) in stage_of_each.into_iter().zip(edits) {
             stages.entry(stage).or_default().push(edit);
         }
 

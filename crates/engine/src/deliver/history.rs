@@ -19,15 +19,8 @@ pub(super) async fn file_away(
     let Some(kept_for) = ready.destination.keep_delivered else {
         return engine.table.delete_notice(&sent.key).await;
     };
-    if keep(
-        engine,
-        &ready.stored,
-        &tried,
-        worked_out_data(ready),
-        kept_for,
-    )
-    .await?
-    {
+    let data = worked_out_data(ready);
+    if keep(engine, &ready.stored, &tried, data, kept_for).await? {
         return Ok(());
     }
 
@@ -37,8 +30,11 @@ pub(super) async fn file_away(
     while let Some(stored) = engine.table.notice(&sent.key).await?
         && stored.notice.delivered.is_none()
         && stored.notice.payload == sent.payload
-        && !keep(engine, &stored, &tried, None, kept_for).await?
-    {}
+    {
+        if keep(engine, &stored, &tried, None, kept_for).await? {
+            break;
+        }
+    }
     Ok(())
 }
 

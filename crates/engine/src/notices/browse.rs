@@ -58,7 +58,10 @@ pub async fn browse(
             }
             looked_at += 1;
             cursor = Some(Cursor::after(cursor, state, entry.position));
-            keys.extend(Some(entry.notice_key()?).filter(|key| filter.matches(key)));
+            let key = entry.notice_key()?;
+            if filter.matches(&key) {
+                keys.push(key);
+            }
         }
     }
     page_of(engine, filter, keys, None).await

@@ -73,7 +73,9 @@ pub async fn replay(
                 });
                 user.has_changed |= has_changed;
             }
-            changed.extend(has_changed.then_some(stored));
+            if has_changed {
+                changed.push(stored);
+            }
         }
         let sending = changed.into_iter().map(|stored| replay.record(stored));
         done.replayed += replay.count_sent(sending).await?;

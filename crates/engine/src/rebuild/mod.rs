@@ -61,7 +61,8 @@ pub async fn rebuild(
 /// Finds what a rebuild would change in one endpoint's books if it kept their rules. It waits for
 /// nobody.
 pub(crate) async fn preview(engine: &Engine, name: &EndpointName) -> Result<Differences> {
-    let (engine, names) = (engine.clone(), vec![name.clone()]);
+    let engine = engine.clone();
+    let names = vec![name.clone()];
     // A rebuild cannot move between threads, as a console page's future must be able to.
     let thread = spawn_blocking(move || {
         let rebuild = Rebuild {

@@ -179,7 +179,8 @@ impl Life<'_> {
             Status::Trialing => 0,
             _ => subscription.price.unit_amount() * subscription.quantity,
         };
-        let (now, start) = (self.now, subscription.period_end - self.plan.period);
+        let now = self.now;
+        let start = subscription.period_end - self.plan.period;
         let truth = self.truth(subscription);
         truth.mrr.note_invoice(now, price);
         let is_first = truth.paid_through.is_none();
@@ -223,7 +224,8 @@ impl Life<'_> {
     }
 
     pub(super) fn note_state(&mut self, subscription: &Subscription) {
-        let (now, is_stripe) = (self.now, self.plan.provider == Provider::Stripe);
+        let now = self.now;
+        let is_stripe = self.plan.provider == Provider::Stripe;
         let truth = self.truth(subscription);
         truth.state = subscription.clone();
         truth.tied_cancel_ats = None;

@@ -46,10 +46,12 @@ impl TrueMrr {
             .invoices
             .iter()
             .rfind(|(at, paid)| *at < end && *paid > 0);
-        matches!(status, Status::Active | Status::PastDue).then(|| match self.has_hidden_prices {
-            true => invoice.map(|(_, paid)| *paid),
-            false => Some(*cost),
-        })
+        let amount = if self.has_hidden_prices {
+            invoice.map(|(_, paid)| *paid)
+        } else {
+            Some(*cost)
+        };
+        matches!(status, Status::Active | Status::PastDue).then_some(amount)
     }
 
     /// Returns when its trial ended, and in which status.
@@ -123,7 +125,8 @@ fn figures(
 
     for theirs in by_payer.values() {
         let before = |end| -> i64 { theirs.iter().filter_map(|mrr| mrr.before(end)?).sum() };
-        let (then, now) = (before(start), before(end));
+        let then = before(start);
+        let now = before(end);
         add("mrr", now);
         add("customers", (now > 0).into());
         if then == 0 {

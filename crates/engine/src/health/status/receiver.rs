@@ -35,9 +35,10 @@ impl Checkup<'_> {
         }
 
         if is_silent(endpoint, &self.control, self.now) {
-            let fix = match endpoints::has_api(&endpoint.rules) {
-                true => format!("hookbook reconcile {name}"),
-                false => "check the webhook's URL and its deliveries at the provider".into(),
+            let fix = if endpoints::has_api(&endpoint.rules) {
+                format!("hookbook reconcile {name}")
+            } else {
+                "check the webhook's URL and its deliveries at the provider".into()
             };
             let what = format!("{name} has been silent for longer than `expect_every`");
             self.report(what, last_delivery, fix);
