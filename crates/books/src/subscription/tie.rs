@@ -17,11 +17,11 @@ pub(super) struct Decision<'a> {
 }
 
 impl<'a> Decision<'a> {
-    fn for_fetch(winner: &'a Claim, ambiguous: bool) -> Self {
+    fn for_fetch(winner: &'a Claim) -> Self {
         Self {
             winner,
             by_steps: false,
-            ambiguous,
+            ambiguous: false,
         }
     }
 }
@@ -31,7 +31,7 @@ pub(super) fn decide(claims: &Claims) -> Option<Decision<'_>> {
     let (fetches, events): (Vec<_>, Vec<_>) = claims.iter().partition(|claim| claim.is_fetched());
     match (fetches.first(), decide_by_steps(&events)) {
         (None, decision) => decision,
-        (Some(fetch), None) => Some(Decision::for_fetch(fetch, false)),
+        (Some(fetch), None) => Some(Decision::for_fetch(fetch)),
         (Some(fetch), Some(decision)) => Some(weigh_fetch(fetch, &events, decision)),
     }
 }
@@ -48,7 +48,10 @@ fn weigh_fetch<'a>(fetch: &'a Claim, events: &[&Claim], of_events: Decision<'a>)
             ..of_events
         };
     }
-    Decision::for_fetch(fetch, disagree || of_events.ambiguous)
+    Decision {
+        ambiguous: disagree || of_events.ambiguous,
+        ..Decision::for_fetch(fetch)
+    }
 }
 
 fn decide_by_steps<'a>(claims: &[&'a Claim]) -> Option<Decision<'a>> {

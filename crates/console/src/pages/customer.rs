@@ -15,7 +15,7 @@ use crate::trouble::{Result, Trouble};
 use crate::view::Column::Text;
 use crate::view::story::Teller;
 use crate::view::{
-    Detail, Page, Section, badge, button, details, empty, heading, pager, table, uncounted, when,
+    Detail, Page, Section, badge, button, details, empty, heading, pager, table_or, uncounted, when,
 };
 use crate::visit::Visit;
 
@@ -130,7 +130,7 @@ async fn access(visit: &Visit, reference: Reference) -> Result<Markup> {
     Ok(html! {
         (heading("Access", html! { @if can_grant { (button("Grant a plan", grant)) } }))
         (details(fields.into_iter().filter_map(Detail::of)))
-        (table(&columns, rows, "No subscription, grant or purchase gives them a plan."))
+        (table_or(&columns, rows, "No subscription, grant or purchase gives them a plan."))
         (pager(visit, "sources", window, sources.has_more))
     })
 }

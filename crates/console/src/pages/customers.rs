@@ -7,7 +7,7 @@ use crate::links;
 use crate::text::{DASH, plan_of};
 use crate::trouble::Result;
 use crate::view::Column::{Number, Text};
-use crate::view::{Page, Section, amount_in, badge, pager, table, uncounted};
+use crate::view::{Page, Section, amount_in, badge, pager, table_or, uncounted};
 use crate::visit::Visit;
 
 pub(crate) async fn page(visit: &Visit) -> Result {
@@ -29,7 +29,7 @@ pub(super) fn table_of(persons: &[Person]) -> Markup {
         Text("Latest subscription"),
         Number("Paid, net"),
     ];
-    table(
+    table_or(
         &columns,
         persons.iter().map(cells),
         "Nobody has paid, subscribed or been granted a plan yet.",

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use crate::links;
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::Text;
-use crate::view::{Page, Section, badge, event_type, forms, pager, table, when};
+use crate::view::{Page, Section, badge, event_type, forms, pager, table_or, when};
 use crate::visit::Visit;
 
 const STATES: [ReceiptState; 4] = [
@@ -102,7 +102,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
                 "Only an event that is in the books is known to be theirs."
             }
         }
-        (table(&columns, rows, when_empty))
+        (table_or(&columns, rows, when_empty))
         (pager(visit, "page", window, listed.has_more))
     };
     Ok(Page::of_section(Section::Events, content))

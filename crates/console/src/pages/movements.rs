@@ -9,7 +9,9 @@ use crate::period::Period;
 use crate::routes::Reply;
 use crate::trouble::Result;
 use crate::view::Column::{Number, Text};
-use crate::view::{Page, Section, amount, badge, code_of, download, pager, table, tabs, uncounted};
+use crate::view::{
+    Page, Section, amount, badge, code_of, download, pager, table_or, tabs, uncounted,
+};
 use crate::visit::Visit;
 
 const CHOICES: [(&str, Option<MrrMovement>); 6] = [
@@ -83,7 +85,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     ];
     let content = html! {
         (tabs("Movement", CHOICES.map(tab)))
-        (table(&columns, moves.rows.iter().map(row), "Nobody's MRR moved that way in these months."))
+        (table_or(&columns, moves.rows.iter().map(row), "Nobody's MRR moved that way in these months."))
         (pager(visit, "page", window, moves.has_more))
         (uncounted(visit))
     };

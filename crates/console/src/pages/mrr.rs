@@ -9,7 +9,7 @@ use crate::period::Period;
 use crate::routes::Reply;
 use crate::trouble::Result;
 use crate::view::Column::{Number, Text};
-use crate::view::{Page, Section, amount_in, badge, code_of, download, pager, table, uncounted};
+use crate::view::{Page, Section, amount_in, badge, code_of, download, pager, table_or, uncounted};
 use crate::visit::Visit;
 
 pub(super) fn href(month: Month, currency: &Currency) -> String {
@@ -55,7 +55,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     };
     let columns = [Text("Customer"), Text("Last movement"), Number("MRR")];
     let content = html! {
-        (table(&columns, payers.rows.iter().map(row), "Nobody had MRR then."))
+        (table_or(&columns, payers.rows.iter().map(row), "Nobody had MRR then."))
         (pager(visit, "page", window, payers.has_more))
         (uncounted(visit))
     };

@@ -9,7 +9,7 @@ use crate::params::Params;
 use crate::text::counted;
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::{Number, Text};
-use crate::view::{Detail, Page, Section, badge, button, details, table, when, whole};
+use crate::view::{Detail, Page, Section, badge, button, details, table_or, when, whole};
 use crate::visit::Visit;
 
 pub(crate) async fn page(visit: &Visit) -> Result {
@@ -31,7 +31,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     let content = html! {
         (facts(visit, &notice))
         h2 { "Tries" }
-        (table(&columns, rows, "No try is on record."))
+        (table_or(&columns, rows, "No try is on record."))
         @if notice.tries_omitted > 0 {
             p .note { "It had " (counted(notice.tries_omitted as usize, "earlier attempt")) ", of which only the count is kept." }
         }

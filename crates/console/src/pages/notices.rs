@@ -11,7 +11,7 @@ use crate::links;
 use crate::params::{Params, ROWS_A_PAGE};
 use crate::trouble::Result;
 use crate::view::Column::{self, Number, Text};
-use crate::view::{Page, Section, badge, button, table, tabs, when, whole};
+use crate::view::{Page, Section, badge, button, table_or, tabs, when, whole};
 use crate::visit::Visit;
 
 const COLUMNS: [Column; 6] = [
@@ -104,7 +104,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
             (tabs("State", STATES.map(state_tab)))
             @if !destinations.is_empty() { (tabs("Destination", destination_tabs)) }
         }
-        (table(&COLUMNS, browsed.notices.iter().map(|notice| cells(notice, &visit.zone)), when_empty))
+        (table_or(&COLUMNS, browsed.notices.iter().map(|notice| cells(notice, &visit.zone)), when_empty))
         div .pager {
             @if cursor.is_some() { (button("First", href_of(&filter))) }
             @if let Some(next) = browsed.next { a .button rel="next" href=(visit.href_with("after", next)) { "Next" } }
@@ -148,7 +148,7 @@ pub(super) fn note_on_history(config: &Config) -> Markup {
 pub(super) fn table_of(notices: &[NoticeSummary], zone: &Zone, when_empty: &str) -> Markup {
     let mut notices = Vec::from_iter(notices);
     notices.sort_by_key(|notice| Reverse(notice.created));
-    table(
+    table_or(
         &COLUMNS,
         notices.into_iter().map(|notice| cells(notice, zone)),
         when_empty,

@@ -11,7 +11,9 @@ use crate::routes::Reply;
 use crate::text::or_dash;
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::{self, Number, Text};
-use crate::view::{Page, Section, amount_in, badge, day, download, forms, pager, table, uncounted};
+use crate::view::{
+    Page, Section, amount_in, badge, day, download, forms, pager, table, table_or, uncounted,
+};
 use crate::visit::Visit;
 
 const KINDS: [MoneyKind; 3] = [MoneyKind::Payment, MoneyKind::Refund, MoneyKind::Dispute];
@@ -80,7 +82,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
             (table_of_totals(&totals))
             h2 { "Entries" }
         }
-        (table(&columns, entries.rows.iter().map(row), when_empty))
+        (table_or(&columns, entries.rows.iter().map(row), when_empty))
         (pager(visit, "page", window, entries.has_more))
         (uncounted(visit))
     };
@@ -125,7 +127,7 @@ fn table_of_totals(totals: &[RevenueRow]) -> Markup {
         ]
         .map(|sum| amount_in(sum, total.exponent, &total.currency).render())
     };
-    table(&columns, totals.iter().map(row), "")
+    table(&columns, totals.iter().map(row))
 }
 
 pub(crate) async fn csv(visit: &Visit) -> Result<Reply> {
@@ -140,7 +142,7 @@ pub(crate) async fn csv(visit: &Visit) -> Result<Reply> {
 
 /// Lists the entries of one person or one payment.
 pub(super) fn table_of(entries: &[LedgerEntry], zone: &Zone) -> Markup {
-    table(
+    table_or(
         &COLUMNS,
         entries.iter().map(|entry| cells(entry, zone)),
         "No money has moved.",

@@ -11,7 +11,7 @@ use crate::params::Params;
 use crate::text::{Discrepancy, Field, Subject, discrepancies, time_in, unchecked};
 use crate::trouble::Result;
 use crate::view::Column::Text;
-use crate::view::{Detail, Page, Section, badge, button, details, empty, heading, table, when};
+use crate::view::{Detail, Page, Section, badge, button, details, empty, heading, table_or, when};
 use crate::visit::Visit;
 
 pub(crate) async fn page(visit: &Visit) -> Result {
@@ -70,7 +70,7 @@ fn run(report: &Reconciliation, zone: &Zone) -> Markup {
     let rows = discrepancies(report, Mode::Record).into_iter().map(row);
     html! {
         (details(fields.into_iter().filter_map(Detail::of)))
-        (table(&["Finding", "Id", "Detail"].map(Text), rows, "The provider and the books agree."))
+        (table_or(&["Finding", "Id", "Detail"].map(Text), rows, "The provider and the books agree."))
         @if counted > named { p .note { "Of " (counted - named) " more findings, only the count is kept." } }
     }
 }

@@ -84,11 +84,11 @@ fn matches(found: &Found) -> Markup {
         }
         @if !found.objects.is_empty() {
             h2 { "Subscriptions and payments" }
-            (table(&["Id", "Kind", "Customer"].map(Text), found.objects.iter().map(object_row), ""))
+            (table(&["Id", "Kind", "Customer"].map(Text), found.objects.iter().map(object_row)))
         }
         @if !found.events.is_empty() {
             h2 { "Events" }
-            (table(&["Event", "Endpoint"].map(Text), events, ""))
+            (table(&["Event", "Endpoint"].map(Text), events))
         }
     }
 }

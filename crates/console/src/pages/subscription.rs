@@ -10,7 +10,7 @@ use crate::links;
 use crate::text::{counted, subscription_fields};
 use crate::trouble::{Result, Trouble};
 use crate::view::Column::Text;
-use crate::view::{Detail, Page, Section, badge, details, event_type, table, when};
+use crate::view::{Detail, Page, Section, badge, details, event_type, table_or, when};
 use crate::visit::Visit;
 
 const MAX_EVENTS: usize = 100;
@@ -45,7 +45,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
         p .note { "Lines cross where one event overtook another. The order of arrival never changes the result." }
         (crossings(&events))
         h2 { "Events, from the latest to be created" }
-        (table(&columns, rows, "Its events have not reached the index yet."))
+        (table_or(&columns, rows, "Its events have not reached the index yet."))
         @if omitted > 0 {
             p .note {
                 "This leaves out " (counted(omitted, "older event")) ", but never the one that decides. "

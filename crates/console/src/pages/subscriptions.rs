@@ -11,7 +11,7 @@ use crate::routes::Reply;
 use crate::text::{mrr_of, plan_of};
 use crate::trouble::Result;
 use crate::view::Column::{self, Number, Text};
-use crate::view::{Page, Section, badge, day, download, forms, pager, table, uncounted};
+use crate::view::{Page, Section, badge, day, download, forms, pager, table_or, uncounted};
 use crate::visit::Visit;
 
 const COLUMNS: [Column; 6] = [
@@ -60,7 +60,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     };
     let content = html! {
         (forms::filters("subscriptions", params, fields))
-        (table(&columns, listed.rows.iter().map(row), when_empty))
+        (table_or(&columns, listed.rows.iter().map(row), when_empty))
         (pager(visit, "page", window, listed.has_more))
         (uncounted(visit))
     };
@@ -78,7 +78,7 @@ pub(crate) async fn csv(visit: &Visit) -> Result<Reply> {
 
 /// Lists the subscriptions of one person.
 pub(super) fn table_of(subscriptions: &[Subscription], zone: &Zone) -> Markup {
-    table(
+    table_or(
         &COLUMNS,
         subscriptions.iter().map(|one| cells(one, zone)),
         "They have never subscribed.",

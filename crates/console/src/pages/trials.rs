@@ -9,7 +9,7 @@ use crate::routes::Reply;
 use crate::text::or_dash;
 use crate::trouble::Result;
 use crate::view::Column::Text;
-use crate::view::{Page, Section, badge, day, download, pager, table, uncounted};
+use crate::view::{Page, Section, badge, day, download, pager, table_or, uncounted};
 use crate::visit::Visit;
 
 async fn list(visit: &Visit, window: Window) -> Result<hookbook_reports::Page<Owned<EndedTrial>>> {
@@ -34,7 +34,7 @@ pub(crate) async fn page(visit: &Visit) -> Result {
     };
     let columns = ["Ended", "Customer", "Subscription", "Plan", "Outcome"].map(Text);
     let content = html! {
-        (table(&columns, trials.rows.iter().map(row), "No trial ended in these months."))
+        (table_or(&columns, trials.rows.iter().map(row), "No trial ended in these months."))
         (pager(visit, "page", window, trials.has_more))
         (uncounted(visit))
     };

@@ -6,7 +6,7 @@
 use hookbook_books::Exponent;
 use maud::{Markup, Render, html};
 
-use super::{Column, amount, table, whole};
+use super::{Column, amount, table_or, whole};
 
 const HEIGHT: f64 = 180.0;
 const MAX_GRID_STEPS: f64 = 4.0;
@@ -185,7 +185,7 @@ impl Chart<'_> {
             cells.extend(values.map(|value| amount(value, self.exponent).render()));
             cells
         };
-        table(
+        table_or(
             &columns,
             self.bars.iter().map(row),
             "There is nothing to show.",

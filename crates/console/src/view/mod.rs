@@ -14,4 +14,4 @@ pub(crate) use pieces::{
     Detail, Tone, badge, banner, button, day, details, download, empty, event_type, heading, tabs,
     uncounted, when,
 };
-pub(crate) use table::{Column, pager, table};
+pub(crate) use table::{Column, pager, table, table_or};

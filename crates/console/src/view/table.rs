@@ -25,9 +25,8 @@ impl Column<'_> {
     }
 }
 
-/// Draws the rows as a table, or says `when_empty` if there are none. Each cell names its column,
-/// since a narrow window shows a row as a card.
-pub(crate) fn table<Row: IntoIterator<Item = Markup>>(
+/// Draws the rows as a table, or says `when_empty` if there are none.
+pub(crate) fn table_or<Row: IntoIterator<Item = Markup>>(
     columns: &[Column],
     rows: impl IntoIterator<Item = Row>,
     when_empty: impl Render,
@@ -36,6 +35,14 @@ pub(crate) fn table<Row: IntoIterator<Item = Markup>>(
     if rows.peek().is_none() {
         return empty(when_empty);
     }
+    table(columns, rows)
+}
+
+/// Draws the rows as a table. Each cell names its column, since a narrow window shows a row as a card.
+pub(crate) fn table<Row: IntoIterator<Item = Markup>>(
+    columns: &[Column],
+    rows: impl IntoIterator<Item = Row>,
+) -> Markup {
     html! {
         table .panel {
             thead { tr {

@@ -45,12 +45,16 @@ impl<'a> Account<'a> {
             50..88 => Price::Pro,
             _ => Price::Team,
         };
-        let has_trial = self.chance(45);
-        let subscription = self.subscribe("", price.clone(), has_trial);
+        let status = if self.chance(45) {
+            Status::Trialing
+        } else {
+            Status::Active
+        };
+        let subscription = self.subscribe("", price.clone(), status);
         self.stay(subscription);
         if self.chance(40) {
             self.now += self.random.i64(40 * DAY..90 * DAY);
-            let subscription = self.subscribe("B", price, false);
+            let subscription = self.subscribe("B", price, Status::Active);
             self.stay(subscription);
         }
         self.events
@@ -60,7 +64,7 @@ impl<'a> Account<'a> {
     pub(super) fn fall_behind(mut self) -> (Vec<Event>, Event) {
         const MONTHS: i64 = 5;
         self.join(months_after(self.end - DAY / 24, -MONTHS));
-        let mut subscription = self.subscribe("", Price::Pro, false);
+        let mut subscription = self.subscribe("", Price::Pro, Status::Active);
         for _ in 0..MONTHS {
             self.pay(&subscription);
             self.renew(&mut subscription);
@@ -80,18 +84,14 @@ impl<'a> Account<'a> {
         });
     }
 
-    fn subscribe(&mut self, suffix: &str, price: Price, has_trial: bool) -> Subscription {
+    fn subscribe(&mut self, suffix: &str, price: Price, status: Status) -> Subscription {
         let subscription = Subscription {
             id: format!("sub_{}{suffix}", self.customer.serial),
             created: self.now,
-            status: if has_trial {
-                Status::Trialing
-            } else {
-                Status::Active
-            },
+            status,
             price,
             quantity: 1,
-            period_end: if has_trial {
+            period_end: if status == Status::Trialing {
                 self.now + TRIAL
             } else {
                 months_after(self.now, 1)

@@ -9,7 +9,7 @@ use crate::params::Params;
 use crate::text::{minute_or_never, or_dash};
 use crate::trouble::Result;
 use crate::view::Column::{Number, Text};
-use crate::view::{Tone, banner, table, when};
+use crate::view::{Tone, banner, table_or, when};
 use crate::visit::Visit;
 
 /// The report file names the records that may be in no plan, which spares a read of them all.
@@ -97,7 +97,7 @@ pub(super) fn endpoints(status: &Status, zone: &Zone) -> Markup {
             count_in_words(endpoint.failed).render(),
         ]
     };
-    table(
+    table_or(
         &columns,
         status.endpoints.iter().map(row),
         "The settings have no endpoints.",
