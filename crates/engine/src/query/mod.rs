@@ -22,7 +22,6 @@ pub use events::{EventSummary, event};
 pub use owned::{Subscriptions, subscriptions_by};
 pub use revenue::{Period, Revenue, Selection, revenue};
 pub use subscriptions::{Checkout, Subscription, checkout, subscription};
-pub use totals::{DailyTotals, daily_totals};
 pub use version::{Version, version};
 
 /// Nothing in the books has a longer id or reference, and DynamoDB would refuse the key.

@@ -8,7 +8,8 @@ use jiff::civil::Date;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{DailyTotals, QueryError, daily_totals};
+use super::QueryError;
+use super::totals::{DailyTotals, daily_totals};
 use crate::Engine;
 
 /// A page ends with a whole day, at about this many rows.

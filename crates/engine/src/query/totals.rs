@@ -9,22 +9,22 @@ use crate::Engine;
 
 /// Figures by day and currency, and the unit that each currency's are in.
 #[derive(Default)]
-pub struct DailyTotals {
+pub(super) struct DailyTotals {
     /// The figures.
-    pub totals: Totals,
+    pub(super) totals: Totals,
     units: FinestUnits,
 }
 
 impl DailyTotals {
     /// Says how many digits of this currency's amounts are minor units.
-    pub fn exponent(&self, currency: &Currency) -> Exponent {
+    pub(super) fn exponent(&self, currency: &Currency) -> Exponent {
         self.units.of(currency)
     }
 }
 
 /// Returns the figures of each selected day and currency, in the finest unit that any of the
 /// endpoints has them in.
-pub async fn daily_totals(
+pub(super) async fn daily_totals(
     engine: &Engine,
     selection: &Selection,
 ) -> Result<DailyTotals, QueryError> {

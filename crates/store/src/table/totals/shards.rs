@@ -17,7 +17,7 @@ pub struct Shard(u16);
 
 impl Shard {
     /// A reader makes one query for each partition, however many of its slots are in use.
-    pub const PARTITIONS: u16 = 16;
+    pub(super) const PARTITIONS: u16 = 16;
 
     /// Returns the partition that holds it.
     pub fn partition(self) -> u16 {
