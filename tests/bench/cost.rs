@@ -10,7 +10,7 @@ use hookbook_reports::{ReportFile, Zone};
 
 use crate::events::Renewal;
 use crate::meter::{LINE_OVERHEAD_BYTES, Meter, Usage};
-use crate::spread::{runs, spread};
+use crate::spread::{each_run, spread};
 use crate::{CALL_TIME, print_table};
 
 const CUSTOMERS: u64 = 30;
@@ -107,13 +107,7 @@ pub(crate) async fn measure() -> Result<()> {
 async fn print_bills(cases: &[Case<'_>]) -> Result<()> {
     let mut rows = Vec::new();
     for case in cases {
-        let mut bills = Vec::new();
-        for _ in 0..runs()? {
-            let embedded = Embedded::start(None).await?;
-            let meter = Meter::start(&embedded, case.more_config).await?;
-            let usage = meter.renewal_event(0..CUSTOMERS, case.batch_size).await?;
-            bills.push(bill(&usage));
-        }
+        let bills = each_run(|| bill_of(case)).await?;
         let mut row = vec![case.name.to_owned()];
         row.extend((0..COLUMNS).map(|column| spread(&bills, 2, |bill| bill[column])));
         rows.push(row);
@@ -134,6 +128,13 @@ async fn print_bills(cases: &[Case<'_>]) -> Result<()> {
     Ok(())
 }
 
+async fn bill_of(case: &Case<'_>) -> Result<[f64; COLUMNS]> {
+    let embedded = Embedded::start(None).await?;
+    let meter = Meter::start(&embedded, case.more_config).await?;
+    let usage = meter.renewal_event(0..CUSTOMERS, case.batch_size).await?;
+    Ok(bill(&usage))
+}
+
 /// The read units that it takes to keep a report file up to date.
 struct ReportReads {
     for_each_stored_event: f64,
@@ -142,10 +143,7 @@ struct ReportReads {
 }
 
 async fn print_report_reads(more_config: &str) -> Result<()> {
-    let mut all = Vec::new();
-    for _ in 0..runs()? {
-        all.push(report_reads(more_config).await?);
-    }
+    let all = each_run(|| report_reads(more_config)).await?;
     let row = vec![
         spread(&all, 2, |reads| reads.for_each_stored_event),
         spread(&all, 2, |reads| reads.for_each_new_event),

@@ -11,6 +11,19 @@ pub(crate) fn runs() -> Result<usize> {
     Ok(runs)
 }
 
+/// Takes a measurement once for each run, one after the other.
+pub(crate) async fn each_run<Run, F>(measure: impl Fn() -> F) -> Result<Vec<Run>>
+where
+    F: Future<Output = Result<Run>>,
+{
+    let mut all = Vec::new();
+    for _ in 0..runs()? {
+        // Boxed, since the AWS SDK's futures nest nearly as deep as the compiler allows.
+        all.push(Box::pin(measure()).await?);
+    }
+    Ok(all)
+}
+
 /// Writes the median of one figure of each run, and its range if they differ.
 pub(crate) fn spread<Run>(runs: &[Run], decimals: usize, figure: impl Fn(&Run) -> f64) -> String {
     let mut figures = Vec::from_iter(runs.iter().map(figure));

@@ -14,7 +14,7 @@ use crate::binaries::Release;
 use crate::events::{Delivery, MONTH, Renewal, T0};
 use crate::print_table;
 use crate::proxy::TableProxy;
-use crate::spread::{runs, spread};
+use crate::spread::{each_run, spread};
 
 const CUSTOMERS: u64 = 40;
 const EVENTS: usize = CUSTOMERS as usize * Renewal::EVENTS;
@@ -42,13 +42,7 @@ pub(crate) async fn measure() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut rows = Vec::new();
     for (name, order) in [("adjacent", Order::Adjacent), ("shuffled", Order::Shuffled)] {
-        let mut all = Vec::new();
-        for _ in 0..runs()? {
-            all.push(Run {
-                present: figures_of(Release::Present, order, scratch.path()).await?,
-                last: figures_of(Release::Last, order, scratch.path()).await?,
-            });
-        }
+        let all = each_run(|| run(order, scratch.path())).await?;
         rows.push(vec![
             name.into(),
             spread(&all, 1, |run| run.present.round_trips),
@@ -70,6 +64,13 @@ pub(crate) async fn measure() -> Result<()> {
     ];
     print_table(&header, rows);
     Ok(())
+}
+
+async fn run(order: Order, scratch: &Path) -> Result<Run> {
+    Ok(Run {
+        present: figures_of(Release::Present, order, scratch).await?,
+        last: figures_of(Release::Last, order, scratch).await?,
+    })
 }
 
 async fn figures_of(release: Release, order: Order, scratch: &Path) -> Result<Figures> {

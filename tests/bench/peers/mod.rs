@@ -12,7 +12,7 @@ use futures::future::try_join_all;
 
 use self::rig::{Figures, ROOT, Receiver, Refresh, Rig, new_body};
 use crate::binaries::Release;
-use crate::spread::{runs, spread};
+use crate::spread::{each_run, runs, spread};
 use crate::{CALL_TIME, print_table};
 
 /// A call that follows a reply then ends clearly after it, even on a busy machine.
@@ -41,10 +41,7 @@ pub(crate) async fn measure() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let receivers = receivers(scratch.path())?;
     for delay in [Duration::ZERO, CALL_TIME] {
-        let mut all = Vec::new();
-        for _ in 0..runs()? {
-            all.push(run(&receivers, delay).await?);
-        }
+        let all = each_run(|| run(&receivers, delay)).await?;
         println!("\nWith a delay of {delay:?} a call:");
         print_figures(&receivers, &all);
         print_ratios(&all);
