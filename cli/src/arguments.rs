@@ -1,5 +1,8 @@
 //! Reads the values that several commands take.
 
+use std::ops::Range;
+
+use anstream::eprintln;
 use anyhow::{Context, Result};
 use hookbook_config::parse_duration;
 use http::{HeaderName, HeaderValue};
@@ -23,9 +26,21 @@ pub(crate) fn future_moment(text: &str) -> Result<Timestamp> {
 
 fn fixed_moment(text: &str) -> Option<Timestamp> {
     let rfc_3339 = text.parse().ok();
-    let unix_seconds = || Timestamp::from_second(text.parse().ok()?).ok();
     let midnight = || Offset::UTC.to_timestamp(day(text).ok()?.into()).ok();
-    rfc_3339.or_else(unix_seconds).or_else(midnight)
+    rfc_3339.or_else(|| unix_seconds(text)).or_else(midnight)
+}
+
+fn unix_seconds(text: &str) -> Option<Timestamp> {
+    /// Numbers such as `3` or `20260131`, which are more likely meant as days or a date.
+    const SHORT: Range<i64> = 1..100_000_000;
+    let seconds = text.parse().ok()?;
+    let moment = Timestamp::from_second(seconds).ok()?;
+    if SHORT.contains(&seconds) {
+        eprintln!(
+            "warning: {seconds} is read as Unix seconds, which is {moment}; write days as 3d, and a day as 2026-01-31"
+        );
+    }
+    Some(moment)
 }
 
 /// Reads a day. One with a time is refused, since jiff would drop the time and with it the zone.

@@ -194,6 +194,8 @@ async fn events_are_listed_by_their_filters_and_retried() {
     assert_eq!(ids("--type invoice.paid --limit 1").await, ["evt_2"]);
     assert!(ids("--endpoint stripe").await.is_empty());
     assert!(ids("--since 2999-01-01").await.is_empty());
+    let meant_as_days = dev.run("events list --since 3").await.stderr;
+    assert!(meant_as_days.contains("3 is read as Unix seconds"));
     let table = dev.run("events list").await.stdout;
     assert!(
         table.contains(r"evt_\u{1b}[2J"),
