@@ -120,14 +120,14 @@ enum Command {
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Finding {
+pub enum Exit {
     /// All is well, and the exit status is 0.
     Fine,
     /// The output names a problem, and the exit status is 1.
     Problem,
 }
 
-impl Finding {
+impl Exit {
     pub(crate) fn problem_if(found: bool) -> Self {
         if found { Self::Problem } else { Self::Fine }
     }
@@ -135,7 +135,7 @@ impl Finding {
 
 impl Cli {
     /// Runs the command. An error means that it could not run to its end.
-    pub async fn run(self) -> Result<Finding> {
+    pub async fn run(self) -> Result<Exit> {
         let options = &self.options;
         match self.command {
             Command::Dev(dev) => dev.run(options).await,
@@ -172,14 +172,14 @@ impl Cli {
     }
 }
 
-fn print_openapi() -> Result<Finding> {
+fn print_openapi() -> Result<Exit> {
     print_json(&hookbook_functions::api::openapi())?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
-fn print_completions(shell: clap_complete::Shell) -> Result<Finding> {
+fn print_completions(shell: clap_complete::Shell) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "hookbook", &mut script);
     print_line(String::from_utf8(script)?)?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }

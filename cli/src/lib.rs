@@ -6,14 +6,14 @@
 mod arguments;
 mod cli;
 mod commands;
-mod deliver;
 mod deployment;
 mod dev;
 pub mod embedded;
 mod lab;
 mod output;
 mod progress;
+mod sender;
 mod text_file;
 mod trouble;
 
-pub use cli::{Cli, Finding};
+pub use cli::{Cli, Exit};

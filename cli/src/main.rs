@@ -5,14 +5,14 @@ use std::process::ExitCode;
 
 use anstream::eprintln;
 use clap::Parser;
-use hookbook::{Cli, Finding};
+use hookbook::{Cli, Exit};
 use hookbook_engine::inert::printable_lines;
 
 #[tokio::main]
 async fn main() -> ExitCode {
     match Cli::parse().run().await {
-        Ok(Finding::Fine) => ExitCode::SUCCESS,
-        Ok(Finding::Problem) => ExitCode::from(1),
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Problem) => ExitCode::from(1),
         Err(error) if reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {}", printable_lines(&format!("{error:#}")));

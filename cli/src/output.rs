@@ -11,7 +11,7 @@ use hookbook_engine::LeftUndone;
 use hookbook_engine::inert::{printable, printable_json};
 use serde::Serialize;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 
 const COLUMN_GAP: u16 = 2;
 
@@ -40,11 +40,11 @@ pub(crate) fn print_csv(csv: &[u8]) -> Result<()> {
 }
 
 /// Names on standard error whatever a command had to pass over, which is a problem.
-pub(crate) fn report(left: &LeftUndone) -> Finding {
+pub(crate) fn name_left_undone(left: &LeftUndone) -> Exit {
     for what in left.iter() {
         eprintln!("not done: {}", printable(what));
     }
-    Finding::problem_if(!left.is_empty())
+    Exit::problem_if(!left.is_empty())
 }
 
 /// Renders the rows as a table.

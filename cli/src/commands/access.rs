@@ -7,7 +7,7 @@ use hookbook_console::text::{access_fields, plan_given_by, time};
 use hookbook_engine::{Engine, query};
 use hookbook_reports::Zone;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, table_or};
 
@@ -20,10 +20,10 @@ pub(crate) struct ShowAccess {
 }
 
 impl ShowAccess {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         show(options, &deployment.engine, self.reference).await?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

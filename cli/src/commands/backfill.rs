@@ -8,9 +8,9 @@ use hookbook_console::text::{Field, or_dash};
 use hookbook_engine::backfill::{Backfilled, Unreferenced, backfill};
 
 use super::secret::say_which_provider_key;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, report, table_or};
+use crate::output::{field_list, name_left_undone, table_or};
 use crate::progress::Spinner;
 
 /// Load the customers, subscriptions and money that existed before Hookbook
@@ -27,7 +27,7 @@ pub(crate) struct Backfill {
 }
 
 impl Backfill {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         say_which_provider_key(&deployment.engine, &self.endpoint).await?;
         let done = backfill(&deployment.engine, &self.endpoint, &Spinner::start()).await?;
@@ -35,7 +35,8 @@ impl Backfill {
         for kind in &done.absent {
             eprintln!("The account's API version has no {kind} objects.");
         }
-        Ok(report(&done.left).max(Finding::problem_if(done.failed > 0)))
+        let exit = name_left_undone(&done.left);
+        Ok(exit.max(Exit::problem_if(done.failed > 0)))
     }
 }
 

@@ -6,7 +6,7 @@ use hookbook_console::Site;
 use hookbook_engine::{Engine, Workers};
 use tempfile::TempDir;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs, Place};
 use crate::lab::LocalLab;
 use crate::output::print_line;
@@ -21,7 +21,7 @@ pub(crate) struct Console {
 }
 
 impl Console {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let (console, _temporary) = bind(
             &deployment.engine,
@@ -35,7 +35,7 @@ impl Console {
             stopped = console.run() => stopped?,
             interrupted = tokio::signal::ctrl_c() => interrupted?,
         }
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

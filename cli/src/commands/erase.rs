@@ -8,9 +8,9 @@ use hookbook_books::{CustomerId, EndpointName, GrantId};
 use hookbook_console::text::Field;
 use hookbook_engine::erase::{Subjects, erase};
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, report};
+use crate::output::{field_list, name_left_undone};
 use crate::progress::Spinner;
 
 /// Remove a customer's personal data for good; ids and amounts stay
@@ -32,7 +32,7 @@ pub(crate) struct Erase {
 }
 
 impl Erase {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let customers = self.customers.iter().map(CustomerId::as_str);
         let ids: Vec<_> = customers
@@ -75,6 +75,6 @@ impl Erase {
                 "`{destination}` has not heard that the user's access has ended, and no notice may keep their id. Remove the user there yourself."
             );
         }
-        Ok(report(&erased.left))
+        Ok(name_left_undone(&erased.left))
     }
 }

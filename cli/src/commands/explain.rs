@@ -7,7 +7,7 @@ use hookbook_engine::events::{self, Explained, Explanation};
 use hookbook_reports::Zone;
 
 use super::subscription::Which;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, table};
 
@@ -23,15 +23,15 @@ pub(crate) struct Explain {
 }
 
 impl Explain {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
         let Some(subscription) = self.which.find(engine).await? else {
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         };
         let explanation = events::explain(engine, subscription, self.limit).await?;
         options.show(&explanation, || describe(&explanation))?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

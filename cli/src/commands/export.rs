@@ -8,10 +8,10 @@ use hookbook_engine::export;
 use hookbook_engine::query::Selection;
 
 use super::reports::revenue::Range;
-use super::reports::{InZone, Reports, finding_of};
-use crate::cli::{Finding, Options};
+use super::reports::{InZone, Reports, exit_of};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::report;
+use crate::output::name_left_undone;
 
 #[derive(Subcommand)]
 pub(crate) enum Export {
@@ -31,7 +31,7 @@ pub(crate) enum Export {
 }
 
 impl Export {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         match self {
             Self::Ledger { range, zone } => ledger(options, range.into(), zone).await,
             Self::Events(range) => events(options, &range.into()).await,
@@ -39,7 +39,7 @@ impl Export {
     }
 }
 
-async fn ledger(options: &Options, selection: Selection, zone: InZone) -> Result<Finding> {
+async fn ledger(options: &Options, selection: Selection, zone: InZone) -> Result<Exit> {
     let reports = Reports::open(options, zone).await?;
     reports.ensure_exists(selection.endpoint.as_ref()).await?;
     let filter = selection.into();
@@ -53,12 +53,12 @@ async fn ledger(options: &Options, selection: Selection, zone: InZone) -> Result
         .await?;
     answer.value.rewind()?;
     io::copy(&mut answer.value, &mut stdout())?;
-    Ok(finding_of(&answer.freshness))
+    Ok(exit_of(&answer.freshness))
 }
 
-async fn events(options: &Options, selection: &Selection) -> Result<Finding> {
+async fn events(options: &Options, selection: &Selection) -> Result<Exit> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let mut out = BufWriter::new(stdout());
     let left = export::events(&deployment.engine, selection, &mut out).await?;
-    Ok(report(&left))
+    Ok(name_left_undone(&left))
 }

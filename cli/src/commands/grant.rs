@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::access;
 use crate::arguments;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 
 /// Give a user a plan without payment, in place of any earlier such grant of that plan
@@ -36,7 +36,7 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let granting = Granting {
             reference: &self.reference,
@@ -48,7 +48,7 @@ impl Grant {
         };
         grant(&deployment.engine, &granting).await?;
         access::show(options, &deployment.engine, self.reference).await?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 
@@ -64,7 +64,7 @@ pub(crate) struct Revoke {
 }
 
 impl Revoke {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
         let operator = deployment.place.operator().await?;
@@ -76,6 +76,6 @@ impl Revoke {
             );
         }
         access::show(options, engine, self.reference).await?;
-        Ok(Finding::problem_if(revoked == 0))
+        Ok(Exit::problem_if(revoked == 0))
     }
 }

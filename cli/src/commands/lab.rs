@@ -4,7 +4,7 @@ use anyhow::Result;
 use hookbook_console::lab::{Experiment, Lab, SCENARIOS};
 use serde::Serialize;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::lab::{HOOKBOOK, LocalLab};
 use crate::output::table;
 
@@ -15,7 +15,7 @@ struct Played {
     experiment: Experiment,
 }
 
-pub(crate) async fn run(options: &Options) -> Result<Finding> {
+pub(crate) async fn run(options: &Options) -> Result<Exit> {
     let mut results = Vec::new();
     for scenario in SCENARIOS {
         results.push(Played {
@@ -33,7 +33,7 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
         .iter()
         .flat_map(|played| &played.experiment.receivers);
     let we_were_wrong = audits.any(|audit| audit.receiver == HOOKBOOK && !audit.right);
-    Ok(Finding::problem_if(we_were_wrong))
+    Ok(Exit::problem_if(we_were_wrong))
 }
 
 /// Returns a row for the truth, and one for each receiver.

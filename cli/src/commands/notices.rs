@@ -15,9 +15,9 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::arguments;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{field_list, report, say_there_are_more, table_or};
+use crate::output::{field_list, name_left_undone, say_there_are_more, table_or};
 use crate::progress::Spinner;
 
 #[derive(Subcommand)]
@@ -45,7 +45,7 @@ pub(crate) enum Notices {
 }
 
 impl Notices {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         match self {
             Self::List(list) => list.run(&deployment, options).await,
@@ -74,7 +74,7 @@ pub(crate) struct List {
 }
 
 impl List {
-    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Finding> {
+    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Exit> {
         let (state, when_empty) = match (self.delivered, self.failed) {
             (true, _) => (Some(NoticeState::Delivered), "No delivered notice is kept."),
             (_, true) => (Some(NoticeState::Failed), "No notice has been given up."),
@@ -90,7 +90,7 @@ impl List {
         if page.has_more {
             say_there_are_more(self.limit);
         }
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 
@@ -133,13 +133,13 @@ pub(crate) struct Show {
 }
 
 impl Show {
-    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Finding> {
+    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Exit> {
         let found = notices::show(&deployment.engine, &self.id, self.destination.as_ref()).await?;
         options.show(&found, || match &found[..] {
             [] => "No such notice waits, has failed or is kept as history.".into(),
             found => Vec::from_iter(found.iter().map(describe)).join("\n\n"),
         })?;
-        Ok(Finding::problem_if(found.is_empty()))
+        Ok(Exit::problem_if(found.is_empty()))
     }
 }
 
@@ -215,15 +215,15 @@ impl From<Which> for Filter {
     }
 }
 
-async fn retry(filter: &Filter, deployment: &Deployment, options: &Options) -> Result<Finding> {
+async fn retry(filter: &Filter, deployment: &Deployment, options: &Options) -> Result<Exit> {
     let count = notices::retry_matching(&deployment.engine, filter).await?;
     options.show(&json!({"retried": count}), || {
         format!("Notices on their way again: {count}.")
     })?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
-async fn give_up(filter: &Filter, deployment: &Deployment, options: &Options) -> Result<Finding> {
+async fn give_up(filter: &Filter, deployment: &Deployment, options: &Options) -> Result<Exit> {
     let keys = notices::choose(&deployment.engine, filter).await?;
     if !keys.is_empty() {
         deployment.confirm(&format!("give up on {} notices for good", keys.len()))?;
@@ -235,7 +235,7 @@ async fn give_up(filter: &Filter, deployment: &Deployment, options: &Options) ->
         let table = notices_table(&dropped, "No notice matches.");
         format!("{table}\nNotices dropped: {count}.")
     })?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
 #[derive(Args)]
@@ -259,7 +259,7 @@ fn notice_type(text: &str) -> Result<NoticeType> {
 }
 
 impl Replay {
-    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Finding> {
+    async fn run(self, deployment: &Deployment, options: &Options) -> Result<Exit> {
         let destination = &self.destination;
         deployment.confirm(&format!(
             "send `{destination}` a notice of everything in the books that matches"
@@ -277,6 +277,6 @@ impl Replay {
         if done.replayed == 0 && filter.reference.is_some() {
             eprintln!("Nothing of that user's matches. A reference is your app's own id for them.");
         }
-        Ok(report(&done.left))
+        Ok(name_left_undone(&done.left))
     }
 }

@@ -10,9 +10,9 @@ use hookbook_engine::inert::printable;
 use hookbook_engine::rebuild::{Difference, Differences, Mode, rebuild};
 use serde_json::Value;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::{report, table_or};
+use crate::output::{name_left_undone, table_or};
 use crate::progress::Spinner;
 
 /// A longer value is cut off in the table. `--json` shows all of it.
@@ -37,7 +37,7 @@ pub(crate) struct Rebuild {
 }
 
 impl Rebuild {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let mode = if self.apply {
             Mode::Mend
@@ -69,7 +69,8 @@ impl Rebuild {
             );
         }
         let is_left_wrong = found.count > 0 && mode == Mode::Compare;
-        Ok(report(&found.left).max(Finding::problem_if(is_left_wrong)))
+        let exit = name_left_undone(&found.left);
+        Ok(exit.max(Exit::problem_if(is_left_wrong)))
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::secret::say_which_provider_key;
 use crate::arguments;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::table_or;
 use crate::progress::Spinner;
@@ -37,7 +37,7 @@ pub(crate) struct Reconcile {
 }
 
 impl Reconcile {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         if self.dismiss {
             let had_any = dismiss(&deployment.engine, &self.endpoint).await?;
@@ -47,7 +47,7 @@ impl Reconcile {
                 "There are no open findings."
             };
             options.show(&json!({"dismissed": had_any}), || text.into())?;
-            return Ok(Finding::Fine);
+            return Ok(Exit::Fine);
         }
         say_which_provider_key(&deployment.engine, &self.endpoint).await?;
         let mode = if self.dry_run {
@@ -61,7 +61,7 @@ impl Reconcile {
 
         let report = reconcile(&deployment.engine, run, mode, &Spinner::start()).await?;
         options.show(&report, || describe(&report, mode))?;
-        Ok(Finding::problem_if(report.found_anything()))
+        Ok(Exit::problem_if(report.found_anything()))
     }
 }
 

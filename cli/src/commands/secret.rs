@@ -15,7 +15,7 @@ use hookbook_reports::Zone;
 use hookbook_verify::Secret;
 use serde_json::json;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs, Place};
 use crate::output::{print_json, print_line, table_or};
 use crate::text_file::without_byte_order_mark;
@@ -42,13 +42,13 @@ Examples:
 }
 
 impl SecretCommand {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         match self {
             Self::Add(add) => add.run(options).await?,
             Self::List => list(options).await?,
             Self::Remove(remove) => remove.run(options).await?,
         }
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

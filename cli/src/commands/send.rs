@@ -11,9 +11,9 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::arguments;
-use crate::cli::{Finding, Options};
-use crate::deliver::{Answer, Sender};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
+use crate::sender::{Answer, Sender};
 use crate::text_file::read_text;
 
 /// Sign a file as the endpoint's provider would, and deliver it
@@ -55,7 +55,7 @@ pub(crate) struct Send {
 }
 
 impl Send {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let body = read_text(&self.file)?;
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         let settings = deployment.engine.settings().await?;
@@ -98,7 +98,7 @@ impl Send {
         }
         let lines: Vec<_> = answers.iter().map(Answer::to_string).collect();
         options.show(&answers, || lines.join("\n"))?;
-        Ok(Finding::problem_if(!answers.iter().all(Answer::is_success)))
+        Ok(Exit::problem_if(!answers.iter().all(Answer::is_success)))
     }
 
     fn event_id(&self, body: &str) -> String {

@@ -5,11 +5,11 @@ use hookbook_console::text::{Field, minute_or_never, or_dash, since};
 use hookbook_engine::health::{self, Effort, EndpointStatus, Problem, Status, count_in_words};
 use hookbook_reports::Zone;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, table_or};
 
-pub(crate) async fn run(options: &Options, is_thorough: bool) -> Result<Finding> {
+pub(crate) async fn run(options: &Options, is_thorough: bool) -> Result<Exit> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let effort = if is_thorough {
         Effort::Thorough
@@ -18,7 +18,7 @@ pub(crate) async fn run(options: &Options, is_thorough: bool) -> Result<Finding>
     };
     let status = health::status(&deployment.engine, effort).await?;
     options.show(&status, || describe(&status))?;
-    Ok(Finding::problem_if(!status.problems.is_empty()))
+    Ok(Exit::problem_if(!status.problems.is_empty()))
 }
 
 fn describe(status: &Status) -> String {

@@ -9,7 +9,7 @@ use hookbook_engine::query::{self, QueryError, Subscription};
 use hookbook_engine::{Engine, endpoints};
 use hookbook_reports::Zone;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::field_list;
 
@@ -39,13 +39,13 @@ impl Which {
     }
 }
 
-pub(crate) async fn run(options: &Options, which: Which) -> Result<Finding> {
+pub(crate) async fn run(options: &Options, which: Which) -> Result<Exit> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let Some(subscription) = which.find(&deployment.engine).await? else {
-        return Ok(Finding::Problem);
+        return Ok(Exit::Problem);
     };
     options.show(&subscription, || {
         field_list(subscription_fields(&subscription, &Zone::UTC))
     })?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }

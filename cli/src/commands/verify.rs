@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::arguments;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Needs, Place};
 use crate::dev::DEFAULT_ADDRESS;
 
@@ -41,7 +41,7 @@ pub(crate) struct Verify {
 }
 
 impl Verify {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let body = std::fs::read(&self.body)
             .with_context(|| format!("cannot read {}", self.body.display()))?;
         let place = Place::of(options).await?;
@@ -69,7 +69,7 @@ impl Verify {
             },
         };
         options.show(&verdict, || verdict.describe())?;
-        Ok(Finding::problem_if(!verdict.accepted))
+        Ok(Exit::problem_if(!verdict.accepted))
     }
 }
 

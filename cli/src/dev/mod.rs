@@ -21,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::commands::console;
 use crate::deployment::{Folder, Place, Role};
 use crate::{embedded, trouble};
@@ -52,7 +52,7 @@ pub(crate) struct Dev {
 }
 
 impl Dev {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         ensure!(
             options.stack.is_none(),
             "`dev` runs locally; leave out --stack"
@@ -131,7 +131,7 @@ impl Dev {
             Err(error) = playing => return Err(error),
             interrupted = tokio::signal::ctrl_c() => interrupted?,
         }
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 
     fn folder(&self, options: &Options) -> Folder {

@@ -13,7 +13,7 @@ use hookbook_reports::Zone;
 use hookbook_store::ParameterStore;
 use serde_json::{Value, json};
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::Folder;
 use crate::output::{print_json, table_or};
 
@@ -37,7 +37,7 @@ pub(crate) enum ConfigCommand {
 }
 
 impl ConfigCommand {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let text = || Folder::new(options).config_text();
         match self {
             Self::Check => check(options, &text()?),
@@ -58,7 +58,7 @@ fn parse(text: &str) -> Result<Config> {
     Ok(config)
 }
 
-fn check(options: &Options, text: &str) -> Result<Finding> {
+fn check(options: &Options, text: &str) -> Result<Exit> {
     let config = match parse(text) {
         Ok(config) => config,
         Err(error) => {
@@ -66,7 +66,7 @@ fn check(options: &Options, text: &str) -> Result<Finding> {
             if options.json {
                 print_json(&json!({"valid": false, "error": error.to_string()}))?;
             }
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         }
     };
 
@@ -88,7 +88,7 @@ fn check(options: &Options, text: &str) -> Result<Finding> {
         "plans": plans,
     });
     options.show(&report, || describe(&config))?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
 fn endpoint_json(config: &Config, endpoint: &Endpoint) -> Value {

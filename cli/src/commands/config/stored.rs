@@ -14,22 +14,22 @@ use serde_json::json;
 use similar::TextDiff;
 
 use super::parse;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs, Place, Stack};
 use crate::text_file::read_text;
 
 const NO_DIFFERENCE: &str = "The file and the stack's settings are the same.";
 
-pub(super) async fn diff(options: &Options, text: &str) -> Result<Finding> {
+pub(super) async fn diff(options: &Options, text: &str) -> Result<Exit> {
     let place = Place::of(options).await?;
     let stored = stored_text(stack_at(&place)?).await?;
     let changes = changes(stored.as_deref().unwrap_or(DEFAULT_CONFIG), text);
     let report = json!({"same": changes.is_none(), "diff": changes});
     options.show(&report, || changes.clone().unwrap_or(NO_DIFFERENCE.into()))?;
-    Ok(Finding::problem_if(changes.is_some()))
+    Ok(Exit::problem_if(changes.is_some()))
 }
 
-pub(super) async fn push(options: &Options, text: &str) -> Result<Finding> {
+pub(super) async fn push(options: &Options, text: &str) -> Result<Exit> {
     let file = file_of(options).display();
     let config = parse(text).map_err(|error| anyhow!("{file}, {error}"))?;
     ParameterStore::check_value(text).map_err(|why| anyhow!("{file}, {why}"))?;
@@ -73,7 +73,7 @@ pub(super) async fn push(options: &Options, text: &str) -> Result<Finding> {
             .concat()
             .join("\n")
     })?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
 fn next_steps(config: &Config, consequences: &Consequences, stack: &Stack) -> Vec<String> {
@@ -98,7 +98,7 @@ fn next_steps(config: &Config, consequences: &Consequences, stack: &Stack) -> Ve
     lines
 }
 
-pub(super) async fn pull(options: &Options) -> Result<Finding> {
+pub(super) async fn pull(options: &Options) -> Result<Exit> {
     let deployment = Deployment::open(options, Needs::Settings).await?;
     let stack = stack_at(&deployment.place)?;
     let stored = stored_text(stack).await?;
@@ -118,7 +118,7 @@ pub(super) async fn pull(options: &Options) -> Result<Finding> {
     options.show(&json!({"file": file}), || {
         format!("Wrote {}.", file.display())
     })?;
-    Ok(Finding::Fine)
+    Ok(Exit::Fine)
 }
 
 fn file_of(options: &Options) -> &Path {

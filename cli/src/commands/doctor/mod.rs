@@ -10,14 +10,14 @@ use hookbook_console::text::since;
 use hookbook_engine::health::{self, EnabledEvents};
 use hookbook_engine::{Engine, Settings, endpoints, secrets};
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs, Place};
 use checks::Checks;
 
 /// Without the build, SAM would deploy the source, or whatever an earlier build has left.
 const DEPLOY: &str = "sam build && sam deploy";
 
-pub(crate) async fn run(options: &Options) -> Result<Finding> {
+pub(crate) async fn run(options: &Options) -> Result<Exit> {
     let deployment = Deployment::open(options, Needs::Secrets).await?;
     let engine = &deployment.engine;
     let mut checks = Checks::default();
@@ -41,7 +41,7 @@ pub(crate) async fn run(options: &Options) -> Result<Finding> {
         }
     }
     options.show(&checks, || checks.describe())?;
-    Ok(Finding::problem_if(checks.has_fault()))
+    Ok(Exit::problem_if(checks.has_fault()))
 }
 
 fn check_secrets(checks: &mut Checks, settings: &Settings) {

@@ -11,8 +11,8 @@ use http::StatusCode;
 use serde_json::Value;
 
 use super::{Checks, DEPLOY};
-use crate::deliver::post;
 use crate::deployment::{Deployment, FIRST_VERSION};
+use crate::sender::post;
 
 /// A reference that nobody has, with a character that a path must escape.
 const STRANGER: &str = "doctor@hookbook";

@@ -10,9 +10,9 @@ use hookbook_store::ReceiptState;
 use serde_json::json;
 
 use super::{Choice, Selection, matching};
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
-use crate::output::report;
+use crate::output::name_left_undone;
 use crate::progress::Spinner;
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Forward {
 }
 
 impl Forward {
-    pub(super) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(super) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let engine = &deployment.engine;
         let choice = self.selection.into();
@@ -36,7 +36,7 @@ impl Forward {
         let (keys, doubtful) = match choice {
             Choice::One(which) => match which.find(engine).await? {
                 Some(receipt) => (vec![receipt.key], Doubtful::Included),
-                None => return Ok(Finding::Problem),
+                None => return Ok(Exit::Problem),
             },
             Choice::Matching { filter, limit } => {
                 let doubtful = match filter.state {
@@ -73,9 +73,9 @@ impl Forward {
             }
         })?;
         if is_named && forwarding.not_taken > 0 {
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         }
-        Ok(report(&forwarding.left))
+        Ok(name_left_undone(&forwarding.left))
     }
 }
 

@@ -7,7 +7,7 @@ use hookbook_engine::events;
 use hookbook_engine::query::EventSummary;
 
 use super::Filters;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::output::{say_there_are_more, table_or};
 
@@ -21,7 +21,7 @@ pub(crate) struct List {
 }
 
 impl List {
-    pub(super) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(super) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let page = events::list(&deployment.engine, &self.filters.into(), self.limit).await?;
         let events = &page.events[..page.events.len().min(self.limit)];
@@ -29,7 +29,7 @@ impl List {
         if page.next.is_some() {
             say_there_are_more(self.limit);
         }
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

@@ -19,7 +19,7 @@ use selection::{Choice, Selection, Which, matching};
 use show::Show;
 use void::Void;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 
 #[derive(Subcommand)]
 pub(crate) enum Events {
@@ -47,7 +47,7 @@ pub(crate) enum Events {
 }
 
 impl Events {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         match self {
             Self::List(list) => list.run(options).await,
             Self::Show(show) => show.run(options).await,

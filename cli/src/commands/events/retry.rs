@@ -7,7 +7,7 @@ use hookbook_engine::events;
 use hookbook_store::{ReceiptKey, ReceiptState};
 
 use super::list::events_table;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 
 #[derive(Args)]
@@ -27,7 +27,7 @@ pub(crate) struct Retry {
 }
 
 impl Retry {
-    pub(super) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(super) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Secrets).await?;
         let engine = &deployment.engine;
         let outcomes = match (self.endpoint, self.id) {
@@ -47,6 +47,6 @@ impl Retry {
         let any_failed = outcomes
             .iter()
             .any(|event| event.state == ReceiptState::Failed);
-        Ok(Finding::problem_if(any_failed))
+        Ok(Exit::problem_if(any_failed))
     }
 }

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Which;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::commands::notices::notices_table;
 use crate::deployment::{Deployment, Needs};
 use crate::output::{field_list, print_line};
@@ -50,16 +50,16 @@ struct Shown<'a> {
 }
 
 impl Show {
-    pub(super) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(super) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
         let Some(receipt) = self.which.find(&deployment.engine).await? else {
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         };
         let body = events::body(&deployment.engine, &receipt).await?;
         if self.raw {
             let bytes = body.context("its body has been removed, by retention or erasure")?;
             print_raw(&bytes)?;
-            return Ok(Finding::Fine);
+            return Ok(Exit::Fine);
         }
 
         let text = body.as_deref().map(String::from_utf8_lossy);
@@ -82,7 +82,7 @@ impl Show {
                 printable_lines(body)
             )
         })?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }
 

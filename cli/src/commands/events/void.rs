@@ -11,10 +11,10 @@ use hookbook_store::{ReceiptKey, ReceiptState};
 use serde::Serialize;
 
 use super::{Choice, Selection, Which, matching};
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::commands::rebuild::differences_table;
 use crate::deployment::{Deployment, Needs};
-use crate::output::report;
+use crate::output::name_left_undone;
 use crate::progress::Spinner;
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ struct Voided {
 }
 
 impl Void {
-    pub(super) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(super) async fn run(self, options: &Options) -> Result<Exit> {
         let run = Run {
             deployment: Deployment::open(options, Needs::Settings).await?,
             options,
@@ -65,16 +65,16 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn void_one(&self, which: Which) -> Result<Finding> {
+    async fn void_one(&self, which: Which) -> Result<Exit> {
         let Some(receipt) = which.find(&self.deployment.engine).await? else {
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         };
         let action = format!("take event {} out of the books", receipt.key);
         self.deployment.confirm(&action)?;
         self.void(&[receipt.key]).await
     }
 
-    async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Finding> {
+    async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Exit> {
         let engine = &self.deployment.engine;
         let chosen_at = engine.now();
         let events = matching(engine, &filter, limit).await?;
@@ -89,19 +89,19 @@ impl Run<'_> {
         let action = format!("take {to_void} events out of the books");
         self.deployment.confirm_anywhere(&action)?;
         let keys: Vec<_> = events.iter().map(EventSummary::key).collect();
-        let finding = self.void(&keys).await?;
+        let exit = self.void(&keys).await?;
 
         // The list comes from an index, which may have lagged.
         filter.until.get_or_insert(chosen_at);
         let missed = count_not_void(&matching(engine, &filter, None).await?);
         if limit.is_none() && missed > 0 {
             eprintln!("not done: {missed} more events match by now; run it again");
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         }
-        Ok(finding)
+        Ok(exit)
     }
 
-    async fn void(&self, keys: &[ReceiptKey]) -> Result<Finding> {
+    async fn void(&self, keys: &[ReceiptKey]) -> Result<Exit> {
         let deployment = &self.deployment;
         let voiding = Voiding {
             keys,
@@ -116,7 +116,7 @@ impl Run<'_> {
 
     /// Events that an earlier run has marked no longer match some filters, although that run may
     /// have been cut off before they left the books.
-    async fn finish_earlier(&self, filter: &Filter) -> Result<Finding> {
+    async fn finish_earlier(&self, filter: &Filter) -> Result<Exit> {
         let deployment = &self.deployment;
         let only = filter.endpoint.as_ref();
         let workers = deployment.workers();
@@ -124,18 +124,18 @@ impl Run<'_> {
             rebuild::finish_voids(&deployment.engine, only, workers, &Spinner::start()).await?;
         match finished {
             Some(changed) => self.show(&[], changed),
-            None => Ok(Finding::Problem),
+            None => Ok(Exit::Problem),
         }
     }
 
-    fn show(&self, keys: &[ReceiptKey], changed: Differences) -> Result<Finding> {
+    fn show(&self, keys: &[ReceiptKey], changed: Differences) -> Result<Exit> {
         let voided = Voided {
             voided: keys.len(),
             changed,
         };
         self.options
             .show(&voided, || describe(keys, &voided.changed))?;
-        Ok(report(&voided.changed.left))
+        Ok(name_left_undone(&voided.changed.left))
     }
 }
 

@@ -10,7 +10,7 @@ use hookbook_books::EndpointName;
 use hookbook_engine::link::link;
 use serde_json::json;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::text_file::read_text;
 
@@ -25,7 +25,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let file = self.file.display().to_string();
         let links = spreadsheet::parse(&read_text(&self.file)?).context(file.clone())?;
         ensure!(!links.is_empty(), "{file} has no rows below its header");
@@ -46,6 +46,6 @@ impl Link {
                 text
             },
         )?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 }

@@ -9,8 +9,8 @@ use hookbook_engine::query;
 use hookbook_reports::{LedgerEntry, Person, Subscription, Zone};
 use serde::Serialize;
 
-use super::{InZone, Reports, finding_of};
-use crate::cli::{Finding, Options};
+use super::{InZone, Reports, exit_of};
+use crate::cli::{Exit, Options};
 use crate::commands::access;
 use crate::output::{field_list, print_json, print_line, table, table_or};
 
@@ -44,7 +44,7 @@ struct Match {
 }
 
 impl Customer {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let reports = Reports::open(options, self.zone).await?;
         let answer = reports.ask(|file| file.find_persons(&self.query)).await?;
         let mut matches = Vec::new();
@@ -69,9 +69,9 @@ impl Customer {
         }
         if matches.is_empty() {
             eprintln!("Nobody has this e-mail address, reference, id or invoice number.");
-            return Ok(Finding::Problem);
+            return Ok(Exit::Problem);
         }
-        Ok(finding_of(&answer.freshness))
+        Ok(exit_of(&answer.freshness))
     }
 }
 

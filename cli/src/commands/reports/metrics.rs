@@ -8,8 +8,8 @@ use hookbook_console::text::{DASH, or_dash};
 use hookbook_reports::{MonthRange, MonthlyMetrics};
 use serde_json::json;
 
-use super::{InZone, Reports, finding_of};
-use crate::cli::{Finding, Options};
+use super::{InZone, Reports, exit_of};
+use crate::cli::{Exit, Options};
 use crate::output::{print_csv, table_or};
 
 /// Report MRR, its movements, customer churn and trial conversion by month
@@ -33,7 +33,7 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let range = MonthRange {
             from: self.month.or(self.from),
             to: self.month.or(self.to),
@@ -55,7 +55,7 @@ impl Metrics {
         if let Some(latest) = months.iter().rfind(|row| row.metrics.unpriced > 0) {
             eprintln!("{}", note_on_unpriced(latest.month));
         }
-        Ok(finding_of(&answer.freshness))
+        Ok(exit_of(&answer.freshness))
     }
 }
 

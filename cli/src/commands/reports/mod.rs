@@ -17,7 +17,7 @@ use hookbook_engine::{Engine, Settings, endpoints};
 use hookbook_reports::{Answer, Freshness, ReportFile, Snapshot, Zone};
 use tempfile::TempDir;
 
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
 use crate::progress::Spinner;
 
@@ -88,8 +88,8 @@ impl Reports {
 }
 
 /// An answer is not whole if it lacks an event that the books have counted.
-pub(crate) fn finding_of(freshness: &Freshness) -> Finding {
-    Finding::problem_if(!freshness.damaged.is_empty())
+pub(crate) fn exit_of(freshness: &Freshness) -> Exit {
+    Exit::problem_if(!freshness.damaged.is_empty())
 }
 
 fn describe(freshness: &Freshness, zone: &Zone) -> Vec<String> {

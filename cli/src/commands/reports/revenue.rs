@@ -14,9 +14,9 @@ use jiff::civil::Date;
 use serde::Serialize;
 use strum::VariantNames;
 
-use super::{InZone, Reports, finding_of};
+use super::{InZone, Reports, exit_of};
 use crate::arguments;
-use crate::cli::{Finding, Options};
+use crate::cli::{Exit, Options};
 use crate::output::table_or;
 
 const EXAMPLES: &str = "\
@@ -84,7 +84,7 @@ struct Report<'a> {
 }
 
 impl Revenue {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let by = self.by;
         let selection = Selection::from(self.range);
         let reports = Reports::open(options, self.zone).await?;
@@ -113,12 +113,12 @@ impl Revenue {
         options.show(&report, || describe(&report, by))?;
 
         let left_out = report.converted.iter().flat_map(|total| &total.left_out);
-        let mut finding = finding_of(&answer.freshness);
+        let mut exit = exit_of(&answer.freshness);
         for currency in left_out {
             eprintln!("not converted: {currency} has no rate in [reports]");
-            finding = Finding::Problem;
+            exit = Exit::Problem;
         }
-        Ok(finding)
+        Ok(exit)
     }
 }
 

@@ -6,8 +6,8 @@ use hookbook_console::text::DASH;
 use hookbook_reports::{Rows, to_csv};
 use serde_json::Value;
 
-use super::{InZone, Reports, finding_of};
-use crate::cli::{Finding, Options};
+use super::{InZone, Reports, exit_of};
+use crate::cli::{Exit, Options};
 use crate::output::{print_csv, table};
 
 const EXAMPLES: &str = "\
@@ -31,7 +31,7 @@ pub(crate) struct Sql {
 }
 
 impl Sql {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let reports = Reports::open(options, self.zone).await?;
         let answer = reports.ask(|file| file.sql(&self.query)).await?;
         let rows = &answer.value;
@@ -45,7 +45,7 @@ impl Sql {
         } else {
             options.show(rows, || table(&rows.columns, cells(rows, DASH)))?;
         }
-        Ok(finding_of(&answer.freshness))
+        Ok(exit_of(&answer.freshness))
     }
 }
 

@@ -6,8 +6,8 @@ use hookbook_books::{EndpointName, PlanName, Status};
 use hookbook_console::text::{mrr_of, or_dash, plan_of};
 use hookbook_reports::{Subscription, SubscriptionFilter};
 
-use super::{InZone, Reports, finding_of};
-use crate::cli::{Finding, Options};
+use super::{InZone, Reports, exit_of};
+use crate::cli::{Exit, Options};
 use crate::output::{print_csv, table_or};
 
 const STATUSES: &str = "incomplete, trialing, active, past_due, unpaid, paused or canceled";
@@ -41,7 +41,7 @@ fn status(text: &str) -> Result<Status> {
 }
 
 impl Subscriptions {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let reports = Reports::open(options, self.zone).await?;
         reports.ensure_exists(self.endpoint.as_ref()).await?;
         if let Some(plan) = &self.plan {
@@ -61,7 +61,7 @@ impl Subscriptions {
         } else {
             options.show(subscriptions, || describe(&reports, subscriptions))?;
         }
-        Ok(finding_of(&answer.freshness))
+        Ok(exit_of(&answer.freshness))
     }
 }
 

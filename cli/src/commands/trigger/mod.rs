@@ -17,9 +17,9 @@ use serde_json::json;
 use strum::VariantNames;
 
 use super::access;
-use crate::cli::{Finding, Options};
-use crate::deliver::Sender;
+use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
+use crate::sender::Sender;
 
 /// Play a story for a user in the provider's own events, and return once they are applied
 #[derive(Args)]
@@ -51,7 +51,7 @@ fn story() -> impl TypedValueParser<Value = Story> {
 }
 
 impl Trigger {
-    pub(crate) async fn run(self, options: &Options) -> Result<Finding> {
+    pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let Self {
             story, reference, ..
         } = &self;
@@ -90,7 +90,7 @@ impl Trigger {
             let answer = sender.post_and_wait(signed).await?;
             if !answer.is_success() {
                 eprintln!("{answer}\nThe story stopped at {}.", event.id);
-                return Ok(Finding::Problem);
+                return Ok(Exit::Problem);
             }
             outcomes.extend(answer.into_outcomes());
         }
@@ -104,7 +104,7 @@ impl Trigger {
             let lines = Vec::from_iter(outcomes.iter().map(ToString::to_string));
             format!("{}\n\n{in_words}", lines.join("\n"))
         })?;
-        Ok(Finding::Fine)
+        Ok(Exit::Fine)
     }
 
     fn endpoint<'a>(&self, config: &'a Config) -> Result<(&'a Endpoint, Provider)> {
