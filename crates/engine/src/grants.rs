@@ -3,7 +3,7 @@
 
 use hookbook_books::{EndpointName, EventId, GrantId, GrantView, PlanName, Reference};
 use hookbook_config::{GRANTS_ENDPOINT, rules_of_grants};
-use hookbook_providers::{Document, Source, provider_of};
+use hookbook_providers::{Document, Provenance, provider_of};
 use hookbook_store::{Receipt, ReceiptKey, ReceiptState, StoredRecord};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -147,7 +147,7 @@ fn check(id: &EventId, json: &str) -> Result<()> {
     let document = Document {
         id,
         json,
-        source: Source::Operator,
+        provenance: Provenance::Operator,
     };
     provider_of(&rules.format)?
         .read(rules, &document)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hookbook_books::{CustomerId, EndpointName, LookupKey, Reference};
-use hookbook_providers::{Document, Link, Source, provider_of};
+use hookbook_providers::{Document, Link, Provenance, provider_of};
 use hookbook_store::Receipt;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub async fn link(engine: &Engine, name: &EndpointName, links: &Links) -> Result
         let document = Document {
             id: &customer.as_str().into(),
             json: &json,
-            source: Source::Link {
+            provenance: Provenance::Link {
                 given: engine.now(),
             },
         };

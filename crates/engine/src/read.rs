@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use hookbook_books::{Reading, Rules};
-use hookbook_providers::{Document, Source, UnknownFormat, provider_of};
+use hookbook_providers::{Document, Provenance, UnknownFormat, provider_of};
 use hookbook_store::{Origin, Receipt, StoreError, Table};
 
 /// Why a receipt gave no reading.
@@ -46,12 +46,12 @@ pub async fn reading_of(
         return kept_reading(table, receipt).await;
     };
 
-    let source = source_of(receipt)?;
+    let provenance = provenance_of(receipt)?;
     let json = hookbook_verify::payload(&bytes, receipt.is_form).map_err(unreadable)?;
     let document = Document {
         id: &receipt.key.id,
         json: json.get(),
-        source,
+        provenance,
     };
     let mut reading = provider.read(rules, &document).map_err(unreadable)?;
     reading.livemode = reading.livemode.or(receipt.by_live_key);
@@ -97,16 +97,16 @@ async fn kept_reading(table: &Table, receipt: &Receipt) -> Result<Reading, ReadE
     Err(ReadError::Damaged(why.into()))
 }
 
-fn source_of(receipt: &Receipt) -> Result<Source<'_>, ReadError> {
+fn provenance_of(receipt: &Receipt) -> Result<Provenance<'_>, ReadError> {
     Ok(match receipt.origin {
-        Origin::Delivered | Origin::Reconciled => Source::Event,
-        Origin::Granted => Source::Operator,
-        Origin::Linked => Source::Link {
+        Origin::Delivered | Origin::Reconciled => Provenance::Event,
+        Origin::Granted => Provenance::Operator,
+        Origin::Linked => Provenance::Link {
             given: receipt.happened(),
         },
         Origin::Fetched | Origin::Backfilled => {
             let kind = receipt.kind.as_deref().unwrap_or_default();
-            Source::Object {
+            Provenance::Object {
                 kind: kind.parse().map_err(unreadable)?,
                 seen: receipt.happened(),
                 cause: receipt.cause.as_ref(),

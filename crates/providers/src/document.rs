@@ -19,12 +19,12 @@ pub struct Document<'a> {
     /// The text to read.
     pub json: &'a str,
     /// What the text is.
-    pub source: Source<'a>,
+    pub provenance: Provenance<'a>,
 }
 
 /// Where a document came from.
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum Provenance<'a> {
     /// It is one of the provider's events.
     Event,
     /// It is an event in the plain format that `hookbook grant` or `hookbook revoke` wrote.
@@ -67,15 +67,15 @@ impl dyn Provider {
         let mut reader = Reader {
             rules,
             reading: Reading::default(),
-            is_from_operator: matches!(document.source, Source::Operator),
+            is_from_operator: matches!(document.provenance, Provenance::Operator),
             receipt: document.id,
             cancellation: self.cancellation(),
         };
-        let outcome = match document.source {
-            Source::Event | Source::Operator => {
+        let outcome = match document.provenance {
+            Provenance::Event | Provenance::Operator => {
                 root.indexed(|event| self.read_event(&mut reader, event))
             }
-            Source::Object { kind, seen, cause } => {
+            Provenance::Object { kind, seen, cause } => {
                 reader.reading.context = cause.and_then(|cause| cause.context.clone());
                 let stamp = Stamp::of_fetch(document.id.clone(), seen);
                 let thin = cause.and_then(|cause| cause.thin.as_ref());
@@ -85,7 +85,7 @@ impl dyn Provider {
                     None => Ok(()),
                 }
             }
-            Source::Link { given } => reader.read_link(root, given),
+            Provenance::Link { given } => reader.read_link(root, given),
         };
         // A fault in an event that has no effect is of no concern.
         if reader.reading.counts(rules) {

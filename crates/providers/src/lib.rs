@@ -21,7 +21,7 @@ pub use api::{
     Account, Api, BackfillStep, Collection, Cursor, EventTypes, Fetched, OwnUrl, Page,
     ProviderError, http_client,
 };
-pub use document::{Document, Link, Source};
+pub use document::{Document, Link, Provenance};
 pub use json::Unreadable;
 pub use provider::Provider;
 pub use registry::{

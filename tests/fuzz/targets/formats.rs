@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use hookbook_books::{Books, Fact, Reading, Rules};
 use hookbook_model::{Plan, Provider, World};
-use hookbook_providers::{Document, Source, provider_of};
+use hookbook_providers::{Document, Provenance, provider_of};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ fn facts_of(line: &str) -> Option<Vec<Fact>> {
     let document = Document {
         id: &line.into(),
         json: &event.body.to_string(),
-        source: Source::Event,
+        provenance: Provenance::Event,
     };
     let reading = provider.read(&rules, &document).ok()?;
     check_round_trip(&reading);

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use hookbook_books::{Fact, ObjectKind};
-use hookbook_providers::{Collection, Cursor, Document, Fetched, Source, Unreadable, provider_of};
+use hookbook_providers::{
+    Collection, Cursor, Document, Fetched, Provenance, Unreadable, provider_of,
+};
 use hookbook_store::RecordKey;
 use jiff::SignedDuration;
 
@@ -39,7 +41,7 @@ impl Reconciler<'_> {
         let mut amounts = Vec::new();
         let mut unreadable = Vec::new();
         for object in &page.items {
-            let source = Source::Object {
+            let provenance = Provenance::Object {
                 kind,
                 seen: object.seen,
                 cause: None,
@@ -48,7 +50,7 @@ impl Reconciler<'_> {
                 ObjectKind::Refund => StatedAmount::of_refund(fact, &object.id),
                 _ => StatedAmount::of_payment(fact),
             };
-            match self.facts_in(object, source)? {
+            match self.facts_in(object, provenance)? {
                 Ok(facts) => amounts.extend(facts.into_iter().filter_map(amount_in)),
                 Err(why) => unreadable.push((object.id.clone(), why.to_string())),
             }
@@ -80,7 +82,7 @@ impl Reconciler<'_> {
         let mut amounts = BTreeMap::new();
         for event in &page.items {
             // An unreadable one has been named already, as a failed receipt or as not sent.
-            let facts = self.facts_in(event, Source::Event)?.unwrap_or_default();
+            let facts = self.facts_in(event, Provenance::Event)?.unwrap_or_default();
             for stated in facts.into_iter().filter_map(StatedAmount::of_payment) {
                 let is_reported = self
                     .run
@@ -104,11 +106,15 @@ impl Reconciler<'_> {
         })
     }
 
-    fn facts_in(&self, item: &Fetched, source: Source) -> Result<Result<Vec<Fact>, Unreadable>> {
+    fn facts_in(
+        &self,
+        item: &Fetched,
+        provenance: Provenance,
+    ) -> Result<Result<Vec<Fact>, Unreadable>> {
         let document = Document {
             id: &item.id.as_str().into(),
             json: &item.json,
-            source,
+            provenance,
         };
         let reading = provider_of(&self.rules.format)?.read(&self.rules, &document);
         Ok(reading.map(|reading| reading.facts(&self.rules)))

@@ -35,14 +35,14 @@ mod tests {
     use hookbook_books::Reading;
 
     use super::*;
-    use crate::{Document, Source};
+    use crate::{Document, Provenance};
 
     #[test]
     fn a_body_need_not_be_json() {
         let document = Document {
             id: &"evt_1".into(),
             json: "a=b",
-            source: Source::Event,
+            provenance: Provenance::Event,
         };
         let provider: &dyn Provider = &RecordOnly;
         let reading = provider.read(&Rules::new("none".into()), &document);

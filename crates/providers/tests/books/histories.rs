@@ -5,7 +5,7 @@ use std::env;
 
 use hookbook_books::{Books, RecordKind, Rules};
 use hookbook_model::{Event, Plan, Precision, Provider, Truth, World};
-use hookbook_providers::Source;
+use hookbook_providers::Provenance;
 use serde_json::{Value, json};
 
 use crate::support::{read_document, record, with};
@@ -80,7 +80,7 @@ fn the_models_histories_give_the_truth() {
         let world = world_of(seed, provider);
         let deliveries = world.deliveries(seed);
         let read = |event: &&Event| {
-            let reading = read_document(&rules, &event.id, Source::Event, &event.body);
+            let reading = read_document(&rules, &event.id, Provenance::Event, &event.body);
             reading.unwrap().facts(&rules)
         };
         let books: Books = deliveries.iter().flat_map(read).collect();

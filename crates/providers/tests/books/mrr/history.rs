@@ -1,7 +1,7 @@
 //! When a subscription counts.
 
 use hookbook_books::{MrrChange, ObjectKind, Reading, Rules};
-use hookbook_providers::Source;
+use hookbook_providers::Provenance;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -29,12 +29,12 @@ fn at_900(status: &str) -> Value {
 
 /// Reads an object as a backfill at the start of December would.
 fn backfilled(rules: &Rules, kind: ObjectKind, object: Value) -> Reading {
-    let source = Source::Object {
+    let provenance = Provenance::Object {
         kind,
         seen: Timestamp::constant(on("12-01"), 0),
         cause: None,
     };
-    read_document(rules, object["id"].as_str().unwrap(), source, &object).unwrap()
+    read_document(rules, object["id"].as_str().unwrap(), provenance, &object).unwrap()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Which event decides the status, where the events differ in time or in kind.
 
 use hookbook_books::{Books, ObjectKind, Status};
-use hookbook_providers::Source;
+use hookbook_providers::Provenance;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -63,13 +63,13 @@ fn a_fetched_object_loses_a_tie_and_wins_a_second_later() {
     let rules = stripe::rules();
     let delivered = facts(&rules, &event("evt_a", "updated", 100, "active"));
     let status_with_fetch_at = |second| {
-        let source = Source::Object {
+        let provenance = Provenance::Object {
             cause: None,
             kind: ObjectKind::Subscription,
             seen: Timestamp::constant(second, 0),
         };
         let object = stripe::subscription("unpaid", "A");
-        let fetched = read_document(&rules, "z", source, &object).unwrap();
+        let fetched = read_document(&rules, "z", provenance, &object).unwrap();
         let both = [fetched.facts(&rules), delivered.clone()];
         subscription_view(&Books::from_iter(both.concat())).status
     };

@@ -1,7 +1,7 @@
 //! Orders and refunds.
 
 use hookbook_books::{Books, ObjectKind, RecordKind};
-use hookbook_providers::Source;
+use hookbook_providers::Provenance;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -106,12 +106,12 @@ fn a_refund_takes_back_its_tax_too_once_it_has_succeeded() {
 #[test]
 fn an_order_pays_through_its_lines_or_else_through_the_period_that_it_was_made_in() {
     let paid_through = |fields| {
-        let source = Source::Object {
+        let provenance = Provenance::Object {
             kind: ObjectKind::Invoice,
             seen: on("06-01"),
             cause: None,
         };
-        let reading = read_document(&rules(), "fetch", source, &renewal(fields)).unwrap();
+        let reading = read_document(&rules(), "fetch", provenance, &renewal(fields)).unwrap();
         let view = subscription_view(&Books::from_iter(reading.facts(&rules())));
         view.paid_through
             .map(|second| Timestamp::from_second(second).unwrap())

@@ -6,20 +6,20 @@ pub(crate) mod stripe;
 use hookbook_books::{
     Books, Fact, Figures, ObjectKey, Reading, Record, RecordKind, Rules, SubscriptionView,
 };
-use hookbook_providers::{Document, Source, Unreadable, provider_of};
+use hookbook_providers::{Document, Provenance, Unreadable, provider_of};
 use serde_json::Value;
 
 /// Reads a document as the receipt with this id would be read.
 pub(crate) fn read_document(
     rules: &Rules,
     id: &str,
-    source: Source,
+    provenance: Provenance,
     json: &Value,
 ) -> Result<Reading, Unreadable> {
     let document = Document {
         id: &id.into(),
         json: &json.to_string(),
-        source,
+        provenance,
     };
     provider_of(&rules.format).unwrap().read(rules, &document)
 }
@@ -27,7 +27,7 @@ pub(crate) fn read_document(
 /// Reads an event under the id that it carries.
 pub(crate) fn read(rules: &Rules, event: &Value) -> Result<Reading, Unreadable> {
     let id = event["id"].as_str().or(event["event_id"].as_str());
-    read_document(rules, id.unwrap_or_default(), Source::Event, event)
+    read_document(rules, id.unwrap_or_default(), Provenance::Event, event)
 }
 
 /// Returns the facts of an event that must be readable.
