@@ -75,7 +75,9 @@ impl Applier<'_> {
         for event in &events {
             news.extend(News::of(&event.receipt, &event.facts));
         }
-        let commits = self.writer(&permit).merge(news, &mut false).await?;
+        // A batch fails no receipt, so it need not know whether a failure had an effect.
+        let mut had_effect = false;
+        let commits = self.writer(&permit).merge(news, &mut had_effect).await?;
 
         events.retain(|event| tie_in(&commits, &event.facts).is_none());
         let finishing = events

@@ -19,7 +19,7 @@ use hookbook_store::Control;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
-use compare::{Comparison, EarlierRounds};
+use compare::{Comparison, EarlierRounds, Round};
 pub use differences::{Difference, Differences};
 use survey::Survey;
 pub use void::{MAX_REASON_BYTES, Voiding, finish_voids, void};
@@ -135,8 +135,8 @@ impl Rebuild<'_> {
             note_bodies_never_read(&control, &survey, &mut found.left);
             let mut earlier = earlier_rounds.remove(&name).unwrap_or_default();
             match Comparison::run(self, &control, survey, &mut earlier, found).await {
-                Ok(true) => {}
-                Ok(false) | Err(Error::TurnLost) => {
+                Ok(Round::Proven) => {}
+                Ok(Round::Unproven) | Err(Error::TurnLost) => {
                     unproven.insert(name, earlier);
                 }
                 Err(error) => return Err(error),

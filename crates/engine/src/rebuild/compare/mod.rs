@@ -33,6 +33,14 @@ pub(super) struct EarlierRounds {
     paused: Duration,
 }
 
+/// How a round at an endpoint came out.
+pub(super) enum Round {
+    /// The books are as the round has found them.
+    Proven,
+    /// It mended something, or left something in doubt, so another round must follow.
+    Unproven,
+}
+
 /// One round at one endpoint.
 pub(super) struct Comparison<'a> {
     rebuild: &'a Rebuild<'a>,
@@ -47,15 +55,14 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// Adds what it finds to `found`. Returns false if the endpoint needs another round. `control`
-    /// must have been read before the survey began.
+    /// Adds what it finds to `found`. `control` must have been read before the survey began.
     pub(super) async fn run(
         rebuild: &'a Rebuild<'a>,
         control: &Control,
         survey: Survey<'a>,
         earlier: &mut EarlierRounds,
         found: &mut Differences,
-    ) -> Result<bool> {
+    ) -> Result<Round> {
         let pinned = control.pinned.get(&survey.endpoint);
         let mut comparison = Self {
             rebuild,
@@ -66,11 +73,11 @@ impl<'a> Comparison<'a> {
             unmended: BTreeSet::new(),
         };
         let result = match rebuild.mode {
-            Mode::Compare => comparison.report(control).await.map(|()| true),
+            Mode::Compare => comparison.report(control).await.map(|()| Round::Proven),
             Mode::Mend => comparison.mend(control, earlier).await,
         };
 
-        if matches!(result, Ok(true)) {
+        if matches!(result, Ok(Round::Proven)) {
             found.add_last_round(comparison.found_in_all());
         } else if rebuild.mode == Mode::Mend {
             found.add_mended(comparison.found);
@@ -101,8 +108,7 @@ impl<'a> Comparison<'a> {
         self.mender.ensure_not_overtaken().await
     }
 
-    /// Returns true if there was nothing to mend.
-    async fn mend(&mut self, control: &Control, earlier: &mut EarlierRounds) -> Result<bool> {
+    async fn mend(&mut self, control: &Control, earlier: &mut EarlierRounds) -> Result<Round> {
         self.compare_while_workers_run(control).await?;
 
         let totals = self.stored_totals().await?;
@@ -125,7 +131,7 @@ impl<'a> Comparison<'a> {
 
         let is_in_doubt = earlier.drift != Totals::default() || !self.survey.suspects.is_empty();
         if self.found.is_any() || is_in_doubt {
-            return Ok(false);
+            return Ok(Round::Unproven);
         }
         if self.survey.counts_connected {
             let table = &self.rebuild.engine.table;
@@ -141,7 +147,7 @@ impl<'a> Comparison<'a> {
         } else {
             self.mender.ensure_not_overtaken().await?;
         }
-        Ok(true)
+        Ok(Round::Proven)
     }
 
     async fn compare_while_workers_run(&mut self, control: &Control) -> Result<()> {
