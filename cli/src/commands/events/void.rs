@@ -90,11 +90,14 @@ impl Run<'_> {
         self.deployment.confirm_anywhere(&action)?;
         let keys: Vec<_> = events.iter().map(EventSummary::key).collect();
         let exit = self.void(&keys).await?;
+        if limit.is_some() {
+            return Ok(exit);
+        }
 
         // The list comes from an index, which may have lagged.
         filter.until.get_or_insert(chosen_at);
         let missed = count_not_void(&matching(engine, &filter, None).await?);
-        if limit.is_none() && missed > 0 {
+        if missed > 0 {
             eprintln!("not done: {missed} more events match by now; run it again");
             return Ok(Exit::Problem);
         }
