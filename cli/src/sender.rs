@@ -7,7 +7,7 @@ use hookbook_books::EventId;
 use hookbook_config::{Endpoint, Slot};
 use hookbook_engine::events::wait_until_settled;
 use hookbook_engine::inert::printable;
-use hookbook_engine::{Settings, make_believe, receive};
+use hookbook_engine::{Settings, live_books, receive};
 use hookbook_store::ReceiptState;
 use hookbook_verify::{Secret, SignError, Signed};
 use http::StatusCode;
@@ -64,8 +64,8 @@ impl<'a> Sender<'a> {
     pub(crate) async fn ensure_books_are_for_tests(&self) -> Result<()> {
         let engine = &self.deployment.engine;
         match self.deployment.place {
-            Place::Local(_) => make_believe::ensure_not_set_to_live(engine, self.endpoint).await?,
-            Place::Stack(_) => make_believe::ensure_nothing_is_live(engine).await?,
+            Place::Local(_) => live_books::ensure_not_set_to_live(engine, self.endpoint).await?,
+            Place::Stack(_) => live_books::ensure_nothing_is_live(engine).await?,
         }
         Ok(())
     }

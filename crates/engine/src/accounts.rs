@@ -8,8 +8,8 @@ use hookbook_config::{Endpoint, Slot};
 use hookbook_providers::{Account, OwnUrl, ProviderError};
 use hookbook_store::{ALL_TIME, List, Order, Origin, ReceiptState};
 
-use crate::make_believe::is_triggered;
 use crate::read::reading_of;
+use crate::stories::is_triggered;
 use crate::{Engine, Error, Result, Settings, endpoints};
 
 /// How many of the latest receipts are looked through for what they show of their account.

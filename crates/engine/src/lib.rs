@@ -26,7 +26,7 @@ pub mod health;
 pub mod inert;
 mod left_undone;
 pub mod link;
-pub mod make_believe;
+pub mod live_books;
 pub mod notices;
 pub mod notify;
 mod progress;
@@ -41,6 +41,7 @@ pub mod secrets;
 mod settings;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+pub mod stories;
 mod telemetry;
 mod throttle;
 mod workers;

@@ -68,10 +68,9 @@ pub(super) async fn push(options: &Options, text: &str) -> Result<Exit> {
         "diff": changes,
     });
     options.show(&report, || {
-        let lines = next_steps(&config, &consequences, stack);
-        [vec![format!("Stored. {in_force}")], lines]
-            .concat()
-            .join("\n")
+        let mut lines = vec![format!("Stored. {in_force}")];
+        lines.extend(next_steps(&config, &consequences, stack));
+        lines.join("\n")
     })?;
     Ok(Exit::Fine)
 }

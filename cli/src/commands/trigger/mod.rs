@@ -10,7 +10,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hookbook_books::{EndpointName, PlanName, Reference};
 use hookbook_config::{Config, Endpoint};
-use hookbook_engine::make_believe::ScriptStore;
+use hookbook_engine::stories::ScriptStore;
 use hookbook_engine::{Engine, query};
 use hookbook_model::{Provider, Scene, Script, Story};
 use serde_json::json;

@@ -2,9 +2,10 @@
 
 mod demo;
 mod locks;
+mod parameters;
 mod settings_file;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -13,9 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
-use async_trait::async_trait;
-use hookbook_engine::{CONFIG_PARAMETER, log_trouble};
-use hookbook_store::{Parameters, StoreError};
+use hookbook_engine::log_trouble;
 use jiff::SignedDuration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -258,32 +257,6 @@ impl Folder {
         self.write(DEMO, note)
     }
 
-    /// Returns the settings that are in force here, which in the demo's folder are more than the user's.
-    fn config_in_force(&self) -> Result<String> {
-        let mut text = self.config_text()?;
-        if let Some(demo) = self.demo()? {
-            demo.add_to(&mut text);
-        }
-        Ok(text)
-    }
-
-    /// Stores a secret under the name that its parameter would have on a stack.
-    pub(crate) fn put_secret(&self, name: &str, value: &str) -> Result<()> {
-        let mut secrets = self.secrets()?;
-        secrets.insert(name.into(), value.into());
-        self.write(SECRETS, &secrets)
-    }
-
-    pub(super) fn delete_secret(&self, name: &str) -> Result<()> {
-        let mut secrets = self.secrets()?;
-        secrets.remove(name);
-        self.write(SECRETS, &secrets)
-    }
-
-    fn secrets(&self) -> Result<BTreeMap<String, String>> {
-        Ok(self.read(SECRETS)?.unwrap_or_default())
-    }
-
     /// Creates the folder and its `.gitignore`, unless they are there.
     fn create(&self) -> Result<()> {
         let create = || {
@@ -316,19 +289,5 @@ impl Folder {
         serde_json::to_writer_pretty(&file, value)?;
         file.persist(self.path.join(name))?;
         Ok(())
-    }
-}
-
-/// The folder stands in for Parameter Store.
-#[async_trait]
-impl Parameters for Folder {
-    async fn folder(&self, folder: &str) -> hookbook_store::Result<BTreeMap<String, String>> {
-        let parameters = match folder {
-            "config" => self
-                .config_in_force()
-                .map(|text| BTreeMap::from([(CONFIG_PARAMETER.into(), text)])),
-            _ => self.secrets(),
-        };
-        parameters.map_err(|error| StoreError::Other(format!("{error:#}")))
     }
 }

@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::seen::Mark;
 use super::{Reconciler, Step};
-use crate::make_believe::is_triggered;
 use crate::read::{body_if_any, reading_if_any};
+use crate::stories::is_triggered;
 use crate::{READS_AT_ONCE, Result, events};
 
 /// How far the provider's clock may be from ours.
