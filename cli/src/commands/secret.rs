@@ -127,7 +127,7 @@ impl Add {
             print_json(&added)?;
         } else if let Some(text) = generated {
             print_line(text)?;
-        } else if let Some(key) = public_key.filter(|_| is_for_handler) {
+        } else if is_for_handler && let Some(key) = public_key {
             eprintln!("Give the handler this public key, in place of the provider's:");
             print_line(&key)?;
         }

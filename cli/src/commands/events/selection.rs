@@ -90,6 +90,7 @@ pub(super) async fn matching(
 ) -> Result<Vec<EventSummary>> {
     let limit = limit.unwrap_or(usize::MAX);
     let mut page = events::list(engine, filter, limit).await?;
+    // A page can run past its limit, to finish a batch.
     page.events.truncate(limit);
     Ok(page.events)
 }

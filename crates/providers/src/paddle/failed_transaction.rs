@@ -5,6 +5,7 @@
 use hookbook_books::{Debt, Fact, Links, Payment};
 use jiff::Timestamp;
 
+use super::PAYMENT_METHOD_CHANGE;
 use crate::document::Reader;
 use crate::json::{Object, field};
 
@@ -45,8 +46,7 @@ fn is_owed(transaction: Object) -> bool {
         "billed" | "past_due"
     );
     let is_of_subscription = !transaction.at("subscription_id").is_null();
-    (is_billed || is_of_subscription)
-        && transaction.at("origin").word() != "subscription_payment_method_change"
+    (is_billed || is_of_subscription) && transaction.at("origin").word() != PAYMENT_METHOD_CHANGE
 }
 
 fn latest_attempt(transaction: Object) -> Option<Timestamp> {

@@ -15,6 +15,9 @@ use crate::document::Reader;
 use crate::json::{Object, Result, field};
 use crate::{Api, Provider};
 
+/// The origin of a transaction that only tries out a new card.
+const PAYMENT_METHOD_CHANGE: &str = "subscription_payment_method_change";
+
 /// Each type of event that a user must enable, and the object that it holds.
 const NEEDED_EVENT_TYPES: &[(&str, ObjectKind)] = &[
     ("subscription.created", ObjectKind::Subscription),

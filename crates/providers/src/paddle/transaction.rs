@@ -7,7 +7,7 @@ use hookbook_books::{
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::pricing;
+use super::{PAYMENT_METHOD_CHANGE, pricing};
 use crate::document::Reader;
 use crate::json::{Object, Result, field};
 
@@ -42,7 +42,7 @@ impl Transaction {
     /// Returns the subscription on which this pays for a period, if it does.
     fn renewed_subscription(&self) -> Option<&SubscriptionId> {
         match self.origin.as_str() {
-            "subscription_payment_method_change" | "subscription_charge" => None,
+            PAYMENT_METHOD_CHANGE | "subscription_charge" => None,
             _ => self.subscription_id.as_ref(),
         }
     }

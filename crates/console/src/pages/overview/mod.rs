@@ -79,9 +79,12 @@ async fn business(visit: &Visit, figures: &Figures) -> Result<Markup> {
             "No money has moved in these months. Point a provider at an endpoint below, or run "
             code { "hookbook dev --demo" } "."
         };
-        return Ok(
-            html! { (heading(&period.to_string(), html! {})) (picker(visit, period, None)) (empty(why)) (uncounted(visit)) },
-        );
+        return Ok(html! {
+            (heading(&period.to_string(), html! {}))
+            (picker(visit, period, None))
+            (empty(why))
+            (uncounted(visit))
+        });
     };
 
     let tab = |one: &Currency| {
