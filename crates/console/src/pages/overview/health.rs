@@ -59,14 +59,11 @@ pub(super) fn summary(status: &Status, zone: &Zone) -> Markup {
 }
 
 fn describe(problem: &Problem, zone: &Zone) -> Markup {
-    let (advice, command) = problem
-        .fix
-        .split_at(problem.fix.find("hookbook ").unwrap_or(problem.fix.len()));
     html! {
         p .sentence { strong { (problem.what) "." } }
         p {
             @if let Some(since) = problem.since { "Since " (when(zone, since)) ". " }
-            "Next: " (advice) code { (command) }
+            "Next: " (problem.fix)
         }
     }
 }

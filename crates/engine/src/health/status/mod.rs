@@ -87,7 +87,7 @@ pub struct Problem {
     pub what: String,
     /// Since when, in Unix seconds. The time at which settings were edited is not known.
     pub since: Option<i64>,
-    /// The command to run next.
+    /// What to do next, in words that may name a command.
     pub fix: String,
 }
 
