@@ -1,6 +1,6 @@
 //! The `hookbook` command line. Each command parses its arguments, calls the engine, and prints.
 //!
-//! It never decides what becomes of an event, and never reads or writes the table itself. `dev` and
+//! It never decides what becomes of an event, and never reads or writes an item itself. `dev` and
 //! `lab` also run the Lambda functions' handlers, on emulators in this process.
 
 mod arguments;
