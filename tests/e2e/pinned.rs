@@ -2,38 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{App, Dev, Mood, T0, canceled, paid, wait_until};
-
-/// Masks whatever differs from run to run.
-fn mask(value: &mut Value) {
-    const VARYING: [&str; 7] = [
-        "asOf",
-        "version",
-        "receivedAt",
-        "lastDelivery",
-        "lastMatched",
-        "timestamp",
-        "deliveredAt",
-    ];
-    match value {
-        Value::Object(fields) => {
-            let is_notice = fields.contains_key("destination");
-            for (name, field) in fields {
-                let varies = VARYING.contains(&name.as_str()) || (is_notice && name == "created");
-                if varies && !field.is_null() {
-                    *field = "…".into();
-                } else {
-                    mask(field);
-                }
-            }
-        }
-        Value::Array(list) => list.iter_mut().for_each(mask),
-        Value::String(text) if text.starts_with("msg_") => *text = "msg_…".into(),
-        _ => {}
-    }
-}
+use crate::support::{App, Dev, Mood, T0, canceled, mask, paid, wait_until};
 
 #[test]
 fn template_parameters_and_outputs() {

@@ -24,8 +24,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::{
-    App, Item, Mood, Reports, Rig, T0, canceled, paid, read_json, read_text, repository, stripe,
-    stripe_subscription,
+    App, Item, Mood, Reports, Rig, T0, assert_holds, canceled, paid, read_json, read_text,
+    repository, stripe, stripe_subscription,
 };
 
 /// Loads `tests/table-v{version}.jsonl`, which is a table in DynamoDB's export format.
@@ -48,19 +48,6 @@ async fn rig_with_table_of(version: u32) -> Rig {
     rig
 }
 
-/// Tells whether an answer holds all that an earlier one did. It may have gained fields.
-fn holds_all_of(answer: &Value, earlier: &Value) -> bool {
-    match (answer, earlier) {
-        (Value::Object(_), Value::Object(fields)) => fields
-            .iter()
-            .all(|(name, field)| holds_all_of(&answer[name], field)),
-        (Value::Array(now), Value::Array(then)) => {
-            now.len() == then.len() && now.iter().zip(then).all(|(a, b)| holds_all_of(a, b))
-        }
-        _ => answer == earlier,
-    }
-}
-
 #[tokio::test]
 async fn a_table_of_each_format_version_opens_whole() {
     for version in 1..=FORMAT_VERSION {
@@ -74,7 +61,7 @@ async fn assert_opens_whole(version: u32) {
     let books = read_json(&format!("tests/table-v{version}.books.json"));
     for (path, earlier) in books.as_object().unwrap() {
         let answer = rig.json(path).await;
-        assert!(holds_all_of(&answer, earlier), "{path} is {answer}");
+        assert_holds(path, &answer, earlier);
     }
 
     let table = &rig.engine.table;

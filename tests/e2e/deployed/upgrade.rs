@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::PRODUCTION;
 use super::emulator::{Emulator, Gateway, last_release, this_release};
-use crate::support::{App, Dev, Mood, Revenue, T0, array, paid, sign, stripe, wait_until};
+use crate::support::{App, Dev, Mood, Revenue, T0, assert_holds, paid, sign, stripe, wait_until};
 
 const QUESTIONS: [&str; 5] = [
     "/api/subscriptions/sub_ada",
@@ -70,7 +70,7 @@ async fn nothing_is_replaced_or_lost_and_new_features_work_on_the_old_data() {
     }
     operator.write("hookbook.toml", settings + PLANS);
     assert_eq!(operator.run("config push --stack hookbook").await.code, 0);
-    assert_holds(&answers(&gateway).await, &old_answers);
+    assert_holds("answers", &answers(&gateway).await, &old_answers);
     let late = gateway.get("/api/events/payments/evt_2").await.json();
     assert_eq!(late["state"], "received");
     assert!(app.taken("subscription.changed").is_empty());
@@ -166,22 +166,4 @@ async fn answers(gateway: &Gateway) -> Value {
         answers.push(reply.json());
     }
     answers.into()
-}
-
-/// Asserts that `new` says all that `old` did. It may have further fields.
-fn assert_holds(new: &Value, old: &Value) {
-    match old {
-        Value::Object(fields) => {
-            for (name, field) in fields {
-                assert_holds(new.get(name).expect(name), field);
-            }
-        }
-        Value::Array(items) => {
-            assert_eq!(array(new).len(), items.len(), "{new} was {old}");
-            for (new_item, item) in array(new).iter().zip(items) {
-                assert_holds(new_item, item);
-            }
-        }
-        _ => assert_eq!(new, old),
-    }
 }

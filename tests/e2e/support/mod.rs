@@ -4,6 +4,7 @@
 //! runs the handlers in this process, where a test can move the clock and inject faults. [`App`]
 //! and [`ProviderApi`] stand in for the user's app and for the payment provider.
 
+mod answers;
 mod app;
 mod dev;
 mod provider;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub(crate) use answers::{assert_holds, mask};
 pub(crate) use app::{App, Attempt, Mood};
 pub(crate) use dev::{Dev, Process, RanJson};
 use hookbook_verify::{Scheme, Secret, Signed};
