@@ -134,8 +134,22 @@ async fn a_link_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result_or_n
         ),
         (
             "customer,reference\ncus_ada,other\ncus_b,\n",
-            "line 3 needs both",
+            "line 3: it needs both",
         ),
+        (
+            "customer,reference\r\ncus_ada,other\r\n\r\ncus_b,#N/A\r\n",
+            "line 4: a cell says that its value is missing",
+        ),
+        ("customer,reference\ncus_ada,null\n", "value is missing"),
+        (
+            "customer,reference,name\ncus_ada,a,\"Ada\ncus_b,b,Bo\n",
+            "line 2: it has a quote that is never closed",
+        ),
+        (
+            "customer,reference\ncus_ada,\"a\ncus_b,b\"\n",
+            "a line break",
+        ),
+        ("customer,reference\n#REF!,other\n", "value is missing"),
         (
             "customer,reference\ncus_ada,1.23457E+15\n",
             "line 2: a spreadsheet has rounded",
@@ -155,4 +169,10 @@ async fn a_link_file_as_a_spreadsheet_saves_it_gives_the_clean_files_result_or_n
         dev.get("/api/references/zo%C3%AB").await.json()["subscriptions"][0]["id"],
         "sub_ada"
     );
+
+    dev.run("erase --customer cus_ada").await;
+    dev.write("links.csv", alike[0]);
+    let linked = dev.run_json("link payments links.csv").await;
+    assert_eq!(linked.code, 1);
+    assert_eq!(linked.output["linked"], json!({"cus_b": "007"}));
 }

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hookbook_books::EndpointName;
-use hookbook_engine::link::link;
-use serde_json::json;
+use hookbook_engine::link::{Linked, link};
 
 use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
+use crate::output::name_left_undone;
 use crate::text_file::read_text;
 
 /// Give customers the app's own user ids
@@ -31,21 +31,20 @@ impl Link {
         ensure!(!links.is_empty(), "{file} has no rows below its header");
 
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        let strangers = link(&deployment.engine, &self.endpoint, &links).await?;
-        options.show(
-            &json!({"linked": links, "withoutSubscription": strangers}),
-            || {
-                let mut text = format!("Customers linked: {}.", links.len());
-                if let Some(example) = strangers.first() {
-                    text += &format!(
-                        " Of those, {} have no subscription at {} yet, such as {example:?}.",
-                        strangers.len(),
-                        self.endpoint
-                    );
-                }
-                text
-            },
-        )?;
-        Ok(Exit::Fine)
+        let done = link(&deployment.engine, &self.endpoint, &links).await?;
+        options.show(&done, || self.describe(&done))?;
+        Ok(name_left_undone(&done.left))
+    }
+
+    fn describe(&self, done: &Linked) -> String {
+        let mut text = format!("Customers linked: {}.", done.linked.len());
+        if let Some(example) = done.without_subscription.first() {
+            text += &format!(
+                " Of those, {} have no subscription at {} yet, such as {example:?}.",
+                done.without_subscription.len(),
+                self.endpoint
+            );
+        }
+        text
     }
 }

@@ -1,14 +1,16 @@
 //! Reads links from a CSV file as a spreadsheet saves it.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use csv::{Position, ReaderBuilder, StringRecord, Trim};
 use hookbook_engine::link::Links;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const MISSING_VALUES: [&str; 5] = ["#N/A", "#N/D", "#NV", "NULL", "\\N"];
 
 /// Reads the columns `customer` and `reference`. A title, empty rows and other columns are passed
 /// over. The separator is whichever makes a header appear.
 pub(super) fn parse(text: &str) -> Result<Links> {
+    let has_stray_quote = text.matches('"').count() % 2 == 1;
     for separator in SEPARATORS {
         let mut rows = ReaderBuilder::new()
             .has_headers(false)
@@ -25,11 +27,29 @@ pub(super) fn parse(text: &str) -> Result<Links> {
 
         let mut links = Links::new();
         for row in rows {
-            header.read_row(&row?, &mut links)?;
+            let row = row?;
+            let place = || format!("line {}", line_of(&row, text));
+            // The reader takes all the lines after such a quote for one cell.
+            if has_stray_quote && row.iter().any(has_line_break) {
+                bail!("{}: it has a quote that is never closed", place());
+            }
+            header.read_row(&row, &mut links).with_context(place)?;
         }
         return Ok(links);
     }
     bail!("no row has the column names `customer` and `reference`")
+}
+
+fn has_line_break(cell: &str) -> bool {
+    cell.contains(['\r', '\n'])
+}
+
+/// The reader's own count is that of where the last row ended, before any `\n` or empty lines.
+fn line_of(row: &StringRecord, text: &str) -> usize {
+    let after_last_row = row.position().map_or(0, Position::byte);
+    let rest = text[after_last_row as usize..].trim_start_matches(['\r', '\n']);
+    let before = &text[..text.len() - rest.len()];
+    before.replace("\r\n", "\n").split(['\r', '\n']).count()
 }
 
 /// Says which columns hold what.
@@ -55,31 +75,35 @@ impl Header {
         if row.iter().all(str::is_empty) || Self::of(row).is_some() {
             return Ok(());
         }
-        let line = row.position().map_or(0, Position::line);
         let customer = unquoted(row.get(self.customer).unwrap_or_default());
         let reference = unquoted(row.get(self.reference).unwrap_or_default());
 
         ensure!(
             row.iter().skip(self.width).all(str::is_empty),
-            "line {line} has more cells than the header"
+            "it has more cells than the header"
         );
         ensure!(
             !customer.is_empty() && !reference.is_empty(),
-            "line {line} needs both a customer and a reference"
+            "it needs both a customer and a reference"
         );
         ensure!(
             !customer.contains(char::is_whitespace),
-            "line {line}: {customer:?} is not a customer id"
+            "{customer:?} is not a customer id"
+        );
+        ensure!(!has_line_break(reference), "its reference has a line break");
+        ensure!(
+            !is_missing_value(customer) && !is_missing_value(reference),
+            "a cell says that its value is missing; fill it in, or leave the row out"
         );
         ensure!(
             !is_rounded(reference),
-            "line {line}: a spreadsheet has rounded the reference to {reference}; format the column as text"
+            "a spreadsheet has rounded the reference to {reference}; format the column as text"
         );
 
         if let Some(earlier) = links.insert(customer.into(), reference.into()) {
             ensure!(
                 earlier == reference,
-                "line {line} gives {customer:?} the reference {reference:?}, but an earlier line gives it {earlier:?}"
+                "it gives {customer:?} the reference {reference:?}, but an earlier line gives it {earlier:?}"
             );
         }
         Ok(())
@@ -100,6 +124,13 @@ fn unquoted(cell: &str) -> &str {
         .strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'));
     inner.unwrap_or(cell).trim()
+}
+
+/// Tells whether a cell has a formula's error, or a database's null. Taken for a reference, that
+/// would make one user of many customers.
+fn is_missing_value(cell: &str) -> bool {
+    let is_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
+    is_error || MISSING_VALUES.contains(&cell.to_uppercase().as_str())
 }
 
 /// Tells whether a long number has been saved as `1.23457E+17`, with a point or a comma.
