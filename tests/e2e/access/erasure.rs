@@ -115,6 +115,21 @@ async fn a_user_whom_another_customer_has_too_keeps_their_grant_and_the_app_is_t
 }
 
 #[tokio::test]
+async fn two_erasures_at_once_of_a_users_two_customers_erase_the_grant() {
+    let (rig, _app) = rig_and_app("", Mood::Takes).await;
+    let other = json!({"id": "sub_2", "customer": "cus_other"});
+    let events = [
+        subscription(T0, "active", json!({})),
+        subscription(T0, "active", other),
+    ];
+    rig.play("stripe", &events).await;
+    grant_to(&rig, "ada", "starter", None).await;
+
+    tokio::join!(rig.erase("cus_ada"), rig.erase("cus_other"));
+    assert_eq!(plan(&rig).await, "free");
+}
+
+#[tokio::test]
 async fn an_app_that_is_up_hears_that_an_erased_grant_has_ended() {
     let app = App::start(|| Mood::Takes).await;
     let mut dev = Dev::idle();

@@ -3,23 +3,18 @@
 use std::collections::BTreeSet;
 
 use hookbook_books::{LookupKey, Reading, RecordKind, Reference};
-use hookbook_store::{Receipt, ReceiptKey, RecordKey, StoredRecord};
+use hookbook_store::{Receipt, ReceiptKey, RecordKey};
 
 use super::Erasure;
 use super::receipts::remove_body;
 use crate::Result;
 
 impl Erasure<'_> {
-    /// Leaves alone a reference that another customer has too, since a buyer may claim any.
-    pub(super) async fn find_users(&mut self) -> Result<()> {
-        for reference in self.references().await? {
-            let by = LookupKey::Reference(reference.clone());
-            let keys = self.engine.table.look_up_everywhere(&by).await?;
-            let records = self.engine.table.records(&keys).await?;
-            if !records
-                .iter()
-                .any(|stored| self.is_another_customers(stored))
-            {
+    /// Leaves alone a reference that another customer has too, since a buyer may claim any. This
+    /// follows the storing of the marks, so of two erasures at once, one sees the other's.
+    pub(super) async fn find_users(&mut self, references: BTreeSet<Reference>) -> Result<()> {
+        for reference in references {
+            if !self.is_another_customers(&reference).await? {
                 self.users.insert(reference);
             }
         }
@@ -75,7 +70,7 @@ impl Erasure<'_> {
     }
 
     /// Returns the references of the customers, and of their subscriptions and purchases.
-    async fn references(&self) -> Result<BTreeSet<Reference>> {
+    pub(super) async fn references(&self) -> Result<BTreeSet<Reference>> {
         let mut keys = Vec::new();
         for key in &self.marked {
             if key.object.kind == RecordKind::Customer {
@@ -90,13 +85,22 @@ impl Erasure<'_> {
             .collect())
     }
 
-    fn is_another_customers(&self, stored: &StoredRecord) -> bool {
-        stored.record.parents().into_iter().any(|parent| {
-            let is_customer = parent.kind == RecordKind::Customer;
-            is_customer
-                && !self
-                    .marked
-                    .contains(&RecordKey::new(&stored.endpoint, parent))
-        })
+    /// Tells whether a customer who is not being erased has this reference.
+    async fn is_another_customers(&self, reference: &Reference) -> Result<bool> {
+        let table = &self.engine.table;
+        let by = LookupKey::Reference(reference.clone());
+        let keys = table.look_up_everywhere(&by).await?;
+        let mut customers = BTreeSet::new();
+        for stored in table.records(&keys).await? {
+            let parents = stored.record.parents().into_iter();
+            let its_customers = parents.filter(|parent| parent.kind == RecordKind::Customer);
+            customers.extend(its_customers.map(|key| RecordKey::new(&stored.endpoint, key)));
+        }
+        for customer in customers.difference(&self.marked) {
+            if !table.is_erased(customer).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

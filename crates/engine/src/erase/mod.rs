@@ -96,8 +96,11 @@ pub async fn erase(
         left: LeftUndone::default(),
     };
 
-    erasure.find_objects().await?;
-    if let Err(stop) = erasure.remove_all().await {
+    erasure.name_subjects();
+    // Once the marks are stored, any writer may scrub these.
+    let references = erasure.references().await?;
+    erasure.follow_all_links().await?;
+    if let Err(stop) = erasure.remove_all(references).await {
         let Stop { remaining, cause } = stop;
         let what = format!("it stopped with {remaining} left, so run it again: {cause}");
         erasure.left.add(what);
@@ -147,10 +150,13 @@ struct Stop {
 }
 
 impl Erasure<'_> {
-    async fn remove_all(&mut self) -> Result<(), Stop> {
+    async fn remove_all(&mut self, references: BTreeSet<Reference>) -> Result<(), Stop> {
         let with = |remaining| move |cause| Stop { remaining, cause };
 
         self.shut_out_writers().await.map_err(with("everything"))?;
+        self.find_users(references)
+            .await
+            .map_err(with("everything"))?;
         self.remove_bodies()
             .await
             .map_err(with("some bodies, the records and the notices"))?;
@@ -163,8 +169,7 @@ impl Erasure<'_> {
             .map_err(with("some notices"))
     }
 
-    /// Finds the subjects, and all the objects that belong to them.
-    async fn find_objects(&mut self) -> Result<()> {
+    fn name_subjects(&mut self) {
         for endpoint in self.endpoints.keys() {
             for customer in self.subjects.customers {
                 self.marked
@@ -174,8 +179,6 @@ impl Erasure<'_> {
                 self.marked.insert(RecordKey::new(endpoint, grant.into()));
             }
         }
-        self.find_users().await?;
-        self.follow_all_links().await
     }
 
     /// Stores the marks, and makes sure that nobody writes who has not seen them.
