@@ -5,7 +5,7 @@ use hookbook_engine::grants::revoke;
 use hookbook_engine::rebuild::Mode;
 use serde_json::{Value, json};
 
-use super::{PLANS, access, grant_to, grant_with, plain, plan};
+use super::{PLANS, access, grant_to, grant_with, plain, plan, subscription};
 use crate::support::{DAY, Dev, Fault, Rig, T0, array, at_call};
 
 fn granted(created: i64, reference: &str, plan: &str) -> Value {
@@ -156,4 +156,14 @@ async fn an_apps_grants_add_up_whatever_else_they_say() {
     };
     rig.play("payments", &[seat(1), seat(2)]).await;
     assert_eq!(access(&rig).await["features"]["seats"], 2);
+}
+
+#[tokio::test]
+async fn a_negative_quantity_takes_no_seats_away() {
+    let rig = Rig::new(PLANS).await;
+    let items = json!({"data": [{"price": {"id": "price_pro"}, "quantity": -9}]});
+    let event = subscription(T0, "active", json!({"items": items}));
+    rig.play("stripe", &[event]).await;
+    grant_to(&rig, "ada", "pro", None).await;
+    assert_eq!(access(&rig).await["features"]["seats"], 1);
 }

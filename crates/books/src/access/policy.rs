@@ -100,7 +100,8 @@ impl Policy {
             if let Some(plan) = self.plan_of(item) {
                 let sum = quantities.entry(plan.name.clone()).or_default();
                 // A metered item has no quantity.
-                *sum = sum.saturating_add(item.quantity.unwrap_or(1));
+                let quantity = item.quantity.unwrap_or(1);
+                *sum = sum.saturating_add(quantity.max(0));
             }
         }
         quantities
