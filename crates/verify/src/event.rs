@@ -12,8 +12,8 @@ use crate::{Delivery, MAX_ID_BYTES, Secret, Unusable, Wrapping, json, signature}
 /// Types and kept headers only describe a receipt, so they are cut to this length.
 const MAX_LABEL_BYTES: usize = 128;
 const CONTENT_HASH_BYTES: usize = 16;
-/// As Unix seconds this lies past the year 5000, so a number this large must be milliseconds.
-const MIN_MILLISECONDS: i64 = 100_000_000_000;
+/// As Unix seconds this is the year 10000. The books read any less as seconds, and so must this.
+const MIN_MILLISECONDS: i64 = 253_402_300_800;
 
 /// One signed event. No other crate can make one.
 #[derive(Debug)]
@@ -171,6 +171,8 @@ mod tests {
             assert_eq!(parse_time(text), Some(new_year), "{text}");
         }
         assert_eq!(parse_time("-1"), None);
+        let far_ahead = Timestamp::constant(200_000_000_000, 0);
+        assert_eq!(parse_time("200000000000"), Some(far_ahead));
     }
 
     #[test]
