@@ -20,7 +20,7 @@ pub(crate) fn moment(text: &str) -> Result<Timestamp> {
 
 /// Does as [`moment`], but counts a length of time from now on.
 pub(crate) fn future_moment(text: &str) -> Result<Timestamp> {
-    let ahead = || Timestamp::now().checked_add(duration(text).ok()?).ok();
+    let ahead = || Timestamp::now().checked_add(parse_duration(text)?).ok();
     fixed_moment(text).or_else(ahead).context(EXPECTED_MOMENT)
 }
 

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
+use anstream::eprintln;
 use anyhow::{Result, bail};
 use hookbook_books::EventId;
 use hookbook_config::{Endpoint, Slot};
-use hookbook_engine::events::wait_until_settled;
+use hookbook_engine::events::{find, wait_until_settled};
 use hookbook_engine::inert::printable;
 use hookbook_engine::{Settings, live_books, receive};
-use hookbook_store::ReceiptState;
-use hookbook_verify::{Secret, SignError, Signed};
+use hookbook_store::{ReceiptKey, ReceiptState};
+use hookbook_verify::{Event, Secret, SignError, Signed};
 use http::StatusCode;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -117,6 +118,9 @@ impl<'a> Sender<'a> {
             signed.delivery(),
             engine.now(),
         );
+        if let Ok(contents) = &contents {
+            self.warn_of_copies(&contents.events).await?;
+        }
         let mut answer = self.post(signed).await?;
         if !answer.is_success() {
             return Ok(answer);
@@ -131,6 +135,21 @@ impl<'a> Sender<'a> {
             });
         }
         Ok(answer)
+    }
+
+    /// Someone who edits a file and keeps its id would take the first copy's outcome for this one's.
+    async fn warn_of_copies(&self, events: &[Event]) -> Result<()> {
+        // An event that has a hash counts anew if its content differs.
+        for event in events.iter().filter(|event| event.content_hash.is_none()) {
+            let key = ReceiptKey::new(self.endpoint.name.clone(), event.id.as_str().into());
+            if find(&self.deployment.engine, &key).await?.is_some() {
+                eprintln!(
+                    "note: {:?} has arrived before, so this copy changes nothing",
+                    key.id
+                );
+            }
+        }
+        Ok(())
     }
 }
 

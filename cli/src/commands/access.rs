@@ -1,8 +1,9 @@
 //! `hookbook access`
 
+use anstream::eprintln;
 use anyhow::Result;
 use clap::Args;
-use hookbook_books::{Access, Reference, Source};
+use hookbook_books::{Access, Reference, Source, SourceKind};
 use hookbook_console::text::{access_fields, plan_given_by, time};
 use hookbook_engine::{Engine, query};
 use hookbook_reports::Zone;
@@ -22,15 +23,32 @@ pub(crate) struct ShowAccess {
 impl ShowAccess {
     pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
-        show(options, &deployment.engine, self.reference).await?;
+        let access = show(options, &deployment.engine, self.reference).await?;
+        warn_if_stranger(&access);
         Ok(Exit::Fine)
     }
 }
 
-pub(super) async fn show(options: &Options, engine: &Engine, reference: Reference) -> Result<()> {
+/// Prints a user's access, and returns it.
+pub(super) async fn show(
+    options: &Options,
+    engine: &Engine,
+    reference: Reference,
+) -> Result<Access> {
     let access = query::access(engine, reference, None).await?;
     let in_words = describe(engine, &access).await?;
-    options.show(&access, || in_words)
+    options.show(&access, || in_words)?;
+    Ok(access)
+}
+
+/// Any text is a valid reference, so an e-mail address or a customer's id would pass for a user.
+pub(super) fn warn_if_stranger(access: &Access) {
+    let is_grant = |source: &Source| source.kind == SourceKind::Grant;
+    if access.sources.iter().all(is_grant) {
+        eprintln!(
+            "note: nothing was bought under this reference. If it is not your app's id for the user, `hookbook customer` finds that."
+        );
+    }
 }
 
 pub(super) async fn describe(engine: &Engine, access: &Access) -> Result<String> {

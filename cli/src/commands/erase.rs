@@ -1,12 +1,14 @@
 //! `hookbook erase`
 
 use anstream::eprintln;
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
 use clap::{ArgGroup, Args};
-use hookbook_books::{CustomerId, EndpointName, GrantId};
+use hookbook_books::{CustomerId, EndpointName, GrantId, LookupKey};
 use hookbook_console::text::Field;
+use hookbook_engine::Engine;
 use hookbook_engine::erase::{Subjects, erase};
+use hookbook_engine::query::subscriptions_by;
 
 use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
@@ -34,6 +36,9 @@ pub(crate) struct Erase {
 impl Erase {
     pub(crate) async fn run(self, options: &Options) -> Result<Exit> {
         let deployment = Deployment::open(options, Needs::Settings).await?;
+        for customer in &self.customers {
+            look_at(&deployment.engine, customer).await?;
+        }
         let customers = self.customers.iter().map(CustomerId::as_str);
         let ids: Vec<_> = customers
             .chain(self.grants.iter().map(GrantId::as_str))
@@ -61,6 +66,11 @@ impl Erase {
             ])
         })?;
         if erased.receipts == 0 && erased.left.is_empty() {
+            // Only a body that has no format can be found by an address.
+            ensure!(
+                !ids.iter().any(|id| id.contains('@')),
+                "nothing is erased, since an e-mail address is no customer's id; `hookbook customer ADDRESS` shows the id"
+            );
             eprintln!(
                 "No receipt names this customer or grant. Check the id: any that arrives from now on will be erased."
             );
@@ -77,4 +87,25 @@ impl Erase {
         }
         Ok(name_left_undone(&erased.left))
     }
+}
+
+/// Fails if the id is a user's and no customer's. Warns if the customer is still being charged.
+async fn look_at(engine: &Engine, id: &CustomerId) -> Result<()> {
+    let of_customer =
+        subscriptions_by(engine, &LookupKey::Customer(id.clone()), None, None).await?;
+    if of_customer.entitled {
+        eprintln!(
+            "warning: a subscription of {id:?} still runs. Its user will lose their access, and the provider will go on charging until it is canceled there."
+        );
+    }
+    if !of_customer.subscriptions.is_empty() {
+        return Ok(());
+    }
+    let as_user = LookupKey::Reference(id.as_str().into());
+    let of_user = subscriptions_by(engine, &as_user, None, None).await?;
+    let mut subscriptions = of_user.subscriptions.into_iter();
+    if let Some(customer) = subscriptions.find_map(|subscription| subscription.view.customer) {
+        bail!("{id:?} is a user's reference; the provider's id for them is {customer:?}");
+    }
+    Ok(())
 }

@@ -47,7 +47,8 @@ impl Grant {
             operator: &deployment.place.operator().await?,
         };
         grant(&deployment.engine, &granting).await?;
-        access::show(options, &deployment.engine, self.reference).await?;
+        let access = access::show(options, &deployment.engine, self.reference).await?;
+        access::warn_if_stranger(&access);
         Ok(Exit::Fine)
     }
 }

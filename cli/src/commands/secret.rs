@@ -250,6 +250,11 @@ impl Remove {
         };
         deployment.confirm(&format!("remove secret {fingerprint} from {slot}{warning}"))?;
         let in_force = place.delete_parameter(&slot.parameter(secret)).await?;
+        for (other, its_secret) in stored.iter() {
+            if other != slot && its_secret.fingerprint() == *fingerprint {
+                eprintln!("warning: {other} still has this secret.");
+            }
+        }
         let report = json!({"fingerprint": fingerprint, "inForceAt": in_force.at.as_second()});
         options.show(&report, || {
             format!("Removed {slot} {fingerprint}. {in_force}")

@@ -29,6 +29,8 @@ const MAX_NOTICES_WATCHED: usize = 50;
 /// The demo's app, which is served until this is dropped.
 pub(super) struct Demo {
     year_ends: Timestamp,
+    /// What the commands that it suggests need, to find its folder.
+    data_option: String,
     is_app_down: Arc<AtomicBool>,
     _app: Task,
 }
@@ -86,6 +88,7 @@ impl Demo {
         let answer = move |_| std::future::ready(answer_of_app(is_down.load(Relaxed)));
         Ok(Self {
             year_ends,
+            data_option: folder.as_option(),
             is_app_down,
             _app: Task::spawn(serve_gateway(listener, answer)),
         })
@@ -122,8 +125,9 @@ impl Demo {
                 "One thing needs mending: the app was down when a payment by {debtor} failed, and has not heard of it."
             ));
         }
+        let data = &self.data_option;
         terminal::say(&format!(
-            "Open {console_url} or try:\n  hookbook metrics\n  hookbook customer {debtor}\n  hookbook status\n"
+            "Open {console_url} or try:\n  hookbook metrics{data}\n  hookbook customer {debtor}{data}\n  hookbook status{data}\n"
         ));
         Ok(())
     }

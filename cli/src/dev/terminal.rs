@@ -45,11 +45,7 @@ Secrets that no variable gives are generated, and kept in {}.
 
 /// Suggests only commands that work with these settings, and outside a checkout too.
 fn things_to_try(url: &str, folder: &Folder, config: &Config) -> String {
-    let data = if folder.path.as_os_str() == Folder::DEFAULT_PATH {
-        String::new()
-    } else {
-        format!(" --data {}", folder.path.display())
-    };
+    let data = folder.as_option();
     let endpoints = || config.endpoints.values();
     let has_stories =
         |endpoint: &&Endpoint| Provider::named(endpoint.rules.format.as_str()).is_some();

@@ -7,7 +7,7 @@ use hookbook_engine::events::Filter;
 use hookbook_engine::inert::printable;
 use hookbook_engine::query::EventSummary;
 use hookbook_engine::rebuild::{self, Differences, MAX_REASON_BYTES, Voiding};
-use hookbook_store::{ReceiptKey, ReceiptState};
+use hookbook_store::{Origin, ReceiptKey, ReceiptState};
 use serde::Serialize;
 
 use super::{Choice, Selection, Which, matching};
@@ -77,7 +77,11 @@ impl Run<'_> {
     async fn void_matching(&self, mut filter: Filter, limit: Option<usize>) -> Result<Exit> {
         let engine = &self.deployment.engine;
         let chosen_at = engine.now();
-        let events = matching(engine, &filter, limit).await?;
+        let mut events = matching(engine, &filter, limit).await?;
+        let spared = events.extract_if(.., |event| is_operators(event)).count();
+        if spared > 0 {
+            eprintln!("Your own links and grants, which stay: {spared}.");
+        }
         if events.is_empty() {
             eprintln!("No events match.");
             return self.finish_earlier(&filter).await;
@@ -96,7 +100,9 @@ impl Run<'_> {
 
         // The list comes from an index, which may have lagged.
         filter.until.get_or_insert(chosen_at);
-        let missed = count_not_void(&matching(engine, &filter, None).await?);
+        let mut events = matching(engine, &filter, None).await?;
+        events.retain(|event| !is_operators(event));
+        let missed = count_not_void(&events);
         if missed > 0 {
             eprintln!("not done: {missed} more events match by now; run it again");
             return Ok(Exit::Problem);
@@ -140,6 +146,11 @@ impl Run<'_> {
             .show(&voided, || describe(keys, &voided.changed))?;
         Ok(name_left_undone(&voided.changed.left))
     }
+}
+
+/// A link or a grant cannot have been forged, so it is voided only by its id.
+fn is_operators(event: &EventSummary) -> bool {
+    matches!(event.origin, Origin::Linked | Origin::Granted)
 }
 
 fn count_not_void(events: &[EventSummary]) -> usize {

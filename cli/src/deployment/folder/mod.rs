@@ -79,7 +79,7 @@ impl Drop for Stay {
 }
 
 impl Folder {
-    pub(crate) const DEFAULT_PATH: &str = ".hookbook";
+    const DEFAULT_PATH: &str = ".hookbook";
     /// How long `dev` keeps its copy of the settings.
     pub(crate) const SETTINGS_LAG: SignedDuration = SignedDuration::from_secs(1);
 
@@ -123,6 +123,14 @@ impl Folder {
 
     fn settings(&self) -> MutexGuard<'_, SettingsFile> {
         self.settings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns what to add to a command for it to use this folder.
+    pub(crate) fn as_option(&self) -> String {
+        if self.path.as_os_str() == Self::DEFAULT_PATH {
+            return String::new();
+        }
+        format!(" --data {}", self.path.display())
     }
 
     pub(crate) fn secrets_file(&self) -> PathBuf {

@@ -2,6 +2,7 @@
 
 use hookbook_books::{Currency, Exponent};
 use hookbook_config::is_of_type;
+use jiff::Timestamp;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ToSql};
@@ -22,6 +23,7 @@ pub(crate) fn define_views(snapshot: &Snapshot) -> Result<()> {
         let zone = snapshot.zone.clone();
         define(file, name, 1, move |arguments| {
             let at: Option<i64> = arguments.get(0)?;
+            let at = at.filter(|&at| Timestamp::from_second(at).is_ok());
             Ok(at.map(|at| write(&zone, at)))
         })
     };
