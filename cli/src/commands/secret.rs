@@ -7,7 +7,7 @@ use anstream::eprintln;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 use hookbook_books::EndpointName;
-use hookbook_config::Slot;
+use hookbook_config::{Config, Slot};
 use hookbook_console::text::{DASH, minute_or_never, or_dash};
 use hookbook_engine::Engine;
 use hookbook_engine::secrets::{self, SecretSummary};
@@ -84,8 +84,7 @@ impl Add {
     async fn run(self, options: &Options) -> Result<()> {
         let slot = self.slot()?;
         let place = Place::of(options).await?;
-        let settings = place.settings(Needs::Settings);
-        let config = settings.load().await?.config;
+        let config = place.settings(Needs::Settings).load().await?.config;
         let secret = if self.generates() {
             secrets::generate(&config, &slot)?
         } else {
@@ -98,20 +97,7 @@ impl Add {
             .await?;
         let fingerprint = secret.fingerprint();
         eprintln!("Added {slot} {fingerprint}. {in_force}");
-        if matches!(slot, Slot::ProviderKey(_)) {
-            eprintln!("An endpoint uses only one provider key; `hookbook secret list` says which.");
-        }
-        if matches!(slot, Slot::Destination(_)) && secrets::take_turns(&config, &slot) {
-            warn_of_other_secrets(&place, &slot, &fingerprint).await?;
-        }
-        if let Some(variable) = settings.overriding_variable(&slot) {
-            eprintln!(
-                "{variable} is set here, and wherever it is set it overrides what is stored."
-            );
-        }
-        if let Place::Local(folder) = &place {
-            folder.warn_of_missing_variables()?;
-        }
+        warn_of_rivals(&place, &config, &slot, &fingerprint).await?;
 
         // A secret that the operator has typed is never shown, and a handler needs no private key.
         let public_key = secrets::public_key(&config, &slot, &secret);
@@ -161,6 +147,23 @@ impl Add {
             Kind::Signing | Kind::Provider => self.generate,
         }
     }
+}
+
+/// Names whatever may be used in place of a secret that has just been added.
+async fn warn_of_rivals(place: &Place, config: &Config, slot: &Slot, added: &str) -> Result<()> {
+    if matches!(slot, Slot::ProviderKey(_)) {
+        eprintln!("An endpoint uses only one provider key; `hookbook secret list` says which.");
+    }
+    if matches!(slot, Slot::Destination(_)) && secrets::take_turns(config, slot) {
+        warn_of_other_secrets(place, slot, added).await?;
+    }
+    if let Some(variable) = place.settings(Needs::Settings).overriding_variable(slot) {
+        eprintln!("{variable} is set here, and wherever it is set it overrides what is stored.");
+    }
+    if let Place::Local(folder) = place {
+        folder.warn_of_missing_variables()?;
+    }
+    Ok(())
 }
 
 async fn warn_of_other_secrets(place: &Place, slot: &Slot, added: &str) -> Result<()> {
