@@ -1,5 +1,7 @@
 //! An operator's likely mistakes are named, and do no harm in silence.
 
+use aws_sdk_dynamodb::types::AttributeValue::S;
+use hookbook_local::Dynamo;
 use serde_json::json;
 
 use crate::support::{Dev, SECRET, T0, paid};
@@ -28,6 +30,21 @@ async fn erasing_by_anything_but_the_customers_id_fails_and_a_running_subscripti
     let ran = dev.run("erase --customer cus_ada").await;
     assert_eq!(ran.code, 0);
     assert!(ran.stderr.contains("still runs"), "{}", ran.stderr);
+}
+
+#[tokio::test]
+async fn a_damaged_subscription_does_not_keep_a_customer_from_being_erased() {
+    let dev = dev_with_subscriber().await;
+    let damage = dev.dynamodb().update_item().table_name(Dynamo::TABLE);
+    let damage = damage
+        .key("pk", S("F#subscription#sub_ada".into()))
+        .key("sk", S("payments".into()))
+        .update_expression("SET doc = :doc")
+        .expression_attribute_values(":doc", S("garbage".into()));
+    damage.send().await.unwrap();
+
+    let erased = dev.json("erase --customer cus_ada").await;
+    assert_eq!(erased["receipts"], 2);
 }
 
 #[tokio::test]

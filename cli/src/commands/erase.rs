@@ -8,7 +8,8 @@ use hookbook_books::{CustomerId, EndpointName, GrantId, LookupKey};
 use hookbook_console::text::Field;
 use hookbook_engine::Engine;
 use hookbook_engine::erase::{Subjects, erase};
-use hookbook_engine::query::subscriptions_by;
+use hookbook_engine::query::{QueryError, Subscriptions, subscriptions_by};
+use hookbook_store::StoreError;
 
 use crate::cli::{Exit, Options};
 use crate::deployment::{Deployment, Needs};
@@ -91,8 +92,10 @@ impl Erase {
 
 /// Fails if the id is a user's and no customer's. Warns if the customer is still being charged.
 async fn look_at(engine: &Engine, id: &CustomerId) -> Result<()> {
-    let of_customer =
-        subscriptions_by(engine, &LookupKey::Customer(id.clone()), None, None).await?;
+    let Some(of_customer) = intact_subscriptions(engine, LookupKey::Customer(id.clone())).await?
+    else {
+        return Ok(());
+    };
     if of_customer.entitled {
         eprintln!(
             "warning: a subscription of {id:?} still runs. Its user will lose their access, and the provider will go on charging until it is canceled there."
@@ -102,10 +105,20 @@ async fn look_at(engine: &Engine, id: &CustomerId) -> Result<()> {
         return Ok(());
     }
     let as_user = LookupKey::Reference(id.as_str().into());
-    let of_user = subscriptions_by(engine, &as_user, None, None).await?;
+    let Some(of_user) = intact_subscriptions(engine, as_user).await? else {
+        return Ok(());
+    };
     let mut subscriptions = of_user.subscriptions.into_iter();
     if let Some(customer) = subscriptions.find_map(|subscription| subscription.view.customer) {
         bail!("{id:?} is a user's reference; the provider's id for them is {customer:?}");
     }
     Ok(())
+}
+
+/// Returns `None` if one is damaged, since that must not stand in the way of an erasure.
+async fn intact_subscriptions(engine: &Engine, owner: LookupKey) -> Result<Option<Subscriptions>> {
+    match subscriptions_by(engine, &owner, None, None).await {
+        Err(QueryError::Store(StoreError::Damaged { .. })) => Ok(None),
+        found => Ok(Some(found?)),
+    }
 }
