@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hookbook_engine::health::Probe;
 use hookbook_store::{Receipt, ReceiptState};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{Dev, Fault, ProviderApi, Rig, array, batch};
 
@@ -56,17 +56,7 @@ async fn a_probe_whose_transaction_is_denied_says_so_and_does_not_wait() {
 
 #[tokio::test]
 async fn it_names_the_events_that_the_provider_does_not_send() {
-    let provider = ProviderApi::start(|path, _| {
-        let webhook = json!({
-            "id": "we_1",
-            "url": "https://example.com/webhooks/stripe",
-            "status": "enabled",
-            "enabled_events": ["invoice.paid"],
-        });
-        let listed = Vec::from_iter((path == "/v1/webhook_endpoints").then_some(webhook));
-        (200, json!({"data": listed, "has_more": false}))
-    })
-    .await;
+    let provider = ProviderApi::with_webhook_for("invoice.paid").await;
     let dev = provider.dev(&[]).await;
 
     let doctor = dev.run_json("doctor").await;

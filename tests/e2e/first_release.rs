@@ -6,7 +6,6 @@
 
 use serde_json::Value;
 
-use crate::manual::copy_files;
 use crate::support::{Dev, array, assert_holds, mask, read_json, repository, wait_until};
 
 const FIXTURE: &str = "tests/release-0.1";
@@ -31,7 +30,7 @@ fn cells_of<'a>(csv: impl Iterator<Item = &'a str>) -> Value {
 fn checkout() -> Dev {
     let dev = Dev::idle();
     for folder in ["examples/events", "examples/stripe", FIXTURE] {
-        copy_files(&repository(folder), &dev.home.path().join(folder));
+        dev.copy_in(&repository(folder), folder);
     }
     dev
 }
@@ -80,7 +79,7 @@ async fn its_commands_and_routes_give_the_same_fields_and_columns() {
 #[tokio::test]
 async fn its_data_folder_opens_whole_and_still_knows_each_event() {
     let mut dev = checkout();
-    copy_files(&repository(FIXTURE), &dev.home.path().join(".hookbook"));
+    dev.copy_in(&repository(FIXTURE), ".hookbook");
     dev.start(&[]).await;
     assert_holds("answers", &answers_of(&dev).await, &recorded());
 

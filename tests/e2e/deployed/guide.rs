@@ -1,30 +1,18 @@
 //! The guide to deploying, followed in the folder of a release's functions.
 
-use serde_json::json;
-
 use super::emulator::{Emulator, this_release};
-use crate::manual::{Reader, copy_files, use_api};
+use crate::manual::{Reader, use_api};
 use crate::support::{Dev, ProviderApi, SECRET, TEST_MODE_KEY, repository};
 
 #[tokio::test]
 #[ignore = "needs ministack, the SAM CLI and the functions' zips"]
 async fn the_guide_leads_from_an_empty_account_to_a_subscriber() {
     let emulator = Emulator::start("guide").await;
-    let stripe = ProviderApi::start(|path, _| {
-        let webhook = json!({
-            "id": "we_1",
-            "url": "https://example.com/webhooks/stripe",
-            "status": "enabled",
-            "enabled_events": ["*"],
-        });
-        let listed = Vec::from_iter((path == "/v1/webhook_endpoints").then_some(webhook));
-        (200, json!({"data": listed, "has_more": false}))
-    })
-    .await;
+    let stripe = ProviderApi::with_webhook_for("*").await;
 
     let mut folder = Dev::idle();
     folder.variables = emulator.operator.variables.clone();
-    copy_files(this_release().parent().unwrap(), folder.home.path());
+    folder.copy_in(this_release().parent().unwrap(), ".");
     let mut reader = Reader::with(folder, "docs/guides/deploy.md");
     use_api(&mut reader, &stripe);
     let sam = repository("target/tools/sam/bin/sam");

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use hookbook_model::{Plan, Provider, World};
 use jiff::Timestamp;
 pub(crate) use page::all_pages;
-pub(crate) use reader::{Reader, copy_files};
+pub(crate) use reader::Reader;
 use serde_json::{Value, json};
 
 use crate::support::{App, DAY, Dev, KEY, Mood, ProviderApi, SECRET, stripe, wait_until};

@@ -1,7 +1,7 @@
 //! Someone who follows a page of the manual in a shell, and compares what they see with it.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
@@ -33,7 +33,7 @@ impl Reader {
         let mut dev = Dev::idle();
         dev.variables.clear();
         for folder in ["examples/events", "examples/stripe"] {
-            copy_files(&repository(folder), &dev.home.path().join(folder));
+            dev.copy_in(&repository(folder), folder);
         }
         dev.write("hookbook.toml", read_text("hookbook.toml"));
         Self::with(dev, page)
@@ -163,16 +163,5 @@ impl Reader {
             text = text.replace(on_the_page, here);
         }
         text
-    }
-}
-
-/// Copies the files of a folder, but not the folders in it.
-pub(crate) fn copy_files(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_file() {
-            fs::copy(&path, to.join(path.file_name().unwrap())).unwrap();
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -134,6 +135,18 @@ impl Dev {
 
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.home.path().join(name), content).unwrap();
+    }
+
+    /// Copies the files of a folder, but not the folders in it, into a folder here.
+    pub(crate) fn copy_in(&self, from: &Path, to: &str) {
+        let to = self.home.path().join(to);
+        fs::create_dir_all(&to).unwrap();
+        for entry in fs::read_dir(from).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_file() {
+                fs::copy(&path, to.join(path.file_name().unwrap())).unwrap();
+            }
+        }
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {

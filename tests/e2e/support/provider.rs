@@ -31,6 +31,21 @@ struct Request {
 }
 
 impl ProviderApi {
+    /// Starts an API of Stripe's that lists only a webhook, which sends this type of event.
+    pub(crate) async fn with_webhook_for(event_type: &'static str) -> Self {
+        Self::start(move |path, _| {
+            let webhook = json!({
+                "id": "we_1",
+                "url": "https://example.com/webhooks/stripe",
+                "status": "enabled",
+                "enabled_events": [event_type],
+            });
+            let listed = Vec::from_iter((path == "/v1/webhook_endpoints").then_some(webhook));
+            (200, json!({"data": listed, "has_more": false}))
+        })
+        .await
+    }
+
     /// Starts an API that checks the key, and then gives `answer` the path and the query.
     pub(crate) async fn start(
         answer: impl Fn(&str, &[(String, String)]) -> (u16, Value) + Send + Sync + 'static,
